@@ -1,0 +1,59 @@
+"""Card Tennis: the game, and its PettingZoo, Gymnasium and batch environments.
+
+The names exported here are the public interface. See docs/environment.md.
+"""
+
+from typing import Any
+
+import gymnasium
+import pettingzoo
+
+from .aec import CardTennisEnv
+from .batch.env import BatchEnv, BatchStep
+from .game.actions import decode_action, encode_action
+from .game.cards import Card, Side
+from .game.errors import CardTennisError, IllegalAction
+from .game.match import Match
+from .game.rally import Point, Shot
+from .game.rules import Rules
+from .game.score import Score
+from .game.view import View
+from .layout import layout
+from .observation import Agent, Observation, observe
+
+__all__ = [
+    "Agent",
+    "BatchEnv",
+    "BatchStep",
+    "Card",
+    "CardTennisError",
+    "IllegalAction",
+    "Match",
+    "Observation",
+    "Point",
+    "Rules",
+    "Score",
+    "Shot",
+    "Side",
+    "View",
+    "decode_action",
+    "encode_action",
+    "env",
+    "layout",
+    "observe",
+]
+
+
+def env(**options: Any) -> CardTennisEnv:
+    """The PettingZoo AEC environment.
+
+    Keywords: every option of `Rules`, and `reward`, `max_cycles`, `render_mode` and `render_view`.
+    """
+    return CardTennisEnv(**options)
+
+
+pettingzoo.register("aec", "card_tennis/card_tennis-v0", entry_point="card_tennis_env:env")
+# Gymnasium's default wrappers would hide action_masks().
+gymnasium.register(
+    "CardTennis-v0", "card_tennis_env.single:SingleSeatEnv", order_enforce=False, disable_env_checker=True
+)

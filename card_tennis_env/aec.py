@@ -1,0 +1,165 @@
+"""The PettingZoo environment."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import logger, spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from .game.actions import action_count
+from .game.chance import NEXT_MATCH, word
+from .game.errors import one_of, whole_number
+from .game.match import Match
+from .game.rules import Rules
+from .layout import layout
+from .observation import Observation, observe
+from .render.text import describe
+
+PLAYERS = ("player_0", "player_1")
+REWARDS = ("match", "point")
+_VIEWS = (*PLAYERS, "spectator")
+
+
+class CardTennisEnv(AECEnv):  # type: ignore[misc]
+    """Card Tennis for two agents who take turns. Every option of `Rules` is a keyword.
+
+    It checks actions and the order of calls itself, so it needs none of PettingZoo's wrappers.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "card_tennis_v0",
+        "render_modes": ["ansi", "human", "rgb_array"],
+        "render_fps": 1,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        *,
+        reward: str = "match",
+        max_cycles: int | None = None,
+        render_mode: str | None = None,
+        render_view: str = "player_0",
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        self.rules = Rules().replace(**options)
+        self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
+        modes = self.metadata["render_modes"]
+        self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, modes)
+        view = one_of("render_view", render_view, _VIEWS)
+        self._viewer = PLAYERS.index(view) if view in PLAYERS else None
+        self._pays_points = one_of("reward", reward, REWARDS) == "point"
+        self._match: Match | None = None
+
+        self.possible_agents = list(PLAYERS)
+        plan, actions = layout(self.rules), action_count(self.rules)
+        self.action_spaces = {agent: spaces.Discrete[np.int64](actions) for agent in PLAYERS}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=spaces.Box(plan.low, plan.high, dtype=np.float32),
+                action_mask=spaces.Box(0, 1, (actions,), np.int8),
+            )
+            for agent in PLAYERS
+        }
+
+    @property
+    def match(self) -> Match:
+        """The plain game underneath, hidden cards and all."""
+        if self._match is None:
+            raise RuntimeError("There is no match yet. Call reset() first.")
+        return self._match
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[np.int64]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        options = options or {}
+        if seed is None and self._match:
+            seed = word(self._match.seed, NEXT_MATCH)
+        server = options.get("server")
+        if server is not None:
+            server = PLAYERS.index(one_of("server", server, PLAYERS))
+        self._match = Match(self.rules, seed, server=server, decks=options.get("decks", ()))
+
+        self._shots = self._points = 0
+        self.agents = list(PLAYERS)
+        self.agent_selection = PLAYERS[self._match.score.server]
+        self.rewards = dict.fromkeys(PLAYERS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)
+        self.terminations = dict.fromkeys(PLAYERS, False)
+        self.truncations = dict.fromkeys(PLAYERS, False)
+        self.infos = {agent: self._info() for agent in PLAYERS}
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> Observation:
+        return observe(self.match.view(PLAYERS.index(agent)))
+
+    def step(self, action: int | np.integer | None) -> None:
+        match, agent = self.match, self.agent_selection
+        if not self.agents:
+            raise RuntimeError("The match is over. Call reset() to start another.")
+        if self.terminations[agent] or self.truncations[agent]:
+            self._was_dead_step(action)
+            return
+
+        point = match.play(action)  # type: ignore[arg-type]  # None is refused like any other bad action
+        self._shots += 1
+        self._cumulative_rewards[agent] = 0.0
+        self.rewards = dict.fromkeys(PLAYERS, 0.0)
+        if point:
+            self._points += 1
+            self.infos = {agent: self._info() for agent in PLAYERS}
+            if self._pays_points or match.mover is None:
+                self.rewards[PLAYERS[point.winner]], self.rewards[PLAYERS[1 - point.winner]] = 1.0, -1.0
+                self._accumulate_rewards()
+
+        if match.mover is None:
+            self.terminations = dict.fromkeys(PLAYERS, True)
+            self.agent_selection = PLAYERS[1 - PLAYERS.index(agent)]
+        else:
+            self.agent_selection = PLAYERS[match.mover]
+            if self.max_cycles and self._shots >= 2 * self.max_cycles:
+                self.truncations = dict.fromkeys(PLAYERS, True)
+        if self.render_mode == "human":
+            self.render()
+
+    def render(self) -> str | NDArray[np.uint8] | None:
+        if self.render_mode is None:
+            logger.warn("render() draws nothing without a render_mode. Pass one to env().")
+            return None
+        view = self.match.view(self._viewer)
+        if self.render_mode == "rgb_array":
+            from .render.picture import paint  # Pillow loads only for those who ask for pictures
+
+            return paint(view, PLAYERS)
+        if self.render_mode == "ansi":
+            return describe(view, PLAYERS)
+        print(describe(view, PLAYERS), end="\n\n")
+        return None
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _info(self) -> dict[str, Any]:
+        score, point = self.match.score, self.match.last_point
+        return {
+            "games": score.games_by_set,
+            "points": score.points,
+            "sets": score.sets,
+            "server": PLAYERS[score.server],
+            "winner": None if score.winner is None else PLAYERS[score.winner],
+            "points_played": self._points,
+            "last_point": point
+            and {
+                "server": PLAYERS[point.server],
+                "winner": PLAYERS[point.winner],
+                "reason": point.reason,
+                "cards": [str(shot.card) for shot in point.shots],
+            },
+        }

@@ -1,0 +1,40 @@
+"""Cards and their notation: `AS`, `TH` or `10H`, `2D`."""
+
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+from .errors import CardTennisError
+
+SUITS = "SHDC"
+ACE = 14
+_FACES = {11: "J", 12: "Q", 13: "K", ACE: "A"}
+RANK_NAMES = {rank: _FACES.get(rank, str(rank)) for rank in range(2, ACE + 1)}
+RANKS_BY_NAME = {name: rank for rank, name in RANK_NAMES.items()} | {"T": 10}
+
+
+class Side(IntEnum):
+    """One of a player's two hands. As an aim, it names the opponent's hand."""
+
+    LEFT = 0
+    RIGHT = 1
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+SIDES = tuple(Side)
+
+
+class Card(NamedTuple):
+    rank: int  # 2 to 10, then jack 11, queen 12, king 13, ace 14
+    suit: str  # one of SUITS; it never matters to the play
+
+    def __str__(self) -> str:
+        return RANK_NAMES[self.rank] + self.suit
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        rank, suit = text[:-1].upper(), text[-1:].upper()
+        if rank not in RANKS_BY_NAME or suit not in set(SUITS):
+            raise CardTennisError(f"{text!r} is not a card. Write a rank, then one of SHDC: AS, 10H, 2D.")
+        return cls(RANKS_BY_NAME[rank], suit)

@@ -1,0 +1,69 @@
+"""All the luck of a match, as a function of its seed.
+
+The generator is spelled out, rather than taken from a library, so that the batch engine can run the very
+same one, and so that a seed means the same cards in every release. SplitMix64 turns the seed into one
+starting state for each shuffle; a 64-bit linear congruential generator then picks the cards.
+"""
+
+import secrets
+from collections.abc import Iterable, Sequence
+
+from .cards import Card
+from .errors import CardTennisError, whole_number
+from .rules import Rules
+
+MASK = 2**64 - 1
+GOLDEN, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+MULTIPLIER, INCREMENT = 6364136223846793005, 1442695040888963407
+# What each of a seed's words is for. Shuffle n takes word FIRST_SHUFFLE + n.
+NEXT_MATCH, TOSS, FIRST_SHUFFLE = 1, 2, 3
+
+
+def word(seed: int, index: int) -> int:
+    """The seed's index-th random 64-bit word."""
+    bits = (seed + index * GOLDEN) & MASK
+    bits = ((bits ^ (bits >> 30)) * MIX_1) & MASK
+    bits = ((bits ^ (bits >> 27)) * MIX_2) & MASK
+    return bits ^ (bits >> 31)
+
+
+def checked_seed(seed: int | None) -> int:
+    return secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, MASK)
+
+
+def parse_decks(decks: Sequence[str], rules: Rules) -> list[list[Card]]:
+    """The top of the deck for each set deal."""
+    if not isinstance(decks, list | tuple) or not all(isinstance(deck, str) for deck in decks):
+        raise CardTennisError('decks must be a list with one string a deal, such as ["AS KH 2D"].')
+    tops = [[Card.parse(text) for text in deck.replace(",", " ").split()] for deck in decks]
+    for top in tops:
+        for place, card in enumerate(top):
+            if card not in rules.deck:
+                raise CardTennisError(f"{card} is not in a deck of {rules.ranks} ranks.")
+            if card in top[:place]:
+                raise CardTennisError(f"{card} is in one deck twice. Name each card once.")
+    return tops
+
+
+class Stock:
+    """Face-down cards, shuffled as they are drawn: most deals never reach the bottom."""
+
+    def __init__(self, cards: Iterable[Card], seed: int, shuffle: int, top: Sequence[Card] = ()) -> None:
+        self.top = list(top)
+        self.rest = [card for card in cards if card not in top] if top else list(cards)
+        self._state = word(seed, FIRST_SHUFFLE + shuffle)
+
+    def __len__(self) -> int:
+        return len(self.top) + len(self.rest)
+
+    def draw(self, count: int) -> list[Card]:
+        drawn, self.top = self.top[:count], self.top[count:]
+        rest, state = self.rest, self._state
+        for _ in range(count - len(drawn)):
+            state = (state * MULTIPLIER + INCREMENT) & MASK
+            place = (state >> 32) * len(rest) >> 32
+            drawn.append(rest[place])
+            rest[place] = rest[-1]
+            rest.pop()
+        self._state = state
+        return drawn

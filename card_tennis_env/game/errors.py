@@ -1,0 +1,38 @@
+"""What goes wrong through no fault of the program."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CardTennisError(ValueError):
+    """Bad input. The message names the cause and the way out, and is fit to show to a user."""
+
+
+class IllegalAction(CardTennisError):
+    """An action that the mask forbids. The game is left as it was."""
+
+
+def hint(word: object, choices: Iterable[str]) -> str:
+    """The way out of a mistyped word: the nearest valid one, or else all of them."""
+    choices = list(choices)
+    nearest = get_close_matches(str(word), choices, n=1)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from {', '.join(choices)}."
+
+
+def one_of(name: str, word: object, choices: Iterable[str]) -> str:
+    """The choice that a word means, whatever its case and hyphens."""
+    choices = list(choices)
+    clean = word.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(word, str) else None
+    if clean is None or clean not in choices:
+        raise CardTennisError(f"{name} cannot be {word!r}. {hint(clean, choices)}")
+    return clean
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """The value as an int, if it is one (NumPy's count, booleans do not) and in range."""
+    if hasattr(value, "__index__") and not isinstance(value, bool):
+        number: int = value.__index__()
+        if low <= number and (high is None or number <= high):
+            return number
+    span = f"of {low} or more" if high is None else f"from {low} to {high}"
+    raise CardTennisError(f"{name} must be a whole number {span}, not {value!r}.")

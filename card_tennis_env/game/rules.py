@@ -1,0 +1,107 @@
+"""The options of the game, and what beats what under them."""
+
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Self
+
+from .cards import ACE, SUITS, Card
+from .errors import CardTennisError, hint, one_of, whole_number
+
+CHOICES = {
+    "mode": ("classic", "random"),
+    "surface": ("clay", "hard", "grass"),
+    "match": ("best_of_3", "best_of_5", "set", "tiebreak", "game", "point"),
+    "final_set": ("tiebreak", "tiebreak_10", "advantage"),
+    "ties": ("miss", "good"),
+}
+MATCH_FORMAT = ("match", "final_set", "no_ad")
+_CLASSIC_ONLY = ("hand_size", "open_hands", "refill")
+MAX_RANKS, MAX_HAND_SIZE = 13, 6
+
+
+class Direction(IntEnum):
+    """Which way a reply must go."""
+
+    LOWER = -1
+    ANY = 0  # a serve is always good
+    HIGHER = 1
+
+
+# From shot 1 on, over and over.
+_DIRECTIONS = {
+    "clay": (Direction.HIGHER,),
+    "hard": (Direction.LOWER,),
+    "grass": (Direction.HIGHER, Direction.HIGHER, Direction.LOWER, Direction.LOWER),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """Every option of the game. docs/rules.md says what each one means."""
+
+    mode: str = "classic"
+    surface: str = "clay"
+    match: str = "best_of_3"
+    final_set: str = "tiebreak"
+    no_ad: bool = False
+    ties: str = "miss"
+    ranks: int = 13
+    hand_size: int = 3
+    open_hands: bool = False
+    refill: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            object.__setattr__(self, name, one_of(name, getattr(self, name), choices))
+        object.__setattr__(self, "ranks", whole_number("ranks", self.ranks, 3, MAX_RANKS))
+        most = min(MAX_HAND_SIZE, self.ranks)
+        object.__setattr__(self, "hand_size", whole_number("hand_size", self.hand_size, 1, most))
+        for name in ("no_ad", "open_hands", "refill"):
+            if not isinstance(getattr(self, name), bool):
+                raise CardTennisError(f"{name} must be true or false, not {getattr(self, name)!r}.")
+        for name in _CLASSIC_ONLY:
+            if not self.classic and getattr(self, name) != getattr(Rules, name):
+                raise CardTennisError(f"{name} is for classic mode only. Leave it out in random mode.")
+
+    def replace(self, **options: Any) -> Self:
+        """These rules, with some options changed."""
+        for name in options.keys() - OPTIONS:
+            raise CardTennisError(f"There is no option {name!r}. {hint(name, OPTIONS)}")
+        return replace(self, **options)
+
+    @property
+    def card_rules(self) -> dict[str, Any]:
+        """The options that say how a point is played: all but the match format."""
+        return {name: getattr(self, name) for name in OPTIONS if name not in MATCH_FORMAT}
+
+    @cached_property
+    def classic(self) -> bool:
+        return self.mode == "classic"
+
+    @cached_property
+    def lowest(self) -> int:
+        """The lowest rank in the deck, which takes the two's part."""
+        return ACE + 1 - self.ranks
+
+    @cached_property
+    def deck(self) -> tuple[Card, ...]:
+        return tuple(Card(rank, suit) for rank in range(self.lowest, ACE + 1) for suit in SUITS)
+
+    def direction(self, shot: int) -> Direction:
+        """Which way a shot must go. The serve is shot 0."""
+        pattern = _DIRECTIONS[self.surface]
+        return pattern[(shot - 1) % len(pattern)] if shot else Direction.ANY
+
+    def beats(self, rank: int, ball: int, direction: int) -> bool:
+        """Whether a card of this rank is a good reply to a ball of that one."""
+        if not direction:
+            return True
+        if rank == ball:
+            return self.ties == "good"
+        wraps = abs(rank - ball) == self.ranks - 1  # the two and the ace compare the other way round
+        higher = (rank > ball) != wraps
+        return higher == (direction > 0)
+
+
+OPTIONS = tuple(field.name for field in fields(Rules))

@@ -1,0 +1,46 @@
+"""Where the cards lie: hands or piles, the stock and the discard pile."""
+
+from collections.abc import Iterable, Sequence
+
+from .cards import Card
+from .chance import Stock, parse_decks
+from .rules import Rules
+
+
+class Table:
+    def __init__(self, rules: Rules, seed: int, decks: Sequence[str]) -> None:
+        self._rules, self._seed = rules, seed
+        self._tops = parse_decks(decks, rules)
+        self._shuffles = 0
+        self.hands: list[list[list[Card]]] = []  # Classic: [seat][side]
+        self.piles: list[dict[int, Card]] = []  # Random: [seat][position]
+        self.discards: list[Card] = []
+        self.deal()
+
+    def deal(self) -> None:
+        rules = self._rules
+        top = self._tops[self._shuffles] if self._shuffles < len(self._tops) else ()
+        self._shuffle(rules.deck, top)
+        if rules.classic:
+            size = rules.hand_size
+            cards = self.stock.draw(4 * size)
+            hands = [cards[start : start + size] for start in range(0, 4 * size, size)]
+            self.hands = [hands[:2], hands[2:]]
+        else:
+            self.piles = [dict(enumerate(self.stock.draw(len(rules.deck) // 2))) for _ in range(2)]
+
+    def draw_into(self, hand: list[Card]) -> None:
+        if not self.stock and self.discards:
+            self._shuffle(self.discards)
+            self.discards = []
+        if self.stock:
+            hand += self.stock.draw(1)
+
+    def fill_hands(self) -> None:
+        for hand in (*self.hands[0], *self.hands[1]):
+            for _ in range(self._rules.hand_size - len(hand)):
+                self.draw_into(hand)
+
+    def _shuffle(self, cards: Iterable[Card], top: Sequence[Card] = ()) -> None:
+        self.stock = Stock(cards, self._seed, self._shuffles, top)
+        self._shuffles += 1

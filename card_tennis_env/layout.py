@@ -1,0 +1,73 @@
+"""The observation, declared once as named pieces. Offsets, bounds and the docs table derive from here."""
+
+from functools import cache
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .game.rules import Rules
+
+RECENT_SHOTS = 8  # how many are kept in order where a rally can run through the deck
+DIRECTIONS_AHEAD = 3
+SCORE_SCALE = 10
+
+
+class Piece(NamedTuple):
+    name: str
+    shape: tuple[int, ...]
+    low: float
+    high: float
+    meaning: str
+
+
+def _pieces(rules: Rules) -> list[Piece]:
+    ranks, classic, refill = rules.ranks, rules.classic, rules.refill
+    long_rallies = refill or not classic
+    shots = RECENT_SHOTS if long_rallies else 4 * rules.hand_size - 1
+    sizes = (2, 2) if classic else (2,)
+    pieces = [
+        (classic, Piece("hands", (2, ranks), 0, 4, "own cards, counted by [hand, rank]")),
+        (rules.open_hands, Piece("opponent_hands", (2, ranks), 0, 4, "the opponent's cards, likewise")),
+        (True, Piece("ball", (ranks,), 0, 1, "1 at the ball's rank; all 0 before the serve")),
+        (True, Piece("sizes", sizes, 0, 1, "cards left by [player, hand], as a share of those dealt")),
+        (True, Piece("to_move", (1,), 0, 1, "1 if this seat plays next")),
+        (True, Piece("serving", (1,), 0, 1, "1 if this seat serves this point")),
+        (True, Piece("directions", (DIRECTIONS_AHEAD,), -1, 1, "next shots: 1 higher, -1 lower, 0 a serve")),
+        (True, Piece("shot_ranks", (shots,), 0, 1, "this point's cards as heights, the ball first")),
+        (classic, Piece("shot_hands", (shots,), -1, 1, "the hand that each came from: -1 left, 1 right")),
+        (classic, Piece("shot_aims", (shots,), -1, 1, "where each was aimed: -1 left, 1 right")),
+        (long_rallies, Piece("earlier_shots", (ranks,), 0, 4, "this point's other cards, counted by rank")),
+        (refill, Piece("discards", (ranks,), 0, 4, "the discard pile, counted by rank")),
+        (refill, Piece("last_cards", (2, 2), 0, 1, "the height of the last card from [player, hand]")),
+        (refill, Piece("missed_balls", (2, 2), -1, 1, "the height of the ball it missed, times the direction")),
+        (True, Piece("points", (2,), 0, 1.1, "points in this game by [player], divided by 10")),
+        (True, Piece("games", (2,), 0, 0.8, "games in this set by [player], divided by 10")),
+        (True, Piece("sets", (2,), 0, 0.3, "sets by [player], divided by 10")),
+        (True, Piece("tiebreak", (1,), 0, 1, "1 in a tiebreak")),
+    ]
+    return [piece for present, piece in pieces if present]
+
+
+class Layout:
+    """Where each piece lies in the observation vector. Get one from `layout(rules)`."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.pieces = {piece.name: piece for piece in _pieces(rules)}
+        lengths = [prod(piece.shape) for piece in self.pieces.values()]
+        self.start = {name: sum(lengths[:index]) for index, name in enumerate(self.pieces)}
+        self.size = sum(lengths)
+        self.low = np.repeat([piece.low for piece in self.pieces.values()], lengths).astype(np.float32)
+        self.high = np.repeat([piece.high for piece in self.pieces.values()], lengths).astype(np.float32)
+
+    def part(self, observations: NDArray[np.generic], name: str) -> NDArray[np.float32]:
+        """One piece of an observation or a batch of them, in its own shape. Writing to it writes through."""
+        start, shape = self.start[name], self.pieces[name].shape
+        part = observations[..., start : start + prod(shape)]
+        return part.reshape(*observations.shape[:-1], *shape)  # type: ignore[return-value]
+
+
+@cache
+def layout(rules: Rules) -> Layout:
+    return Layout(rules)

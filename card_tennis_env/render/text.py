@@ -1,0 +1,50 @@
+"""A view as plain text."""
+
+from collections.abc import Iterable, Sequence
+
+from ..game import umpire
+from ..game.cards import SIDES, Card
+from ..game.view import View
+
+
+def describe(view: View, names: Sequence[str]) -> str:
+    near = view.seat or 0
+    rally = ", ".join(f"{card}" if aim is None else f"{card} to the {aim}" for card, _, aim in view.shots)
+    sets = " ".join(f"{first}-{second}" for first, second in view.score.games_by_set)
+    return "\n".join(
+        [
+            f"{view.rules.surface.capitalize()} | games {sets} | {umpire.call(view.score, names)}",
+            _holding(view, 1 - near, names),
+            f"  rally: {rally or 'none yet'}",
+            _holding(view, near, names),
+            *status(view, names),
+        ]
+    )
+
+
+def status(view: View, names: Sequence[str]) -> list[str]:
+    """How the last point ended, until the next is under way, and who must do what."""
+    lines = []
+    if view.last_point and not view.shots:
+        lines.append(umpire.explain(view.last_point, view.rules, names))
+    if view.mover is None:
+        lines.append(umpire.call(view.score, names))
+    elif view.shots:
+        hand = f" from the {view.playable[0]} hand" if view.rules.classic else ""
+        lines.append(f"{names[view.mover]} must play {umpire.demand(view)}{hand}")
+    else:
+        lines.append(f"{names[view.mover]} to serve")
+    return lines
+
+
+def _holding(view: View, seat: int, names: Sequence[str]) -> str:
+    if view.rules.classic:
+        cards = "  ".join(f"{side}: {_cards(view.hands[seat][side])}" for side in SIDES)
+    else:
+        pile = view.piles[seat].values()
+        cards = f"pile: {_cards(pile) if any(pile) else f'{len(pile)} cards'}"
+    return f"{'*' if seat == view.score.server else ' '} {names[seat]}  {cards}"
+
+
+def _cards(cards: Iterable[Card | None]) -> str:
+    return " ".join(str(card or "??") for card in cards) or "empty"
