@@ -19,7 +19,8 @@ from .game.rules import Rules
 from .game.score import Score
 from .game.view import View
 from .layout import layout
-from .observation import Agent, Observation, observe
+from .agent import Agent
+from .observation import Observation, observe
 
 __all__ = [
     "Agent",

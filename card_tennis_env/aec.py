@@ -7,12 +7,11 @@ from gymnasium import logger, spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
-from .game.actions import action_count
 from .game.chance import NEXT_MATCH, word
 from .game.errors import one_of, whole_number
 from .game.match import Match
 from .game.rules import Rules
-from .layout import layout
+from .spaces import action_space, observation_space
 from .observation import Observation, observe
 from .render.text import describe
 
@@ -54,15 +53,8 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         self._match: Match | None = None
 
         self.possible_agents = list(PLAYERS)
-        plan, actions = layout(self.rules), action_count(self.rules)
-        self.action_spaces = {agent: spaces.Discrete[np.int64](actions) for agent in PLAYERS}
-        self.observation_spaces = {
-            agent: spaces.Dict(
-                observation=spaces.Box(plan.low, plan.high, dtype=np.float32),
-                action_mask=spaces.Box(0, 1, (actions,), np.int8),
-            )
-            for agent in PLAYERS
-        }
+        self.action_spaces = {agent: action_space(self.rules) for agent in PLAYERS}
+        self.observation_spaces = {agent: observation_space(self.rules) for agent in PLAYERS}
 
     @property
     def match(self) -> Match:

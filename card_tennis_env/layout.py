@@ -61,6 +61,9 @@ class Layout:
         self.low = np.repeat([piece.low for piece in self.pieces.values()], lengths).astype(np.float32)
         self.high = np.repeat([piece.high for piece in self.pieces.values()], lengths).astype(np.float32)
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.pieces
+
     def part(self, observations: NDArray[np.generic], name: str) -> NDArray[np.float32]:
         """One piece of an observation or a batch of them, in its own shape. Writing to it writes through."""
         start, shape = self.start[name], self.pieces[name].shape

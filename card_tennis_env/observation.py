@@ -1,7 +1,7 @@
 """A seat's view as the arrays that an agent reads."""
 
 from functools import lru_cache
-from typing import Protocol, TypedDict
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,6 @@ from .layout import DIRECTIONS_AHEAD, SCORE_SCALE, layout
 class Observation(TypedDict):
     observation: NDArray[np.float32]
     action_mask: NDArray[np.int8]
-
-
-class Agent(Protocol):
-    """Anything that picks an action. It may add `reset(seed)` and `probabilities(observations, masks)`."""
-
-    def act(self, observation: Observation) -> int: ...
 
 
 def observe(view: View) -> Observation:

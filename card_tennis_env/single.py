@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .aec import PLAYERS, CardTennisEnv
-from .game.errors import CardTennisError, IllegalAction, one_of
-from .observation import Agent
+from .game.errors import IllegalAction, one_of
+from .agent import Agent, ask, checked_agent, reseed
 
 Vector = NDArray[np.float32]
 
@@ -27,12 +27,7 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
         on_illegal: str = "forfeit",
         **options: Any,
     ) -> None:
-        if opponent is not None and not hasattr(opponent, "act"):
-            raise CardTennisError(
-                f"The opponent must have an act() method, and {opponent!r} has none. "
-                "Get one from card_tennis_agents.load(name, rules)."
-            )
-        self._opponent = opponent
+        self._opponent = None if opponent is None else checked_agent(opponent)
         self._seat = one_of("seat", seat, PLAYERS)
         self._forfeits = one_of("on_illegal", on_illegal, ("forfeit", "raise")) == "forfeit"
         self._aec = CardTennisEnv(**{"render_view": self._seat, **options})
@@ -47,8 +42,8 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
     ) -> tuple[Vector, dict[str, Any]]:
         super().reset(seed=seed)
         self._aec.reset(seed, options)
-        if seed is not None and self._opponent is not None and hasattr(self._opponent, "reset"):
-            self._opponent.reset(seed)
+        if seed is not None:
+            reseed(self._opponent, seed)
         self._playing = True
         self._let_opponent_play()  # at most a serve, so nothing is won or lost yet
         return self._observe()
@@ -85,7 +80,7 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
             if self._opponent is None:
                 aec.step(self.np_random.choice(np.flatnonzero(observation["action_mask"])))
             else:
-                aec.step(self._opponent.act(observation))
+                aec.step(ask(self._opponent, self.rules, observation))
             reward += aec.rewards[self._seat]
         return reward
 

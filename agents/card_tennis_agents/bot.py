@@ -8,8 +8,9 @@ import numpy as np
 
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.game.actions import action_count
+from card_tennis_env.agent import Floats, Masks
 
-from .policy import Floats, Masks, Policy
+from .policy import Policy
 
 FORMAT_VERSION = 1
 METADATA_KEY = "card_tennis"

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchEnv, CardTennisError, Rules
 from card_tennis_env.game.errors import whole_number
-from card_tennis_env.game.rules import OPTIONS
+from card_tennis_env.agent import choose, reseed
 
 from .estimates import Estimate, Totals
-from .policy import Policy, choose
+from .policy import Policy
 
 PRECISION = 0.0005
 MATCHES = 4096
@@ -57,8 +57,7 @@ def evaluate(
         raise CardTennisError(f"precision must be a fraction from 0.00001 to 0.5, not {precision!r}.")
     pairs = ceil(whole_number("matches", matches, 0) / 2)
     for player in (agent, against):
-        if hasattr(player, "reset"):
-            player.reset(whole_number("seed", seed, 0) * 2 + (player is against))
+        reseed(player, whole_number("seed", seed, 0) * 2 + (player is against))
     point_seeds, match_seeds = np.random.SeedSequence(whole_number("seed", seed, 0)).spawn(2)
 
     by_point = _Duel(agent, against, rules if rules.refill else rules.replace(match="point"), point_seeds)
@@ -101,7 +100,7 @@ class _Duel:
 
     def __init__(self, agent: Agent, against: Agent, rules: Rules, seeds: np.random.SeedSequence) -> None:
         self._agents, self._seeds = (agent, against), seeds
-        self._options = {name: getattr(rules, name) for name in OPTIONS}
+        self._options = rules.options
         self.size = _POINT_PAIRS if rules.match == "point" else _MATCH_PAIRS
         self.totals = Totals(_COLUMNS + len(_LENGTHS))
 
@@ -130,7 +129,7 @@ class _Duel:
         while playing.any():
             for seat, agent in enumerate(self._agents):
                 rows = np.flatnonzero(playing & (step.player == seat))
-                actions[rows] = choose(agent, step.observation[rows], step.action_mask[rows], generator)
+                actions[rows] = choose(agent, env.rules, step.observation[rows], step.action_mask[rows], generator)
             step = env.step(actions, where=playing)
             rows = np.flatnonzero(step.point_length)
             server, length = step.point_server[rows], step.point_length[rows]

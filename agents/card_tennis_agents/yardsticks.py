@@ -4,8 +4,9 @@ import numpy as np
 
 from card_tennis_env import Rules, layout
 from card_tennis_env.batch.tables import good_replies
+from card_tennis_env.agent import Floats, Masks
 
-from .policy import Floats, Masks, Policy
+from .policy import Policy
 
 
 class Uniform(Policy):

@@ -64,11 +64,16 @@ class Rules:
             if not self.classic and getattr(self, name) != getattr(Rules, name):
                 raise CardTennisError(f"{name} is for classic mode only. Leave it out in random mode.")
 
-    def replace(self, **options: Any) -> Self:
+    def replace(self, /, **options: Any) -> Self:
         """These rules, with some options changed."""
         for name in options.keys() - OPTIONS:
             raise CardTennisError(f"There is no option {name!r}. {hint(name, OPTIONS)}")
         return replace(self, **options)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Every option by name, as the environments take them."""
+        return {name: getattr(self, name) for name in OPTIONS}
 
     @property
     def card_rules(self) -> dict[str, Any]:

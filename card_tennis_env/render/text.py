@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..game import umpire
-from ..game.cards import SIDES, Card
+from ..game.cards import RANK_NAMES, SIDES, Card
+from ..game.rules import Rules
+from ..layout import layout
 from ..game.view import View
 
 
@@ -35,6 +40,20 @@ def status(view: View, names: Sequence[str]) -> list[str]:
     else:
         lines.append(f"{names[view.mover]} to serve")
     return lines
+
+
+def position(rules: Rules, vector: NDArray[np.float32]) -> str:
+    """The mover's observation in words, such as 'holding 4 9 Q | 2 7 7, after K from left to right'."""
+    plan, names = layout(rules), np.array([RANK_NAMES[card.rank] for card in rules.deck[::4]])
+    heights = plan.part(vector, "shot_ranks")
+    shots = list(names[np.rint(heights[heights > 0] * rules.ranks).astype(int) - 1])
+    holding = "with a face-down pile"
+    if rules.classic:
+        hands = [" ".join(names.repeat(counts.astype(int))) or "-" for counts in plan.part(vector, "hands")]
+        holding = f"holding {hands[0]} | {hands[1]}"
+        sides = zip(shots, plan.part(vector, "shot_hands"), plan.part(vector, "shot_aims"), strict=False)
+        shots = [f"{rank} from {SIDES[int(hand > 0)]} to {SIDES[int(aim > 0)]}" for rank, hand, aim in sides]
+    return f"{holding}, after {', '.join(reversed(shots))}" if shots else f"{holding}, to serve"
 
 
 def _holding(view: View, seat: int, names: Sequence[str]) -> str:

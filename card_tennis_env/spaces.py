@@ -1,0 +1,21 @@
+"""The Gymnasium spaces of the game. Each call makes a new one, with a generator of its own."""
+
+import numpy as np
+from gymnasium import spaces
+
+from .game.actions import action_count
+from .game.rules import Rules
+from .layout import layout
+
+
+def action_space(rules: Rules) -> spaces.Space[np.int64]:
+    return spaces.Discrete(action_count(rules))
+
+
+def vector_space(rules: Rules) -> spaces.Box:
+    return spaces.Box(layout(rules).low, layout(rules).high, dtype=np.float32)
+
+
+def observation_space(rules: Rules) -> spaces.Dict:
+    mask = spaces.Box(0, 1, (action_count(rules),), np.int8)
+    return spaces.Dict(observation=vector_space(rules), action_mask=mask)

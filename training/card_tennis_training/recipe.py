@@ -1,0 +1,118 @@
+"""A recipe: all that decides what a run learns. docs/training.md explains each setting."""
+
+import re
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
+
+from card_tennis_agents.roster import NAMES
+from card_tennis_env import CardTennisError, Rules
+from card_tennis_env.game.errors import hint, one_of
+from card_tennis_env.game.rules import OPTIONS
+
+from .config import Config
+
+FORMAT_VERSION = 1
+MAX_ROUND = 2**23  # steps held in memory at once
+
+
+def _choice(name: str, *choices: str) -> BeforeValidator:
+    return BeforeValidator(lambda word: one_of(name, word, choices))
+
+
+def _agent_name(name: Any) -> Any:
+    """A word has no case, but a path does."""
+    if not isinstance(name, str):
+        return name
+    return name.lower() if name.lower() in ("self", "pool", *NAMES) else name
+
+
+Whole = Annotated[int, Field(strict=True)]
+Count = Annotated[Whole, Field(ge=1)]
+Share = Annotated[float, Field(strict=True, ge=0, le=1)]
+
+
+class Recipe(BaseModel):
+    """Make one with `from_config`, which checks it."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    version: Count = FORMAT_VERSION
+    rules: Annotated[Rules, PlainValidator(lambda rules: rules), PlainSerializer(lambda rules: rules.options)] = Rules()
+    learner: Annotated[str, _choice("learner", "ppo", "tree")] = "ppo"
+    seed: Whole = Field(0, ge=0, lt=2**63)
+    steps: Count = Field(6_000_000, le=10**13)
+    checkpoint_every: Count = 1_000_000
+    start_from: Annotated[str | None, BeforeValidator(_agent_name)] = None
+    hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((128, 128), min_length=1, max_length=8)
+    learning_rate: Share = Field(3e-3, gt=0)
+    final_learning_rate: Share = 3e-5
+    batch_size: Count = Field(2048, ge=2, le=2**20)
+    threads: Count = Field(1, le=256)
+    device: Annotated[str, _choice("device", "cpu", "cuda", "mps", "auto")] = "cpu"
+    # ppo
+    opponent: Annotated[str, BeforeValidator(_agent_name)] = "self"
+    games: Count = Field(4096, le=2**20)
+    rollout: Count = Field(16, le=4096)
+    epochs: Count = Field(1, le=100)
+    entropy: Share = 0.06
+    final_entropy: Share = 0.002
+    discount: Share = 0.95
+    gae_lambda: Share = 0.9
+    clip: Share = Field(0.2, gt=0)
+    # tree
+    hands: Count = Field(2000, ge=2, le=100_000)
+    grain: Share = Field(1e-4, ge=1e-8)
+    temperature: Share = Field(0.004, gt=0)
+    final_temperature: Share = Field(0.001, gt=0)
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        version = config.values.get("version")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            problem = f"this release reads configs up to version {FORMAT_VERSION}, not {version}."
+            raise config.error(("version",), f"{problem} Upgrade Card Tennis.")
+        for name in config.values:
+            if name not in cls.model_fields:
+                way_out = "It goes under rules:, indented." if name in OPTIONS else hint(name, cls.model_fields)
+                raise config.error((name,), f"There is no setting {name!r}. {way_out}")
+        try:
+            recipe = cls.model_validate({**config.values, "rules": _rules(config)})
+        except ValidationError as errors:
+            error = errors.errors()[0]
+            rule = re.sub(r"^\w+ should", "should", error["msg"]).replace("Tuple", "list").replace("tuple", "list")
+            message = error.get("ctx", {}).get("error") or f"{error['loc'][0]} {rule}, not {error['input']!r}."
+            raise config.error(error["loc"], str(message)) from None
+        if conflict := recipe._conflict():
+            raise config.error((conflict[0],), conflict[1])
+        return recipe
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True)
+
+    def _conflict(self) -> tuple[str, str] | None:
+        steps = self.games * self.rollout
+        if steps > MAX_ROUND:
+            return "games", f"games times rollout is {steps:,}, and may be {MAX_ROUND:,} at most."
+        if steps < 2 or steps % self.batch_size == 1:  # one step has no spread to normalise by
+            return "batch_size", f"games times rollout is {steps}, which leaves a batch of one step. Change one."
+        if self.learner == "tree" and self.opponent != "self":
+            return "opponent", "The tree learner plays only itself. Use learner: ppo."
+        return None
+
+
+def _rules(config: Config) -> Rules:
+    options = config.values.get("rules") or {}
+    if not isinstance(options, dict):
+        raise config.error(("rules",), "rules holds options, one a line and indented, such as surface: grass.")
+    try:
+        return Rules().replace(**options)
+    except CardTennisError as error:
+        # Each such message names the option at fault before any other.
+        named = [word for word in re.findall(r"[^\s'.]+", str(error)) if word in options]
+        raise config.error(("rules", *named[:1]), str(error)) from None

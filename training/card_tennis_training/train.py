@@ -1,0 +1,94 @@
+"""The training loop."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from card_tennis_agents import evaluate, load
+from card_tennis_env import CardTennisError
+
+from .checkpoint import Checkpoint
+from .curve import Reading, plot
+from .export import export_checkpoint, load_bot_weights
+from .learner import Learner
+from .network import Network, NetworkPolicy
+from .ppo.learner import PPOLearner
+from .recipe import Recipe
+from .run import Run
+from .tree import TreeLearner
+
+_READINGS, _FEWEST_STEPS_BETWEEN = 40, 400_000  # of the strength, in a run
+_READING_PRECISION = 0.0025
+
+
+def train(
+    recipe: Recipe,
+    folder: Path,
+    *,
+    resume: bool = False,
+    on_progress: Callable[[Checkpoint], None] = lambda checkpoint: None,
+    warn: Callable[[str], None] = print,
+) -> Path:
+    """Learn, export the Bot, and return its path. If interrupted, save the last whole round first."""
+    torch.set_num_threads(recipe.threads)
+    torch.set_flush_denormal(True)  # the chance of a hopeless shot gets that small, and is then slow to add up
+    run, learner = Run(folder), make_learner(recipe)
+    with run.claimed(recipe, resume):
+        saved = run.latest(warn)
+        if saved:
+            learner.restore(saved.arrays)
+        now = Checkpoint(recipe, saved.steps if saved else 0, saved.curve if saved else (), learner.state())
+        saved_steps = now.steps
+        on_progress(now)
+        try:
+            with SummaryWriter(str(folder / "tensorboard"), purge_step=now.steps + 1) as log:  # type: ignore[no-untyped-call]
+                while now.steps < recipe.steps:
+                    now = _one_round(learner, now, log)
+                    if now.steps // recipe.checkpoint_every > saved_steps // recipe.checkpoint_every:
+                        run.save(now)
+                        saved_steps = now.steps
+                    on_progress(now)
+        except KeyboardInterrupt:
+            run.save(now)
+            raise
+        run.save(now)
+        export_checkpoint(now, run.bot)
+        if now.curve:
+            plot(folder / "curve.png", {folder.resolve().name: [now.curve]})
+    return run.bot
+
+
+def make_learner(recipe: Recipe) -> Learner:
+    network = Network(recipe.rules, recipe.hidden, recipe.seed)
+    if recipe.start_from:
+        load_bot_weights(network, recipe.start_from)
+    return {"ppo": PPOLearner, "tree": TreeLearner}[recipe.learner](recipe, network.to(_device(recipe.device)))
+
+
+def _one_round(learner: Learner, before: Checkpoint, log: SummaryWriter) -> Checkpoint:
+    recipe, curve = before.recipe, before.curve
+    generator = np.random.default_rng([recipe.seed, before.steps])
+    learned, figures = learner.learn(before.steps / recipe.steps, generator)
+    steps = before.steps + learned
+    gap = max(recipe.steps // _READINGS, _FEWEST_STEPS_BETWEEN)
+    if not curve or steps >= min(curve[-1].steps + gap, recipe.steps):
+        rules = recipe.rules.replace(match="set")
+        agents = NetworkPolicy(learner.network), load("heuristic", rules)
+        strength = evaluate(*agents, rules, seed=steps, precision=_READING_PRECISION, matches=0).point_win_rate
+        curve += (Reading(steps, *strength),)
+        figures["point_win_rate"] = strength.value
+    for name, figure in figures.items():
+        log.add_scalar(name, figure, steps)  # type: ignore[no-untyped-call]
+    return Checkpoint(recipe, steps, curve, learner.state())
+
+
+def _device(name: str) -> str:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        return next(device for device, there in present.items() if there)
+    if not present[name]:
+        raise CardTennisError(f"torch finds no {name} device here. Use --device cpu, or auto.")
+    return name
