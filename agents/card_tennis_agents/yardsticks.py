@@ -44,6 +44,15 @@ class Heuristic(Policy):
         return probabilities
 
 
+def good_shots(rules: Rules, observations: Floats, masks: Masks) -> Floats:
+    """[row, action]: 1 for each legal Classic action that is no miss."""
+    plan = layout(rules)
+    direction, ball = plan.part(observations, "directions")[:, 0], plan.part(observations, "ball").argmax(axis=1)
+    by_action = np.tile(good_replies(rules).repeat(2, axis=2), 2).astype(np.float32)
+    good: Floats = by_action[direction.astype(np.intp) + 1, ball] * masks
+    return good
+
+
 def _normalised(weights: np.ndarray) -> Floats:
     shares = weights.astype(np.float32)
     shares /= shares.sum(axis=1, keepdims=True)

@@ -5,8 +5,7 @@ as arguments: `game` is a GAME record, `book` a RULE_BOOK record and `scores` an
 Indices are unsigned where speed matters, which spares a test for negative ones on every access.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -14,24 +13,15 @@ from numba import uint64 as u
 
 from ..game import chance
 from ..layout import DIRECTIONS_AHEAD
+from .compiled import Array, F, compiled
 from .state import NO_SERVER
 from .tables import DECK, SCORE_VALUES
 
-Record = Array = Any
-F = TypeVar("F", bound=Callable[..., Any])
+Record = Any
 
 # Frozen into the cache, which is safe: changing any would change what a seed means.
 _GOLDEN, _MIX_1, _MIX_2 = np.uint64(chance.GOLDEN), np.uint64(chance.MIX_1), np.uint64(chance.MIX_2)
 _MULTIPLIER, _INCREMENT = np.uint64(chance.MULTIPLIER), np.uint64(chance.INCREMENT)
-
-
-def compiled(function: F, **options: bool) -> F:
-    """Compile on first use, and cache the result if there is anywhere to write it."""
-    jit = {"nogil": True, "error_model": "numpy", **options}
-    try:
-        return cast(F, numba.njit(cache=True, **jit)(function))
-    except RuntimeError:
-        return cast(F, numba.njit(**jit)(function))
 
 
 def _inner(function: F) -> F:

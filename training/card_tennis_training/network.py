@@ -45,7 +45,11 @@ class Network(nn.Module):
             rows = layer(rows).relu()
         rows = head(rows)
         logits = self.frame.leave(rows[:, :-1] - self._reluctance(misses), swapped)
-        return torch.where(action_mask > 0, logits, ILLEGAL), rows[:, -1]
+        value = rows[:, -1]
+        if self.rules.classic and not self.rules.refill:  # a forced miss is worth -1, with no need to learn it
+            hand = observation[:, : self.rules.ranks]
+            value = torch.where((hand * (1 - misses)).sum(dim=1) > 0, value, -1.0)
+        return torch.where(action_mask > 0, logits, ILLEGAL), value
 
 
 class NetworkPolicy(Policy):

@@ -20,8 +20,8 @@ from .recipe import Recipe
 from .run import Run
 from .tree import TreeLearner
 
-_READINGS, _FEWEST_STEPS_BETWEEN = 40, 400_000  # of the strength, in a run
-_READING_PRECISION = 0.0025
+_READINGS, _FEWEST_STEPS_BETWEEN = 40, 500_000  # of the strength, in a run
+_READING_PRECISION = 0.003
 
 
 def train(

@@ -1,1 +1,106 @@
-class TreeLearner: ...
+"""The tree learner: magnetic mirror descent on the value of every good shot.
+
+Each round walks the tree against the current network, as `exploit` does. That prices every good shot in many
+positions with little noise. The network is then fitted to its own policy, tilted towards the better shots and
+pulled a little towards even play. The pull keeps it mixing, which stops self-play from going round in circles.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from card_tennis_agents.tree.holdings import holdings, require_tree
+from card_tennis_agents.tree.walk import Decisions, Walk
+from card_tennis_agents.yardsticks import good_shots
+from card_tennis_env.agent import Floats, Masks
+
+from .learner import Learner, between
+from .network import ILLEGAL, Network, NetworkPolicy
+from .recipe import Recipe
+
+_TREMBLE = 0.02  # of the opponent's shots are random, so that odd lines of play get an answer too
+_PULL = 0.3  # how far one round moves the logits towards their fixed point
+_NOISE = 1.0  # the most, in logits, that thinning may add to a target
+_COMMON = 0.02  # a position this likely, for its holding, is always learned from
+_FLOOR = 1e-5  # no good shot's chance counts as less, so that any can come back
+_VALUE_WEIGHT = 0.5
+
+
+class Lessons(NamedTuple):
+    observations: Floats
+    masks: Masks
+    targets: Floats  # [row, action]: probabilities
+    values: Floats  # [row]: the mover's expected reward
+    weights: Floats
+
+
+class TreeLearner(Learner):
+    def __init__(self, recipe: Recipe, network: Network) -> None:
+        require_tree(recipe.rules, "The tree learner", "Use learner: ppo.")
+        super().__init__(recipe, network)
+        self._opponent = _Trembling(network)
+
+    def learn(self, progress: float, generator: np.random.Generator) -> tuple[int, dict[str, float]]:
+        recipe = self.recipe
+        temperature = between(recipe.temperature, recipe.final_temperature, progress)
+        walk = Walk(
+            self._opponent,
+            recipe.rules,
+            recipe.grain,
+            even_handed=True,
+            visit=lambda found, chance: self._lessons(found, temperature, chance),
+            threads=recipe.threads,
+        )
+        torch.set_num_threads(1)  # the walk has threads of its own
+        parts = walk.run(*holdings(recipe.rules).sample(recipe.hands, generator), generator)
+        torch.set_num_threads(recipe.threads)
+
+        device = next(self.network.parameters()).device
+        columns = [torch.tensor(np.concatenate(column), device=device) for column in zip(*parts, strict=True)]
+        columns[-1] /= columns[-1].mean()
+        self.optimizer.param_groups[0]["lr"] = self.learning_rate(progress)
+        count = len(columns[0])
+        order = np.concatenate([generator.permutation(count) for _ in range(recipe.epochs)])
+        batches = torch.tensor(order, device=device).tensor_split(max(len(order) // recipe.batch_size, 1))
+        losses = [self._fit(*(column[rows] for column in columns)) for rows in batches]
+        policy_loss, value_loss = np.mean(losses, axis=0)
+        return count, {"policy_loss": policy_loss, "value_loss": value_loss}
+
+    def _lessons(self, found: Decisions, temperature: float, generator: np.random.Generator) -> Lessons:
+        entries = found.responders.range
+        mass = holdings(self.recipe.rules).against(entries, *found.opponents).mean(axis=1)
+        importance = mass * found.responders.attention * self.recipe.hands / _COMMON
+        chosen = generator.random(len(mass)) < np.sqrt(np.maximum(importance, 0))
+        nodes = entries.each(np.arange(len(found.kept)))[chosen]
+        observations, masks = found.nodes.observe(nodes, entries.held[chosen])
+
+        shots = chosen[found.entry]
+        entry = found.entry[shots]
+        at = (np.cumsum(chosen) - 1)[entry], found.action[shots]
+        wins, chances = found.value[shots] / mass[entry], found.chance[shots]
+        # Values that rest on few holdings get a shorter step, or their luck would be learned.
+        step = np.minimum(_PULL / temperature, 2 * _NOISE * np.sqrt(np.maximum(found.kept[nodes], 1)))[at[0]]
+        logits = np.full(masks.shape, ILLEGAL, np.float32)
+        logits[at] = (1 - step * temperature) * np.log(np.maximum(chances, _FLOOR)) + step * wins
+        values = 2 * np.bincount(at[0], chances * wins, len(masks)) - 1
+        weights = np.sqrt(np.minimum(importance[chosen], 1))
+        targets = torch.tensor(logits).softmax(dim=1).numpy()
+        return Lessons(observations, masks, targets, values.astype(np.float32), weights.astype(np.float32))
+
+    def _fit(self, *batch: torch.Tensor) -> tuple[float, float]:
+        observations, masks, targets, values, weights = batch
+        logits, guesses = self.network(observations, masks)
+        policy_loss = (weights * (targets.xlogy(targets) - targets * logits.log_softmax(dim=1)).sum(dim=1)).mean()
+        value_loss = (weights * (guesses - values) ** 2).mean()
+        self.optimizer.zero_grad()
+        (policy_loss + _VALUE_WEIGHT * value_loss).backward()
+        self.optimizer.step()
+        return policy_loss.item(), value_loss.item()
+
+
+class _Trembling(NetworkPolicy):
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        chances = super().probabilities(observations, masks)
+        good = good_shots(self.rules, observations, masks)
+        return (1 - _TREMBLE) * chances + _TREMBLE * good / good.sum(axis=1, keepdims=True)
