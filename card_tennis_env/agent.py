@@ -43,7 +43,7 @@ def choose(
 ) -> NDArray[np.int64]:
     """A legal action for each row: in one call if the agent has `probabilities`, and otherwise in a loop."""
     if len(masks) and hasattr(agent, "probabilities"):
-        return sample(chances(agent, rules, observations, masks), generator)
+        return sample(chances(agent, rules, observations, masks), generator.random(len(masks), np.float32))
     rows = zip(observations, masks, strict=True)
     return np.array([ask(agent, rules, {"observation": row, "action_mask": mask}) for row, mask in rows], np.int64)
 
@@ -76,10 +76,11 @@ def chances(agent: Any, rules: Rules, observations: Floats, masks: Masks) -> Flo
     return legal
 
 
-def sample(probabilities: Floats, generator: np.random.Generator) -> NDArray[np.int64]:
+def sample(probabilities: Floats, draws: Floats) -> NDArray[np.int64]:
+    """An action for each row, given a uniform draw for each."""
     totals = np.cumsum(probabilities, axis=1)
     # Above zero and at most the total, so an action with no chance is never drawn.
-    marks = (1 - generator.random((len(totals), 1), np.float32)) * totals[:, -1:]
+    marks = (1 - draws[:, None]) * totals[:, -1:]
     actions: NDArray[np.int64] = (totals >= marks).argmax(axis=1)
     return actions
 

@@ -1,7 +1,8 @@
 """Who plays Card Tennis, and how they are measured. The names exported here are the public interface."""
 
-from .estimates import Estimate
-from .evaluation import Evaluation, evaluate
+from .measure.estimates import Estimate
+from .measure.evaluation import Evaluation, evaluate
+from .measure.odds import match_odds
 from .roster import load
 
-__all__ = ["Estimate", "Evaluation", "evaluate", "load"]
+__all__ = ["Estimate", "Evaluation", "evaluate", "load", "match_odds"]

@@ -1,6 +1,7 @@
 """A Bot: a policy in one ONNX file. docs/bots.md describes the format."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ from .policy import Policy
 FORMAT_VERSION = 1
 METADATA_KEY = "card_tennis"
 MAX_BYTES = 256 * 2**20
+_ROWS_AT_ONCE = 1024  # few enough for a network's layers to stay in the cache
+# How protobuf spells the key by which a tensor names another file: its length, 8, however padded, then the word.
+_EXTERNAL_DATA = re.compile(rb"[\x08\x00]location")
 
 
 class Bot(Policy):
@@ -47,20 +51,35 @@ class Bot(Policy):
             )
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        inputs = {"observation": np.asarray(observations, np.float32), "action_mask": np.asarray(masks, np.int8)}
-        probabilities: Floats = self._session.run(["probabilities"], inputs)[0]
-        return probabilities
+        return self._run("probabilities", observations, masks)
+
+    @property
+    def has_values(self) -> bool:
+        return "value" in [node.name for node in self._session.get_outputs()]
+
+    def values(self, observations: Floats, masks: Masks) -> Floats:
+        """The mover's expected reward."""
+        return self._run("value", observations, masks)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A session cannot be copied, but its bytes can. Gymnasium copies opponents, as do worker processes."""
         return Bot, (self.model, self.name), {"_generator": self._generator}
+
+    def _run(self, output: str, observations: Floats, masks: Masks) -> Floats:
+        observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)
+        parts = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(masks), _ROWS_AT_ONCE)]
+        feeds = [{"observation": observations[rows], "action_mask": masks[rows]} for rows in parts]
+        try:
+            return np.concatenate([self._session.run([output], feed)[0] for feed in feeds] or [masks])
+        except Exception as error:  # onnxruntime's errors share no narrower base class
+            raise CardTennisError(f"{self.name} does not run on this input: {error}") from None
 
     def _read_metadata(self) -> tuple[dict[str, Any], Rules]:
         try:
             metadata = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
             if metadata["version"] <= FORMAT_VERSION:
                 return metadata, Rules().replace(**metadata["rules"])
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, RecursionError, TypeError, ValueError):
             raise CardTennisError(
                 f"{self.name} is an ONNX model, but not a Card Tennis Bot. Make one with card-tennis train."
             ) from None
@@ -73,11 +92,20 @@ class Bot(Policy):
 def _open(model: bytes, name: str) -> Any:
     import onnxruntime  # slow to load, and the yardsticks do without it
 
+    if model.startswith(b"PK"):
+        raise CardTennisError(
+            f"{name} is a zip, not a Bot. A Stable-Baselines3 zip holds pickles, which can run any code. If you "
+            "trust it, load it yourself and call card_tennis_training.export_bot(model, rules, 'bot.onnx'). "
+            "For a checkpoint, use card-tennis export."
+        )
+    if _EXTERNAL_DATA.search(model):
+        raise CardTennisError(f"{name} points to data in another file. Export it with its weights inside.")
     options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.load_model_format", "ONNX")
     options.intra_op_num_threads = 1  # the networks are small: callers gain more by splitting the games
     options.log_severity_level = 4
     try:
-        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"], enable_fallback=False)
     except Exception:  # its errors share no narrower base class
         problem = "is empty" if not model else "is damaged, or is not an ONNX file"
         raise CardTennisError(f"{name} {problem}. A Bot is the bot.onnx that card-tennis train leaves.") from None

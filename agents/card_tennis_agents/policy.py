@@ -1,5 +1,6 @@
 """Agents that state their probabilities."""
 
+import os
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -27,3 +28,8 @@ class Policy(ABC):
     @abstractmethod
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         """The chance of each action, a row for each observation. Safe to call from several threads."""
+
+
+def threads_for(*agents: object) -> int:
+    """How many threads may ask these agents at once. Only ours are known to be safe."""
+    return min(os.cpu_count() or 1, 8) if all(isinstance(agent, Policy) for agent in agents) else 1

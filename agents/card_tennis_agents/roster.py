@@ -1,33 +1,61 @@
 """Agents by name."""
 
+from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from card_tennis_env import CardTennisError, Rules
+from card_tennis_env import Agent, CardTennisError, Rules
 from card_tennis_env.game.errors import hint
 
 from .bot import Bot
+from .champion import Slipping, champion
+from .guest import GUEST, Guest
 from .policy import Policy
 from .yardsticks import Heuristic, Uniform
 
-_NAMED = {"random": Uniform, "heuristic": Heuristic}
+
+def _equilibrium(rules: Rules, seed: int | None) -> Policy:
+    from .perfect.equilibrium import Equilibrium  # loads Numba
+
+    perfect_already = not rules.classic or (rules.open_hands and not rules.refill)
+    return champion(rules, seed) if perfect_already else Equilibrium(rules, seed)
+
+
+_NAMED: dict[str, Callable[[Rules, int | None], Policy]] = {
+    "random": Uniform,
+    "heuristic": Heuristic,
+    "easy": partial(Slipping, "easy"),
+    "medium": partial(Slipping, "medium"),
+    "champion": champion,
+    "equilibrium": _equilibrium,
+}
 NAMES = tuple(_NAMED)
 
 
-def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None = None) -> Policy:
-    """The agent called `random` or `heuristic`, or the Bot at a path: its file, or its run's folder.
+def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None = None) -> Agent:
+    """An agent by its name, a Bot by its file or its run's folder, or what `module:factory` makes.
 
-    Without `rules`, a Bot plays by its own and the others by the defaults.
+    The names are random, heuristic, easy, medium, champion and equilibrium. Without `rules`, a Bot plays by
+    its own and the others by the defaults.
     """
-    if isinstance(name, str) and name in NAMES:
-        return _NAMED[name](rules or Rules(), seed)
+    if path := bot_path(name):
+        bot = Bot.read(path, seed)
+        if rules:
+            bot.require(rules)
+        return bot
+    make = _NAMED.get(str(name).lower(), partial(Guest, str(name)))
+    return make(rules or Rules(), seed)
+
+
+def bot_path(name: str | PathLike[str]) -> Path | None:
+    """The file that a name stands for, or None if it names another kind of agent."""
     path = Path(name).expanduser()
+    if isinstance(name, str) and (name.lower() in NAMES or (GUEST.fullmatch(name) and not path.exists())):
+        return None
     if path.is_dir():
         path /= "bot.onnx"
     if not path.is_file():
         way_out = "Check the path." if path.suffix or len(path.parts) > 1 else hint(name, NAMES)
         raise CardTennisError(f"There is no agent or Bot file called {str(path)!r}. {way_out}")
-    bot = Bot.read(path, seed)
-    if rules:
-        bot.require(rules)
-    return bot
+    return path

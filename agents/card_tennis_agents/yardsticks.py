@@ -13,7 +13,7 @@ class Uniform(Policy):
     """`random`: every legal action alike."""
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        return _normalised(masks)
+        return normalised(masks)
 
 
 class Heuristic(Policy):
@@ -30,12 +30,12 @@ class Heuristic(Policy):
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         if not self.rules.classic:
-            return _normalised(masks)
+            return normalised(masks)
         plan = layout(self.rules)
         now, then = (plan.part(observations, "directions")[:, :2].astype(np.intp) + 1).T
         order = np.tile(self._order[now, then, plan.part(observations, "ball").argmax(axis=1)], 2)
         order = np.where(masks[:, ::2], order, np.int8(127))  # [row, hand * ranks + rank]
-        cards = _normalised(order == order.min(axis=1, keepdims=True))
+        cards = normalised(order == order.min(axis=1, keepdims=True))
 
         left, right = plan.part(observations, "sizes")[:, 1].T
         aims_left = (1 + np.sign(right - left)[:, None]) / 2
@@ -53,7 +53,7 @@ def good_shots(rules: Rules, observations: Floats, masks: Masks) -> Floats:
     return good
 
 
-def _normalised(weights: np.ndarray) -> Floats:
+def normalised(weights: np.ndarray) -> Floats:
     shares = weights.astype(np.float32)
     shares /= shares.sum(axis=1, keepdims=True)
     return shares

@@ -16,3 +16,8 @@ def compiled(function: F, **options: bool) -> F:
         return cast(F, numba.njit(cache=True, **jit)(function))
     except RuntimeError:
         return cast(F, numba.njit(**jit)(function))
+
+
+def inlined(function: F) -> F:
+    """For helpers that allocate nothing. Counting references to shared arrays would stall the threads."""
+    return compiled(function, _nrt=False, forceinline=True)

@@ -13,7 +13,7 @@ from numba import uint64 as u
 
 from ..game import chance
 from ..layout import DIRECTIONS_AHEAD
-from .compiled import Array, F, compiled
+from .compiled import Array, compiled, inlined
 from .state import NO_SERVER
 from .tables import DECK, SCORE_VALUES
 
@@ -24,12 +24,7 @@ _GOLDEN, _MIX_1, _MIX_2 = np.uint64(chance.GOLDEN), np.uint64(chance.MIX_1), np.
 _MULTIPLIER, _INCREMENT = np.uint64(chance.MULTIPLIER), np.uint64(chance.INCREMENT)
 
 
-def _inner(function: F) -> F:
-    # Nothing here allocates, and counting references to shared arrays would stall the threads.
-    return compiled(function, _nrt=False, forceinline=True)
-
-
-@_inner
+@inlined
 def _word(seed: Any, index: Any) -> Any:
     bits = seed + u(index) * _GOLDEN
     bits = (bits ^ (bits >> u(30))) * _MIX_1
@@ -37,14 +32,14 @@ def _word(seed: Any, index: Any) -> Any:
     return bits ^ (bits >> u(31))
 
 
-@_inner
+@inlined
 def _shuffle(game: Record, size: int) -> None:
     game.stock_size, game.stock_set = size, 0
     game.generator = _word(game.seed, u(chance.FIRST_SHUFFLE) + game.shuffles)
     game.shuffles += u(1)
 
 
-@_inner
+@inlined
 def _draw(game: Record, cards: Array, start: int, stop: int) -> None:
     """Fill cards[start:stop] from the stock."""
     size, in_order, generator = u(game.stock_size), game.stock_set, game.generator
@@ -61,7 +56,7 @@ def _draw(game: Record, cards: Array, start: int, stop: int) -> None:
     game.stock_size, game.stock_set, game.generator = size, in_order, generator
 
 
-@_inner
+@inlined
 def _deal(game: Record, book: Record, set_deals: Array) -> None:
     deal = game.shuffles
     _shuffle(game, 4 * book.ranks)
@@ -82,7 +77,7 @@ def _deal(game: Record, book: Record, set_deals: Array) -> None:
             game.sizes[2 * seat], game.unplayed[seat] = book.dealt, (1 << book.dealt) - 1
 
 
-@_inner
+@inlined
 def _draw_into(game: Record, slot: int) -> None:
     if game.stock_size == 0 and game.discard_size:
         for place in range(game.discard_size):
@@ -94,7 +89,7 @@ def _draw_into(game: Record, slot: int) -> None:
         game.sizes[slot] += 1
 
 
-@_inner
+@inlined
 def _open_match(game: Record) -> None:
     toss = _word(game.seed, chance.TOSS) & u(1)
     game.score = toss if game.first_server == NO_SERVER else game.first_server
@@ -103,7 +98,7 @@ def _open_match(game: Record) -> None:
         game.last_cards[slot] = game.missed_balls[slot] = 0
 
 
-@_inner
+@inlined
 def _play(game: Record, book: Record, action: Any) -> int:
     """Play a legal action. Return who won the point, or -1 if the rally goes on."""
     hitter, length = u(game.mover), u(game.length)
@@ -137,7 +132,7 @@ def _play(game: Record, book: Record, action: Any) -> int:
     return -1 if game.sizes[u(2) * game.mover + aim] else np.int64(hitter)  # type: ignore[return-value]
 
 
-@_inner
+@inlined
 def _next_point(game: Record, book: Record, scores: Array, set_deals: Array, winner: int) -> bool:
     """Score the point and lay out the next, in a new match if need be. Return whether this one ended."""
     score = scores[game.score].after[u(winner)]
@@ -160,7 +155,7 @@ def _next_point(game: Record, book: Record, scores: Array, set_deals: Array, win
     return done
 
 
-@_inner
+@inlined
 def _observe(game: Record, book: Record, scores: Array, vector: Array, mask: Array) -> Any:
     """Write the mover's observation and mask over zeros. Return the mask again, as bits."""
     seat, length, ranks = u(game.mover), u(game.length), u(book.ranks)

@@ -62,6 +62,7 @@ def good_replies(rules: Rules) -> NDArray[np.bool_]:
     return np.array([[[rules.beats(rank, ball, way) for rank in ranks] for ball in ranks] for way in Direction])
 
 
+@cache
 def score_graph(rules: Rules) -> ScoreGraph:
     scores = [Score(rules, opener=0), Score(rules, opener=1)]
     index = {score: number for number, score in enumerate(scores)}

@@ -47,10 +47,13 @@ def position(rules: Rules, vector: NDArray[np.float32]) -> str:
     plan, names = layout(rules), np.array([RANK_NAMES[card.rank] for card in rules.deck[::4]])
     heights = plan.part(vector, "shot_ranks")
     shots = list(names[np.rint(heights[heights > 0] * rules.ranks).astype(int) - 1])
+
+    def cards(piece: str) -> str:
+        return " | ".join(" ".join(names.repeat(hand.astype(int))) or "-" for hand in plan.part(vector, piece))
+
     holding = "with a face-down pile"
     if rules.classic:
-        hands = [" ".join(names.repeat(counts.astype(int))) or "-" for counts in plan.part(vector, "hands")]
-        holding = f"holding {hands[0]} | {hands[1]}"
+        holding = f"holding {cards('hands')}" + (f" against {cards('opponent_hands')}" if rules.open_hands else "")
         sides = zip(shots, plan.part(vector, "shot_hands"), plan.part(vector, "shot_aims"), strict=False)
         shots = [f"{rank} from {SIDES[int(hand > 0)]} to {SIDES[int(aim > 0)]}" for rank, hand, aim in sides]
     return f"{holding}, after {', '.join(reversed(shots))}" if shots else f"{holding}, to serve"

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from card_tennis_agents import load
 from card_tennis_agents.bot import FORMAT_VERSION, METADATA_KEY, Bot
 from card_tennis_agents.files import write_whole
-from card_tennis_agents.positions import real_positions
+from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import CardTennisError, Rules
 
 from .checkpoint import Checkpoint

@@ -15,7 +15,7 @@ from .holdings import pack
 from .ranges import Indices, Packed, Range
 
 Actions = NDArray[np.uint8]
-_ROWS_AT_ONCE = 1024  # few enough for a network's layers to stay in the cache
+_ROWS_AT_ONCE = 4096
 
 
 class Nodes(NamedTuple):
@@ -61,12 +61,9 @@ class Nodes(NamedTuple):
         """[entry, action]: the agent's probabilities."""
         nodes = movers.each(np.arange(len(self.shots)))
         result = np.empty((len(nodes), 4 * self.rules.ranks), np.float32)
-        for first in range(0, len(nodes), 8 * _ROWS_AT_ONCE):
-            block = slice(first, first + 8 * _ROWS_AT_ONCE)
-            observations, masks = self.observe(nodes[block], movers.held[block])
-            for start in range(0, len(masks), _ROWS_AT_ONCE):
-                rows = slice(start, start + _ROWS_AT_ONCE)
-                result[block][rows] = chances(agent, self.rules, observations[rows], masks[rows])
+        for first in range(0, len(nodes), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            result[rows] = chances(agent, self.rules, *self.observe(nodes[rows], movers.held[rows]))
         return result
 
     def _public(self, shots: Actions) -> Floats:

@@ -68,7 +68,7 @@ class Walk:
     rules: Rules
     grain: float  # the smaller, the less is thinned; 0 is exact
     even_handed: bool  # then one in four serves stands for all
-    visit: Callable[[Decisions, np.random.Generator], Any]
+    visit: Callable[[Decisions], Any]
     threads: int = 1
 
     def run(
@@ -196,7 +196,7 @@ class _Branch:
             found = Decisions(
                 nodes, shown, waiting, kept, best[asked] - own, entry, action[shots], chance, values[:, UPPER]
             )
-            self.results.append(self._walk.visit(found, self._generator))
+            self.results.append(self._walk.visit(found))
         return best
 
     def _responder_moves(self, nodes: Nodes, movers: Responders, waiting: Opponents) -> Weights:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from card_tennis_env import CardTennisError
+
 Z95 = 1.959964
 
 
@@ -16,6 +18,15 @@ class Estimate(NamedTuple):
     @property
     def margin(self) -> float:
         return (self.high - self.low) / 2
+
+    def as_json(self, name: str) -> dict[str, float | list[float]]:
+        return {name: self.value, f"{name}_ci95": [self.low, self.high]}
+
+
+def checked_precision(precision: float) -> float:
+    if not 1e-5 <= precision <= 0.5:
+        raise CardTennisError(f"precision must be a fraction from 0.00001 to 0.5, not {precision!r}.")
+    return precision
 
 
 class Totals:

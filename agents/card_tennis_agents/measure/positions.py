@@ -8,7 +8,7 @@ from card_tennis_env import Agent, BatchEnv, Rules, layout
 from card_tennis_env.agent import Floats, Masks, chances, sample
 from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands
 
-from .yardsticks import Heuristic, Uniform
+from ..yardsticks import Heuristic, Uniform
 
 _GAMES, _SHOTS, _EVERY = 256, 400, 16
 _TOLERANCE = 1e-4
@@ -22,7 +22,8 @@ def real_positions(rules: Rules) -> tuple[Floats, Masks]:
     steps = [env.reset()]
     while len(steps) < _SHOTS:
         position = steps[-1].observation, steps[-1].action_mask
-        steps.append(env.step(sample(4 * careful.probabilities(*position) + careless.probabilities(*position), generator)))
+        weights = 4 * careful.probabilities(*position) + careless.probabilities(*position)
+        steps.append(env.step(sample(weights, generator.random(_GAMES, np.float32))))
     kept = steps[::_EVERY]
     return np.vstack([step.observation for step in kept]), np.vstack([step.action_mask for step in kept])
 

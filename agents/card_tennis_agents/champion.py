@@ -1,0 +1,82 @@
+"""The best agent at hand for any rules, and the gentler opponents made from it."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from card_tennis_env import Rules, layout
+from card_tennis_env.agent import Floats, Masks
+
+from .bot import Bot
+from .policy import Policy
+from .yardsticks import Heuristic, Uniform, normalised
+
+FOLDER = Path(__file__).with_name("champions")
+# The share of shots played at random, by (grass, refill): tuned to lose 85% and 65% of sets to the champion.
+SLIPS = {
+    "easy": {(False, False): 0.25, (True, False): 0.2, (False, True): 0.2, (True, True): 0.2},
+    "medium": {(False, False): 0.1, (True, False): 0.08, (False, True): 0.08, (True, True): 0.08},
+}
+
+
+class NoChampion(UserWarning):
+    """No Bot ships for these rules, and another agent stands in."""
+
+
+def shipped(rules: Rules) -> Path | None:
+    """The champion's file for these rules, if there is one."""
+    if rules.card_rules != Rules(surface=rules.surface, refill=rules.refill).card_rules:
+        return None
+    return FOLDER / f"{'refill_' * rules.refill}{rules.surface}.onnx"
+
+
+def train_command(rules: Rules) -> str:
+    usual = Rules(refill=rules.refill).card_rules
+    changed = {name.replace("_", "-"): value for name, value in rules.card_rules.items() if value != usual[name]}
+    flags = [f"--{name}" if value is True else f"--{name} {value}" for name, value in changed.items()]
+    return " ".join(["card-tennis train", *["refill"] * rules.refill, *flags])
+
+
+def champion(rules: Rules, seed: int | None = None) -> Policy:
+    if path := shipped(rules):
+        return Bot(path.read_bytes(), "champion", seed)
+    if not rules.classic:
+        return Uniform(rules, seed)  # as good as any
+    from .perfect.equilibrium import Equilibrium, fits  # these load Numba, which a shipped Bot does without
+    from .perfect.search import Search
+
+    if rules.open_hands and not rules.refill:
+        return Search(rules, seed)
+    if fits(rules):
+        return Equilibrium(rules, seed)
+    blind = shipped(rules.replace(open_hands=False))
+    stand_in = "the champion for hidden hands" if blind else "heuristic"
+    advice = f"To train one: {train_command(rules)}"
+    warnings.warn(f"No champion ships for these rules, so {stand_in} plays. {advice}", NoChampion, stacklevel=3)
+    return _Blindfolded(rules, seed) if blind else Heuristic(rules, seed)
+
+
+class Slipping(Policy):
+    """`easy` or `medium`: the champion, with some shots played at random."""
+
+    def __init__(self, level: str, rules: Rules, seed: int | None = None) -> None:
+        super().__init__(rules, seed)
+        self.name, self._champion = level, champion(rules)
+        self.slips = SLIPS[level][rules.surface == "grass", rules.refill]
+
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        best = self._champion.probabilities(observations, masks)
+        return best + np.float32(self.slips) * (normalised(masks) - best)
+
+
+class _Blindfolded(Policy):
+    """Plays `open_hands` without looking at the opponent's cards."""
+
+    def __init__(self, rules: Rules, seed: int | None) -> None:
+        super().__init__(rules, seed)
+        self._champion = champion(rules.replace(open_hands=False))
+        self._unseen = layout(rules).part(np.arange(layout(rules).size), "opponent_hands").ravel().astype(int)
+
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        return self._champion.probabilities(np.delete(observations, self._unseen, axis=1), masks)

@@ -1,0 +1,1 @@
+"""Hints and reviews, from playing positions out as the champion would."""

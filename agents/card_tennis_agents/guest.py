@@ -1,0 +1,51 @@
+"""An agent of the user's own, named as `module:factory`."""
+
+import importlib
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from card_tennis_env import CardTennisError, Observation, Rules
+from card_tennis_env.agent import checked_agent
+from card_tennis_env.render.text import position
+
+GUEST = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
+
+
+class Guest:
+    """Gives the agent its name, and turns whatever it raises into a message that says where."""
+
+    def __init__(self, name: str, rules: Rules, seed: int | None) -> None:
+        self.name, self.rules = name, rules
+        module_name, factory_name = name.split(":")
+        if str(Path.cwd()) not in sys.path:  # an installed command does not look there
+            sys.path.append(str(Path.cwd()))
+        module = self._call("could not be imported", importlib.import_module, module_name)
+        if not callable(factory := getattr(module, factory_name, None)):
+            raise CardTennisError(f"{module_name} has no function or class called {factory_name}. Check the name.")
+        self._agent = checked_agent(self._call("failed as factory(rules, seed)", factory, rules, seed))
+        for method in ("reset", "probabilities"):
+            if hasattr(self._agent, method):
+                setattr(self, method, partial(self._call, f"failed in {method}()", getattr(self._agent, method)))
+
+    def act(self, observation: Observation) -> int:
+        try:
+            return self._agent.act(observation)
+        except Exception as error:
+            raise self._blame(f"failed {position(self.rules, observation['observation'])}", error) from error
+
+    def _call(self, fault: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except Exception as error:
+            raise self._blame(fault, error) from error
+
+    def _blame(self, fault: str, error: Exception) -> CardTennisError:
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        theirs = last.filename != __file__ and not last.filename.startswith("<")
+        where = f" ({last.filename}, line {last.lineno})" if theirs else ""
+        return CardTennisError(f"{self.name} {fault}: {type(error).__name__}: {error}{where}")

@@ -1,0 +1,102 @@
+"""One agent against another, with intervals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from card_tennis_env import Agent, Rules, Score
+from card_tennis_env.agent import checked_agent, reseed
+from card_tennis_env.game.errors import whole_number
+
+from . import duel
+from .duel import Duel, independent_points
+from .estimates import Estimate, checked_precision
+from .odds import match_odds
+
+PRECISION, MATCHES = 0.0005, 2048
+_POINT_PAIRS, _MATCH_PAIRS = 4096, 512  # in one round
+_ROUNDS_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How the first agent fared. Rates are fractions."""
+
+    point_win_rate: Estimate  # serve and return weighed equally
+    serve_win_rate: Estimate
+    return_win_rate: Estimate
+    match_win_rate: Estimate | None  # None if no matches were asked for
+    match_odds: Estimate | None  # what the point rates come to in matches, where points are independent
+    rally_length: Estimate  # shots a point, a miss included
+    rally_lengths: dict[int, Estimate]  # the share of points with so many shots; the last holds all longer
+    points: int
+    matches: int
+
+
+def evaluate(
+    agent: Agent,
+    against: Agent,
+    rules: Rules,
+    *,
+    seed: int = 0,
+    precision: float = PRECISION,
+    matches: int = MATCHES,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> Evaluation:
+    """Play until `point_win_rate` has a 95% interval of ± `precision`, and at least `matches` matches.
+
+    Where points are independent, the point rates come from single points and the matches are played apart.
+    With `refill`, or an agent that reads the score, every figure comes from whole matches.
+    """
+    precision, seed = checked_precision(precision), whole_number("seed", seed, 0)
+    match_pairs = ceil(whole_number("matches", matches, 0) / 2)
+    agents = checked_agent(agent), checked_agent(against)
+    for seat, player in enumerate(agents):
+        reseed(player, 2 * seed + seat)
+    point_seeds, match_seeds = np.random.SeedSequence(seed).spawn(2)
+
+    independent = independent_points(agents, rules)
+    by_match = by_point = Duel(*agents, rules, _MATCH_PAIRS)
+    if independent:
+        by_point = Duel(*agents, rules.replace(match="point"), _POINT_PAIRS)
+    totals, wanted = by_point.totals, 1
+    while wanted > totals.rows:
+        rounds = min(ceil((wanted - totals.rows) / by_point.pairs), _ROUNDS_AT_ONCE)
+        for _ in by_point.play(point_seeds.spawn(rounds)):
+            wanted = ceil(totals.rows * (by_point.point_win_rate.margin / precision) ** 2)
+            on_progress(min(totals.rows / wanted, 1.0))
+
+    if (lacking := match_pairs - by_match.totals.rows) > 0:
+        rounds = ceil(lacking / _MATCH_PAIRS)
+        by_match.pairs = ceil(lacking / rounds)
+        list(by_match.play(match_seeds.spawn(rounds)))
+
+    played = by_match.totals
+    serving, returning = (duel.SERVES_WON, duel.SERVES), (duel.RETURNS_WON, duel.RETURNS)
+    rate, on_serve = by_point.point_win_rate, totals.ratio(serving)
+    return Evaluation(
+        point_win_rate=rate,
+        serve_win_rate=on_serve,
+        return_win_rate=totals.ratio(returning),
+        match_win_rate=played.ratio((duel.MATCHES_WON, duel.MATCHES)) if played.rows else None,
+        match_odds=_odds(rules, rate, on_serve.value) if independent and match_pairs else None,
+        rally_length=totals.ratio((duel.SHOTS, duel.POINTS), most=np.inf),
+        rally_lengths={
+            shots: totals.ratio((duel.RALLIES + place, duel.POINTS)) for place, shots in enumerate(duel.LENGTHS)
+        },
+        points=int(totals.sums[duel.POINTS]),
+        matches=int(played.sums[duel.MATCHES]),
+    )
+
+
+def _odds(rules: Rules, overall: Estimate, on_serve: float) -> Estimate:
+    """The odds at the overall rate and at each end of its interval. The server's edge hardly moves them."""
+    edge = on_serve - overall.value
+
+    def odds(rate: float) -> float:
+        first, second = np.clip([rate + edge, 1 - rate + edge], 1e-9, 1 - 1e-9).tolist()
+        return sum(match_odds(Score(rules, opener), (first, second)) for opener in (0, 1)) / 2
+
+    return Estimate(*map(odds, overall))

@@ -1,0 +1,72 @@
+"""A round robin on shared deals."""
+
+from collections.abc import Callable, Mapping
+from itertools import combinations
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from card_tennis_env import Agent, CardTennisError, Rules
+from card_tennis_env.agent import reseed
+from card_tennis_env.game.errors import whole_number
+
+from .duel import POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, independent_points
+from .estimates import Estimate
+
+POINTS_A_PAIRING = 500_000
+_ROUNDS, _T95 = 40, 2.0227  # Student's t for that many
+_POINTS_A_SET = 60  # roughly
+_ELO = 400 / np.log(10)
+
+
+class Standing(NamedTuple):
+    name: str
+    rating: Estimate  # Elo for one point, with the field's mean at 0
+    against: dict[str, Estimate]  # its share of the points against each other agent
+    points: int
+
+
+def round_robin(
+    agents: Mapping[str, Agent],
+    rules: Rules,
+    *,
+    seed: int = 0,
+    points: int = POINTS_A_PAIRING,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> list[Standing]:
+    """The standings, best first. Every pairing plays the same rounds of deals, from both seats.
+
+    A rating is the least-squares fit to the log-odds of the point rates. Its interval comes from the spread
+    between rounds, which allows for the deals being shared.
+    """
+    names, players = list(agents), list(agents.values())
+    if len(names) < 2:
+        raise CardTennisError("A tournament needs two different agents or more.")
+    pairs = whole_number("points", points, 10_000, 10**8) / 2 / _ROUNDS
+    if independent_points(players, rules):
+        rules = rules.replace(match="point")
+    else:
+        rules, pairs = rules.replace(match="set"), pairs / _POINTS_A_SET
+    seeds = np.random.SeedSequence(whole_number("seed", seed, 0)).spawn(_ROUNDS)
+    for number, player in enumerate(players):
+        reseed(player, seed * len(players) + number)
+
+    log_odds, played = np.zeros((len(names), len(names), _ROUNDS)), np.zeros(len(names), int)
+    rates: list[dict[str, Estimate]] = [{} for _ in names]
+    pairings = list(combinations(range(len(names)), 2))
+    for done, (first, second) in enumerate(pairings):
+        duel = Duel(players[first], players[second], rules, ceil(pairs))
+        for number, sums in enumerate(duel.play(seeds)):
+            rate = (sums[SERVES_WON] / sums[SERVES] + sums[RETURNS_WON] / sums[RETURNS]) / 2
+            edge = np.log((rate + 1e-6) / (1 - rate + 1e-6))
+            log_odds[[first, second], [second, first], number] = edge, -edge
+            on_progress((done + (number + 1) / _ROUNDS) / len(pairings))
+        value, low, high = rates[first][names[second]] = duel.point_win_rate
+        rates[second][names[first]] = Estimate(1 - value, 1 - high, 1 - low)
+        played[[first, second]] += int(duel.totals.sums[POINTS])
+
+    by_round = _ELO * log_odds.mean(axis=1)
+    means, margins = by_round.mean(axis=1), _T95 * by_round.std(axis=1, ddof=1) / np.sqrt(_ROUNDS)
+    ratings = map(Estimate, means.tolist(), (means - margins).tolist(), (means + margins).tolist())
+    return sorted(map(Standing, names, ratings, rates, played.tolist()), key=lambda one: -one.rating.value)

@@ -1,0 +1,1 @@
+"""Perfect play, for the rules that allow it."""
