@@ -56,5 +56,9 @@ def env(**options: Any) -> CardTennisEnv:
 pettingzoo.register("aec", "card_tennis/card_tennis-v0", entry_point="card_tennis_env:env")
 # Gymnasium's default wrappers would hide action_masks().
 gymnasium.register(
-    "CardTennis-v0", "card_tennis_env.single:SingleSeatEnv", order_enforce=False, disable_env_checker=True
+    "CardTennis-v0",
+    "card_tennis_env.single:SingleSeatEnv",
+    vector_entry_point="card_tennis_env.vector:SingleSeatVectorEnv",
+    order_enforce=False,
+    disable_env_checker=True,
 )

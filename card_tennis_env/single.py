@@ -12,6 +12,12 @@ from .game.errors import IllegalAction, one_of
 from .agent import Agent, ask, checked_agent, reseed
 
 Vector = NDArray[np.float32]
+ILLEGAL_ACTION_RULES = ("forfeit", "raise")
+
+
+def warn_of_forfeit(cause: str) -> None:
+    advice = 'Choose from action_masks(), or pass on_illegal="raise".'
+    warnings.warn(f"An illegal action forfeits the match. {cause} {advice}", stacklevel=3)
 
 
 class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
@@ -29,7 +35,7 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
     ) -> None:
         self._opponent = None if opponent is None else checked_agent(opponent)
         self._seat = one_of("seat", seat, PLAYERS)
-        self._forfeits = one_of("on_illegal", on_illegal, ("forfeit", "raise")) == "forfeit"
+        self._forfeits = one_of("on_illegal", on_illegal, ILLEGAL_ACTION_RULES) == "forfeit"
         self._aec = CardTennisEnv(**{"render_view": self._seat, **options})
         self._warned, self._playing = False, False
         self.rules = self._aec.rules
@@ -90,8 +96,7 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
 
     def _forfeit(self, error: IllegalAction) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
         if not self._warned:
-            advice = 'Choose from action_masks(), or pass on_illegal="raise".'
-            warnings.warn(f"An illegal action forfeits the match. {error} {advice}", stacklevel=3)
+            warn_of_forfeit(str(error))
         self._warned, self._playing = True, False
         vector, info = self._observe()
         winner = PLAYERS[1 - PLAYERS.index(self._seat)]

@@ -1,6 +1,9 @@
-"""Writing a file whole or not at all."""
+"""Writing files safely."""
 
+import csv
+import io
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -18,3 +21,11 @@ def write_whole(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
+    text, signs = io.StringIO(), tuple("=+-@\t\r")
+    for row in rows:
+        csv.writer(text).writerow(f"'{cell}" if isinstance(cell, str) and cell.startswith(signs) else cell for cell in row)
+    return text.getvalue().encode()

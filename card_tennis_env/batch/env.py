@@ -123,6 +123,15 @@ class BatchEnv:
         self._games, self._set_deals, self._seed = games, set_deals, int(state["batch_seed"])
         return self._look()
 
+    def _abandon(self, where: NDArray[np.bool_]) -> None:
+        """Skip to the next match in these games."""
+        from . import kernel
+
+        games = self._games[where]
+        games["seed"], games["set_deals"] = [word(seed, NEXT_MATCH) for seed in games["seed"].tolist()], 0
+        kernel.start(games, self._book, self._scores, self._set_deals[where])
+        self._games[where] = games
+
     def _look(self) -> BatchStep:
         return self._advance(np.zeros(self.num_envs, np.int64), ~self._everyone)
 

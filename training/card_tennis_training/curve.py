@@ -1,14 +1,13 @@
 """Learning curves: strength against `heuristic` as a run goes on."""
 
 import csv
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from card_tennis_agents.files import write_whole
+from card_tennis_agents.files import csv_bytes, write_whole
 from card_tennis_env import CardTennisError
 
 CSV_NAME = "curve.csv"
@@ -25,9 +24,7 @@ Curve = Sequence[Reading]
 
 
 def write_csv(path: Path, curve: Curve) -> None:
-    text = io.StringIO()
-    csv.writer(text).writerows([Reading._fields, *curve])
-    write_whole(path, text.getvalue().encode())
+    write_whole(path, csv_bytes([Reading._fields, *curve]))
 
 
 def read_csv(path: Path) -> Curve:

@@ -76,6 +76,7 @@ class Recipe(BaseModel):
         for name in config.values:
             if name not in cls.model_fields:
                 way_out = "It goes under rules:, indented." if name in OPTIONS else hint(name, cls.model_fields)
+                way_out = "Run it with card-tennis sweep." if name == "sweep" else way_out
                 raise config.error((name,), f"There is no setting {name!r}. {way_out}")
         try:
             recipe = cls.model_validate({**config.values, "rules": _rules(config)})

@@ -17,6 +17,20 @@ from .recipe import Recipe
 _MAY_CHANGE = ("version", "steps", "checkpoint_every", "threads", "device")
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold the folder for this process alone. The system lets go of it however the process ends."""
+    if folder.exists() and not folder.is_dir():
+        raise CardTennisError(f"{folder} is a file. Name a folder for --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise CardTennisError(f"Another process is training in {folder}. Choose another --out.") from None
+    with lock:
+        yield
+
+
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -24,15 +38,7 @@ class Run:
 
     @contextmanager
     def claimed(self, recipe: Recipe, resume: bool) -> Iterator[None]:
-        """Hold the folder for this process alone. The system lets go of it however the process ends."""
-        if self.folder.exists() and not self.folder.is_dir():
-            raise CardTennisError(f"{self.folder} is a file. Name a folder for --out.")
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.folder / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise CardTennisError(f"Another process is training in {self.folder}. Choose another --out.") from None
-        with lock:
+        with locked(self.folder):
             self._check(recipe, resume)
             for folder in (self.folder, self.checkpoints):
                 for partial in folder.glob(".*.partial"):  # left by a kill

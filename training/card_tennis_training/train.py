@@ -33,8 +33,6 @@ def train(
     warn: Callable[[str], None] = print,
 ) -> Path:
     """Learn, export the Bot, and return its path. If interrupted, save the last whole round first."""
-    torch.set_num_threads(recipe.threads)
-    torch.set_flush_denormal(True)  # the chance of a hopeless shot gets that small, and is then slow to add up
     run, learner = Run(folder), make_learner(recipe)
     with run.claimed(recipe, resume):
         saved = run.latest(warn)
@@ -62,6 +60,8 @@ def train(
 
 
 def make_learner(recipe: Recipe) -> Learner:
+    torch.set_num_threads(recipe.threads)
+    torch.set_flush_denormal(True)  # the chance of a hopeless shot gets that small, and is then slow to add up
     network = Network(recipe.rules, recipe.hidden, recipe.seed)
     if recipe.start_from:
         load_bot_weights(network, recipe.start_from)

@@ -19,8 +19,11 @@ from .learner import Learner, between
 from .network import ILLEGAL, Network, NetworkPolicy
 from .recipe import Recipe
 
-_TREMBLE = 0.02  # of the opponent's shots are random, so that odd lines of play get an answer too
-_PULL = 0.3  # how far one round moves the logits towards their fixed point
+_TREMBLE = 0.004  # of the opponent's shots are random, so that odd lines of play get an answer too
+import os
+_CAUTION = float(os.environ["CAU"])
+_SERVE = float(os.environ["SW"])
+_PULL = float(os.environ["PULL"])  # how far one round moves the logits towards their fixed point
 _NOISE = 1.0  # the most, in logits, that thinning may add to a target
 _COMMON = 0.02  # a position this likely, for its holding, is always learned from
 _FLOOR = 1e-5  # no good shot's chance counts as less, so that any can come back
@@ -43,13 +46,14 @@ class TreeLearner(Learner):
 
     def learn(self, progress: float, generator: np.random.Generator) -> tuple[int, dict[str, float]]:
         recipe = self.recipe
-        temperature = between(recipe.temperature, recipe.final_temperature, progress)
+        temperature = recipe.temperature * (recipe.final_temperature / recipe.temperature) ** progress
+        seed = int(generator.integers(2**63))
         walk = Walk(
             self._opponent,
             recipe.rules,
             recipe.grain,
             even_handed=True,
-            visit=lambda found, chance: self._lessons(found, temperature, chance),
+            visit=lambda found: self._lessons(found, temperature, seed),
             threads=recipe.threads,
         )
         torch.set_num_threads(1)  # the walk has threads of its own
@@ -65,9 +69,11 @@ class TreeLearner(Learner):
         batches = torch.tensor(order, device=device).tensor_split(max(len(order) // recipe.batch_size, 1))
         losses = [self._fit(*(column[rows] for column in columns)) for rows in batches]
         policy_loss, value_loss = np.mean(losses, axis=0)
+        print(count,end=" ",flush=True) if progress==0 else 0
         return count, {"policy_loss": policy_loss, "value_loss": value_loss}
 
-    def _lessons(self, found: Decisions, temperature: float, generator: np.random.Generator) -> Lessons:
+    def _lessons(self, found: Decisions, temperature: float, seed: int) -> Lessons:
+        generator = np.random.default_rng([seed, *found.nodes.shots[0].tolist()])  # the same in any thread
         entries = found.responders.range
         mass = holdings(self.recipe.rules).against(entries, *found.opponents).mean(axis=1)
         importance = mass * found.responders.attention * self.recipe.hands / _COMMON
@@ -79,12 +85,15 @@ class TreeLearner(Learner):
         entry = found.entry[shots]
         at = (np.cumsum(chosen) - 1)[entry], found.action[shots]
         wins, chances = found.value[shots] / mass[entry], found.chance[shots]
+        limit = _PULL / temperature
+        if found.nodes.depth % 2:
+            limit = min(limit, _CAUTION * temperature)
         # Values that rest on few holdings get a shorter step, or their luck would be learned.
-        step = np.minimum(_PULL / temperature, 2 * _NOISE * np.sqrt(np.maximum(found.kept[nodes], 1)))[at[0]]
+        step = np.minimum(limit, 2 * _NOISE * np.sqrt(np.maximum(found.kept[nodes], 1)))[at[0]]
         logits = np.full(masks.shape, ILLEGAL, np.float32)
         logits[at] = (1 - step * temperature) * np.log(np.maximum(chances, _FLOOR)) + step * wins
         values = 2 * np.bincount(at[0], chances * wins, len(masks)) - 1
-        weights = np.sqrt(np.minimum(importance[chosen], 1))
+        weights = np.sqrt(np.minimum(importance[chosen], 1)) * (1 if found.nodes.depth else _SERVE)
         targets = torch.tensor(logits).softmax(dim=1).numpy()
         return Lessons(observations, masks, targets, values.astype(np.float32), weights.astype(np.float32))
 

@@ -83,6 +83,9 @@ class PPOLearner(Learner):
 
 
 class _Games(BatchVecEnv):
+    def infos(self) -> list[dict[str, Any]]:
+        return [{}] * self.num_envs  # nothing writes to them here
+
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
         """All the masks as one item: splitting them by game, for SB3 to stack again, costs more than a step."""
         return [self.action_masks()]

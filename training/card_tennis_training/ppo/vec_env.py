@@ -5,11 +5,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
+from card_tennis_agents import load
 from card_tennis_env import Agent, BatchEnv, BatchStep
+from card_tennis_env.agent import checked_agent, reseed
 from card_tennis_env.batch.seat import let_opponent_play
 from card_tennis_env.spaces import action_space, vector_space
+
+
+def make_vec_env(num_envs: int, opponent: Agent | str = "random", seed: int = 0, **options: Any) -> VecEnv:
+    """For MaskablePPO: one seat of many matches, against an agent or its name. Other keywords go to `BatchEnv`."""
+    batch = BatchEnv(num_envs, seed, **options)
+    env = BatchVecEnv(batch, load(opponent, batch.rules) if isinstance(opponent, str) else checked_agent(opponent))
+    env.seed(seed)
+    return VecMonitor(env)
 
 
 class BatchVecEnv(VecEnv):
@@ -23,12 +33,12 @@ class BatchVecEnv(VecEnv):
     def __init__(self, batch: BatchEnv, opponent: Agent | None, by_point: bool = False) -> None:
         self.batch, self.opponent, self._by_point = batch, opponent, by_point
         self.generator = np.random.default_rng(0)
-        self._no_infos: list[dict[str, Any]] = [{}] * batch.num_envs
         super().__init__(batch.num_envs, vector_space(batch.rules), action_space(batch.rules))
 
     def reset(self) -> NDArray[np.float32]:
         if (seed := self._seeds[0]) is not None:
             self.generator = np.random.default_rng(seed)
+            reseed(self.opponent, seed)
         self._reset_seeds()
         return self.go_on_from(self.batch.reset(seed))
 
@@ -43,7 +53,10 @@ class BatchVecEnv(VecEnv):
         movers = self.last.player
         observations = self.go_on_from(self.batch.step(self._actions))
         rewards = self.last.rewards[np.arange(self.num_envs), movers]
-        return observations, rewards, self.last.point_length > 0 if self._by_point else self.last.done, self._no_infos
+        return observations, rewards, self.last.point_length > 0 if self._by_point else self.last.done, self.infos()
+
+    def infos(self) -> list[dict[str, Any]]:
+        return [{} for _ in range(self.num_envs)]
 
     def action_masks(self) -> NDArray[np.int8]:
         return self.last.action_mask

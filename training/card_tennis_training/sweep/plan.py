@@ -1,0 +1,83 @@
+"""From a config's `sweep:` section to the recipes that it stands for."""
+
+from itertools import product
+from math import exp, log, prod
+from random import Random
+from typing import Any, NamedTuple
+
+from card_tennis_env import CardTennisError
+from card_tennis_env.game.errors import hint, one_of, whole_number
+
+from ..config import Config, Key
+from ..recipe import Recipe
+
+MAX_RUNS = 1000
+_DEFAULTS: dict[str, Any] = {"search": "grid", "samples": 8, "seeds": None, "settings": {}}
+
+
+class Trial(NamedTuple):
+    settings: dict[str, Any]  # those that the sweep varies
+    recipes: list[Recipe]  # one for each seed
+
+
+def plan(config: Config) -> list[Trial]:
+    """The same config always gives the same trials, which is what lets a sweep resume."""
+    section = config.values.get("sweep")
+    if not isinstance(section, dict):
+        raise config.error(("sweep",), "A sweep needs a sweep: section, with settings: or seeds: under it.")
+    for name in section.keys() - _DEFAULTS:
+        raise config.error(("sweep", name), f"A sweep has no {name!r}. {hint(name, _DEFAULTS)}")
+    section = _DEFAULTS | section
+    base = Config({name: value for name, value in config.values.items() if name != "sweep"}, config.places)
+    own_seed = Recipe.from_config(base).seed
+    seeds, settings = [own_seed] if section["seeds"] is None else section["seeds"], section["settings"]
+    if not isinstance(seeds, list) or not seeds or any(seeds.count(seed) > 1 for seed in seeds):
+        raise config.error(("sweep", "seeds"), "seeds is a list of different numbers, such as [1, 2, 3].")
+    if not isinstance(settings, dict) or "seed" in settings:
+        raise config.error(("sweep", "settings"), "settings holds lines such as entropy: [0.02, 0.06], but no seed.")
+
+    grid = _checked(config, "search", one_of, ("grid", "random"), section) == "grid"
+    for name, values in settings.items():
+        if not (isinstance(values, list) and values) and (grid or not _is_span(values)):
+            span = "{low: 1e-4, high: 1e-2, log: true} with search: random"
+            raise config.error(("sweep", "settings", name), f"{name} needs a list of values, or {span}.")
+    count = prod(map(len, settings.values())) if grid else _checked(config, "samples", whole_number, 1, section)
+    if count * len(seeds) > MAX_RUNS:
+        raise config.error(("sweep",), f"That is {count * len(seeds):,} runs. A sweep has {MAX_RUNS:,} at most.")
+
+    chance = Random(own_seed)
+    drawn = ([_draw(values, chance) for values in settings.values()] for _ in range(count))
+    choices = [dict(zip(settings, row, strict=True)) for row in (product(*settings.values()) if grid else drawn)]
+    return [Trial(chosen, [_recipe(base, chosen, seed) for seed in seeds]) for chosen in choices]
+
+
+def _checked(config: Config, name: str, check: Any, allowed: Any, section: dict[str, Any]) -> Any:
+    try:
+        return check(name, section[name], allowed)
+    except CardTennisError as error:
+        raise config.error(("sweep", name), str(error)) from None
+
+
+def _is_span(span: Any) -> bool:
+    if not isinstance(span, dict) or span.keys() - {"log"} != {"low", "high"}:
+        return False
+    numbers = all(type(span[end]) in (int, float) for end in ("low", "high"))
+    return numbers and span["low"] < span["high"] and (span["low"] > 0 or not span.get("log"))
+
+
+def _draw(values: Any, chance: Random) -> Any:
+    share = chance.random()  # the one method that Python keeps the same between versions
+    if isinstance(values, list):
+        return values[int(share * len(values))]
+    low, high = values["low"], values["high"]
+    value = exp(log(low) + share * log(high / low)) if values.get("log") else low + share * (high - low)
+    whole = isinstance(low, int) and isinstance(high, int) and high > 1
+    return round(value) if whole else float(f"{value:.3g}")
+
+
+def _recipe(base: Config, chosen: dict[str, Any], seed: Any) -> Recipe:
+    config = base.updated({**chosen, "seed": seed})
+    origins: dict[Key, Key] = {tuple(name.split(".", 1)): ("sweep", "settings", name) for name in chosen}
+    origins["seed",] = ("sweep", "seeds")
+    config.places.update({key: base.places.get(origin, "") for key, origin in origins.items()})
+    return Recipe.from_config(config)
