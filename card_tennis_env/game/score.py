@@ -37,6 +37,11 @@ class Score(NamedTuple):
             return (self.opener + (sum(self.points) + 1) // 2) % 2
         return self.opener
 
+    @property
+    def break_point(self) -> bool:
+        """Whether the receiver would take the server's game with the next point."""
+        return not self.tiebreak and self.after(1 - self.server).games != self.games
+
     def after(self, winner: int) -> Self:
         """The score once this player has won a point."""
         rules, opener, points, games, sets, earlier_sets, _ = self

@@ -1,6 +1,7 @@
 """The game in words: the score as it is called, what a shot must do, why a point ended."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from .cards import RANK_NAMES
 from .rally import Point
@@ -8,14 +9,15 @@ from .rules import Rules
 from .score import Score
 from .view import View
 
-_CALLS = ("love", "15", "30", "40")
+Say = Callable[..., str]  # takes an English template and its values, as str.format does
+_CALLS = ("0", "15", "30", "40")
 
 
 def points_on_board(score: Score) -> tuple[str, str]:
     """Each player's points as a scoreboard shows them."""
 
     def shown(own: int, other: int) -> str:
-        if score.tiebreak or own == 0:
+        if score.tiebreak:
             return str(own)
         return "AD" if own > 3 and own > other else _CALLS[min(own, 3)]
 
@@ -23,68 +25,91 @@ def points_on_board(score: Score) -> tuple[str, str]:
     return shown(first, second), shown(second, first)
 
 
-def call(score: Score, names: Sequence[str]) -> str:
-    """The score as an umpire calls it: the server's points first, or the leader's in a tiebreak."""
-    if score.winner is not None:
-        return _result(score, score.winner, names)
-    serving, receiving = score.points[score.server], score.points[1 - score.server]
-    leader = names[score.points[1] > score.points[0]]
-    if score.tiebreak and serving + receiving:
-        return f"{serving}-all" if serving == receiving else f"{max(score.points)}-{min(score.points)} {leader}"
-    if min(score.points) >= 3:
-        if serving != receiving:
-            return f"Advantage {leader}"
-        return "Deuce, deciding point" if score.rules.no_ad else "Deuce"
-    return f"{_CALLS[serving]}-{'all' if serving == receiving else _CALLS[receiving]}".capitalize()
+class Umpire(NamedTuple):
+    names: Sequence[str]
+    say: Say = str.format
 
+    def rank(self, rank: int) -> str:
+        return self.say(RANK_NAMES[rank])
 
-def announce(before: Score, winner: int, names: Sequence[str]) -> str:
-    """What the umpire says when this player wins a point."""
-    score = before.after(winner)
-    if score.winner is not None or any(score.points):
-        return call(score, names)
-    if score.sets != before.sets:
-        games = score.earlier_sets[-1]
-        return f"Game and set {names[winner]}, {max(games)}-{min(games)}"
-    most, fewest = max(score.games), min(score.games)
-    standing = f"{most}-all" if most == fewest else f"{names[score.games.index(most)]} leads {most}-{fewest}"
-    return f"Game {names[winner]}. {standing}{'. Tiebreak' if score.tiebreak else ''}"
+    def call(self, score: Score) -> str:
+        """The score, with the server's points first, or the leader's in a tiebreak."""
+        say = self.say
+        if score.winner is not None:
+            return self._result(score, score.winner)
+        serving, receiving = score.points[score.server], score.points[1 - score.server]
+        leader = self.names[score.points[1] > score.points[0]]
+        if score.tiebreak and serving + receiving:
+            if serving == receiving:
+                return say("{}-all", serving)
+            return say("{}-{} {}", max(score.points), min(score.points), leader)
+        if min(score.points) >= 3:
+            if serving != receiving:
+                return say("Advantage {}", leader)
+            return say("Deuce, deciding point") if score.rules.no_ad else say("Deuce")
+        if serving == receiving:
+            return say("{}-all", _CALLS[serving]) if serving else say("Love-all")
+        return say("{}-{}", *(_CALLS[won] if won else say("love") for won in (serving, receiving))).capitalize()
 
+    def announce(self, before: Score, winner: int) -> str:
+        """What is said when this player wins a point."""
+        score, say, name = before.after(winner), self.say, self.names[winner]
+        if score.winner is not None or any(score.points):
+            return self.call(score)
+        if score.sets != before.sets:
+            return say("Game and set {}, {}-{}", name, *sorted(score.earlier_sets[-1], reverse=True))
+        most, fewest = max(score.games), min(score.games)
+        standing = say("{} leads {}-{}", self.names[score.games.index(most)], most, fewest)
+        parts = [say("Game {}", name), say("{}-all", most) if most == fewest else standing]
+        return ". ".join(parts + [say("Tiebreak")] * score.tiebreak)
 
-def stake(score: Score) -> str | None:
-    """'match point', 'set point' or 'break point', if the next point is one."""
-    if score.winner is not None:
-        return None
-    outcomes = [score.after(player) for player in (0, 1)]
-    if any(outcome.winner is not None for outcome in outcomes):
-        return "match point"
-    if any(outcome.sets != score.sets for outcome in outcomes):
-        return "set point"
-    return "break point" if outcomes[1 - score.server].games != score.games else None
+    def stake(self, score: Score) -> str:
+        """Match, set or break point, if the next point is one."""
+        outcomes = [score.after(player) for player in (0, 1) if score.winner is None]
+        if any(outcome.winner is not None for outcome in outcomes):
+            return self.say("Match point")
+        if any(outcome.sets != score.sets for outcome in outcomes):
+            return self.say("Set point")
+        return self.say("Break point") if score.break_point else ""
 
+    def demand(self, view: View) -> str:
+        """What the next card must beat, such as 'higher than K'."""
+        if view.ball is None:
+            return self.say("any card")
+        ball, higher = self.rank(view.ball.rank), view.direction > 0
+        if view.rules.ties == "good":
+            return self.say("{} or higher", ball) if higher else self.say("{} or lower", ball)
+        return self.say("higher than {}", ball) if higher else self.say("lower than {}", ball)
 
-def demand(view: View) -> str:
-    """What the next card must beat, such as 'higher than K'."""
-    if view.ball is None:
-        return "any card"
-    equal = " or equal to" if view.rules.ties == "good" else ""
-    return f"{view.direction.name.lower()} than{equal} {RANK_NAMES[view.ball.rank]}"
+    def duty(self, view: View) -> str:
+        """Who must do what."""
+        if view.mover is None:
+            return self.call(view.score)
+        name = self.names[view.mover]
+        if not view.shots:
+            return self.say("{} to serve", name)
+        if not view.rules.classic:
+            return self.say("{} must play {}", name, self.demand(view))
+        if view.playable[0]:
+            return self.say("{} must play {} from the right hand", name, self.demand(view))
+        return self.say("{} must play {} from the left hand", name, self.demand(view))
 
+    def explain(self, point: Point, rules: Rules) -> str:
+        """Why the point ended."""
+        say, loser, last = self.say, self.names[1 - point.winner], point.shots[-1]
+        if point.reason == "no_card":
+            if last.aim is None:
+                return say("{} has no card left", loser)
+            return say("{} has an empty right hand", loser) if last.aim else say("{} has an empty left hand", loser)
+        facts = loser, self.rank(last.card.rank), self.rank(point.shots[-2].card.rank)
+        if facts[1] == facts[2]:
+            return say("{} misses: {} only equals {}", *facts)
+        if rules.direction(len(point.shots) - 1) > 0:
+            return say("{} misses: {} is not higher than {}", *facts)
+        return say("{} misses: {} is not lower than {}", *facts)
 
-def explain(point: Point, rules: Rules, names: Sequence[str]) -> str:
-    """Why the point ended."""
-    loser, last = names[1 - point.winner], point.shots[-1]
-    if point.reason == "no_card":
-        return f"{loser} has no card left" + ("" if last.aim is None else f" in the {last.aim} hand")
-    rank, ball = last.card.rank, point.shots[-2].card.rank
-    if rank == ball:
-        return f"{loser} misses: {RANK_NAMES[rank]} only equals {RANK_NAMES[ball]}"
-    direction = rules.direction(len(point.shots) - 1).name.lower()
-    return f"{loser} misses: {RANK_NAMES[rank]} is not {direction} than {RANK_NAMES[ball]}"
-
-
-def _result(score: Score, winner: int, names: Sequence[str]) -> str:
-    if not any(score.sets):
-        return f"{score.rules.match.capitalize()} and match {names[winner]}"
-    sets = " ".join(f"{games[winner]}-{games[1 - winner]}" for games in score.games_by_set)
-    return f"Game, set and match {names[winner]}, {sets}"
+    def _result(self, score: Score, winner: int) -> str:
+        if not any(score.sets):
+            return self.say("{} wins the match", self.names[winner])
+        sets = " ".join(self.say("{}-{}", games[winner], games[1 - winner]) for games in score.games_by_set)
+        return self.say("Game, set and match {}, {}", self.names[winner], sets)

@@ -39,6 +39,14 @@ class View(NamedTuple):
         aim = self.shots[-1].aim if self.shots else None
         return SIDES if aim is None else (aim,)
 
+    @property
+    def forced_miss(self) -> bool:
+        """Whether the mover is seen to have no good card, in Classic."""
+        if self.mover is None or not self.rules.classic:
+            return False
+        cards = [card for side in self.playable for card in self.hands[self.mover][side]]
+        return all(card and not self.is_good(card.rank) for card in cards)
+
     def is_good(self, rank: int) -> bool:
         """Whether a card of this rank would be good as the next shot."""
         return self.ball is None or self.rules.beats(rank, self.ball.rank, self.direction)

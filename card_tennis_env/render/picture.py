@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from ..game import umpire
+from ..game.umpire import Umpire, points_on_board
 from ..game.cards import RANK_NAMES, SIDES, Card
 from ..game.view import View
 from .text import status
@@ -101,7 +101,7 @@ def _court(canvas: _Canvas, colour: str) -> None:
 def _scoreboard(canvas: _Canvas, view: View, names: Sequence[str]) -> None:
     score = view.score
     canvas.box(0, 0, WIDTH, 84, _BOARD)
-    for seat, points in enumerate(umpire.points_on_board(score)):
+    for seat, points in enumerate(points_on_board(score)):
         y = 26 + 32 * seat
         if seat == view.score.server and view.mover is not None:
             canvas.circle(26, y, 6, _BALL)
@@ -112,7 +112,7 @@ def _scoreboard(canvas: _Canvas, view: View, names: Sequence[str]) -> None:
         canvas.box(x - 22, y - 14, x + 22, y + 14, _WHITE, radius=4)
         canvas.text(x, y, points, 20, _INK)
     canvas.text(WIDTH - 22, 26, view.rules.surface.upper(), 16, _GREY, "rm")
-    canvas.text(WIDTH - 22, 58, (umpire.stake(score) or "").upper(), 16, _BALL, "rm")
+    canvas.text(WIDTH - 22, 58, Umpire(names).stake(score).upper(), 16, _BALL, "rm")
 
 
 def _holding(canvas: _Canvas, view: View, seat: int, y: float) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game import umpire
+from ..game.umpire import Umpire
 from ..game.cards import RANK_NAMES, SIDES, Card
 from ..game.rules import Rules
 from ..layout import layout
@@ -18,7 +18,7 @@ def describe(view: View, names: Sequence[str]) -> str:
     sets = " ".join(f"{first}-{second}" for first, second in view.score.games_by_set)
     return "\n".join(
         [
-            f"{view.rules.surface.capitalize()} | games {sets} | {umpire.call(view.score, names)}",
+            f"{view.rules.surface.capitalize()} | games {sets} | {Umpire(names).call(view.score)}",
             _holding(view, 1 - near, names),
             f"  rally: {rally or 'none yet'}",
             _holding(view, near, names),
@@ -29,17 +29,8 @@ def describe(view: View, names: Sequence[str]) -> str:
 
 def status(view: View, names: Sequence[str]) -> list[str]:
     """How the last point ended, until the next is under way, and who must do what."""
-    lines = []
-    if view.last_point and not view.shots:
-        lines.append(umpire.explain(view.last_point, view.rules, names))
-    if view.mover is None:
-        lines.append(umpire.call(view.score, names))
-    elif view.shots:
-        hand = f" from the {view.playable[0]} hand" if view.rules.classic else ""
-        lines.append(f"{names[view.mover]} must play {umpire.demand(view)}{hand}")
-    else:
-        lines.append(f"{names[view.mover]} to serve")
-    return lines
+    umpire, point = Umpire(names), None if view.shots else view.last_point
+    return [umpire.explain(point, view.rules), umpire.duty(view)] if point else [umpire.duty(view)]
 
 
 def position(rules: Rules, vector: NDArray[np.float32]) -> str:

@@ -10,6 +10,9 @@ import numpy as np
 from card_tennis_agents.files import csv_bytes, write_whole
 from card_tennis_env import CardTennisError
 
+from .config import Config
+from .recipe import Recipe
+
 CSV_NAME = "curve.csv"
 
 
@@ -35,6 +38,24 @@ def read_csv(path: Path) -> Curve:
     except (csv.Error, TypeError, ValueError):
         pass
     raise CardTennisError(f"{path} is not a learning curve. Run train with --resume to write it again.")
+
+
+def grouped(folders: Sequence[Path]) -> dict[str, list[Curve]]:
+    """The curves of these runs, or sweeps. Runs that differ only in their seed make one group."""
+    runs: list[Path] = []
+    for folder in folders:
+        found = [folder / CSV_NAME] if (folder / CSV_NAME).exists() else sorted(folder.glob(f"*/{CSV_NAME}"))
+        if not found:
+            raise CardTennisError(f"{folder} holds no {CSV_NAME}. Name the folder of a run or a sweep.")
+        runs += [path.parent for path in found]
+    recipes = {run: Recipe.from_config(Config.read(run / "config.yaml")).flat for run in runs}
+    first = recipes[runs[0]]
+    varied = [name for name in first if name != "seed" and any(one[name] != first[name] for one in recipes.values())]
+    groups: dict[str, list[Curve]] = {}
+    for run, recipe in recipes.items():
+        name = ", ".join(f"{name}={recipe[name]}" for name in varied) or runs[0].resolve().name
+        groups.setdefault(name, []).append(read_csv(run / CSV_NAME))
+    return groups
 
 
 def plot(path: Path, groups: Mapping[str, Sequence[Curve]]) -> None:

@@ -35,12 +35,13 @@ def export_bot(model: Any, rules: Rules, path: str | PathLike[str]) -> None:
     if not isinstance(policy, nn.Module):
         raise CardTennisError(f"export_bot takes a MaskablePPO model or a torch module, not {type(model).__name__}.")
     module = _StockPolicy(policy) if hasattr(policy, "mlp_extractor") else policy
-    _write(_Masked(deepcopy(module).cpu()), rules, {"source": type(model).__name__}, Path(path))
+    write_whole(Path(path), _model(_Masked(deepcopy(module).cpu()), rules, {"source": type(model).__name__}))
 
 
-def export_checkpoint(checkpoint: Checkpoint, path: Path, surface: str | None = None) -> None:
+def checkpoint_model(checkpoint: Checkpoint, surface: str | None = None) -> bytes:
+    """The content of its Bot file."""
     network = checkpoint.network(surface)
-    _write(network, network.rules, {"recipe": checkpoint.recipe.settings, "steps": checkpoint.steps}, path)
+    return _model(network, network.rules, {"recipe": checkpoint.recipe.settings, "steps": checkpoint.steps})
 
 
 def load_bot_weights(network: Network, name: str) -> None:
@@ -57,7 +58,7 @@ def load_bot_weights(network: Network, name: str) -> None:
     load_weights(network, weights)  # type: ignore[arg-type]
 
 
-def _write(policy: nn.Module, rules: Rules, training: dict[str, Any], path: Path) -> None:
+def _model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:
     graph = _Graph(policy).eval()
     observations, masks = real_positions(rules)
     inputs = torch.tensor(observations), torch.tensor(masks)
@@ -71,11 +72,11 @@ def _write(policy: nn.Module, rules: Rules, training: dict[str, Any], path: Path
     model = _to_onnx(graph, inputs, ["probabilities", "value"][: len(expected)])
     metadata = {"version": FORMAT_VERSION, "rules": rules.card_rules, **training}
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
-    content = model.SerializeToString()
-    error_ = np.abs(Bot(content, str(path)).probabilities(observations, masks) - expected[0].numpy()).max()
-    if not error_ < _TOLERANCE:
-        raise CardTennisError(f"The exported probabilities differ from torch's by {error_}, so no Bot was written.")
-    write_whole(path, content)
+    content: bytes = model.SerializeToString()
+    gap = np.abs(Bot(content, "The export").probabilities(observations, masks) - expected[0].numpy()).max()
+    if not gap < _TOLERANCE:
+        raise CardTennisError(f"The exported probabilities differ from torch's by {gap}, so no Bot was written.")
+    return content
 
 
 def _to_onnx(graph: nn.Module, inputs: tuple[Tensor, Tensor], outputs: list[str]) -> onnx.ModelProto:

@@ -93,6 +93,12 @@ class Recipe(BaseModel):
     def settings(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
+    @property
+    def flat(self) -> dict[str, Any]:
+        """Settings and rules side by side."""
+        settings = self.settings
+        return {**settings.pop("rules"), **settings}
+
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True)
 

@@ -66,13 +66,16 @@ class Run:
             raise CardTennisError(f"{self.folder} holds a run already. Add --resume, or choose another --out.")
         if not self.config.exists():
             raise CardTennisError(f"{self.folder} has no config.yaml, so it cannot go on. Choose another --out.")
-        old, new = (flat(one) for one in (Recipe.from_config(Config.read(self.config)), recipe))
+        old, new = Recipe.from_config(Config.read(self.config)).flat, recipe.flat
         if changed := [name for name in old if old[name] != new[name] and name not in _MAY_CHANGE]:
             differences = "; ".join(f"{name}={old[name]}, not {new[name]}" for name in changed)
             raise CardTennisError(f"{self.folder} was started with {differences}. Choose another --out.")
 
 
-def flat(recipe: Recipe) -> dict[str, object]:
-    """Settings and rules side by side."""
-    settings = recipe.settings
-    return {**settings.pop("rules"), **settings}
+def find_checkpoint(path: Path, warn: Callable[[str], None]) -> Checkpoint:
+    """The checkpoint at a path, or the newest in a run's folder."""
+    if path.is_file():
+        return Checkpoint.read(path)
+    if checkpoint := Run(path).latest(warn):
+        return checkpoint
+    raise CardTennisError(f"{path} is no checkpoint, and holds none. Name champion, a run, or a file in its checkpoints/.")

@@ -8,11 +8,12 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from card_tennis_agents import evaluate, load
+from card_tennis_agents.files import write_whole
 from card_tennis_env import CardTennisError
 
 from .checkpoint import Checkpoint
 from .curve import Reading, plot
-from .export import export_checkpoint, load_bot_weights
+from .export import checkpoint_model, load_bot_weights
 from .learner import Learner
 from .network import Network, NetworkPolicy
 from .ppo.learner import PPOLearner
@@ -53,7 +54,7 @@ def train(
             run.save(now)
             raise
         run.save(now)
-        export_checkpoint(now, run.bot)
+        write_whole(run.bot, checkpoint_model(now))
         if now.curve:
             plot(folder / "curve.png", {folder.resolve().name: [now.curve]})
     return run.bot

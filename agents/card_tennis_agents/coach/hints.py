@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from card_tennis_env import BatchStep, Rules, Score, View, layout, observe
+from card_tennis_env import BatchStep, Rules, Score, View, decode_action, layout, observe
 from card_tennis_env.agent import sample
 from card_tennis_env.batch.branches import Branches
 
@@ -50,6 +50,8 @@ class Coach:
     def hint(self, view: View, past: Sequence[Turn]) -> list[Advice]:
         """The legal Classic shots, best first. It is given only the mover's views, so it cannot peek."""
         generator, actions = np.random.default_rng(0), np.flatnonzero(observe(view)["action_mask"])
+        # A miss has no aim to speak of, so the left stands for both.
+        actions = actions[[action % 2 == 0 or view.is_good(decode_action(view.rules, action)[1]) for action in actions]]
         luckless = self._rules.open_hands and not self._rules.refill
         count = 8 if luckless else _PLAYOUTS // len(actions) // (1 + self._rules.refill)
         deals = guess_deals(view, past, self._champion, count, generator)
