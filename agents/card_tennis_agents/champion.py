@@ -1,12 +1,14 @@
 """The best agent at hand for any rules, and the gentler opponents made from it."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from card_tennis_env import Rules, layout
 from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.game.umpire import Say
 
 from .bot import Bot
 from .policy import Policy
@@ -39,22 +41,33 @@ def train_command(rules: Rules) -> str:
 
 
 def champion(rules: Rules, seed: int | None = None) -> Policy:
+    if note := stand_in_note(rules):
+        warnings.warn(note, NoChampion, stacklevel=3)
+    return _best_at_hand(rules)(rules, seed)
+
+
+def stand_in_note(rules: Rules, say: Say = str.format) -> str | None:
+    """What to tell the user, if the champion for these rules is neither shipped nor perfect."""
+    kind = _best_at_hand(rules)
+    if kind not in (Heuristic, _Blindfolded):
+        return None
+    stand_in = "heuristic" if kind is Heuristic else say("the champion for hidden hands")
+    return say("No champion ships for these rules, so {} plays. To train one: {}", stand_in, train_command(rules))
+
+
+def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
     if path := shipped(rules):
-        return Bot(path.read_bytes(), "champion", seed)
+        return lambda _, seed: Bot(path.read_bytes(), "champion", seed)
     if not rules.classic:
-        return Uniform(rules, seed)  # as good as any
+        return Uniform  # as good as any
     from .perfect.equilibrium import Equilibrium, fits  # these load Numba, which a shipped Bot does without
     from .perfect.search import Search
 
     if rules.open_hands and not rules.refill:
-        return Search(rules, seed)
+        return Search
     if fits(rules):
-        return Equilibrium(rules, seed)
-    blind = shipped(rules.replace(open_hands=False))
-    stand_in = "the champion for hidden hands" if blind else "heuristic"
-    advice = f"To train one: {train_command(rules)}"
-    warnings.warn(f"No champion ships for these rules, so {stand_in} plays. {advice}", NoChampion, stacklevel=3)
-    return _Blindfolded(rules, seed) if blind else Heuristic(rules, seed)
+        return Equilibrium
+    return _Blindfolded if shipped(rules.replace(open_hands=False)) else Heuristic
 
 
 class Slipping(Policy):

@@ -25,17 +25,17 @@ _CAUTION = float(os.environ["CAU"])
 _SERVE = float(os.environ["SW"])
 _PULL = float(os.environ["PULL"])  # how far one round moves the logits towards their fixed point
 _NOISE = 1.0  # the most, in logits, that thinning may add to a target
-_COMMON = 0.02  # a position this likely, for its holding, is always learned from
+_COMMON = 0.05  # a position this likely, for its holding, is always learned from
 _FLOOR = 1e-5  # no good shot's chance counts as less, so that any can come back
-_VALUE_WEIGHT = 0.5
+_VALUE_WEIGHT = 0.0
 
 
 class Lessons(NamedTuple):
     observations: Floats
     masks: Masks
-    targets: Floats  # [row, action]: probabilities
-    values: Floats  # [row]: the mover's expected reward
+    wins: Floats  # [row, action]: the chance of winning the point
     weights: Floats
+    depths: Floats
 
 
 class TreeLearner(Learner):
@@ -53,7 +53,7 @@ class TreeLearner(Learner):
             recipe.rules,
             recipe.grain,
             even_handed=True,
-            visit=lambda found: self._lessons(found, temperature, seed),
+            visit=lambda found: self._lessons(found, seed),
             threads=recipe.threads,
         )
         torch.set_num_threads(1)  # the walk has threads of its own
@@ -62,7 +62,15 @@ class TreeLearner(Learner):
 
         device = next(self.network.parameters()).device
         columns = [torch.tensor(np.concatenate(column), device=device) for column in zip(*parts, strict=True)]
-        columns[-1] /= columns[-1].mean()
+        observations, masks, wins, weights, depths = columns
+        with torch.no_grad():
+            before = self.network(observations, masks)[0].log_softmax(dim=1)
+        step = torch.where(depths == 1, _CAUTION * temperature, 100.0).clamp(max=_PULL / temperature)
+        step = torch.where(depths == 0, _PULL / temperature, step)[:, None]
+        targets = ((1 - step * temperature) * before + step * wins).log_softmax(dim=1)
+        values = 2 * (before.exp() * wins).sum(dim=1) - 1
+        weights = weights * torch.where(depths == 0, _SERVE, 1.0)
+        columns = [observations, masks, targets, values, weights / weights.mean(), step[:, 0], depths == 0]
         self.optimizer.param_groups[0]["lr"] = self.learning_rate(progress)
         count = len(columns[0])
         order = np.concatenate([generator.permutation(count) for _ in range(recipe.epochs)])
@@ -72,35 +80,29 @@ class TreeLearner(Learner):
         print(count,end=" ",flush=True) if progress==0 else 0
         return count, {"policy_loss": policy_loss, "value_loss": value_loss}
 
-    def _lessons(self, found: Decisions, temperature: float, seed: int) -> Lessons:
+    def _lessons(self, found: Decisions, seed: int) -> Lessons:
         generator = np.random.default_rng([seed, *found.nodes.shots[0].tolist()])  # the same in any thread
         entries = found.responders.range
         mass = holdings(self.recipe.rules).against(entries, *found.opponents).mean(axis=1)
         importance = mass * found.responders.attention * self.recipe.hands / _COMMON
-        chosen = generator.random(len(mass)) < np.sqrt(np.maximum(importance, 0))
+        chosen = generator.random(len(mass)) < importance
         nodes = entries.each(np.arange(len(found.kept)))[chosen]
         observations, masks = found.nodes.observe(nodes, entries.held[chosen])
 
         shots = chosen[found.entry]
         entry = found.entry[shots]
         at = (np.cumsum(chosen) - 1)[entry], found.action[shots]
-        wins, chances = found.value[shots] / mass[entry], found.chance[shots]
-        limit = _PULL / temperature
-        if found.nodes.depth % 2:
-            limit = min(limit, _CAUTION * temperature)
-        # Values that rest on few holdings get a shorter step, or their luck would be learned.
-        step = np.minimum(limit, 2 * _NOISE * np.sqrt(np.maximum(found.kept[nodes], 1)))[at[0]]
-        logits = np.full(masks.shape, ILLEGAL, np.float32)
-        logits[at] = (1 - step * temperature) * np.log(np.maximum(chances, _FLOOR)) + step * wins
-        values = 2 * np.bincount(at[0], chances * wins, len(masks)) - 1
-        weights = np.sqrt(np.minimum(importance[chosen], 1)) * (1 if found.nodes.depth else _SERVE)
-        targets = torch.tensor(logits).softmax(dim=1).numpy()
-        return Lessons(observations, masks, targets, values.astype(np.float32), weights.astype(np.float32))
+        wins = np.zeros(masks.shape, np.float32)
+        wins[at] = found.value[shots] / mass[entry]
+        weights = np.maximum(importance[chosen], 1).astype(np.float32)
+        return Lessons(observations, masks, wins, weights, np.full_like(weights, found.nodes.depth))
 
     def _fit(self, *batch: torch.Tensor) -> tuple[float, float]:
-        observations, masks, targets, values, weights = batch
+        observations, masks, targets, values, weights, step, serving = batch
         logits, guesses = self.network(observations, masks)
-        policy_loss = (weights * (targets.xlogy(targets) - targets * logits.log_softmax(dim=1)).sum(dim=1)).mean()
+        logs = logits.log_softmax(dim=1)
+        gaps = torch.where(serving[:, None], -targets.exp(), logs.exp()) * (logs - targets)
+        policy_loss = (weights * 100 / step * gaps.sum(dim=1)).mean()
         value_loss = (weights * (guesses - values) ** 2).mean()
         self.optimizer.zero_grad()
         (policy_loss + _VALUE_WEIGHT * value_loss).backward()

@@ -17,6 +17,12 @@ from card_tennis_env.game.umpire import Say, Umpire
 from .record import HUMAN, Record, read, read_shot, write_shot
 
 
+def label(player: str) -> str:
+    """A player's name, with a path cut down to its file or its run."""
+    path = Path(player)
+    return (path.parent.name if path.name == "bot.onnx" and path.parent.name else path.name)[:40]
+
+
 class Step(NamedTuple):
     """One shot of the match."""
 
@@ -88,9 +94,7 @@ class Session:
 
     @property
     def labels(self) -> list[str]:
-        """The players' names, with paths cut short."""
-        paths = map(Path, self.record.players)
-        return [(path.parent.name if path.name == "bot.onnx" else path.name)[:40] for path in paths]
+        return [label(name) for name in self.record.players]
 
     def umpire(self, say: Say) -> Umpire:
         first, second = self.labels if self.watching else (say("Player"), say("Bot"))
