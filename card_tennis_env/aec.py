@@ -7,17 +7,20 @@ from gymnasium import logger, spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
+from .batch.env import REWARDS
+from .batch.solo import Solo
 from .game.chance import NEXT_MATCH, word
 from .game.errors import one_of, whole_number
-from .game.match import Match
+from .game.score import Score
+from .game.view import View
 from .game.rules import Rules
 from .spaces import action_space, observation_space
-from .observation import Observation, observe
+from .observation import Observation
 from .render.text import describe
 
 PLAYERS = ("player_0", "player_1")
-REWARDS = ("match", "point")
-_VIEWS = (*PLAYERS, "spectator")
+_SEATS = {"player_0": 0, "player_1": 1, "spectator": None}
+_NO_REWARDS = dict.fromkeys(PLAYERS, 0.0)
 
 
 class CardTennisEnv(AECEnv):  # type: ignore[misc]
@@ -47,21 +50,18 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
         modes = self.metadata["render_modes"]
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, modes)
-        view = one_of("render_view", render_view, _VIEWS)
-        self._viewer = PLAYERS.index(view) if view in PLAYERS else None
+        self._viewer = one_of("render_view", render_view, _SEATS)
         self._pays_points = one_of("reward", reward, REWARDS) == "point"
-        self._match: Match | None = None
+        self._match: Solo | None = None
+        self.agents: list[str] = []
 
         self.possible_agents = list(PLAYERS)
         self.action_spaces = {agent: action_space(self.rules) for agent in PLAYERS}
         self.observation_spaces = {agent: observation_space(self.rules) for agent in PLAYERS}
 
-    @property
-    def match(self) -> Match:
-        """The plain game underneath, hidden cards and all."""
-        if self._match is None:
-            raise RuntimeError("There is no match yet. Call reset() first.")
-        return self._match
+    def view(self, agent: str) -> View:
+        """The plain game as that agent, or "spectator", sees it."""
+        return self._started().view(_SEATS[one_of("agent", agent, _SEATS)])
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -76,7 +76,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         server = options.get("server")
         if server is not None:
             server = PLAYERS.index(one_of("server", server, PLAYERS))
-        self._match = Match(self.rules, seed, server=server, decks=options.get("decks", ()))
+        self._match = Solo(self.rules, seed, server, options.get("decks", ()))
 
         self._shots = self._points = 0
         self.agents = list(PLAYERS)
@@ -85,30 +85,33 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)
         self.terminations = dict.fromkeys(PLAYERS, False)
         self.truncations = dict.fromkeys(PLAYERS, False)
-        self.infos = {agent: self._info() for agent in PLAYERS}
+        self.infos = self._infos(self._match.score, self._match.score.server, None)
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> Observation:
-        return observe(self.match.view(PLAYERS.index(agent)))
+        return (self._match or self._started()).observe(PLAYERS.index(agent))
 
     def step(self, action: int | np.integer | None) -> None:
-        match, agent = self.match, self.agent_selection
-        if not self.agents:
-            raise RuntimeError("The match is over. Call reset() to start another.")
+        match = self._match
+        if match is None or not self.agents:
+            raise RuntimeError("No match is in play. Call reset() to start one.")
+        agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
             return
 
-        point = match.play(action)  # type: ignore[arg-type]  # None is refused like any other bad action
+        winner = match.play(action)
         self._shots += 1
         self._cumulative_rewards[agent] = 0.0
-        self.rewards = dict.fromkeys(PLAYERS, 0.0)
-        if point:
+        self.rewards = _NO_REWARDS.copy()
+        if winner >= 0:
             self._points += 1
-            self.infos = {agent: self._info() for agent in PLAYERS}
+            reason = "no_card" if PLAYERS[winner] == agent else "miss"
+            point = {"server": PLAYERS[self._server], "winner": PLAYERS[winner], "reason": reason, "cards": match.cards}
+            self.infos = self._infos(match.score, match.score.server if match.mover is None else match.mover, point)
             if self._pays_points or match.mover is None:
-                self.rewards[PLAYERS[point.winner]], self.rewards[PLAYERS[1 - point.winner]] = 1.0, -1.0
+                self.rewards[PLAYERS[winner]], self.rewards[PLAYERS[1 - winner]] = 1.0, -1.0
                 self._accumulate_rewards()
 
         if match.mover is None:
@@ -125,7 +128,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         if self.render_mode is None:
             logger.warn("render() draws nothing without a render_mode. Pass one to env().")
             return None
-        view = self.match.view(self._viewer)
+        view = self.view(self._viewer)
         if self.render_mode == "rgb_array":
             from .render.picture import paint  # Pillow loads only for those who ask for pictures
 
@@ -138,20 +141,20 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _info(self) -> dict[str, Any]:
-        score, point = self.match.score, self.match.last_point
-        return {
+    def _started(self) -> Solo:
+        if self._match is None:
+            raise RuntimeError("There is no match yet. Call reset() first.")
+        return self._match
+
+    def _infos(self, score: Score, server: int, last_point: dict[str, Any] | None) -> dict[str, dict[str, Any]]:
+        self._server = server
+        info = {
             "games": score.games_by_set,
             "points": score.points,
             "sets": score.sets,
-            "server": PLAYERS[score.server],
+            "server": PLAYERS[server],
             "winner": None if score.winner is None else PLAYERS[score.winner],
             "points_played": self._points,
-            "last_point": point
-            and {
-                "server": PLAYERS[point.server],
-                "winner": PLAYERS[point.winner],
-                "reason": point.reason,
-                "cards": [str(shot.card) for shot in point.shots],
-            },
+            "last_point": last_point,
         }
+        return {PLAYERS[0]: info, PLAYERS[1]: info.copy()}

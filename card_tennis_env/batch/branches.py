@@ -30,12 +30,13 @@ class Branches(BatchEnv):
         games, lowest = self._games, self.rules.lowest
         games["first_server"], games["mover"] = NO_SERVER, view.mover
         for slot, hand in enumerate(hands):
-            games["sizes"][:, slot], games["hands"][:, slot, : hand.shape[1]] = hand.shape[1], hand
+            games["sizes"][:, slot], games["hands"][:, slot, : hand.shape[1]] = hand.shape[1], 4 * hand
         shots = [(card.rank - lowest) * 4 + (hand or 0) * 2 + (aim or 0) for card, hand, aim in view.shots]
-        discards = [card.rank - lowest for card in view.discards]
+        discards = [4 * (card.rank - lowest) for card in view.discards]
         for name, size, cards in (("shots", "length", shots), ("discards", "discard_size", discards)):
             games[size], games[name][:, : len(cards)] = len(cards), cards
-        games["stock_size"], games["stock"][:, : stock.shape[1]] = stock.shape[1], stock
+        games["stock_size"], games["stock"][:, : stock.shape[1]] = stock.shape[1], 4 * stock
+        games["played"] = games["shots"]  # the right ranks, and suits never matter
         for slot, last in enumerate(last for seat in view.last_cards for last in seat):
             if last:
                 games["last_cards"][:, slot] = last.card.rank - lowest + 1

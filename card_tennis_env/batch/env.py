@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..aec import REWARDS
 from ..game.actions import action_count
 from ..game.chance import NEXT_MATCH, checked_seed, parse_decks, word
 from ..game.errors import CardTennisError, IllegalAction, one_of, whole_number
@@ -16,6 +15,7 @@ from .state import GAME, NO_SERVER, SET_DEAL
 from .tables import rule_book, score_table
 
 MAX_ENVS = 2**24
+REWARDS = ("match", "point")
 
 
 class BatchStep(NamedTuple):
@@ -143,12 +143,15 @@ class BatchEnv:
         observation, mask = np.empty((count, size), np.float32), np.empty((count, choices), np.int8)
         rewards, done = np.empty((count, 2), np.float32), np.empty(count, bool)
         result = observation, mask, player, rewards, done, server, winner, length
-        state = self._games, self._book, self._scores, self._set_deals, self._legal
+        state = self._kernel_state()
         if self._threads == 1:
             kernel.advance(0, count, state, actions, moving, result)
         else:
             kernel.advance_in_parts(self._threads, state, actions, moving, result)
         return BatchStep(*result)
+
+    def _kernel_state(self) -> tuple[NDArray[Any], ...]:
+        return self._games, self._book, self._scores, self._set_deals, self._legal
 
     def _stacked(self, games: NDArray[np.void], decks: Sequence[Sequence[str]] | None) -> NDArray[np.void]:
         """Each set deal as a stock, which is drawn from its end."""
@@ -160,7 +163,7 @@ class BatchEnv:
             games["set_deals"][game] = len(deals)
             for deal, top in enumerate(deals):
                 cards = [card for card in self.rules.deck if card not in top] + top[::-1]
-                set_deals["stock"][game, deal, : len(cards)] = [card.rank - self.rules.lowest for card in cards]
+                set_deals["stock"][game, deal, : len(cards)] = list(map(self.rules.deck.index, cards))
                 set_deals["stock_set"][game, deal] = len(top)
         return set_deals
 

@@ -66,7 +66,7 @@ def _deal(game: Record, book: Record, set_deals: Array) -> None:
             game.stock[place] = set_deals[deal].stock[place]
     else:
         for place in range(DECK):
-            game.stock[place] = book.deck[place]
+            game.stock[place] = place
     if book.classic:
         for slot in range(4):
             _draw(game, game.hands[slot], 0, book.dealt)
@@ -107,19 +107,22 @@ def _play(game: Record, book: Record, action: Any) -> int:
         aim, hand = action & u(1), u(action >> u(1) >= book.ranks)
         rank = (action >> u(1)) - hand * u(book.ranks)
         slot = u(2) * hitter + hand
-        place = u(0)
+        card = found = u(0)
         for index in range(u(book.dealt)):  # a fixed count and no branch: this beats stopping early
-            place = index if (game.hands[slot, index] == rank) & (index < game.sizes[slot]) else place
-        game.hands[slot, place] = game.hands[slot, u(game.sizes[slot] - 1)]
+            here = u(game.hands[slot, index])
+            card = card if found else here
+            found |= u(here >> u(2) == rank)
+            game.hands[slot, index] = game.hands[slot, index + found]
     else:
-        slot, rank = u(2) * hitter, u(game.piles[hitter, action])
+        slot, card = u(2) * hitter, u(game.piles[hitter, action])
+        rank = card >> u(2)
         game.unplayed[hitter] ^= u(1) << action
     game.sizes[slot] -= 1
 
     direction = book.direction[length]
     ball = u(game.shots[length - u(length > 0)] >> 2)
     good = book.good[u(direction + 1), ball, rank]
-    game.shots[length] = rank * u(4) + hand * u(2) + aim
+    game.shots[length], game.played[length] = rank * u(4) + hand * u(2) + aim, card
     game.length += 1
     if book.refill:
         game.last_cards[slot] = rank + u(1)
@@ -146,7 +149,7 @@ def _next_point(game: Record, book: Record, scores: Array, set_deals: Array, win
         _deal(game, book, set_deals)
     else:
         for shot in range(game.length):
-            game.discards[game.discard_size + shot] = game.shots[shot] >> 2
+            game.discards[game.discard_size + shot] = game.played[shot]
         game.discard_size += game.length
         for slot in range(4):
             while game.sizes[slot] < book.dealt:
@@ -157,7 +160,11 @@ def _next_point(game: Record, book: Record, scores: Array, set_deals: Array, win
 
 @inlined
 def _observe(game: Record, book: Record, scores: Array, vector: Array, mask: Array) -> Any:
-    """Write the mover's observation and mask over zeros. Return the mask again, as bits."""
+    """Write the mover's observation and mask. Return the mask again, as bits."""
+    for place in range(len(vector)):
+        vector[place] = 0
+    for action in range(len(mask)):
+        mask[action] = 0
     seat, length, ranks = u(game.mover), u(game.length), u(book.ranks)
     own, legal = u(2) * seat, u(0)
     ball = u(game.shots[length - u(length > 0)])
@@ -166,17 +173,19 @@ def _observe(game: Record, book: Record, scores: Array, vector: Array, mask: Arr
             vector[book.sizes + place] = book.share[game.sizes[own ^ place]]
         for place in range(u(4 if book.open_hands else 2)):
             slot = own ^ place
-            playable = (place < 2) & ((length == 0) | (place == ball & u(1)))
-            for index in range(u(book.dealt)):  # stale cards past the hand's end add zeros
-                card, held = place * ranks + game.hands[slot, index], index < game.sizes[slot]
-                vector[book.hands + card] += np.float32(held)
-                legal |= u(3 * (held & playable)) << (u(2) * card & u(63))
+            for index in range(u(game.sizes[slot])):
+                vector[book.hands + place * ranks + u(game.hands[slot, index] >> 2)] += np.float32(1)
+        for hand in range(ball & u(1) if length else u(0), (ball & u(1)) + u(1) if length else u(2)):
+            for index in range(u(game.sizes[own + hand])):
+                left = u(2) * (hand * ranks + u(game.hands[own + hand, index] >> 2))
+                mask[left] = mask[left + u(1)] = 1
+                legal |= u(3) << left
     else:
         vector[book.sizes] = book.share[game.sizes[own]]
         vector[book.sizes + 1] = book.share[game.sizes[own ^ u(2)]]
         legal = u(game.unplayed[seat])
-    for action in range(len(mask)):
-        mask[action] = legal >> u(action) & u(1)
+        for action in range(len(mask)):
+            mask[action] = legal >> u(action) & u(1)
 
     score = scores[game.score]
     vector[book.to_move] = 1
@@ -199,7 +208,7 @@ def _observe(game: Record, book: Record, scores: Array, vector: Array, mask: Arr
 
     if book.refill:
         for index in range(u(game.discard_size)):
-            vector[book.discards + game.discards[index]] += 1
+            vector[book.discards + (game.discards[index] >> 2)] += 1
         for place in range(u(4)):
             last, missed = game.last_cards[own ^ place], game.missed_balls[own ^ place]
             if last:
@@ -233,6 +242,24 @@ def first_illegal(legal: Array, actions: Array, moving: Array) -> int:
     return -1
 
 
+def _play_one(
+    games: Array, books: Array, scores: Array, set_deals: Array, vector: Array, mask: Array, action: int
+) -> int:
+    """One shot in a batch of one. Return -1 if it is illegal, or else card * 8 + (winner + 1) * 2 + mover."""
+    game, book = games[0], books[0]
+    if not (0 <= action < len(mask) and mask[action]):
+        return -1
+    winner = _play(game, book, u(action))
+    card = game.played[game.length - 1]
+    if winner >= 0:
+        _next_point(game, book, scores, set_deals[0], winner)
+    _observe(game, book, scores, vector, mask)
+    return np.int64(card) * 8 + (winner + 1) * 2 + np.int64(game.mover)  # type: ignore[return-value]
+
+
+play_one = compiled(_play_one, _nrt=False, nogil=False)
+
+
 def _advance(first: int, stop: int, state: Any, actions: Array, moving: Array, result: Any) -> None:
     games, books, scores, set_deals, legal = state
     observation, action_mask, player, rewards, done, point_server, point_winner, point_length = result
@@ -249,8 +276,6 @@ def _advance(first: int, stop: int, state: Any, actions: Array, moving: Array, r
             done[index] = _next_point(game, book, scores, set_deals[index], winner)
             if done[index] or book.pays_points:
                 rewards[index, 0], rewards[index, 1] = 1 - 2 * seat, 2 * seat - 1
-        for place in range(len(vector)):
-            vector[place] = 0
         legal[index] = _observe(game, book, scores, vector, action_mask[index])
         player[index] = game.mover ^ game.mirrored
 

@@ -1,4 +1,7 @@
-"""One match as a NumPy record. Cards are ranks alone, with 0 the lowest; a slot is `2 * seat + hand`."""
+"""One match as a NumPy record.
+
+A card is its place in `Rules.deck`, so its rank, with 0 the lowest, is `card >> 2`. A slot is `2 * seat + hand`.
+"""
 
 import numpy as np
 
@@ -22,12 +25,13 @@ GAME = np.dtype(
         ("stock_set", "u1"),  # how many cards at the end of the stock are drawn in order
         ("discard_size", "u1"),
         ("sizes", "u1", 4),  # [slot]; a pile counts as its owner's left hand
-        ("hands", "u1", (4, MAX_HAND_SIZE)),  # [slot, place]
+        ("hands", "u1", (4, MAX_HAND_SIZE + 1)),  # [slot, place], and one to spare
         ("last_cards", "u1", 4),  # [slot]: rank + 1, or 0
         ("missed_balls", "i1", 4),  # [slot]: (rank + 1) * direction, or 0
         ("unplayed", "u4", 2),  # [seat]: a bit for each position left in the pile
         ("stock", "u1", DECK),
         ("shots", "u1", DECK),  # [shot]: rank * 4 + hand * 2 + aim
+        ("played", "u1", DECK),  # [shot]: the card
         ("discards", "u1", DECK),
         ("piles", "u1", (2, DECK // 2)),  # [seat, position]
     ],

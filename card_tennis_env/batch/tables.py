@@ -30,7 +30,6 @@ RULE_BOOK = np.dtype(
         ("dealt", "u4"),  # cards in a full hand or pile
         ("kept_shots", "u4"),
         *((name, "u4") for name in _PIECES),
-        ("deck", "u1", DECK),  # ranks, 0 the lowest, in the order of Rules.deck
         ("direction", "i1", DECK + DIRECTIONS_AHEAD),  # [shot]
         ("good", "u1", (3, MAX_RANKS, MAX_RANKS)),  # [direction + 1, ball, rank]
         ("height", "f4", MAX_RANKS),  # [rank]
@@ -89,6 +88,7 @@ def score_table(rules: Rules) -> NDArray[np.void]:
     return table
 
 
+@cache
 def rule_book(rules: Rules, pays_points: bool) -> NDArray[np.void]:
     """One RULE_BOOK record, in an array of its own."""
     plan, ranks = layout(rules), rules.ranks
@@ -100,7 +100,6 @@ def rule_book(rules: Rules, pays_points: bool) -> NDArray[np.void]:
         book[name] = plan.start.get(name, 0)
     book["pays_points"], book["dealt"] = pays_points, dealt
     book["kept_shots"] = plan.pieces["shot_ranks"].shape
-    book["deck"][0, : 4 * ranks] = [card.rank - rules.lowest for card in rules.deck]
     book["direction"] = [rules.direction(shot) for shot in range(DECK + DIRECTIONS_AHEAD)]
     book["good"][0, :, :ranks, :ranks] = good_replies(rules)
     book["height"][0, :ranks] = [height(rules, rank) for rank in range(rules.lowest, ACE + 1)]

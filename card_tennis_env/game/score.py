@@ -7,7 +7,8 @@ from .rules import Rules
 Pair = tuple[int, int]  # player 0's count, then player 1's
 LOVE = (0, 0)
 _SETS_TO_WIN = {"best_of_3": 2, "best_of_5": 3, "set": 1}
-_GAMES_TO_WIN = 6
+_GAME_POINTS, _GAMES_TO_WIN = 4, 6
+_SIX_ALL = (_GAMES_TO_WIN, _GAMES_TO_WIN)
 
 
 class Score(NamedTuple):
@@ -27,7 +28,7 @@ class Score(NamedTuple):
 
     @property
     def tiebreak(self) -> bool:
-        if self.games == (_GAMES_TO_WIN, _GAMES_TO_WIN):
+        if self.games == _SIX_ALL:
             return self._set_ending != "advantage"
         return self.rules.match == "tiebreak"
 
@@ -49,8 +50,9 @@ class Score(NamedTuple):
         points = _plus_one(points, winner)
         if rules.match == "point":
             return self._replace(points=points, winner=winner)
-        if not _won(points, winner, self._points_to_win, by=1 if rules.no_ad and not tiebreak else 2):
-            return self._replace(points=points)
+        target, margin = (self._tiebreak_points, 2) if tiebreak else (_GAME_POINTS, 1 if rules.no_ad else 2)
+        if not _won(points, winner, target, by=margin):
+            return self._make((rules, opener, points, games, sets, earlier_sets, None))
 
         games = _plus_one(games, winner)
         score = self._replace(opener=1 - opener, points=LOVE, games=games)
@@ -67,7 +69,8 @@ class Score(NamedTuple):
     def folded(self) -> Self:
         """The smallest score with the same future. A match has only finitely many of these."""
         # A tiebreak's serve repeats every four points, so it folds by two points each.
-        points = _fold(self.points, self._points_to_win - 1, step=2 if self.tiebreak else 1)
+        target, step = (self._tiebreak_points, 2) if self.tiebreak else (_GAME_POINTS, 1)
+        points = _fold(self.points, target - 1, step)
         games = _fold(self.games, _GAMES_TO_WIN, step=1)
         return self._replace(points=points, games=games, earlier_sets=())
 
@@ -77,9 +80,7 @@ class Score(NamedTuple):
         return self.rules.final_set if last_possible else "tiebreak"
 
     @property
-    def _points_to_win(self) -> int:
-        if not self.tiebreak:
-            return 4
+    def _tiebreak_points(self) -> int:
         return 10 if self._set_ending == "tiebreak_10" else 7
 
 
