@@ -40,7 +40,6 @@ class Recipe(BaseModel):
 
     version: Count = FORMAT_VERSION
     rules: Annotated[Rules, PlainValidator(lambda rules: rules), PlainSerializer(lambda rules: rules.options)] = Rules()
-    learner: Annotated[str, _choice("learner", "ppo", "tree")] = "ppo"
     seed: Whole = Field(0, ge=0, lt=2**63)
     steps: Count = Field(6_000_000, le=10**13)
     checkpoint_every: Count = 1_000_000
@@ -51,21 +50,16 @@ class Recipe(BaseModel):
     batch_size: Count = Field(2048, ge=2, le=2**20)
     threads: Count = Field(1, le=256)
     device: Annotated[str, _choice("device", "cpu", "cuda", "mps", "auto")] = "cpu"
-    # ppo
     opponent: Annotated[str, BeforeValidator(_agent_name)] = "self"
     games: Count = Field(4096, le=2**20)
     rollout: Count = Field(16, le=4096)
     epochs: Count = Field(1, le=100)
     entropy: Share = 0.06
     final_entropy: Share = 0.002
+    exploration: Share = 0.0
     discount: Share = 0.95
     gae_lambda: Share = 0.9
     clip: Share = Field(0.2, gt=0)
-    # tree
-    hands: Count = Field(2000, ge=2, le=100_000)
-    grain: Share = Field(1e-4, ge=1e-8)
-    temperature: Share = Field(0.004, gt=0)
-    final_temperature: Share = Field(0.001, gt=0)
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
@@ -108,8 +102,6 @@ class Recipe(BaseModel):
             return "games", f"games times rollout is {steps:,}, and may be {MAX_ROUND:,} at most."
         if steps < 2 or steps % self.batch_size == 1:  # one step has no spread to normalise by
             return "batch_size", f"games times rollout is {steps}, which leaves a batch of one step. Change one."
-        if self.learner == "tree" and self.opponent != "self":
-            return "opponent", "The tree learner plays only itself. Use learner: ppo."
         return None
 
 

@@ -19,7 +19,6 @@ from .network import Network, NetworkPolicy
 from .ppo.learner import PPOLearner
 from .recipe import Recipe
 from .run import Run
-from .tree import TreeLearner
 
 _READINGS, _FEWEST_STEPS_BETWEEN = 40, 500_000  # of the strength, in a run
 _READING_PRECISION = 0.003
@@ -66,7 +65,7 @@ def make_learner(recipe: Recipe) -> Learner:
     network = Network(recipe.rules, recipe.hidden, recipe.seed)
     if recipe.start_from:
         load_bot_weights(network, recipe.start_from)
-    return {"ppo": PPOLearner, "tree": TreeLearner}[recipe.learner](recipe, network.to(_device(recipe.device)))
+    return PPOLearner(recipe, network.to(_device(recipe.device)))
 
 
 def _one_round(learner: Learner, before: Checkpoint, log: SummaryWriter) -> Checkpoint:

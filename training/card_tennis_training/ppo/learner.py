@@ -23,6 +23,7 @@ from .buffer import TwoSeatBuffer
 from .vec_env import BatchVecEnv
 
 _POOL_SIZE = 16  # past selves, evenly spaced over the run
+_HOPELESS = -35.0
 _LOGGED = ("entropy_loss", "value_loss", "approx_kl", "clip_fraction", "explained_variance")
 
 
@@ -63,7 +64,8 @@ class PPOLearner(Learner):
                 self._pool.append(weights_of(self.network))
             load_weights(self._past_self.network, self._pool[generator.integers(len(self._pool))])
         ppo.lr_schedule = lambda _: self.learning_rate(progress)
-        ppo.ent_coef = between(recipe.entropy, recipe.final_entropy, progress)
+        ppo.ent_coef = 1.0
+        self.bonuses = between(recipe.entropy, recipe.final_entropy, progress), recipe.exploration * (1 - progress) ** 3
         ppo._last_obs, ppo._last_episode_starts = env.last.observation, np.zeros(recipe.games, bool)
         ppo.rollout_buffer.start()  # type: ignore[attr-defined]
         steps = recipe.games * recipe.rollout
@@ -102,6 +104,7 @@ class _Policy(MaskableActorCriticPolicy):
     def __init__(self, observations: Any, actions: Any, _: Any, learner: Learner, env: BatchVecEnv) -> None:
         BaseModel.__init__(self, observations, actions)
         self.network, self.optimizer, self._env = learner.network, learner.optimizer, env
+        self._learner = learner
 
     def forward(self, obs: Tensor, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = self.network(obs, torch.as_tensor(action_masks[0], device=obs.device))
@@ -117,4 +120,9 @@ class _Policy(MaskableActorCriticPolicy):
     def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = self.network(obs, action_masks)
         logs = logits.log_softmax(dim=1)
-        return values, logs.gather(1, actions[:, None])[:, 0], -(logits.softmax(dim=1) * logs).sum(dim=1)
+        entropy, exploration = self._learner.bonuses
+        weights = -entropy * logits.softmax(dim=1)
+        if exploration:
+            sensible = logs > _HOPELESS
+            weights = weights + sensible * (exploration / sensible.sum(dim=1, keepdim=True))
+        return values, logs.gather(1, actions[:, None])[:, 0], (weights * logs).sum(dim=1)

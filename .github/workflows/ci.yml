@@ -1,0 +1,15 @@
+name: CI
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    runs-on: ubuntu-latest
+    container: python:3.11-bookworm # Debian, whose Chromium is a plain package
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - run: bash .ci/run

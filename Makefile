@@ -1,0 +1,48 @@
+# Each target sets up what it needs in .venv, with the versions in constraints.txt.
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: play web train test test-all lint bench examples golden
+
+play: .venv/.play
+	$(BIN)/card-tennis play $(wildcard runs/default/bot.onnx) $(ARGS)
+
+web: .venv/.play
+	$(BIN)/card-tennis play --web $(ARGS)
+
+train: .venv/.train
+	$(BIN)/card-tennis train --resume $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
+
+test-all: .venv/.dev .venv/.sweep
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench
+	$(BIN)/python benchmarks/peers.py
+	$(BIN)/python benchmarks/latency.py
+
+examples: .venv/.dev
+	$(BIN)/python examples/run_all.py $(ARGS)
+
+golden: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python tests/env/test_aec.py
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/.play: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/.%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) -e ".[$*]"
+	@touch $@

@@ -1,0 +1,86 @@
+import io
+import random
+
+import numpy as np
+import pytest
+from helpers import any_rules, lively_action
+from hypothesis import given
+from hypothesis import strategies as st
+
+import card_tennis_env
+from card_tennis_env import BatchEnv, CardTennisError, IllegalAction, Match, observe
+from card_tennis_env.game.chance import NEXT_MATCH, word
+
+
+def steps(env, step, count):
+    return [step := env.step(step.action_mask.argmax(axis=1)) for _ in range(count)]
+
+
+@given(any_rules(), st.integers(0, 2**64 - 1), st.sampled_from(["match", "point"]), st.booleans())
+def test_the_kernel_plays_shot_for_shot_with_the_plain_game(rules, seed, reward, mirrored):
+    decks = ["AS KH QD", "QS"]
+    env, chance = BatchEnv(1, reward=reward, **rules.options), random.Random(seed)
+    step, match = env.reset([seed], decks=[decks], mirrored=mirrored), Match(rules, seed, decks=decks)
+    for _ in range(400):
+        vector, mask = observe(match.view(match.mover)).values()
+        assert (step.observation[0].tolist(), step.action_mask[0].tolist()) == (vector.tolist(), mask.tolist())
+        assert step.player[0] == match.mover ^ mirrored
+        action = lively_action(match, chance)
+        step, point = env.step([action]), match.play(action)
+        expected = (point.server ^ mirrored, point.winner ^ mirrored, len(point.shots)) if point else (-1, -1, 0)
+        assert (step.point_server[0], step.point_winner[0], step.point_length[0]) == expected
+        assert step.done[0] == (match.mover is None)
+        paid = bool(point and (reward == "point" or match.mover is None))
+        assert (step.rewards[0, expected[1]], step.rewards[0].sum()) == (paid, 0)
+        match = Match(rules, word(match.seed, NEXT_MATCH)) if match.mover is None else match
+
+
+@given(any_rules(), st.integers(0, 2**64 - 1))
+def test_the_aec_env_does_too_suits_and_all(rules, seed):
+    env, match, chance = card_tennis_env.env(**rules.options), Match(rules, seed), random.Random(seed)
+    env.reset(seed)
+    for _ in range(150):
+        if match.mover is None:
+            break
+        action = lively_action(match, chance)
+        point, _ = match.play(action), env.step(action)
+        for seat, agent in enumerate(env.possible_agents):
+            assert env.observation_space(agent).contains(env.observe(agent))
+            assert env.observe(agent)["observation"].tolist() == observe(match.view(seat))["observation"].tolist()
+        if point:
+            told = [f"player_{point.server}", f"player_{point.winner}", point.reason, [str(shot.card) for shot in point.shots]]
+            assert list(env.infos["player_0"]["last_point"].values()) == told
+
+
+def test_threads_change_nothing():
+    envs = [BatchEnv(301, 5, threads=threads, refill=True) for threads in (1, 2, 7)]
+    first, *others = (steps(env, env.reset(), 40) for env in envs)
+    for other in others:
+        np.testing.assert_equal(other, first)
+
+
+def test_the_state_can_be_saved_as_arrays():
+    env, file = BatchEnv(8, refill=True, match="game"), io.BytesIO()
+    step = steps(env, env.reset(), 9)[-1]
+    np.savez(file, **env.state())
+    other = BatchEnv(8, 99, refill=True, match="game")
+    saved = np.load(io.BytesIO(file.getvalue()))
+    np.testing.assert_equal(steps(other, other.restore(saved), 60), steps(env, step, 60))
+    with pytest.raises(CardTennisError, match="That state is for"):
+        BatchEnv(9).restore(saved)
+
+
+def test_arrays_are_never_reused():
+    env = BatchEnv(4)
+    first = env.reset()
+    kept = [array.copy() for array in first]
+    steps(env, first, 3)
+    np.testing.assert_equal(list(first), kept)
+
+
+def test_one_illegal_action_leaves_every_game_as_it_was():
+    env = BatchEnv(4)
+    masks, before = env.reset().action_mask, env.state()
+    with pytest.raises(IllegalAction, match="in game 3"):
+        env.step([*masks[:3].argmax(axis=1), masks[3].argmin()])
+    np.testing.assert_equal(env.state(), before)

@@ -1,0 +1,31 @@
+import re
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+from card_tennis_env import Rules, layout
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize(("name", "low", "high"), [("own_agent", 20, 50), ("openspiel_cfr", 66.5, 68.5), ("stock_sb3", 60, 80)])
+def test_the_quick_examples(name, low, high, tmp_path):
+    printed = subprocess.check_output([sys.executable, ROOT / f"examples/{name}.py"], cwd=tmp_path, text=True)
+    assert low < float(re.search(r"([\d.]+)%", printed)[1]) < high
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_docs_snippets_run_and_their_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    assert all((page.parent / link).exists() for link in re.findall(r"\]\(([^)#:]+)[)#]", text))
+
+
+def test_the_docs_list_the_observation_as_it_is():
+    text, usual = (ROOT / "docs/environment.md").read_text(encoding="utf-8"), layout(Rules())
+    for name, piece in layout(Rules(refill=True, open_hands=True)).pieces.items():
+        start, shape = (usual.start[name], usual.pieces[name].shape) if name in usual else ("", piece.shape)
+        assert f"| `{name}` | {start} | {' x '.join(map(str, shape))} | {piece.meaning} |" in text

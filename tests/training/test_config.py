@@ -1,0 +1,84 @@
+import contextlib
+
+import pytest
+from helpers import ROOT, SAMPLES
+from hypothesis import given
+from hypothesis import strategies as st
+
+from card_tennis_env import CardTennisError
+from card_tennis_training.config import Config, parse_setting
+from card_tennis_training.recipe import Recipe
+from card_tennis_training.sweep.plan import plan
+
+CLEAN = "steps: 2000000\nlearning_rate: 0.001\nrules:\n  surface: clay\n  match: best_of_3\n"
+
+
+@pytest.fixture
+def config(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "run.yaml").write_bytes(text.encode(encoding))
+        return Config.read(tmp_path / "run.yaml")
+
+    return read
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("steps", ["2e6", "2_000_000", "2.0E+6", '"2000000"'])
+def test_a_config_as_people_write_it(config, steps, encoding):
+    written = f"steps: {steps}\t\r\nLearning-Rate: 1e-3 # fast\r\nrules: {{surface: Clay, match: best-of-3}}"
+    assert Recipe.from_config(config(written, encoding)) == Recipe.from_config(config(CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("extra", "why"),
+    [
+        ("entropie: 0.1", "line 6.*Did you mean entropy"),
+        ("steps: 5", "line 6.*set twice"),
+        ("\tties: good", "line 6.*tab"),
+        ("  ties: god", "line 6.*Did you mean good"),
+        ("  ranks: 14", "line 6.*3 to 13"),
+        ("ranks: 9", "line 6.*under rules"),
+        ("clip: 7", "line 6.*clip"),
+        ("batch_size: 1e9", "line 6.*batch_size"),
+        ("games: 1e6", "line 6.*at most"),
+        ("version: 2", "line 6.*Upgrade"),
+        ("hidden: " + "[" * 50, "nest"),
+        ("seed: !!python/object:os.system x", "no aliases or tags"),
+        ("#" * 70_000, "too large"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_fault_is_named_with_its_line(config, extra, why):
+    with pytest.raises(CardTennisError, match=why):
+        Recipe.from_config(config(CLEAN + extra))
+
+
+@given(st.text("abe019._-+:[]{}, \t\n\"'&*!#?|", max_size=30))
+def test_any_setting_parses_or_is_refused(text):
+    with contextlib.suppress(CardTennisError):
+        assert Recipe.from_config(Config().updated(dict([parse_setting(f"steps={text}")]))).steps > 0
+
+
+@pytest.mark.parametrize("path", [*sorted((ROOT / "configs").iterdir()), SAMPLES / "config-v1.yaml"], ids=lambda path: path.name)
+def test_shipped_and_stored_configs_open(path):
+    found = Config.read(path)
+    assert (plan(found)[0].recipes[0] if "sweep" in found.values else Recipe.from_config(found)).version == 1
+
+
+def test_a_grid_has_every_pairing_for_every_seed(config):
+    trials = plan(config("sweep:\n  seeds: [1, 2]\n  settings:\n    entropy: [0.1, 0.2]\n    rules.surface: [clay, grass]"))
+    found = {(one.entropy, one.rules.surface, one.seed) for trial in trials for one in trial.recipes}
+    assert (len(trials), len(found)) == (4, 8)
+
+
+def test_a_random_search_is_the_same_each_time(config):
+    found = config("sweep:\n  search: random\n  settings:\n    learning_rate: {low: 1e-4, high: 1e-2, log: true}")
+    rates = [trial.recipes[0].learning_rate for trial in plan(found)]
+    assert (plan(found), len(set(rates))) == (plan(found), 8)
+    assert 1e-4 <= min(rates) < max(rates) <= 1e-2
+
+
+@pytest.mark.parametrize(("line", "why"), [("entropy: [0.1, 7]", "entropy"), ("entrpy: [0.1]", "Did you mean"), ("clip: 1", "list")])
+def test_a_faulty_sweep_is_refused_before_it_starts(config, line, why):
+    with pytest.raises(CardTennisError, match=f"line 3.*{why}"):
+        plan(config(f"sweep:\n  settings:\n    {line}"))

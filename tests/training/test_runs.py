@@ -1,0 +1,64 @@
+import errno
+import os
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from helpers import COMMAND, SAMPLES, TINY_RUN, run
+
+from card_tennis_env import CardTennisError
+from card_tennis_training.checkpoint import Checkpoint
+from card_tennis_training.run import Run
+
+TRAIN = ["train", *TINY_RUN, "--steps", "2e5", "--checkpoint-every", "10_000", "--opponent", "pool", "--refill"]
+STORED = Checkpoint.read(SAMPLES / "checkpoint-v1.npz")
+
+
+def checkpoints(folder):
+    return sorted(folder.glob("checkpoints/*.npz"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals to send")
+def test_a_run_that_is_killed_again_and_again_ends_with_the_same_weights(tmp_path):
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+        wanted = len(checkpoints(broken)) + 2
+        restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  # a background job ignores it
+        with subprocess.Popen([*COMMAND, *TRAIN, "--out", broken, "--resume"], stderr=subprocess.PIPE, preexec_fn=restore) as process:
+            while len(checkpoints(broken)) < wanted and process.poll() is None:
+                time.sleep(0.01)
+            with pytest.raises(CardTennisError, match="Another process"), Run(broken).claimed(STORED.recipe, True):
+                pass
+            process.send_signal(stop)
+            assert b"Traceback" not in process.communicate()[1]
+        assert process.returncode != 0
+    newest = checkpoints(broken)[-1]
+    newest.write_bytes(newest.read_bytes()[:5000])
+
+    assert f"{newest} is cut off" in run(*TRAIN, "--out", broken, "--resume").stderr
+    assert run(*TRAIN, "--out", whole).returncode == 0
+    np.testing.assert_equal(*(Checkpoint.read(checkpoints(folder)[-1]).arrays for folder in (whole, broken)))
+    assert (whole / "curve.csv").read_text() == (broken / "curve.csv").read_text()
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
+    Run(tmp_path).save(STORED)
+
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        Run(tmp_path).save(Checkpoint(STORED.recipe, STORED.steps, (), {}))
+    assert Run(tmp_path).latest(pytest.fail).arrays.keys() == STORED.arrays.keys()
+    assert len(list((tmp_path / "checkpoints").iterdir())) == 1
+
+
+@pytest.mark.parametrize(("resume", "seed", "why"), [(False, 0, "holds a run already"), (True, 9, "seed=0, not 9")])
+def test_a_run_is_never_overwritten_or_bent(tmp_path, resume, seed, why):
+    with Run(tmp_path).claimed(STORED.recipe, False):
+        pass
+    with pytest.raises(CardTennisError, match=why), Run(tmp_path).claimed(STORED.recipe.model_copy(update={"seed": seed}), resume):
+        pass
