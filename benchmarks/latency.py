@@ -41,7 +41,9 @@ def play(port: int, seed: int, thinking: float, hints: bool = False, **options: 
 
     def ask(path: str, body: Any = None) -> Any:
         start = time.perf_counter()
-        connection.request("POST" if body else "GET", path, body and json.dumps(body), {"Content-Type": "application/json"})
+        connection.request(
+            "POST" if body else "GET", path, body and json.dumps(body), {"Content-Type": "application/json"}
+        )
         reply = json.load(connection.getresponse())
         if path.endswith("hint" if hints else "moves"):
             waits.append(time.perf_counter() - start)
@@ -55,7 +57,10 @@ def play(port: int, seed: int, thinking: float, hints: bool = False, **options: 
         actions = [card["action"] for hand in state["frame"]["hands"][0] for card in hand if "action" in card]
         if hints and actions:
             ask(f"{path}/hint")
-        turn, state = state["turn"], ask(f"{path}/moves", {"turn": state["turn"], "action": chance.choice(actions or [None])})
+        turn, state = (
+            state["turn"],
+            ask(f"{path}/moves", {"turn": state["turn"], "action": chance.choice(actions or [None])}),
+        )
         assert state["turn"] == turn + 1
     saved = Session.open(Path(home, "matches", f"{state['id']}.json"))
     assert (len(saved.steps), saved.match.score.winner) == (state["turn"], state["winner"])
@@ -76,7 +81,8 @@ with tempfile.TemporaryDirectory() as home:
             port = int(re.search(rb":(\d+)/", server.stdout.readline())[1])
             play(port, 0, 0, hints=True)
             for title, refill in (("A hint", False), ("A hint with `refill`", True)):
-                print(f"| {title} | {p95([wait for seed in range(6) for wait in play(port, seed, 0, True, refill=refill)])} |")
+                waits = [wait for seed in range(6) for wait in play(port, seed, 0, True, refill=refill)]
+                print(f"| {title} | {p95(waits)} |")
             for title, thinking in (("a move every 0.25 s each", 0.25), ("no pause between moves", 0)):
                 with ThreadPoolExecutor(MATCHES) as pool:
                     runs = list(pool.map(play, [port] * MATCHES, range(MATCHES), [thinking] * MATCHES))

@@ -112,7 +112,9 @@ def pgx_leduc() -> Job:
         return advance(state[0], action, jax.random.split(new, GAMES)), key
 
     key = jax.random.key(0)
-    return replayed(lambda: (start(jax.random.split(key, GAMES)), key), step, lambda state: state[0].legal_action_mask, 100)
+    return replayed(
+        lambda: (start(jax.random.split(key, GAMES)), key), step, lambda state: state[0].legal_action_mask, 100
+    )
 
 
 def writing_only() -> Job:

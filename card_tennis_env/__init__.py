@@ -9,6 +9,7 @@ import gymnasium
 import pettingzoo
 
 from .aec import CardTennisEnv
+from .agent import Agent
 from .batch.env import BatchEnv, BatchStep
 from .game.actions import decode_action, encode_action
 from .game.cards import Card, Side
@@ -19,7 +20,6 @@ from .game.rules import Rules
 from .game.score import Score
 from .game.view import View
 from .layout import layout
-from .agent import Agent
 from .observation import Observation, observe
 
 __all__ = [

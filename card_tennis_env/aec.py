@@ -11,12 +11,12 @@ from .batch.env import REWARDS
 from .batch.solo import Solo
 from .game.chance import NEXT_MATCH, word
 from .game.errors import one_of, whole_number
+from .game.rules import Rules
 from .game.score import Score
 from .game.view import View
-from .game.rules import Rules
-from .spaces import action_space, observation_space
 from .observation import Observation
 from .render.text import describe
+from .spaces import action_space, observation_space
 
 PLAYERS = ("player_0", "player_1")
 _SEATS = {"player_0": 0, "player_1": 1, "spectator": None}

@@ -27,8 +27,7 @@ def name_of(agent: object) -> str:
 def checked_agent(agent: Any) -> Agent:
     if not callable(getattr(agent, "act", None)):
         raise CardTennisError(
-            f"An agent has an act() method, and {agent!r} has none. "
-            "Get one from card_tennis_agents.load(name, rules)."
+            f"An agent has an act() method, and {agent!r} has none. Get one from card_tennis_agents.load(name, rules)."
         )
     return agent  # type: ignore[no-any-return]
 

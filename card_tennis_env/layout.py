@@ -2,7 +2,7 @@
 
 from functools import cache
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,11 +64,11 @@ class Layout:
     def __contains__(self, name: str) -> bool:
         return name in self.pieces
 
-    def part(self, observations: NDArray[np.generic], name: str) -> NDArray[np.float32]:
+    def part(self, observations: NDArray[Any], name: str) -> NDArray[np.float32]:
         """One piece of an observation or a batch of them, in its own shape. Writing to it writes through."""
         start, shape = self.start[name], self.pieces[name].shape
         part = observations[..., start : start + prod(shape)]
-        return part.reshape(*observations.shape[:-1], *shape)  # type: ignore[return-value]
+        return part.reshape(*observations.shape[:-1], *shape)
 
 
 @cache

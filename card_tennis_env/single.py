@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .aec import PLAYERS, CardTennisEnv
-from .game.errors import IllegalAction, one_of
 from .agent import Agent, ask, checked_agent, reseed
+from .game.errors import IllegalAction, one_of
 
 Vector = NDArray[np.float32]
 ILLEGAL_ACTION_RULES = ("forfeit", "raise")
@@ -26,12 +26,7 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
     metadata = CardTennisEnv.metadata
 
     def __init__(
-        self,
-        *,
-        opponent: Agent | None = None,
-        seat: str = "player_0",
-        on_illegal: str = "forfeit",
-        **options: Any,
+        self, *, opponent: Agent | None = None, seat: str = "player_0", on_illegal: str = "forfeit", **options: Any
     ) -> None:
         self._opponent = None if opponent is None else checked_agent(opponent)
         self._seat = one_of("seat", seat, PLAYERS)
@@ -43,9 +38,7 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
         self.observation_space = self._aec.observation_space(self._seat)["observation"]
         self.action_space = self._aec.action_space(self._seat)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Vector, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
         super().reset(seed=seed)
         self._aec.reset(seed, options)
         if seed is not None:

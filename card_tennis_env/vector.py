@@ -42,13 +42,11 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
         self._warned = False
         self._last: BatchStep | None = None
         self.num_envs, self.rules = self.batch.num_envs, self.batch.rules
-        self.single_observation_space, self.single_action_space = vector_space(self.rules), action_space(self.rules)
+        self.single_observation_space, self.single_action_space = (vector_space(self.rules), action_space(self.rules))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is not None:
             reseed(self.opponent, seed)

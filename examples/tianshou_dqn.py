@@ -21,7 +21,9 @@ def make() -> PettingZooEnv:
 torch.manual_seed(0)
 env, envs = make(), DummyVectorEnv([make] * 16)
 envs.seed(0)
-network = Net(state_shape=env.observation_space["observation"].shape, action_shape=env.action_space.n, hidden_sizes=[64])
+network = Net(
+    state_shape=env.observation_space["observation"].shape, action_shape=env.action_space.n, hidden_sizes=[64]
+)
 policy = DiscreteQLearningPolicy(model=network, action_space=env.action_space, eps_training=0.2)
 learner = DQN(policy=policy, optim=AdamOptimizerFactory(lr=2e-3), gamma=0.5, n_step_return_horizon=4)
 both = MultiAgentOffPolicyAlgorithm(

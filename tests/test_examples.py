@@ -3,14 +3,16 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT
 
 from card_tennis_env import Rules, layout
+from helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize(("name", "low", "high"), [("own_agent", 20, 50), ("openspiel_cfr", 66.5, 68.5), ("stock_sb3", 60, 80)])
+@pytest.mark.parametrize(
+    ("name", "low", "high"), [("own_agent", 20, 50), ("openspiel_cfr", 66.5, 68.5), ("stock_sb3", 60, 80)]
+)
 def test_the_quick_examples(name, low, high, tmp_path):
     printed = subprocess.check_output([sys.executable, ROOT / f"examples/{name}.py"], cwd=tmp_path, text=True)
     assert low < float(re.search(r"([\d.]+)%", printed)[1]) < high

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from card_tennis_env import CardTennisError, Rules, layout
-from card_tennis_env.game.actions import action_count
 from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.game.actions import action_count
 
 from .policy import Policy
 

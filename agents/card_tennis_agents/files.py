@@ -27,5 +27,7 @@ def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
     text, signs = io.StringIO(), tuple("=+-@\t\r")
     for row in rows:
-        csv.writer(text).writerow(f"'{cell}" if isinstance(cell, str) and cell.startswith(signs) else cell for cell in row)
+        csv.writer(text).writerow(
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(signs) else cell for cell in row
+        )
     return text.getvalue().encode()

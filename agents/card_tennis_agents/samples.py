@@ -22,7 +22,11 @@ def sample_positions(bot: Bot) -> bytes:
         observation = observe(view)
         if shot % _EVERY == 0:
             vector, mask = observation["observation"], observation["action_mask"]
-            arrays = {"observation": vector, "action_mask": mask, "probabilities": bot.probabilities(vector[None], mask[None])[0]}
+            arrays = {
+                "observation": vector,
+                "action_mask": mask,
+                "probabilities": bot.probabilities(vector[None], mask[None])[0],
+            }
             numbers = {name: np.round(array.astype(float), 7).tolist() for name, array in arrays.items()}
             positions.append({"position": _described(view, view.seat or 0), **numbers})
         match.play(bot.act(observation))
@@ -41,7 +45,8 @@ def _described(view: View, seat: int) -> dict[str, Any]:
         "discards": list(map(str, view.discards)),
         "last_cards": [
             [
-                last and {"card": str(last.card), "missed": last.missed and str(last.missed), "direction": last.direction}
+                last
+                and {"card": str(last.card), "missed": last.missed and str(last.missed), "direction": last.direction}
                 for last in view.last_cards[one]
             ]
             for one in seats

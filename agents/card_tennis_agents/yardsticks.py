@@ -3,8 +3,8 @@
 import numpy as np
 
 from card_tennis_env import Rules, layout
-from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.batch.tables import good_replies
 
 from .policy import Policy
 
@@ -47,7 +47,7 @@ class Heuristic(Policy):
 def good_shots(rules: Rules, observations: Floats, masks: Masks) -> Floats:
     """[row, action]: 1 for each legal Classic action that is no miss."""
     plan = layout(rules)
-    direction, ball = plan.part(observations, "directions")[:, 0], plan.part(observations, "ball").argmax(axis=1)
+    direction, ball = (plan.part(observations, "directions")[:, 0], plan.part(observations, "ball").argmax(axis=1))
     by_action = np.tile(good_replies(rules).repeat(2, axis=2), 2).astype(np.float32)
     good: Floats = by_action[direction.astype(np.intp) + 1, ball] * masks
     return good

@@ -10,7 +10,7 @@ from ..game.view import View
 from .env import BatchEnv, BatchStep
 from .state import NO_SERVER
 
-Ranks = NDArray[np.integer]  # 0 is the lowest in the deck
+Ranks = NDArray[np.intp]  # 0 is the lowest in the deck
 
 
 class Branches(BatchEnv):
@@ -18,7 +18,7 @@ class Branches(BatchEnv):
         """A new batch of copies of these games."""
         other = copy(self)
         other.num_envs, other._everyone = len(games), np.ones(len(games), bool)
-        other._games, other._set_deals, other._legal = self._games[games], self._set_deals[games], self._legal[games]
+        other._games, other._set_deals, other._legal = (self._games[games], self._set_deals[games], self._legal[games])
         return other
 
     def lay_out(self, view: View, hands: list[Ranks], stock: Ranks, seeds: NDArray[np.uint64]) -> BatchStep:

@@ -48,7 +48,7 @@ class BatchEnv:
         self._scores = score_table(self.rules)
         self._widths = layout(self.rules).size, action_count(self.rules)
         self._games = np.zeros(0, GAME)
-        self._set_deals = np.zeros((self.num_envs, 0), SET_DEAL)
+        self._set_deals: NDArray[np.void] = np.zeros((self.num_envs, 0), SET_DEAL)
         self._legal = np.zeros(self.num_envs, np.uint64)
         self._everyone = np.ones(self.num_envs, bool)
 
@@ -93,8 +93,8 @@ class BatchEnv:
         shots = self._per_game("actions", actions)
         if shots.dtype.kind not in "iu":
             raise IllegalAction(f"Actions are whole numbers, not {shots.dtype}.")
-        shots = np.require(shots, np.int64, "CW")
-        moving = self._everyone if where is None else np.require(self._per_game("where", where), bool, "CW")
+        shots = np.require(shots, np.int64, ["C", "W"])
+        moving = self._everyone if where is None else np.require(self._per_game("where", where), bool, ["C", "W"])
         if (game := kernel.first_illegal(self._legal, shots, moving)) >= 0:
             legal = [action for action in range(self._widths[1]) if int(self._legal[game]) >> action & 1]
             raise IllegalAction(f"Action {shots[game]} is illegal in game {game}, which allows {legal}.")

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-import numpy as np
-
 from ..game.match import Match
 from ..game.rules import Rules
 from ..game.view import View

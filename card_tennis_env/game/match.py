@@ -76,7 +76,7 @@ class Match:
             self.mover,
             self._shots,
             tuple(hands),
-            tuple([dict(pile) if seat is None else dict.fromkeys(pile) for pile in table.piles]),
+            tuple({place: card if seat is None else None for place, card in pile.items()} for pile in table.piles),
             tuple(table.discards),
             tuple(map(tuple, self._last_cards)),
             self.last_point,

@@ -52,7 +52,7 @@ class Score(NamedTuple):
             return self._replace(points=points, winner=winner)
         target, margin = (self._tiebreak_points, 2) if tiebreak else (_GAME_POINTS, 1 if rules.no_ad else 2)
         if not _won(points, winner, target, by=margin):
-            return self._make((rules, opener, points, games, sets, earlier_sets, None))
+            return type(self)(rules, opener, points, games, sets, earlier_sets)
 
         games = _plus_one(games, winner)
         score = self._replace(opener=1 - opener, points=LOVE, games=games)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from ..game.umpire import Umpire, points_on_board
 from ..game.cards import RANK_NAMES, SIDES, Card
+from ..game.umpire import Umpire, points_on_board
 from ..game.view import View
 from .text import status
 

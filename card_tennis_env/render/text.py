@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game.umpire import Umpire
 from ..game.cards import RANK_NAMES, SIDES, Card
 from ..game.rules import Rules
-from ..layout import layout
+from ..game.umpire import Umpire
 from ..game.view import View
+from ..layout import layout
 
 
 def describe(view: View, names: Sequence[str]) -> str:

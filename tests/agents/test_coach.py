@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from helpers import dealt, hit
 
 from card_tennis_agents import load
 from card_tennis_agents.coach.guess import Turn, guess_deals
 from card_tennis_agents.coach.hints import Coach
 from card_tennis_env import decode_action
+from helpers import dealt, hit
 
 OWN = "4S KS AS 2H 7H KH"
 
@@ -19,7 +19,7 @@ def served_a_nine(hidden, seed=0, **options):
 
 @pytest.mark.parametrize("options", [{}, {"refill": True}])
 def test_redealing_hidden_cards_leaves_the_hint_unchanged(options):
-    first, second = served_a_nine("2D 3D 4D 5D 6D", 1, **options), served_a_nine("AD AH AC 2C 2S", 2, **options)
+    first, second = (served_a_nine("2D 3D 4D 5D 6D", 1, **options), served_a_nine("AD AH AC 2C 2S", 2, **options))
     coach = Coach(first[0].rules)
     assert coach.hint(*first) == coach.hint(*second)
 

@@ -1,5 +1,4 @@
 import pytest
-from helpers import legal, score_after
 
 from card_tennis_agents import evaluate, load, match_odds
 from card_tennis_agents.measure import exploit as best_response
@@ -7,6 +6,7 @@ from card_tennis_agents.measure.exploit import exploit
 from card_tennis_agents.measure.tournament import round_robin
 from card_tennis_agents.yardsticks import Heuristic, normalised
 from card_tennis_env import CardTennisError, Rules, layout
+from helpers import legal, score_after
 
 RULES = Rules(match="set")
 
@@ -18,7 +18,10 @@ class FirstLegal:
 
 class OnlyAtLove(Heuristic):
     def probabilities(self, observations, masks):
-        chances, later = super().probabilities(observations, masks), layout(RULES).part(observations, "games").any(axis=1)
+        chances, later = (
+            super().probabilities(observations, masks),
+            layout(RULES).part(observations, "games").any(axis=1),
+        )
         chances[later] = normalised(masks)[later]
         return chances
 
@@ -84,7 +87,9 @@ def test_exploit_needs_probabilities():
 
 
 def test_a_tournament_ranks_and_its_table_is_mirrored():
-    best, middle, last = round_robin({name: load(name) for name in ("random", "heuristic", "easy")}, RULES, points=40_000)
+    best, middle, last = round_robin(
+        {name: load(name) for name in ("random", "heuristic", "easy")}, RULES, points=40_000
+    )
     assert [best.name, middle.name, last.name] == ["heuristic", "easy", "random"]
     assert best.rating.low > middle.rating.high > middle.rating.low > last.rating.high
     assert best.against["random"].value == pytest.approx(0.752, abs=0.006)

@@ -10,7 +10,13 @@ from card_tennis_env import BatchEnv, CardTennisError, Match, Rules, decode_acti
 
 @pytest.mark.parametrize(
     ("hand_size", "surface", "value"),
-    [(1, "clay", 0.676190), (1, "grass", 0.676190), (2, "clay", 0.670991), (2, "hard", 0.670991), (2, "grass", 0.751969)],
+    [
+        (1, "clay", 0.676190),
+        (1, "grass", 0.676190),
+        (2, "clay", 0.670991),
+        (2, "hard", 0.670991),
+        (2, "grass", 0.751969),
+    ],
 )
 def test_small_decks(hand_size, surface, value):
     rules = Rules(ranks=4, hand_size=hand_size, surface=surface)

@@ -4,13 +4,13 @@ import json
 import numpy as np
 import onnx
 import pytest
-from helpers import SAMPLES
 
 from card_tennis_agents import evaluate, load
 from card_tennis_agents.champion import FOLDER, NoChampion
 from card_tennis_agents.measure.exploit import exploit
 from card_tennis_agents.measure.positions import is_even_handed, reads_score
 from card_tennis_env import CardTennisError, Match, Rules, observe
+from helpers import SAMPLES
 
 BOT = SAMPLES / "bot-v1.onnx"
 SURFACES = ["clay", "hard", "grass"]
@@ -30,7 +30,10 @@ def test_the_champion_is_close_to_perfect(surface):
 @pytest.mark.parametrize("surface", SURFACES)
 def test_the_refill_champion_beats_heuristic(surface):
     rules = Rules(surface=surface, refill=True, match="game")
-    assert evaluate(load("champion", rules), load("heuristic", rules), rules, precision=0.01, matches=0).point_win_rate.low > 0.54
+    assert (
+        evaluate(load("champion", rules), load("heuristic", rules), rules, precision=0.01, matches=0).point_win_rate.low
+        > 0.54
+    )
 
 
 def test_the_champions_are_small():
@@ -67,7 +70,9 @@ def test_a_bot_samples_and_a_copy_samples_alike():
 
 def test_the_stored_bot_still_gives_its_stored_probabilities():
     positions = json.loads(BOT.with_suffix(".positions.json").read_text())["positions"]
-    vectors, masks, expected = (np.array([one[name] for one in positions]) for name in ("observation", "action_mask", "probabilities"))
+    vectors, masks, expected = (
+        np.array([one[name] for one in positions]) for name in ("observation", "action_mask", "probabilities")
+    )
     assert load(BOT).probabilities(vectors, masks) == pytest.approx(expected, abs=1e-5)
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from helpers import dealt, hit
 
 from card_tennis_agents import evaluate, load
 from card_tennis_env import Rules, decode_action, observe
+from helpers import dealt, hit
 
 SERVER_WINS = {
     ("random", "random"): (0.649, 0.593),

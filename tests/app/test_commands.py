@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import SAMPLES, TINY_RUN
 from PIL import Image
 
 from card_tennis_agents import load
+from helpers import SAMPLES, TINY_RUN
 
 EVERY_SHOT = "".join(f"{rank} l\ny\nl\n" for rank in [*range(2, 11), *"JQKA"]) * 200
 

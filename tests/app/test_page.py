@@ -4,8 +4,9 @@ import shutil
 import subprocess
 
 import pytest
-from helpers import COMMAND
 from playwright.sync_api import expect, sync_playwright
+
+from helpers import COMMAND
 
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]

@@ -28,7 +28,9 @@ def start(client, **options):
 
 def move(client, state, pick=min):
     frame = state["frame"]
-    actions = frame["piles"][0] if frame["piles"] else [card.get("action") for hand in frame["hands"][0] for card in hand]
+    actions = (
+        frame["piles"][0] if frame["piles"] else [card.get("action") for hand in frame["hands"][0] for card in hand]
+    )
     action = None if frame["mover"] else pick(action for action in actions if action is not None)
     return client.post(f"/api/matches/{state['id']}/moves", json={"turn": state["turn"], "action": action}).json()
 
@@ -75,7 +77,9 @@ def test_the_review_finds_careless_shots_but_no_forced_ones(client):
 def test_following_the_hints_is_never_a_mistake(client):
     state = start(client, match="game")
     while state["winner"] is None:
-        state = move(client, state, lambda _, name=state["id"]: client.get(f"/api/matches/{name}/hint").json()[0]["action"])
+        state = move(
+            client, state, lambda _, name=state["id"]: client.get(f"/api/matches/{name}/hint").json()[0]["action"]
+        )
     while (review := client.get(f"/api/matches/{state['id']}/review").json())["progress"] < 1:
         pass
     assert review["mistakes"] == []
@@ -105,7 +109,13 @@ def test_a_move_made_in_the_terminal_shows_on_the_page(client):
 
 
 @pytest.mark.parametrize(
-    "headers", [{"Host": "cards.example:8642"}, {"Origin": "http://cards.example"}, {"Origin": "null"}, {"Sec-Fetch-Site": "cross-site"}]
+    "headers",
+    [
+        {"Host": "cards.example:8642"},
+        {"Origin": "http://cards.example"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ],
 )
 def test_other_sites_are_turned_away(client, headers):
     assert client.get("/api/matches", headers=headers).status_code == 403

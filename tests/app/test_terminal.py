@@ -3,7 +3,6 @@ import json
 from pathlib import Path
 
 import pytest
-from helpers import SAMPLES
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -12,6 +11,7 @@ from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.session import Session
 from card_tennis_app.terminal.typed import parse_shot
 from card_tennis_env import Card, CardTennisError, Match, Rules
+from helpers import SAMPLES
 
 RECORD = SAMPLES / "record-v1.json"
 
@@ -35,9 +35,21 @@ def shots():
 
 @pytest.mark.parametrize(
     ("text", "shot"),
-    [("K l", (13, 0)), ("kl", (13, 0)), (" 10  RIGHT ", (10, 1)), ("t r", (10, 1)), ("QS, left", (12, 0)), ("Т п", (14, 1)),
-     ("вл", (11, 0)), ("дама вправо", (12, 1)), ("7", (7, None)), ("влево", None), ("11 l", None), ("", None)],
-)  # fmt: skip
+    [
+        ("K l", (13, 0)),
+        ("kl", (13, 0)),
+        (" 10  RIGHT ", (10, 1)),
+        ("t r", (10, 1)),
+        ("QS, left", (12, 0)),
+        ("Т п", (14, 1)),
+        ("вл", (11, 0)),
+        ("дама вправо", (12, 1)),
+        ("7", (7, None)),
+        ("влево", None),
+        ("11 l", None),
+        ("", None),
+    ],
+)
 def test_typed_shots(text, shot):
     assert parse_shot(text, "en") == shot
 
@@ -123,7 +135,7 @@ JSON = st.recursive(
 @given(st.sampled_from(["version", *Record._fields]), JSON, st.integers(0, 600), st.binary(max_size=2))
 def test_any_damage_to_a_record_is_refused_or_harmless(name, value, place, junk):
     whole = RECORD.read_bytes()
-    for content in json.dumps({**json.loads(whole), name: value}).encode(), whole[:place] + junk + whole[place + 1 :]:
+    for content in (json.dumps({**json.loads(whole), name: value}).encode(), whole[:place] + junk + whole[place + 1 :]):
         with contextlib.suppress(CardTennisError):
             record = Record.parse(content)
             assert len(Session(record, Path(), content, ()).record.points) == len(record.points)

@@ -6,11 +6,11 @@ import warnings
 import numpy as np
 import pettingzoo
 import pytest
-from helpers import EACH_OPTION, SAMPLES, legal
 
 import card_tennis_env
 from card_tennis_env import IllegalAction, layout
 from card_tennis_env.game.rules import CHOICES
+from helpers import EACH_OPTION, SAMPLES, legal
 
 with warnings.catch_warnings(action="ignore"):
     from pettingzoo.test import api_test, render_test, seed_test
@@ -133,12 +133,20 @@ def test_golden_games():
 def golden_games():
     lines = []
     for options in ({}, {"surface": "grass", "refill": True}, {"mode": "random", "surface": "hard"}):
-        env, chance = started(1, match="game", render_mode="ansi", render_view="spectator", **options), random.Random(0)
+        env, chance = (
+            started(1, match="game", render_mode="ansi", render_view="spectator", **options),
+            random.Random(0),
+        )
         while not (last := env.last())[2]:
             plan, actions = layout(env.rules), legal(last[0])
             pieces = {name: plan.part(last[0]["observation"], name).ravel() for name in plan.pieces}
             shown = {name: " ".join(f"{value:.2g}" for value in piece) for name, piece in pieces.items() if piece.any()}
-            lines += [env.render(), *(f"    {name}: {text}" for name, text in shown.items()), f"    legal: {actions}", ""]
+            lines += [
+                env.render(),
+                *(f"    {name}: {text}" for name, text in shown.items()),
+                f"    legal: {actions}",
+                "",
+            ]
             env.step(actions[int(chance.random() * len(actions))])
     return "\n".join(lines)
 

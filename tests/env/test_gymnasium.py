@@ -39,7 +39,10 @@ def test_an_illegal_action_forfeits_and_warns_once(recwarn):
 
 
 def test_strict_envs_raise():
-    for env in gymnasium.make("CardTennis-v0", on_illegal="raise"), gymnasium.make_vec("CardTennis-v0", 2, on_illegal="raise"):
+    for env in (
+        gymnasium.make("CardTennis-v0", on_illegal="raise"),
+        gymnasium.make_vec("CardTennis-v0", 2, on_illegal="raise"),
+    ):
         env.reset(seed=0)
         with pytest.raises(IllegalAction):
             env.step(env.action_masks().argmin(axis=-1))

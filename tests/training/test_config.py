@@ -1,7 +1,6 @@
 import contextlib
 
 import pytest
-from helpers import ROOT, SAMPLES
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +8,7 @@ from card_tennis_env import CardTennisError
 from card_tennis_training.config import Config, parse_setting
 from card_tennis_training.recipe import Recipe
 from card_tennis_training.sweep.plan import plan
+from helpers import ROOT, SAMPLES
 
 CLEAN = "steps: 2000000\nlearning_rate: 0.001\nrules:\n  surface: clay\n  match: best_of_3\n"
 
@@ -59,14 +59,18 @@ def test_any_setting_parses_or_is_refused(text):
         assert Recipe.from_config(Config().updated(dict([parse_setting(f"steps={text}")]))).steps > 0
 
 
-@pytest.mark.parametrize("path", [*sorted((ROOT / "configs").iterdir()), SAMPLES / "config-v1.yaml"], ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", [*sorted((ROOT / "configs").iterdir()), SAMPLES / "config-v1.yaml"], ids=lambda path: path.name
+)
 def test_shipped_and_stored_configs_open(path):
     found = Config.read(path)
     assert (plan(found)[0].recipes[0] if "sweep" in found.values else Recipe.from_config(found)).version == 1
 
 
 def test_a_grid_has_every_pairing_for_every_seed(config):
-    trials = plan(config("sweep:\n  seeds: [1, 2]\n  settings:\n    entropy: [0.1, 0.2]\n    rules.surface: [clay, grass]"))
+    trials = plan(
+        config("sweep:\n  seeds: [1, 2]\n  settings:\n    entropy: [0.1, 0.2]\n    rules.surface: [clay, grass]")
+    )
     found = {(one.entropy, one.rules.surface, one.seed) for trial in trials for one in trial.recipes}
     assert (len(trials), len(found)) == (4, 8)
 
@@ -78,7 +82,9 @@ def test_a_random_search_is_the_same_each_time(config):
     assert 1e-4 <= min(rates) < max(rates) <= 1e-2
 
 
-@pytest.mark.parametrize(("line", "why"), [("entropy: [0.1, 7]", "entropy"), ("entrpy: [0.1]", "Did you mean"), ("clip: 1", "list")])
+@pytest.mark.parametrize(
+    ("line", "why"), [("entropy: [0.1, 7]", "entropy"), ("entrpy: [0.1]", "Did you mean"), ("clip: 1", "list")]
+)
 def test_a_faulty_sweep_is_refused_before_it_starts(config, line, why):
     with pytest.raises(CardTennisError, match=f"line 3.*{why}"):
         plan(config(f"sweep:\n  settings:\n    {line}"))

@@ -5,7 +5,6 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import SAMPLES
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env
 
@@ -19,6 +18,7 @@ from card_tennis_training.network import Network, NetworkPolicy
 from card_tennis_training.ppo.buffer import TwoSeatBuffer
 from card_tennis_training.recipe import Recipe
 from card_tennis_training.train import make_learner
+from helpers import SAMPLES
 
 RULES = Rules()
 
@@ -32,7 +32,9 @@ def test_a_few_rounds_teach_it_to_serve_high(opponent):
     learner = learner_for(opponent=opponent)
 
     def strength():
-        return evaluate(NetworkPolicy(learner.network), load("heuristic"), RULES, precision=0.01, matches=0).point_win_rate
+        return evaluate(
+            NetworkPolicy(learner.network), load("heuristic"), RULES, precision=0.01, matches=0
+        ).point_win_rate
 
     before = strength()
     for number in range(12):
@@ -73,7 +75,10 @@ def test_a_run_can_start_from_a_bot_or_go_on_from_a_stored_checkpoint():
     resumed = make_learner(checkpoint.recipe)
     resumed.restore(checkpoint.arrays)
     for learner in resumed, learner_for(start_from=bot.name, hidden=[16]):
-        assert np.abs(NetworkPolicy(learner.network).probabilities(*positions) - bot.probabilities(*positions)).max() < 1e-5
+        assert (
+            np.abs(NetworkPolicy(learner.network).probabilities(*positions) - bot.probabilities(*positions)).max()
+            < 1e-5
+        )
         assert learner.learn(0.5, np.random.default_rng(0))[0] > 0
     with pytest.raises(CardTennisError, match=r"hidden: \[16\]"):
         learner_for(start_from=bot.name)
@@ -82,7 +87,7 @@ def test_a_run_can_start_from_a_bot_or_go_on_from_a_stored_checkpoint():
 @pytest.mark.filterwarnings("ignore:An illegal action forfeits")
 def test_stock_sb3_trains_and_its_model_exports(tmp_path):
     check_env(gymnasium.make("CardTennis-v0"))
-    for env in gymnasium.make("CardTennis-v0", on_illegal="raise"), make_vec_env(8, "heuristic", match="point"):
+    for env in (gymnasium.make("CardTennis-v0", on_illegal="raise"), make_vec_env(8, "heuristic", match="point")):
         model = MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1, seed=0).learn(128)
     assert len(model.ep_info_buffer) == 100
     export_bot(model, RULES, tmp_path / "stock.onnx")

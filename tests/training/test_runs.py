@@ -6,11 +6,11 @@ import time
 
 import numpy as np
 import pytest
-from helpers import COMMAND, SAMPLES, TINY_RUN, run
 
 from card_tennis_env import CardTennisError
 from card_tennis_training.checkpoint import Checkpoint
 from card_tennis_training.run import Run
+from helpers import COMMAND, SAMPLES, TINY_RUN, run
 
 TRAIN = ["train", *TINY_RUN, "--steps", "2e5", "--checkpoint-every", "10_000", "--opponent", "pool", "--refill"]
 STORED = Checkpoint.read(SAMPLES / "checkpoint-v1.npz")
@@ -26,7 +26,9 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_weights(tmp_pat
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
         wanted = len(checkpoints(broken)) + 2
         restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  # a background job ignores it
-        with subprocess.Popen([*COMMAND, *TRAIN, "--out", broken, "--resume"], stderr=subprocess.PIPE, preexec_fn=restore) as process:
+        with subprocess.Popen(
+            [*COMMAND, *TRAIN, "--out", broken, "--resume"], stderr=subprocess.PIPE, preexec_fn=restore
+        ) as process:
             while len(checkpoints(broken)) < wanted and process.poll() is None:
                 time.sleep(0.01)
             with pytest.raises(CardTennisError, match="Another process"), Run(broken).claimed(STORED.recipe, True):
@@ -60,5 +62,8 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
 def test_a_run_is_never_overwritten_or_bent(tmp_path, resume, seed, why):
     with Run(tmp_path).claimed(STORED.recipe, False):
         pass
-    with pytest.raises(CardTennisError, match=why), Run(tmp_path).claimed(STORED.recipe.model_copy(update={"seed": seed}), resume):
+    with (
+        pytest.raises(CardTennisError, match=why),
+        Run(tmp_path).claimed(STORED.recipe.model_copy(update={"seed": seed}), resume),
+    ):
         pass

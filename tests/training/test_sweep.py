@@ -4,6 +4,7 @@ import time
 
 import psutil
 import pytest
+
 from helpers import COMMAND, run
 
 SWEEP = """

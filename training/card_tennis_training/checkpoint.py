@@ -12,9 +12,9 @@ import numpy as np
 from card_tennis_agents.files import write_whole
 from card_tennis_env import CardTennisError
 
+from .arrays import Arrays, load_weights, within
 from .config import Config
 from .curve import Reading
-from .learner import Arrays, load_weights, within
 from .network import Network
 from .recipe import Recipe
 

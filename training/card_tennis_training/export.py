@@ -19,8 +19,8 @@ from card_tennis_agents.files import write_whole
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import CardTennisError, Rules
 
+from .arrays import load_weights, weights_of
 from .checkpoint import Checkpoint
-from .learner import load_weights, weights_of
 from .network import ILLEGAL, Network
 
 _OPSET, _TOLERANCE = 18, 1e-4
@@ -51,11 +51,11 @@ def load_bot_weights(network: Network, name: str) -> None:
         raise CardTennisError(f"A run can start only from a Bot that card-tennis train made, and {name} is none.")
     found = {item.name: onnx.numpy_helper.to_array(item) for item in onnx.load_from_string(bot.model).graph.initializer}
     own = weights_of(network)
-    weights = {key: found.get(f"policy.{key}") for key in own}
+    weights = {key: found.get(f"policy.{key}", np.zeros(0)) for key in own}
     hidden = bot.metadata["recipe"]["hidden"]
-    if len(hidden) + 1 != len(network.layers) or any(np.shape(weights[key]) != own[key].shape for key in own):
+    if len(hidden) + 1 != len(network.layers) or any(weights[key].shape != own[key].shape for key in own):
         raise CardTennisError(f"{name} has hidden: {hidden}. Set the same to start from it.")
-    load_weights(network, weights)  # type: ignore[arg-type]
+    load_weights(network, weights)
 
 
 def _model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:

@@ -1,4 +1,4 @@
-"""The network that every learner trains."""
+"""The network that is trained."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -26,7 +26,7 @@ class Network(nn.Module):
         self.rules = rules
         self.frame, self.features = Frame(rules), Features(rules)
         widths = [self.features.size, *hidden, action_count(rules) + 1]
-        self.layers = nn.ModuleList(nn.utils.skip_init(nn.Linear, *pair) for pair in pairwise(widths))
+        self.layers = nn.ModuleList(nn.utils.skip_init(nn.Linear, *pair) for pair in pairwise(widths))  # type: ignore[no-untyped-call]
         generator = torch.Generator().manual_seed(seed)
         for name, weights in self.layers.named_parameters():
             if name.endswith("bias"):

@@ -7,6 +7,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
 from card_tennis_agents.roster import NAMES
+from card_tennis_agents.tree.holdings import has_tree
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.errors import hint, one_of
 from card_tennis_env.game.rules import OPTIONS
@@ -57,6 +58,7 @@ class Recipe(BaseModel):
     entropy: Share = 0.06
     final_entropy: Share = 0.002
     exploration: Share = 0.0
+    lessons: Whole = Field(0, ge=0, le=100_000)
     discount: Share = 0.95
     gae_lambda: Share = 0.9
     clip: Share = Field(0.2, gt=0)
@@ -101,7 +103,10 @@ class Recipe(BaseModel):
         if steps > MAX_ROUND:
             return "games", f"games times rollout is {steps:,}, and may be {MAX_ROUND:,} at most."
         if steps < 2 or steps % self.batch_size == 1:  # one step has no spread to normalise by
-            return "batch_size", f"games times rollout is {steps}, which leaves a batch of one step. Change one."
+            return ("batch_size", f"games times rollout is {steps}, which leaves a batch of one step. Change one.")
+        if self.lessons and not (has_tree(self.rules) and self.opponent == "self"):
+            needs = "self-play in classic mode, hands of 3 cards at most, and neither refill nor open_hands"
+            return "lessons", f"lessons needs {needs}. Set it to 0."
         return None
 
 

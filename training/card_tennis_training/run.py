@@ -34,7 +34,7 @@ def locked(folder: Path) -> Iterator[None]:
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.config, self.bot, self.checkpoints = folder / "config.yaml", folder / "bot.onnx", folder / "checkpoints"
+        self.config, self.bot, self.checkpoints = (folder / "config.yaml", folder / "bot.onnx", folder / "checkpoints")
 
     @contextmanager
     def claimed(self, recipe: Recipe, resume: bool) -> Iterator[None]:
@@ -78,4 +78,6 @@ def find_checkpoint(path: Path, warn: Callable[[str], None]) -> Checkpoint:
         return Checkpoint.read(path)
     if checkpoint := Run(path).latest(warn):
         return checkpoint
-    raise CardTennisError(f"{path} is no checkpoint, and holds none. Name champion, a run, or a file in its checkpoints/.")
+    raise CardTennisError(
+        f"{path} is no checkpoint, and holds none. Name champion, a run, or a file in its checkpoints/."
+    )

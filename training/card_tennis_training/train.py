@@ -14,9 +14,8 @@ from card_tennis_env import CardTennisError
 from .checkpoint import Checkpoint
 from .curve import Reading, plot
 from .export import checkpoint_model, load_bot_weights
-from .learner import Learner
 from .network import Network, NetworkPolicy
-from .ppo.learner import PPOLearner
+from .ppo.learner import Learner
 from .recipe import Recipe
 from .run import Run
 
@@ -42,7 +41,7 @@ def train(
         saved_steps = now.steps
         on_progress(now)
         try:
-            with SummaryWriter(str(folder / "tensorboard"), purge_step=now.steps + 1) as log:  # type: ignore[no-untyped-call]
+            with SummaryWriter(str(folder / "tensorboard"), purge_step=now.steps + 1) as log:
                 while now.steps < recipe.steps:
                     now = _one_round(learner, now, log)
                     if now.steps // recipe.checkpoint_every > saved_steps // recipe.checkpoint_every:
@@ -65,7 +64,7 @@ def make_learner(recipe: Recipe) -> Learner:
     network = Network(recipe.rules, recipe.hidden, recipe.seed)
     if recipe.start_from:
         load_bot_weights(network, recipe.start_from)
-    return PPOLearner(recipe, network.to(_device(recipe.device)))
+    return Learner(recipe, network.to(_device(recipe.device)))
 
 
 def _one_round(learner: Learner, before: Checkpoint, log: SummaryWriter) -> Checkpoint:
@@ -81,7 +80,7 @@ def _one_round(learner: Learner, before: Checkpoint, log: SummaryWriter) -> Chec
         curve += (Reading(steps, *strength),)
         figures["point_win_rate"] = strength.value
     for name, figure in figures.items():
-        log.add_scalar(name, figure, steps)  # type: ignore[no-untyped-call]
+        log.add_scalar(name, figure, steps)
     return Checkpoint(recipe, steps, curve, learner.state())
 
 

@@ -26,9 +26,7 @@ class Deals(NamedTuple):
     stock: Ranks  # [deal, place]
 
 
-def guess_deals(
-    view: View, past: Sequence[Turn], model: Agent, count: int, generator: np.random.Generator
-) -> Deals:
+def guess_deals(view: View, past: Sequence[Turn], model: Agent, count: int, generator: np.random.Generator) -> Deals:
     """Fill in the cards that this view hides, each way as often as `model` would have played so with it."""
     rules, hands = view.rules, [hand for seat in view.hands for hand in seat]
     seen = {*view.discards, *(shot.card for shot in view.shots), *(card for hand in hands for card in hand)}

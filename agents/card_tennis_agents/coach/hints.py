@@ -51,7 +51,8 @@ class Coach:
         """The legal Classic shots, best first. It is given only the mover's views, so it cannot peek."""
         generator, actions = np.random.default_rng(0), np.flatnonzero(observe(view)["action_mask"])
         # A miss has no aim to speak of, so the left stands for both.
-        actions = actions[[action % 2 == 0 or view.is_good(decode_action(view.rules, action)[1]) for action in actions]]
+        good = [view.is_good(decode_action(view.rules, action)[1]) for action in actions.tolist()]
+        actions = actions[(actions % 2 == 0) | np.array(good)]
         luckless = self._rules.open_hands and not self._rules.refill
         count = 8 if luckless else _PLAYOUTS // len(actions) // (1 + self._rules.refill)
         deals = guess_deals(view, past, self._champion, count, generator)
@@ -62,7 +63,7 @@ class Coach:
         later -= later.mean()
         totals = won + later
         behind = totals[totals.mean(axis=1).argmax()] - totals
-        columns = won.mean(axis=1), later.mean(axis=1), behind.mean(axis=1), _NOISE * behind.std(axis=1) / count**0.5
+        columns = (won.mean(axis=1), later.mean(axis=1), behind.mean(axis=1), _NOISE * behind.std(axis=1) / count**0.5)
         advice = map(Advice, actions.tolist(), *(column.tolist() for column in columns))
         return sorted(advice, key=lambda one: one.cost)
 
@@ -83,7 +84,7 @@ class Coach:
         rules, agent = self._rules, self._champion
         critic = agent if rules.refill and isinstance(agent, Bot) and agent.has_values else None
         last_point = 1 + _POINTS_AHEAD * (rules.refill and not critic)
-        result, points, rows = np.zeros((2, games.num_envs)), np.zeros(games.num_envs, int), np.arange(games.num_envs)
+        result, points, rows = (np.zeros((2, games.num_envs)), np.zeros(games.num_envs, int), np.arange(games.num_envs))
         while True:
             ended, wins = step.point_length > 0, step.point_winner == seat
             result[0, rows] += wins & (points == 0)

@@ -49,7 +49,7 @@ class Totals:
             share = self.sums[top] / self.sums[bottom]
             value += share / len(ratios)
             gradient[[top, bottom]] += np.array([1, -share]) / self.sums[bottom] / len(ratios)
-        spread = Z95 * np.sqrt(max(gradient @ self._products @ gradient, 0))
+        spread = Z95 * np.sqrt(max(float(gradient @ self._products @ gradient), 0))
         # Rows that all agree still leave room for three that would not have (the rule of three).
         margin = float(np.hypot(spread, 3 / self.rows))
         return Estimate(float(value), max(float(value) - margin, 0.0), min(float(value) + margin, most))

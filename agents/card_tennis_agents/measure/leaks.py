@@ -41,9 +41,13 @@ def worst(leaks: list[Leak]) -> tuple[Leak, ...]:
     return tuple(leak for name in STAGES for leak in [one for one in ranked if one.stage == name][:LEAKS_A_STAGE])
 
 
-def leak_at(shot: int, observation: Floats, actions: np.ndarray, chances: np.ndarray, wins: np.ndarray, weight: float) -> Leak:
+def leak_at(
+    shot: int, observation: Floats, actions: np.ndarray, chances: np.ndarray, wins: np.ndarray, weight: float
+) -> Leak:
     """From the agent's chance of playing each of these actions, and of winning the point if it does."""
     costs = wins.max() - wins
     played = int(np.argmax(chances * costs))
     better = int(actions[wins.argmax()])
-    return Leak(stage(shot), observation, int(actions[played]), float(chances[played]), better, float(costs[played]), weight)
+    return Leak(
+        stage(shot), observation, int(actions[played]), float(chances[played]), better, float(costs[played]), weight
+    )

@@ -47,7 +47,7 @@ def _wins(
         going = going[good_shots(games.rules, after.observation[going], after.action_mask[going]).any(axis=1)]
         wins[:, rows, actions] = 1
         if len(going):
-            rows, actions, after = rows[going], actions[going], BatchStep(*(field[going] for field in after))
+            rows, actions, after = rows[going], actions[going], BatchStep._make(field[going] for field in after)
             onward = reach[rows] * policy[rows, actions]
             wins[:, rows, actions] -= _wins(agent, later.fork(going), after, onward, shot + 1, leaks)[::-1]
     best = wins[0].max(axis=1)

@@ -71,7 +71,7 @@ class _Tree:
                 won = self._holdings.against(level.hits, level.stuck, weights)[:, 0]
                 values = choose(depth, won + values if len(values) else won)
             else:
-                values = np.bincount(level.able.source, values, level.waiting)
+                values = np.bincount(level.able.source, values, level.waiting).astype(float)
         return float(self._holdings.prior @ values)
 
     def best_response(self, strategy: Strategy, player: int) -> float:
@@ -107,7 +107,7 @@ def equilibrium(rules: Rules) -> Solution:
 
     def learn(depth: int, values: Weights) -> Weights:
         movers, regret = tree.levels[depth].hits.source, regrets[depth]
-        expected = np.bincount(movers, strategy[depth] * values)
+        expected = np.bincount(movers, strategy[depth] * values).astype(float)
         regret += values - expected[movers]
         regret *= np.where(regret > 0, 1 - 1 / (iteration**1.5 + 1), 0.5)
         strategy[depth] = tree.shares(depth, np.maximum(regret, 0))

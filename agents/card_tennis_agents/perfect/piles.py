@@ -25,7 +25,7 @@ def server_value(rules: Rules, phase: float = 0.5) -> float:
         if shot % 2:  # the receiver's miss. If all cards are good, the server runs out first, and loses.
             value += chances.sum() - onward.sum()
         states, same = np.unique(ranks * digits[-1] + gone[rows] + digits[ranks], return_inverse=True)
-        chances = np.bincount(same, onward, len(states))
+        chances = np.bincount(same, onward, len(states)).astype(float)
         marks = np.floor(np.cumsum(np.where(chances < _RARE, chances, 0)) / _RARE + phase)
         kept = (chances >= _RARE) | (np.diff(marks, prepend=0) > 0)
         states, chances = states[kept], np.maximum(chances[kept], _RARE)

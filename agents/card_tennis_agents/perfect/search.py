@@ -42,7 +42,7 @@ class Search(Policy):
 def _winning_shots(hands: Array, played: Array, balls: Array, masks: Array, replies: Array, salt: Array) -> Array:
     """`hands` counts cards by [row, slot, rank], with the mover's two hands in slots 0 and 1."""
     wins, ranks = np.zeros_like(masks), hands.shape[2]
-    stack, known, held = np.zeros((len(replies), 3), np.int64), np.zeros(_REMEMBERED, np.int64), np.zeros(4, np.int64)
+    stack, known, held = (np.zeros((len(replies), 3), np.int64), np.zeros(_REMEMBERED, np.int64), np.zeros(4, np.int64))
     for row in range(len(masks)):
         cards, key = hands[row], 0
         held[:] = 0
@@ -100,7 +100,11 @@ def _can_win(cards: Array, held: Array, ball: int, replies: Array, stack: Array,
             _change(cards, held, slot, shot >> 1, -1)
             stack[depth, 1] = shot
             depth += 1
-            stack[depth, 0], stack[depth, 1], stack[depth, 2] = across + (shot & 1), -1, key - salt[0, slot, shot >> 1]
+            stack[depth, 0], stack[depth, 1], stack[depth, 2] = (
+                across + (shot & 1),
+                -1,
+                key - salt[0, slot, shot >> 1],
+            )
             continue
         known[place] = position + won
         if not depth:

@@ -9,7 +9,7 @@ import numpy as np
 from numba import uint64 as u
 from numpy.typing import NDArray
 
-from card_tennis_env import CardTennisError, Rules
+from card_tennis_env import Rules
 from card_tennis_env.batch.compiled import Array, compiled
 
 from .ranges import MAX_HAND_SIZE, Indices, Packed, Range
@@ -69,12 +69,6 @@ class Holdings:
 
 def has_tree(rules: Rules) -> bool:
     return rules.classic and not rules.refill and not rules.open_hands and rules.hand_size <= MAX_HAND_SIZE
-
-
-def require_tree(rules: Rules, who: str, way_out: str) -> None:
-    if not has_tree(rules):
-        needs = f"classic mode, hands of {MAX_HAND_SIZE} cards at most, and neither refill nor open_hands"
-        raise CardTennisError(f"{who} needs {needs}. {way_out}")
 
 
 def holdings(rules: Rules) -> Holdings:

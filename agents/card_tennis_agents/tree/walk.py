@@ -72,7 +72,11 @@ class Walk:
     threads: int = 1
 
     def run(
-        self, sample: Indices, shares: Weights, generator: np.random.Generator, done: Callable[[float], None] = lambda share: None
+        self,
+        sample: Indices,
+        shares: Weights,
+        generator: np.random.Generator,
+        done: Callable[[float], None] = lambda share: None,
     ) -> list[Any]:
         """Respond with these holdings, on serve and on return. Return what `visit` made of every decision."""
         root, deals = Nodes.root(self.rules), holdings(self.rules)

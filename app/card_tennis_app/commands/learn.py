@@ -90,7 +90,7 @@ def export(
         from card_tennis_training.export import checkpoint_model
         from card_tennis_training.run import find_checkpoint
 
-        name, model = "bot.onnx", checkpoint_model(find_checkpoint(Path(source), note), options.get("surface"))
+        name, model = ("bot.onnx", checkpoint_model(find_checkpoint(Path(source), note), options.get("surface")))
     bot = Bot(model, source)
     bot.require(bot.rules.replace(**options))
     out = out if out and out.suffix and not out.is_dir() else (out or Path()) / name
@@ -118,7 +118,7 @@ def sweep(
     from ..reports import sweeps
 
     path = find_config(config)
-    out, chosen = out or Path("runs", path.stem), Config.read(path).updated(dict(map(parse_setting, settings or ())))
+    out, chosen = (out or Path("runs", path.stem), Config.read(path).updated(dict(map(parse_setting, settings or ()))))
     with progress("Sweeping") as update:
         outcomes = search(chosen, out, resume=resume, address=address, on_progress=update)
     sweeps.report(outcomes, out).show(json)

@@ -54,7 +54,11 @@ class Record(NamedTuple):
             if not isinstance(fields.get(name), kind):
                 raise CardTennisError(f"{name} is missing, or of the wrong kind.")
         players = fields["players"]
-        if len(players) != 2 or players[1] == HUMAN or not all(isinstance(text, str) for text in players + fields["points"]):
+        if (
+            len(players) != 2
+            or players[1] == HUMAN
+            or not all(isinstance(text, str) for text in players + fields["points"])
+        ):
             raise CardTennisError("it needs two players, the second an agent, and a line of text for each point.")
         return cls(**{**fields, "rules": Rules().replace(**fields["rules"]), "seed": checked_seed(fields["seed"])})
 
@@ -79,7 +83,9 @@ def read_shot(text: str, rules: Rules) -> tuple[Card, int]:
     """The card, and the action that plays it."""
     match text.upper().split():
         case [card, how] if rules.classic and len(how) == 2 and set(how) <= set(_SIDES):
-            return Card.parse(card), encode_action(rules, _SIDES.index(how[0]), Card.parse(card).rank, _SIDES.index(how[1]))
+            return Card.parse(card), encode_action(
+                rules, _SIDES.index(how[0]), Card.parse(card).rank, _SIDES.index(how[1])
+            )
         case [card, how] if not rules.classic and how.isdecimal() and len(how) <= 2:
             return Card.parse(card), int(how)
     raise CardTennisError(f"{text.strip()[:20]!r} is not a shot, such as {'9S LR' if rules.classic else '9S 12'}.")

@@ -42,7 +42,9 @@ class Terminal:
         except (EOFError, KeyboardInterrupt) as stop:
             print()
             if session.match.mover is not None:
-                self._screen.tell(self._say("Saved. To go on: {}", f'card-tennis play --resume --record "{session.path}"'))
+                self._screen.tell(
+                    self._say("Saved. To go on: {}", f'card-tennis play --resume --record "{session.path}"')
+                )
             if isinstance(stop, KeyboardInterrupt):
                 raise
 
@@ -65,11 +67,21 @@ class Terminal:
             for turn, played, advice in review.mistakes:
                 view = session.steps[turn].seen
                 self._screen.table(view)
-                tell(say("You played {}. That cost {} of a point.", shot_in_words(view, played.action, umpire), f"{played.cost:.2f}"))
+                tell(
+                    say(
+                        "You played {}. That cost {} of a point.",
+                        shot_in_words(view, played.action, umpire),
+                        f"{played.cost:.2f}",
+                    )
+                )
                 if sys.stdin.isatty() and self._yes(say("Try again? (y/n)")):
                     action = self._shot(view, hints=False)
                     tried = next(one for one in advice if one.action == action)
-                    tell(say("That still costs {} of a point.", f"{tried.cost:.2f}") if is_mistake(tried) else say("Good shot!"))
+                    tell(
+                        say("That still costs {} of a point.", f"{tried.cost:.2f}")
+                        if is_mistake(tried)
+                        else say("Good shot!")
+                    )
                 tell(say("Best: {}", shot_in_words(view, advice[0].action, umpire)))
         except EOFError:
             print()

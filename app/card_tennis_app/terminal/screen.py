@@ -48,7 +48,9 @@ class Screen:
         self.tell(f"{self._names[step.seen.mover or 0]}: ", self._cards([card]), " ", ", ".join(how))
         if point:
             call = umpire.announce(step.seen.score, point.winner)
-            self.tell(f"{umpire.explain(point, step.seen.rules)}. {call}.", style="bold red" if point.winner else "bold green")
+            self.tell(
+                f"{umpire.explain(point, step.seen.rules)}. {call}.", style="bold red" if point.winner else "bold green"
+            )
 
     def _holding(self, view: View, seat: int) -> list[str | Text]:
         say = self.umpire.say

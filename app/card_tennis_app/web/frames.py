@@ -57,7 +57,10 @@ def frame(view: View, umpire: Umpire) -> Json:
 
 
 def advice(view: View, ranked: list[Advice], umpire: Umpire) -> list[Json]:
-    return [{**one._asdict(), "words": shot_in_words(view, one.action, umpire), "mistake": is_mistake(one)} for one in ranked]
+    return [
+        {**one._asdict(), "words": shot_in_words(view, one.action, umpire), "mistake": is_mistake(one)}
+        for one in ranked
+    ]
 
 
 def review(session: Session, done: Review, say: Say) -> Json:

@@ -63,14 +63,18 @@ def create_app(store: Store, rules: Rules, named: Sequence[str], language: str |
         if isinstance(error, HTTPException):
             return JSONResponse({"error": error.detail}, error.status_code)
         text = "That request is not well formed." if isinstance(error, RequestValidationError) else str(error)
-        return JSONResponse({"error": text.encode(errors="replace").decode()}, 507 if isinstance(error, OSError) else 400)
+        return JSONResponse(
+            {"error": text.encode(errors="replace").decode()}, 507 if isinstance(error, OSError) else 400
+        )
 
     @app.get("/api/setup")
     def setup() -> Response:
         offered = [{"name": label(name), "fixedRules": bool(bot_path(name))} for name in agents]
         chosen = [agents.index(name) for name in named or ["champion"]]
         choices = {"opponent": chosen[-1], "player": chosen[0] if len(chosen) > 1 else None}
-        return JSONResponse({"rules": rules.options, "agents": offered, **choices, "language": language, "ru": translations("ru")})
+        return JSONResponse(
+            {"rules": rules.options, "agents": offered, **choices, "language": language, "ru": translations("ru")}
+        )
 
     @app.get("/api/matches")
     def saved() -> Response:

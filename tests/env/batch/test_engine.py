@@ -3,13 +3,13 @@ import random
 
 import numpy as np
 import pytest
-from helpers import any_rules, lively_action
 from hypothesis import given
 from hypothesis import strategies as st
 
 import card_tennis_env
 from card_tennis_env import BatchEnv, CardTennisError, IllegalAction, Match, observe
 from card_tennis_env.game.chance import NEXT_MATCH, word
+from helpers import any_rules, lively_action
 
 
 def steps(env, step, count):
@@ -48,7 +48,12 @@ def test_the_aec_env_does_too_suits_and_all(rules, seed):
             assert env.observation_space(agent).contains(env.observe(agent))
             assert env.observe(agent)["observation"].tolist() == observe(match.view(seat))["observation"].tolist()
         if point:
-            told = [f"player_{point.server}", f"player_{point.winner}", point.reason, [str(shot.card) for shot in point.shots]]
+            told = [
+                f"player_{point.server}",
+                f"player_{point.winner}",
+                point.reason,
+                [str(shot.card) for shot in point.shots],
+            ]
             assert list(env.infos["player_0"]["last_point"].values()) == told
 
 

@@ -1,7 +1,7 @@
 import pytest
-from helpers import dealt, hit
 
 from card_tennis_env import Card, CardTennisError, IllegalAction, Match, Rules, Side, decode_action, encode_action
+from helpers import dealt, hit
 
 DECK = "4S 9S QS 2H 7H KH 5D 9D JD 3C 8C AC"
 

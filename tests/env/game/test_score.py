@@ -1,7 +1,7 @@
 import pytest
-from helpers import score_after
 
 from card_tennis_env.game.umpire import Umpire, points_on_board
+from helpers import score_after
 
 GAME_0, GAME_1 = "0000", "1111"
 SIX_ALL = (GAME_0 + GAME_1) * 6

@@ -53,5 +53,5 @@ class TwoSeatBuffer(MaskableRolloutBuffer):
         order = torch.as_tensor(self._env.generator.permutation(self.buffer_size * self.n_envs))
         arrays = self.observations, self.actions, self.values, self.log_probs, self.advantages, self.returns
         columns = [torch.as_tensor(array).flatten(0, 1) for array in (*arrays, self.action_masks)]
-        for rows in order.split(batch_size or len(order)):
+        for rows in torch.split(order, batch_size or len(order)):
             yield MaskableRolloutBufferSamples(*(column.index_select(0, rows).to(self.device) for column in columns))

@@ -7,40 +7,39 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.policies import BaseModel
-from torch import Tensor
 
 from card_tennis_agents import load
 from card_tennis_env import BatchEnv
 from card_tennis_env.agent import reseed
 
-from ..learner import Arrays, Learner, between, load_weights, prefixed, weights_of, within
+from ..arrays import Arrays, load_weights, prefixed, weights_of, within
 from ..network import Network, NetworkPolicy
 from ..recipe import Recipe
 from .buffer import TwoSeatBuffer
+from .lessons import prepare_lessons
+from .policy import PPOPolicy
 from .vec_env import BatchVecEnv
 
 _POOL_SIZE = 16  # past selves, evenly spaced over the run
-_HOPELESS = -35.0
-_LOGGED = ("entropy_loss", "value_loss", "approx_kl", "clip_fraction", "explained_variance")
+_LOGGED = ("policy_gradient_loss", "value_loss", "approx_kl", "clip_fraction", "explained_variance")
 
 
-class PPOLearner(Learner):
+class Learner:
+    """All of its chance comes from the generator that `learn` is given, so a checkpoint needs to hold none."""
+
     def __init__(self, recipe: Recipe, network: Network) -> None:
-        super().__init__(recipe, network)
+        self.recipe, self.network = recipe, network
         # Whole matches, whatever the recipe's format, so that a Bot that reads the score has met them all.
         batch = BatchEnv(recipe.games, recipe.seed, reward="point", **recipe.rules.card_rules)
         self._pool: list[Arrays] = []
         self._past_self = NetworkPolicy(deepcopy(network))
         named = {"self": None, "pool": self._past_self}
-        opponent = named[recipe.opponent] if recipe.opponent in named else load(recipe.opponent, batch.rules)
-        reseed(opponent, recipe.seed)
+        opponent = named[recipe.opponent] if recipe.opponent in named else load(recipe.opponent, batch.rules, 0)
         self._env = _Games(batch, opponent, by_point=not batch.rules.refill)
         self._env.reset()
         self._ppo = _QuietPPO(
-            _Policy,
+            PPOPolicy,
             self._env,
             n_steps=recipe.rollout,
             batch_size=recipe.batch_size,
@@ -48,14 +47,16 @@ class PPOLearner(Learner):
             gamma=recipe.discount if batch.rules.refill else 1.0,
             gae_lambda=recipe.gae_lambda,
             clip_range=recipe.clip,
+            ent_coef=1.0,
             rollout_buffer_class=TwoSeatBuffer,
             rollout_buffer_kwargs={"env": self._env},
-            policy_kwargs={"learner": self, "env": self._env},
+            policy_kwargs={"network": network, "env": self._env},
             device=next(network.parameters()).device,
         )
         self._ppo.set_logger(Logger(None, []))
 
     def learn(self, progress: float, generator: np.random.Generator) -> tuple[int, dict[str, float]]:
+        """Do one round, at this share of the run. Return the steps learned from, and figures to log."""
         recipe, ppo, env = self.recipe, self._ppo, self._env
         env.generator = generator
         reseed(env.opponent, int(generator.integers(2**31)))
@@ -63,25 +64,42 @@ class PPOLearner(Learner):
             if len(self._pool) <= progress * _POOL_SIZE:
                 self._pool.append(weights_of(self.network))
             load_weights(self._past_self.network, self._pool[generator.integers(len(self._pool))])
-        ppo.lr_schedule = lambda _: self.learning_rate(progress)
-        ppo.ent_coef = 1.0
-        self.bonuses = between(recipe.entropy, recipe.final_entropy, progress), recipe.exploration * (1 - progress) ** 3
+
+        ppo.lr_schedule = lambda _: _between(recipe.learning_rate, recipe.final_learning_rate, progress)
+        ppo.policy.entropy = _between(recipe.entropy, recipe.final_entropy, progress)
+        ppo.policy.exploration = recipe.exploration * (1 - progress) ** 3
+        if recipe.lessons:
+            ppo.policy.lessons = prepare_lessons(self.network, recipe.lessons, recipe.threads, generator)
+
         ppo._last_obs, ppo._last_episode_starts = env.last.observation, np.zeros(recipe.games, bool)
-        ppo.rollout_buffer.start()  # type: ignore[attr-defined]
+        ppo.rollout_buffer.start()
         steps = recipe.games * recipe.rollout
         ppo.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         return steps, {name: float(ppo.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
 
     def state(self) -> Arrays:
-        arrays = super().state() | prefixed("games", self._env.batch.state())
+        arrays = prefixed("network", weights_of(self.network)) | prefixed("games", self._env.batch.state())
+        for number, moments in self._ppo.policy.optimizer.state_dict()["state"].items():
+            arrays |= prefixed(
+                f"optimizer/{number}", {name: item.cpu().numpy().copy() for name, item in moments.items()}
+            )
         for number, weights in enumerate(self._pool):
             arrays |= prefixed(f"pool/{number}", weights)
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
-        super().restore(arrays)
+        load_weights(self.network, within("network", arrays))
         self._env.go_on_from(self._env.batch.restore(within("games", arrays)))
+        saved = self._ppo.policy.optimizer.state_dict()
+        for number in saved["param_groups"][0]["params"]:
+            if moments := within(f"optimizer/{number}", arrays):
+                saved["state"][number] = {name: torch.tensor(array) for name, array in moments.items()}
+        self._ppo.policy.optimizer.load_state_dict(saved)
         self._pool = [weights for number in range(_POOL_SIZE) if (weights := within(f"pool/{number}", arrays))]
+
+
+def _between(first: float, last: float, progress: float) -> float:
+    return first + (last - first) * progress
 
 
 class _Games(BatchVecEnv):
@@ -94,35 +112,8 @@ class _Games(BatchVecEnv):
 
 
 class _QuietPPO(MaskablePPO):
+    policy: PPOPolicy
+    rollout_buffer: TwoSeatBuffer
+
     def _update_info_buffer(self, infos: list[dict[str, Any]], dones: NDArray[Any] | None = None) -> None:
         """There are no infos to read."""
-
-
-class _Policy(MaskableActorCriticPolicy):
-    """Our network in the place of SB3's, with the three methods that MaskablePPO calls."""
-
-    def __init__(self, observations: Any, actions: Any, _: Any, learner: Learner, env: BatchVecEnv) -> None:
-        BaseModel.__init__(self, observations, actions)
-        self.network, self.optimizer, self._env = learner.network, learner.optimizer, env
-        self._learner = learner
-
-    def forward(self, obs: Tensor, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values = self.network(obs, torch.as_tensor(action_masks[0], device=obs.device))
-        totals = logits.softmax(dim=1).cumsum(dim=1)
-        marks = torch.as_tensor(1 - self._env.generator.random((len(obs), 1), np.float32), device=obs.device)
-        actions = torch.searchsorted(totals, marks * totals[:, -1:])
-        return actions[:, 0], values, logits.log_softmax(dim=1).gather(1, actions)[:, 0]
-
-    def predict_values(self, obs: Any) -> Tensor:
-        values: Tensor = self.network(obs, torch.ones(1, device=obs.device))[1]
-        return values
-
-    def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values = self.network(obs, action_masks)
-        logs = logits.log_softmax(dim=1)
-        entropy, exploration = self._learner.bonuses
-        weights = -entropy * logits.softmax(dim=1)
-        if exploration:
-            sensible = logs > _HOPELESS
-            weights = weights + sensible * (exploration / sensible.sum(dim=1, keepdim=True))
-        return values, logs.gather(1, actions[:, None])[:, 0], (weights * logs).sum(dim=1)

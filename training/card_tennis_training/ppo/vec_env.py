@@ -53,7 +53,7 @@ class BatchVecEnv(VecEnv):
         movers = self.last.player
         observations = self.go_on_from(self.batch.step(self._actions))
         rewards = self.last.rewards[np.arange(self.num_envs), movers]
-        return observations, rewards, self.last.point_length > 0 if self._by_point else self.last.done, self.infos()
+        return (observations, rewards, self.last.point_length > 0 if self._by_point else self.last.done, self.infos())
 
     def infos(self) -> list[dict[str, Any]]:
         return [{} for _ in range(self.num_envs)]

@@ -86,7 +86,9 @@ def _tune(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]) ->
             report()
 
     here = Path.cwd()
-    jobs = [{"folder": str(here / path), "settings": recipe.settings, "cwd": str(here)} for path, recipe in runs.items()]
+    jobs = [
+        {"folder": str(here / path), "settings": recipe.settings, "cwd": str(here)} for path, recipe in runs.items()
+    ]
     needs = {"cpu": max(recipe.threads for recipe in runs.values())}
     needs["gpu"] = int(any(recipe.device == "cuda" for recipe in runs.values()))
     results = tune.Tuner(
