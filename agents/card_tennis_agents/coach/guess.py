@@ -27,7 +27,10 @@ class Deals(NamedTuple):
 
 
 def guess_deals(view: View, past: Sequence[Turn], model: Agent, count: int, generator: np.random.Generator) -> Deals:
-    """Fill in the cards that this view hides, each way as often as `model` would have played so with it."""
+    """Fill in the cards that this view hides, each way as often as `model` would have played so with it.
+
+    `count` is even, and _CANDIDATES at most.
+    """
     rules, hands = view.rules, [hand for seat in view.hands for hand in seat]
     seen = {*view.discards, *(shot.card for shot in view.shots), *(card for hand in hands for card in hand)}
     unseen = np.array([card.rank - rules.lowest for card in rules.deck if card not in seen], np.intp)
@@ -47,6 +50,14 @@ def guess_deals(view: View, past: Sequence[Turn], model: Agent, count: int, gene
     turns = [turn for turn in recent if turn.view.mover == opponent]
     weights = np.ones(len(stock))
     theirs = dealt[2 * opponent : 2 * opponent + 2]
+    if (
+        not turns and theirs[0].shape == theirs[1].shape
+    ):  # each deal comes twice, with those hands swapped, or noise would favour one aim
+        half = count // 2
+        dealt[2 * opponent : 2 * opponent + 2] = [
+            np.vstack([hand[:half] for hand in pair]) for pair in (theirs, theirs[::-1])
+        ]
+        return Deals([hand[:count] for hand in dealt], np.vstack([stock[:half]] * 2))
     for turn in reversed(turns[-_SHOTS_BACK:] if rules.refill else turns):
         theirs = [_before(hand, side, turn, opponent, generator) for side, hand in enumerate(theirs)]
         weights *= _likelihood(theirs, turn, opponent, model)

@@ -18,7 +18,7 @@ from ..measure.odds import match_odds
 from ..yardsticks import good_shots
 from .guess import Deals, Turn, guess_deals
 
-_PLAYOUTS, _DEAL_PLAYOUTS = 18_000, 400
+_PLAYOUTS, _MOST_DEALS, _DEAL_PLAYOUTS = 18_000, 4000, 400
 _NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
 _POINTS_AHEAD = 2  # with refill, where no value network can price the cards kept
 
@@ -54,7 +54,7 @@ class Coach:
         good = [view.is_good(decode_action(view.rules, action)[1]) for action in actions.tolist()]
         actions = actions[(actions % 2 == 0) | np.array(good)]
         luckless = self._rules.open_hands and not self._rules.refill
-        count = 8 if luckless else _PLAYOUTS // len(actions) // (1 + self._rules.refill)
+        count = 8 if luckless else min(_PLAYOUTS // len(actions) // (1 + self._rules.refill), _MOST_DEALS) & ~1
         deals = guess_deals(view, past, self._champion, count, generator)
         games = self._laid_out(view, deals, generator)[0].fork(np.tile(np.arange(count), len(actions)))
         step = games.step(actions.repeat(count))
@@ -107,4 +107,4 @@ class Coach:
             if thinking.any():
                 chances[thinking] = agent.probabilities(observations[thinking], masks[thinking])
             # Every shot meets the same luck on one deal, which takes most noise out of their differences.
-            step = games.step(sample(chances, generator.random(deals, np.float32)[rows % deals]))
+            step = games.step(sample(chances, generator.random(deals, np.float32)[rows % (deals // 2)]))

@@ -1,0 +1,34 @@
+version: 1
+rules:
+  mode: classic
+  surface: clay
+  match: best_of_3
+  final_set: tiebreak
+  no_ad: false
+  ties: miss
+  ranks: 13
+  hand_size: 3
+  open_hands: false
+  refill: false
+seed: 0
+steps: 20000
+checkpoint_every: 1000000
+start_from: null
+hidden:
+- 16
+learning_rate: 0.003
+final_learning_rate: 3.0e-05
+batch_size: 256
+threads: 1
+device: cpu
+opponent: self
+games: 64
+rollout: 8
+epochs: 1
+entropy: 0.06
+final_entropy: 0.002
+exploration: 0.0
+lessons: 0
+discount: 0.95
+gae_lambda: 0.9
+clip: 0.2
