@@ -50,9 +50,8 @@ def guess_deals(view: View, past: Sequence[Turn], model: Agent, count: int, gene
     turns = [turn for turn in recent if turn.view.mover == opponent]
     weights = np.ones(len(stock))
     theirs = dealt[2 * opponent : 2 * opponent + 2]
-    if (
-        not turns and theirs[0].shape == theirs[1].shape
-    ):  # each deal comes twice, with those hands swapped, or noise would favour one aim
+    if not turns and theirs[0].shape == theirs[1].shape:
+        # Each deal comes twice, with those hands swapped, or noise would favour one aim.
         half = count // 2
         dealt[2 * opponent : 2 * opponent + 2] = [
             np.vstack([hand[:half] for hand in pair]) for pair in (theirs, theirs[::-1])
