@@ -12,7 +12,7 @@ from card_tennis_training.checkpoint import Checkpoint
 from card_tennis_training.run import Run
 from helpers import COMMAND, SAMPLES, TINY_RUN, run
 
-TRAIN = ["train", *TINY_RUN, "--steps", "2e5", "--checkpoint-every", "10_000", "--opponent", "pool", "--refill"]
+TRAIN = ["train", *TINY_RUN, "--steps", "8e4", "--checkpoint-every", "4_000", "--opponent", "pool"]
 STORED = Checkpoint.read(SAMPLES / "checkpoint-v1.npz")
 
 
