@@ -63,7 +63,8 @@ def evaluate(
         by_point = Duel(*agents, rules.replace(match="point"), _POINT_PAIRS)
     totals, wanted = by_point.totals, 1
     while wanted > totals.rows:
-        rounds = min(ceil((wanted - totals.rows) / by_point.pairs), _ROUNDS_AT_ONCE)
+        # Early intervals overstate what is wanted, so the sample at most doubles before the next look.
+        rounds = min(ceil(min(wanted - totals.rows, totals.rows + 1) / by_point.pairs), _ROUNDS_AT_ONCE)
         for _ in by_point.play(point_seeds.spawn(rounds)):
             wanted = ceil(totals.rows * (by_point.point_win_rate.margin / precision) ** 2)
             on_progress(min(totals.rows / wanted, 1.0))

@@ -1,6 +1,7 @@
 """Running a sweep with Ray Tune, and ranking what it trained."""
 
 import json
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -81,9 +82,17 @@ def _claim(folder: Path, recipes: list[dict[str, Any]], resume: bool) -> None:
 def _tune(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]) -> None:
     from ray import tune
 
+    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # it prints a traceback for each worker that it restarts
+
     class Progress(tune.Callback):  # type: ignore[misc]
+        def __init__(self, tell: Callable[[], None]) -> None:
+            self._tell = tell
+
         def on_step_end(self, *_: Any, **__: Any) -> None:
-            report()
+            self._tell()
+
+        def __getstate__(self) -> None:
+            """Tune pickles its callbacks, and a progress bar cannot be pickled."""
 
     here = Path.cwd()
     jobs = [
@@ -98,7 +107,7 @@ def _tune(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]) ->
         run_config=tune.RunConfig(
             storage_path=str(here / folder / "ray"),
             failure_config=tune.FailureConfig(max_failures=_RETRIES),
-            callbacks=[Progress()],
+            callbacks=[Progress(report)],
             verbose=0,
         ),
     ).fit()
