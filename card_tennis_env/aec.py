@@ -92,6 +92,21 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> Observation:
         return (self._match or self._started()).observe(PLAYERS.index(agent))
 
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        self._started()
+        return super().agent_iter(max_iter)
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        match, agent = self._match or self._started(), self.agent_selection
+        seen = match.observe(PLAYERS.index(agent)) if observe else None
+        return (
+            seen,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
     def step(self, action: int | np.integer | None) -> None:
         match = self._match
         if match is None or not self.agents:

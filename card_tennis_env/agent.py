@@ -24,11 +24,13 @@ def name_of(agent: object) -> str:
     return str(getattr(agent, "name", type(agent).__name__))
 
 
-def checked_agent(agent: Any) -> Agent:
+def checked_agent(agent: Any, rules: Rules) -> Agent:
     if not callable(getattr(agent, "act", None)):
         raise CardTennisError(
             f"An agent has an act() method, and {agent!r} has none. Get one from card_tennis_agents.load(name, rules)."
         )
+    if hasattr(agent, "require_rules"):
+        agent.require_rules(rules)
     return agent  # type: ignore[no-any-return]
 
 

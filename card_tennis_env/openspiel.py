@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from .game.actions import action_count, decode_action
+from .game.actions import action_count
 from .game.cards import RANK_NAMES, SUITS, Card
 from .game.errors import CardTennisError
 from .game.match import Match
 from .game.rules import Rules
 from .layout import layout
 from .observation import observe
-from .render.text import position
+from .render.text import position, shot
 
 try:
     import pyspiel
 except ImportError:
-    raise ImportError('This needs OpenSpiel. In the project\'s folder, run: pip install ".[openspiel]"') from None
+    raise ImportError('This needs OpenSpiel. Run: pip install "card-tennis[openspiel]"') from None
 
 _PARAMETERS = {name: getattr(Rules, name) for name in ("surface", "ties", "ranks", "hand_size", "open_hands")}
 _TYPE = pyspiel.GameType(
@@ -106,8 +106,7 @@ class CardTennisState(pyspiel.State):  # type: ignore[misc]
     def _action_to_string(self, player: int, action: int) -> str:
         if player == pyspiel.PlayerId.CHANCE:
             return f"deal {RANK_NAMES[self.rules.lowest + action]}"
-        hand, rank, aim = decode_action(self.rules, action)
-        return f"{RANK_NAMES[rank]} from {hand} to {aim}"
+        return shot(self.rules, action)
 
     def __str__(self) -> str:
         return ", ".join(self._action_to_string(turn.player, turn.action) for turn in self.full_history())

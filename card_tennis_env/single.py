@@ -28,12 +28,12 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
     def __init__(
         self, *, opponent: Agent | None = None, seat: str = "player_0", on_illegal: str = "forfeit", **options: Any
     ) -> None:
-        self._opponent = None if opponent is None else checked_agent(opponent)
         self._seat = one_of("seat", seat, PLAYERS)
         self._forfeits = one_of("on_illegal", on_illegal, ILLEGAL_ACTION_RULES) == "forfeit"
         self._aec = CardTennisEnv(**{"render_view": self._seat, **options})
         self._warned, self._playing = False, False
         self.rules = self._aec.rules
+        self._opponent = None if opponent is None else checked_agent(opponent, self.rules)
         self.render_mode = self._aec.render_mode
         self.observation_space = self._aec.observation_space(self._seat)["observation"]
         self.action_space = self._aec.action_space(self._seat)
@@ -85,7 +85,9 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
 
     def _observe(self) -> tuple[Vector, dict[str, Any]]:
         observation = self._aec.observe(self._seat)
-        return observation["observation"], {**self._aec.infos[self._seat], "action_mask": observation["action_mask"]}
+        # Gymnasium's vector wrappers stack infos by key, and a None does not stack with a dict.
+        info = {name: value for name, value in self._aec.infos[self._seat].items() if value is not None}
+        return observation["observation"], {**info, "action_mask": observation["action_mask"]}
 
     def _forfeit(self, error: IllegalAction) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
         if not self._warned:

@@ -36,7 +36,7 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
             if options.pop(name) is not None:
                 raise CardTennisError(f'The batch engine has no {name}. Add vectorization_mode="sync" for that.')
         self.batch = BatchEnv(num_envs, None, **options)
-        self.opponent = None if opponent is None else checked_agent(opponent)
+        self.opponent = None if opponent is None else checked_agent(opponent, self.batch.rules)
         self._seat = PLAYERS.index(one_of("seat", seat, PLAYERS))
         self._forfeits = one_of("on_illegal", on_illegal, ILLEGAL_ACTION_RULES) == "forfeit"
         self._warned = False
@@ -47,6 +47,8 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
+        for name in {"decks", "server", "reset_mask"} & (options or {}).keys():
+            raise CardTennisError(f'This reset takes no {name}. Add vectorization_mode="sync" for that.')
         super().reset(seed=seed)
         if seed is not None:
             reseed(self.opponent, seed)

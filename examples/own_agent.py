@@ -10,7 +10,11 @@ class Thrifty:
     """Plays its lowest good card, and saves the others for later."""
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
-        self.rules, self.generator = rules, np.random.default_rng(seed)
+        self.rules = rules
+        self.reset(seed)
+
+    def reset(self, seed: int | None) -> None:
+        self.generator = np.random.default_rng(seed)
 
     def act(self, observation: Observation) -> int:
         rules, vector = self.rules, observation["observation"]

@@ -1,10 +1,12 @@
 """Train RLlib's PPO by self-play on the AEC environment, with one policy for both seats."""
 
 import os
+from unittest.mock import patch
 
 # Ray reads these as it is imported. They keep it on loopback, with no usage reports.
 os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
 
+import ray
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -14,7 +16,6 @@ from ray.tune import register_env
 from torch import nn
 
 import card_tennis_env
-from card_tennis_training.sweep.cluster import ray_cluster
 
 
 class Masked(TorchRLModule, ValueFunctionAPI):
@@ -39,9 +40,11 @@ config = (
     .training(train_batch_size_per_learner=2000, minibatch_size=250, num_epochs=4, lr=3e-3, gamma=0.8)
     .debugging(seed=0)
 )
-with ray_cluster():
-    register_env("card_tennis", lambda _: PettingZooEnv(card_tennis_env.env(match="game", reward="point")))
-    algorithm = config.build_algo()
-    for number in range(5):
-        entropy = algorithm.train()["learners"]["both"]["entropy"]
-        print(f"Iteration {number + 1}: the policy's entropy is {entropy:.2f}.")
+# Even when it is off, the dashboard's process would start, and ask three clouds' metadata addresses where it is.
+with patch("ray._private.node.Node.start_api_server"):
+    ray.init("local", include_dashboard=False)
+register_env("card_tennis", lambda _: PettingZooEnv(card_tennis_env.env(match="game", reward="point")))
+algorithm = config.build_algo()
+for number in range(5):
+    entropy = algorithm.train()["learners"]["both"]["entropy"]
+    print(f"Iteration {number + 1}: the policy's entropy is {entropy:.2f}.")

@@ -16,6 +16,10 @@ from .policy import Policy
 FORMAT_VERSION = 1
 METADATA_KEY = "card_tennis"
 MAX_BYTES = 256 * 2**20
+SB3_ADVICE = (
+    "A Stable-Baselines3 zip holds pickles, which can run any code. If you trust it, load it yourself and call "
+    "card_tennis_training.export_bot(model, rules, 'bot.onnx')."
+)
 _ROWS_AT_ONCE = 1024  # few enough for a network's layers to stay in the cache
 # How protobuf spells the key by which a tensor names another file: its length, 8, however padded, then the word.
 _EXTERNAL_DATA = re.compile(rb"[\x08\x00]location")
@@ -39,16 +43,6 @@ class Bot(Policy):
         if path.stat().st_size > MAX_BYTES:
             raise CardTennisError(f"{path} is too large for a Bot, which has {MAX_BYTES >> 20} MB at most.")
         return cls(path.read_bytes(), str(path), seed)
-
-    def require(self, rules: Rules) -> None:
-        """Refuse card rules other than its own. Any match format will do."""
-        own, asked = self.rules.card_rules, rules.card_rules
-        differences = [f"{name}={own[name]}, not {asked[name]}" for name in own if own[name] != asked[name]]
-        if differences:
-            raise CardTennisError(
-                f"{self.name} was trained for {'; '.join(differences)}. "
-                "Play it by its own rules, or train a Bot for these."
-            )
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         return self._run("probabilities", observations, masks)
@@ -93,11 +87,7 @@ def _open(model: bytes, name: str) -> Any:
     import onnxruntime  # slow to load, and the yardsticks do without it
 
     if model.startswith(b"PK"):
-        raise CardTennisError(
-            f"{name} is a zip, not a Bot. A Stable-Baselines3 zip holds pickles, which can run any code. If you "
-            "trust it, load it yourself and call card_tennis_training.export_bot(model, rules, 'bot.onnx'). "
-            "For a checkpoint, use card-tennis export."
-        )
+        raise CardTennisError(f"{name} is a zip, not a Bot. {SB3_ADVICE} For a checkpoint, use card-tennis export.")
     if _EXTERNAL_DATA.search(model):
         raise CardTennisError(f"{name} points to data in another file. Export it with its weights inside.")
     options = onnxruntime.SessionOptions()

@@ -28,14 +28,13 @@ class NoChampion(UserWarning):
 
 def shipped(rules: Rules) -> Path | None:
     """The champion's file for these rules, if there is one."""
-    if rules.card_rules != Rules(surface=rules.surface, refill=rules.refill).card_rules:
+    if rules.unusual.keys() - {"surface", "refill"}:
         return None
     return FOLDER / f"{'refill_' * rules.refill}{rules.surface}.onnx"
 
 
 def train_command(rules: Rules) -> str:
-    usual = Rules(refill=rules.refill).card_rules
-    changed = {name.replace("_", "-"): value for name, value in rules.card_rules.items() if value != usual[name]}
+    changed = {name.replace("_", "-"): value for name, value in rules.replace(refill=False).unusual.items()}
     flags = [f"--{name}" if value is True else f"--{name} {value}" for name, value in changed.items()]
     return " ".join(["card-tennis train", *["refill"] * rules.refill, *flags])
 

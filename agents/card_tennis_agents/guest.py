@@ -27,7 +27,7 @@ class Guest:
         module = self._call("could not be imported", importlib.import_module, module_name)
         if not callable(factory := getattr(module, factory_name, None)):
             raise CardTennisError(f"{module_name} has no function or class called {factory_name}. Check the name.")
-        self._agent = checked_agent(self._call("failed as factory(rules, seed)", factory, rules, seed))
+        self._agent = checked_agent(self._call("failed as factory(rules, seed)", factory, rules, seed), rules)
         for method in ("reset", "probabilities"):
             if hasattr(self._agent, method):
                 setattr(self, method, partial(self._call, f"failed in {method}()", getattr(self._agent, method)))

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from card_tennis_env import IllegalAction, Observation, Rules
-from card_tennis_env.agent import Floats, Masks, choose
+from card_tennis_env import CardTennisError, IllegalAction, Observation, Rules
+from card_tennis_env.agent import Floats, Masks, choose, name_of
 
 
 class Policy(ABC):
@@ -18,6 +18,15 @@ class Policy(ABC):
 
     def reset(self, seed: int | None = None) -> None:
         self._generator = np.random.default_rng(seed)
+
+    def require_rules(self, rules: Rules) -> None:
+        """Refuse card rules other than its own. Any match format will do."""
+        own, asked = self.rules.card_rules, rules.card_rules
+        if differences := [f"{name}={own[name]}, not {asked[name]}" for name in own if own[name] != asked[name]]:
+            raise CardTennisError(
+                f"{name_of(self)} was made for {'; '.join(differences)}. "
+                "Play it by its own rules, or load or train an agent for these."
+            )
 
     def act(self, observation: Observation) -> int:
         vector, mask = observation["observation"], observation["action_mask"]

@@ -1,5 +1,6 @@
 """Agents by name."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from os import PathLike
@@ -42,7 +43,7 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
     if path := bot_path(name):
         bot = Bot.read(path, seed)
         if rules:
-            bot.require(rules)
+            bot.require_rules(rules)
         return bot
     make = _NAMED.get(str(name).lower(), partial(Guest, str(name)))
     return make(rules or Rules(), seed)
@@ -50,7 +51,7 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
 
 def bot_path(name: str | PathLike[str]) -> Path | None:
     """The file that a name stands for, or None if it names another kind of agent."""
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))  # noqa: PTH111  # Path's own raises for an unknown user
     if isinstance(name, str) and (name.lower() in NAMES or (GUEST.fullmatch(name) and not path.exists())):
         return None
     if path.is_dir():

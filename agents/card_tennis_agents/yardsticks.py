@@ -12,6 +12,9 @@ from .policy import Policy
 class Uniform(Policy):
     """`random`: every legal action alike."""
 
+    def require_rules(self, rules: Rules) -> None:
+        """It reads only the mask, so any will do."""
+
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         return normalised(masks)
 

@@ -50,7 +50,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if not (extra := _EXTRAS.get((error.name or "").split(".")[0])):
             raise
-        _fail(f'This needs {error.name}. In the project\'s folder, run: pip install ".[{extra}]"')
+        _fail(f'This needs {error.name}. Run: pip install "card-tennis[{extra}]"')
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
     except MemoryError:

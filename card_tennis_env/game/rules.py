@@ -80,6 +80,11 @@ class Rules:
         """The options that say how a point is played: all but the match format."""
         return {name: getattr(self, name) for name in OPTIONS if name not in MATCH_FORMAT}
 
+    @property
+    def unusual(self) -> dict[str, Any]:
+        """The card rules that are not at their defaults."""
+        return {name: value for name, value in self.card_rules.items() if value != getattr(Rules, name)}
+
     @cached_property
     def classic(self) -> bool:
         return self.mode == "classic"

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..game.actions import decode_action
 from ..game.cards import RANK_NAMES, SIDES, Card
 from ..game.rules import Rules
 from ..game.umpire import Umpire
 from ..game.view import View
 from ..layout import layout
+
+_SHOT = "{} from {} to {}"
 
 
 def describe(view: View, names: Sequence[str]) -> str:
@@ -33,6 +36,12 @@ def status(view: View, names: Sequence[str]) -> list[str]:
     return [umpire.explain(point, view.rules), umpire.duty(view)] if point else [umpire.duty(view)]
 
 
+def shot(rules: Rules, action: int) -> str:
+    """A Classic action in words, such as 'K from left to right'."""
+    hand, rank, aim = decode_action(rules, action)
+    return _SHOT.format(RANK_NAMES[rank], hand, aim)
+
+
 def position(rules: Rules, vector: NDArray[np.float32]) -> str:
     """The mover's observation in words, such as 'holding 4 9 Q | 2 7 7, after K from left to right'."""
     plan, names = layout(rules), np.array([RANK_NAMES[card.rank] for card in rules.deck[::4]])
@@ -46,7 +55,7 @@ def position(rules: Rules, vector: NDArray[np.float32]) -> str:
     if rules.classic:
         holding = f"holding {cards('hands')}" + (f" against {cards('opponent_hands')}" if rules.open_hands else "")
         sides = zip(shots, plan.part(vector, "shot_hands"), plan.part(vector, "shot_aims"), strict=False)
-        shots = [f"{rank} from {SIDES[int(hand > 0)]} to {SIDES[int(aim > 0)]}" for rank, hand, aim in sides]
+        shots = [_SHOT.format(rank, SIDES[int(hand > 0)], SIDES[int(aim > 0)]) for rank, hand, aim in sides]
     return f"{holding}, after {', '.join(reversed(shots))}" if shots else f"{holding}, to serve"
 
 

@@ -48,8 +48,9 @@ def test_solve_and_exploit(command):
 
 
 def test_exploit_trains_an_opponent_where_it_must(command):
-    result = json.loads(command("exploit", "heuristic", "--refill", "--steps", 1, "--precision", 0.01, "--json").out)
-    assert (result["lower_bound"], result["exploitability"] > 0.03) == (True, True)
+    arguments = ["--refill", "--ranks", 9, "--match", "game", "--steps", 6e5, "--precision", 0.005, "--json"]
+    result = json.loads(command("exploit", "heuristic", *arguments).out)
+    assert (result["lower_bound"], result["exploitability_ci95"][0] > 0) == (True, True)
 
 
 def test_the_champion_is_exported_with_test_positions(command):
@@ -58,6 +59,7 @@ def test_the_champion_is_exported_with_test_positions(command):
     assert len(json.loads(Path("champion_hard.positions.json").read_text())["positions"]) == 40
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such file name")
 def test_a_tournament_keeps_names_as_text(command):
     name = "=[red]$x^$\x1b.onnx"
     Path(name).write_bytes((SAMPLES / "bot-v1.onnx").read_bytes())
@@ -71,6 +73,8 @@ def test_a_tournament_keeps_names_as_text(command):
     ("arguments", "why"),
     [
         ("evaluate absent.onnx", "Check the path"),
+        ("evaluate ~bot.onnx", "Check the path"),
+        ("train ~run.yaml", "Check the path"),
         ("evaluate random --surface gras", "Did you mean grass"),
         ("evaluate random --precision 0", "precision"),
         ("play --mode random --refill", "classic mode only"),
@@ -103,4 +107,18 @@ def test_each_command_loads_only_what_it_needs():
     assert "evaluate" in without(["numpy", "rich"], "--help").stdout
     assert "Saved" in without(["torch", "numba"], "play").stdout
     assert "Points won" in without(["torch"], "evaluate champion --precision 0.1 --matches 0").stdout
-    assert without(["torch"], "train").stderr.endswith('pip install ".[train]"\n')
+    assert without(["torch"], "train").stderr.endswith('pip install "card-tennis[train]"\n')
+
+
+@pytest.mark.parametrize(("name", "way_out"), [("model.zip", "export_bot"), ("bot.onnx", "a Bot already")])
+def test_export_knows_what_it_was_given_instead(command, name, way_out):
+    Path(name).touch()
+    assert way_out in command("export", name).err
+
+
+def test_a_run_takes_its_rules_from_its_bot_and_resumes_without_it(command):
+    command("export", "champion", "--surface", "grass", "--out", "start.onnx")
+    train = ["train", *TINY_RUN[:-2], "--set", "hidden=[256, 128]", "--start-from", "start.onnx", "--match", "point"]
+    assert "on grass" in command(*train, "--steps", 1).out
+    Path("start.onnx").unlink()
+    assert "on grass" in command("train", "--resume", "--steps", 1000).out

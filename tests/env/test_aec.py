@@ -77,6 +77,25 @@ def test_hidden_cards_do_not_leak(options, render_mode):
     assert not seen(1)[0]["action_mask"].any()
 
 
+@pytest.mark.parametrize("render_mode", ["ansi", "rgb_array"])
+def test_nor_do_they_during_a_rally(render_mode):
+    def seen(hidden):
+        env = started(
+            0, {"server": "player_1", "decks": [f"4S 9S QS 2H 7H KH 5D JD {hidden}"]}, render_mode=render_mode
+        )
+        for rank in (5, 9, 11):
+            env.step(2 * (rank - 2))
+            yield env.observe("player_0"), env.infos["player_0"], env.render()
+
+    np.testing.assert_equal(list(seen("2C 3C 4C 5C")), list(seen("AC KC QC JC")))
+
+
+@pytest.mark.parametrize("call", ["last", "agent_iter", "render"])
+def test_reset_comes_first(call):
+    with pytest.raises(RuntimeError, match="reset"):
+        getattr(card_tennis_env.env(render_mode="ansi"), call)()
+
+
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_identically(duplicate):
     env = started(refill=True, match="set")

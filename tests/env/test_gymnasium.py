@@ -69,3 +69,17 @@ def test_a_vector_env_forfeits_only_the_illegal_game():
     with pytest.warns(UserWarning, match="forfeits"):
         _, rewards, done, _, _ = envs.step(np.array([masks[0].argmax(), masks[1].argmin()]))
     assert (list(rewards), list(done), envs.action_masks()[1].any()) == ([0, -1], [False, True], True)
+
+
+def test_gymnasiums_own_vector_env_takes_our_infos():
+    envs = gymnasium.make_vec("CardTennis-v0", 4, vectorization_mode="sync", match="game")
+    _, infos = envs.reset(seed=0)
+    for _ in range(30):
+        *_, infos = envs.step(infos["action_mask"].argmax(axis=1))
+    assert infos["last_point"]["_winner"].any()
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_an_opponent_for_other_rules_is_refused(make):
+    with pytest.raises(ValueError, match="surface=clay, not grass"):
+        make("CardTennis-v0", opponent=load("champion"), surface="grass")

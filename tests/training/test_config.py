@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from card_tennis_env import CardTennisError
-from card_tennis_training.config import Config, parse_setting
+from card_tennis_agents import load
+from card_tennis_env import CardTennisError, Rules
+from card_tennis_training.config import Config, find_config, parse_setting
 from card_tennis_training.recipe import Recipe
 from card_tennis_training.sweep.plan import plan
 from helpers import ROOT, SAMPLES
@@ -88,3 +89,12 @@ def test_a_random_search_is_the_same_each_time(config):
 def test_a_faulty_sweep_is_refused_before_it_starts(config, line, why):
     with pytest.raises(CardTennisError, match=f"line 3.*{why}"):
         plan(config(f"sweep:\n  settings:\n    {line}"))
+
+
+@pytest.mark.parametrize("refill", [False, True])
+@pytest.mark.parametrize(("surface", "trained_on"), [("clay", "clay"), ("hard", "clay"), ("grass", "grass")])
+def test_each_champion_comes_from_its_recipe(surface, trained_on, refill):
+    metadata = load("champion", Rules(surface=surface, refill=refill)).metadata
+    recipe = Recipe.from_config(Config.read(find_config(f"champion-{'refill-' * refill}{trained_on}")))
+    assert Recipe.from_config(Config(metadata["recipe"])) == recipe
+    assert metadata["steps"] >= recipe.steps

@@ -16,6 +16,7 @@ from card_tennis_training.checkpoint import Checkpoint
 from card_tennis_training.config import Config
 from card_tennis_training.network import Network, NetworkPolicy
 from card_tennis_training.ppo.buffer import TwoSeatBuffer
+from card_tennis_training.ppo.lessons import prepare_lessons
 from card_tennis_training.recipe import Recipe
 from card_tennis_training.train import make_learner
 from helpers import SAMPLES
@@ -102,3 +103,24 @@ def test_any_torch_module_exports_if_it_fits(tmp_path):
     assert load(tmp_path / "mine.onnx").metadata["source"] == "Linear"
     with pytest.raises(CardTennisError, match="does not fit"):
         export_bot(torch.nn.Linear(7, 52), RULES, tmp_path / "other.onnx")
+
+
+def test_lessons_price_the_shots_and_a_round_learns_from_them():
+    rules = {"ranks": 5, "hand_size": 2}
+    plain, taught = learner_for(rules=rules), learner_for(rules=rules, lessons=200)
+    lessons = prepare_lessons(taught.network, 200, 1, np.random.default_rng(0))
+    assert not lessons.targets[lessons.masks == 0].any()
+    for learner in (plain, taught):
+        for number in range(4):
+            learner.learn(0, np.random.default_rng(number))
+    assert lessons.loss(taught.network, np.random.default_rng(0)) < lessons.loss(
+        plain.network, np.random.default_rng(0)
+    )
+
+
+def test_a_missing_device_is_named_and_auto_does_without(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    assert next(learner_for(device="auto").network.parameters()).is_cpu
+    with pytest.raises(CardTennisError, match="no cuda device"):
+        learner_for(device="cuda")

@@ -63,7 +63,7 @@ class Config:
 
 def find_config(name: str) -> Path:
     """A path, or the name of a recipe that comes with the package."""
-    if (path := Path(name).expanduser()).is_file():
+    if (path := Path(name)).is_file():
         return path
     package = Path(__file__).parent
     folder = package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"

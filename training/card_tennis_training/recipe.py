@@ -42,7 +42,7 @@ class Recipe(BaseModel):
     version: Count = FORMAT_VERSION
     rules: Annotated[Rules, PlainValidator(lambda rules: rules), PlainSerializer(lambda rules: rules.options)] = Rules()
     seed: Whole = Field(0, ge=0, lt=2**63)
-    steps: Count = Field(6_000_000, le=10**13)
+    steps: Count = Field(5_000_000, le=10**13)
     checkpoint_every: Count = 1_000_000
     start_from: Annotated[str | None, BeforeValidator(_agent_name)] = None
     hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((128, 128), min_length=1, max_length=8)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from card_tennis_agents.bot import SB3_ADVICE
 from card_tennis_agents.files import write_whole
 from card_tennis_env import CardTennisError
 
@@ -75,6 +76,8 @@ class Run:
 def find_checkpoint(path: Path, warn: Callable[[str], None]) -> Checkpoint:
     """The checkpoint at a path, or the newest in a run's folder."""
     if path.is_file():
+        if advice := {".zip": SB3_ADVICE, ".onnx": "It is a Bot already, and can be used as it is."}.get(path.suffix):
+            raise CardTennisError(f"{path} is no checkpoint. {advice}")
         return Checkpoint.read(path)
     if checkpoint := Run(path).latest(warn):
         return checkpoint

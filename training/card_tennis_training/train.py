@@ -32,11 +32,14 @@ def train(
     warn: Callable[[str], None] = print,
 ) -> Path:
     """Learn, export the Bot, and return its path. If interrupted, save the last whole round first."""
-    run, learner = Run(folder), make_learner(recipe)
+    run = Run(folder)
+    learner = make_learner(recipe, fresh=not any(run.checkpoints.glob("*.npz")))
     with run.claimed(recipe, resume):
         saved = run.latest(warn)
         if saved:
             learner.restore(saved.arrays)
+        elif recipe.start_from:
+            load_bot_weights(learner.network, recipe.start_from)
         now = Checkpoint(recipe, saved.steps if saved else 0, saved.curve if saved else (), learner.state())
         saved_steps = now.steps
         on_progress(now)
@@ -58,11 +61,12 @@ def train(
     return run.bot
 
 
-def make_learner(recipe: Recipe) -> Learner:
+def make_learner(recipe: Recipe, fresh: bool = True) -> Learner:
+    """One that is not `fresh` will be restored, so the Bot that it started from may be gone."""
     torch.set_num_threads(recipe.threads)
     torch.set_flush_denormal(True)  # the chance of a hopeless shot gets that small, and is then slow to add up
     network = Network(recipe.rules, recipe.hidden, recipe.seed)
-    if recipe.start_from:
+    if recipe.start_from and fresh:
         load_bot_weights(network, recipe.start_from)
     return Learner(recipe, network.to(_device(recipe.device)))
 

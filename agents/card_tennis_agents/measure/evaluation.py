@@ -52,12 +52,12 @@ def evaluate(
     """
     precision, seed = checked_precision(precision), whole_number("seed", seed, 0)
     match_pairs = ceil(whole_number("matches", matches, 0) / 2)
-    agents = checked_agent(agent), checked_agent(against)
+    agents = checked_agent(agent, rules), checked_agent(against, rules)
+    independent = independent_points(agents, rules)
     for seat, player in enumerate(agents):
         reseed(player, 2 * seed + seat)
     point_seeds, match_seeds = np.random.SeedSequence(seed).spawn(2)
 
-    independent = independent_points(agents, rules)
     by_match = by_point = Duel(*agents, rules, _MATCH_PAIRS)
     if independent:
         by_point = Duel(*agents, rules.replace(match="point"), _POINT_PAIRS)

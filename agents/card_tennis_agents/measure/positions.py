@@ -1,11 +1,13 @@
 """Positions from real play, and what they show about how an agent thinks."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchEnv, Rules, layout
-from card_tennis_env.agent import Floats, Masks, chances, sample
+from card_tennis_env.agent import Floats, Masks, chances, choose, reseed, sample
 from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands
 
 from ..yardsticks import Heuristic, Uniform
@@ -29,13 +31,18 @@ def real_positions(rules: Rules) -> tuple[Floats, Masks]:
 
 
 def reads_score(agent: Agent, rules: Rules) -> bool:
-    """Whether its probabilities change with the score. An agent that states none is taken not to."""
-    if not hasattr(agent, "probabilities"):
-        return False
+    """Whether its play changes with the score. One that cannot be made to repeat itself is taken to."""
     observations, masks = real_positions(rules)
     at_love = observations.copy()
     at_love[:, layout(rules).start["points"] :] = 0
-    return not _same(chances(agent, rules, observations, masks), chances(agent, rules, at_love, masks))
+
+    def play(vectors: Floats) -> NDArray[Any]:
+        if hasattr(agent, "probabilities"):
+            return chances(agent, rules, vectors, masks)
+        reseed(agent, 0)
+        return choose(agent, rules, vectors, masks, np.random.default_rng(0))
+
+    return not _same(play(observations), play(at_love))
 
 
 def is_even_handed(agent: Agent, rules: Rules) -> bool:

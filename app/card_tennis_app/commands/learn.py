@@ -1,5 +1,6 @@
 """train, export, sweep and plot."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,6 +31,8 @@ def train(
     from card_tennis_training.config import Config, find_config, parse_setting
     from card_tennis_training.recipe import Recipe
 
+    named = [name for name in (start_from, opponent) if name and name.lower() not in ("self", "pool")]
+    options = options if config else rules_for({}, *named).unusual | options
     path = find_config(config or ("refill" if options.get("refill") else "default"))
     out = out or Path("runs", path.stem)
     going_on = resume and not config and (out / "config.yaml").exists()
@@ -42,7 +45,7 @@ def train(
     recipe = Recipe.from_config(Config.read(out / "config.yaml" if going_on else path).updated(changes))
     if not recipe.rules.classic:
         show(f"{RANDOM_MODE} There is nothing to learn, and any Bot plays it as well as any other.")
-        recipe = recipe if steps or config else recipe.model_copy(update={"steps": 1})
+        recipe = recipe if config or "steps" in changes else recipe.model_copy(update={"steps": 1})
 
     from card_tennis_agents import evaluate, load
     from card_tennis_training.checkpoint import Checkpoint
@@ -92,7 +95,7 @@ def export(
 
         name, model = ("bot.onnx", checkpoint_model(find_checkpoint(Path(source), note), options.get("surface")))
     bot = Bot(model, source)
-    bot.require(bot.rules.replace(**options))
+    bot.require_rules(bot.rules.replace(**options))
     out = out if out and out.suffix and not out.is_dir() else (out or Path()) / name
     files = {out: model, out.with_suffix(".positions.json"): sample_positions(bot)}
     for path in files:
@@ -113,14 +116,20 @@ def sweep(
 ) -> None:
     """Train a grid or a random search of settings and seeds with Ray Tune, and rank them."""
     from card_tennis_training.config import Config, find_config, parse_setting
+    from card_tennis_training.sweep.plan import plan
+
+    path = find_config(config)
+    out = out or Path("runs", path.stem)
+    trials = plan(Config.read(path).updated(dict(map(parse_setting, settings or ()))))
+    if not find_spec("ray"):  # said before anything is written; Ray itself must wait for its settings
+        raise ModuleNotFoundError(name="ray")
+
     from card_tennis_training.sweep.search import sweep as search
 
     from ..reports import sweeps
 
-    path = find_config(config)
-    out, chosen = (out or Path("runs", path.stem), Config.read(path).updated(dict(map(parse_setting, settings or ()))))
     with progress("Sweeping") as update:
-        outcomes = search(chosen, out, resume=resume, address=address, on_progress=update)
+        outcomes = search(trials, out, resume=resume, address=address, on_progress=update)
     sweeps.report(outcomes, out).show(json)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..console import progress
+from ..console import note, progress
 from .options import AGENT, Json, Options, Seed, rules_for, with_rule_flags
 
 Precision = Annotated[float | None, Option(help="Half the width of the 95% interval to aim for, as a fraction.")]
@@ -50,6 +50,7 @@ def exploit(
     from card_tennis_agents import load
     from card_tennis_agents.measure import exploit as best_response
     from card_tennis_agents.measure.estimates import checked_precision
+    from card_tennis_agents.measure.positions import reads_score
 
     from ..reports import exploitability
 
@@ -65,6 +66,10 @@ def exploit(
             result = train_exploiter(agent, rules, int(steps), seed, precision, update)
         else:
             result = best_response.exploit(player, rules, seed=seed, precision=precision, on_progress=update)
+        if rules.classic and not trained and reads_score(player, rules):
+            result = result._replace(method=f"{result.method}, at love-all only, though this agent reads the score")
+    if result.value.margin > precision:
+        note("The interval is wider than was asked for, even at the greatest effort.")
     exploitability.report(result, agent, rules, trained).show(json)
 
 

@@ -31,8 +31,8 @@ def play(
     if web:
         from ..web.serve import serve
 
-        if record or seed is not None:
-            raise BadParameter("--record and --seed are for the terminal. The page lists your saved matches.")
+        if record or resume or seed is not None:
+            raise BadParameter("--record, --resume and --seed are for the terminal. The page lists your saved matches.")
         return serve(store, rules, named, language and _language(language), port, browser)
 
     from ..terminal.play import Terminal
@@ -41,6 +41,8 @@ def play(
         if options or seed is not None:
             raise BadParameter("A resumed match keeps its own rules and seed. Leave those flags out.")
         session = Session.open(record or store.latest_unfinished(), trusted=named)
+        if named:
+            session.replace_agents(named)
     else:
         players = named if len(named) == 2 else [HUMAN, *(named or ["champion"])]
         session = Session.start(Record.new(rules, players, seed), record or store.new_path(), trusted=named)

@@ -20,9 +20,11 @@ class Mistake(NamedTuple):
     advice: list[Advice]  # best first
 
 
-@lru_cache(maxsize=16)
 def coach_for(rules: Rules) -> Coach:
-    return Coach(rules)
+    return _coach(Rules(**rules.card_rules))
+
+
+_coach = lru_cache(maxsize=16)(Coach)
 
 
 def hint(session: Session, turn: int | None = None) -> list[Advice]:
@@ -92,6 +94,7 @@ class Review:
                 self.decisions += len(advice) > 1
                 if is_mistake(played):
                     self.mistakes.append(Mistake(turn, played, advice))
+                    self.deal_luck += advice[0].kept - played.kept  # the later deals that it spoils are no bad luck
             yield (turn + 1) / finished
 
 

@@ -96,6 +96,18 @@ class Session:
     def labels(self) -> list[str]:
         return [label(name) for name in self.record.players]
 
+    @property
+    def resume_command(self) -> str:
+        players = self.record.players
+        named = [*players[:1], "--against", players[1]] if self.watching else players[1:]
+        words = named if any(map(GUEST.fullmatch, players)) else []
+        return " ".join(["card-tennis play", *words, f'--resume --record "{self.path}"'])
+
+    def replace_agents(self, names: Sequence[str]) -> None:
+        """Play on with these, the opponent last, as when a Bot's file has moved."""
+        players = [*self.record.players[: 2 - len(names)], *names]
+        self.record = self.record._replace(players=Record.new(self.rules, players).players)
+
     def umpire(self, say: Say) -> Umpire:
         first, second = self.labels if self.watching else (say("Player"), say("Bot"))
         return Umpire((first, second) if first != second else (f"{first} 1", f"{second} 2"), say)

@@ -30,8 +30,5 @@ def percent(estimate: Estimate, digits: int = 2) -> tuple[str, str]:
 
 def setting(rules: Rules) -> str:
     """The surface, and the card rules that are not the usual ones."""
-    usual = Rules(surface=rules.surface).card_rules
-    changed = [
-        name if value is True else f"{name}={value}" for name, value in rules.card_rules.items() if value != usual[name]
-    ]
-    return ", ".join([rules.surface, *changed])
+    changed = rules.replace(surface=Rules.surface).unusual.items()
+    return ", ".join([rules.surface, *(name if value is True else f"{name}={value}" for name, value in changed)])

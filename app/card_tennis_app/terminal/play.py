@@ -42,9 +42,7 @@ class Terminal:
         except (EOFError, KeyboardInterrupt) as stop:
             print()
             if session.match.mover is not None:
-                self._screen.tell(
-                    self._say("Saved. To go on: {}", f'card-tennis play --resume --record "{session.path}"')
-                )
+                self._screen.tell(self._say("Saved. To go on: {}", session.resume_command))
             if isinstance(stop, KeyboardInterrupt):
                 raise
 

@@ -34,6 +34,8 @@ class Guard:
         foreign_fetch = path.startswith("/api/") and headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if host not in self._hosts or headers.get("origin", f"http://{host}") != f"http://{host}" or foreign_fetch:
             return 403, "This server answers only its own page, on this machine."
-        if "transfer-encoding" in headers or not (length.isdecimal() and int(length[:9]) <= MAX_REQUEST):
+        if "transfer-encoding" in headers or not (
+            length.isdecimal() and len(length) < 9 and int(length) <= MAX_REQUEST
+        ):
             return 413, f"A request states its length, which is {MAX_REQUEST} bytes at most."
         return None

@@ -1,5 +1,6 @@
 """The routes. They serve the page that ships beside them, and are no interface for other programs."""
 
+import json
 import time
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -8,7 +9,6 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel, StrictInt
 
 from card_tennis_agents.champion import stand_in_note
@@ -27,6 +27,11 @@ from .live import LiveMatches
 LEVELS = ("easy", "medium", "champion")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _LISTED, _REVIEW_SLICE = 20, 0.5  # matches; seconds
+
+
+def _reply(content: object, status: int = 200) -> Response:
+    """As ASCII, since a record or a file's name may hold text that UTF-8 cannot."""
+    return Response(json.dumps(content), status, media_type="application/json")
 
 
 async def _speaker(lang: Literal["en", "ru"] = "en") -> Callable[..., str]:
@@ -61,18 +66,16 @@ def create_app(store: Store, rules: Rules, named: Sequence[str], language: str |
     @app.exception_handler(OSError)
     async def refuse(_: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
-            return JSONResponse({"error": error.detail}, error.status_code)
+            return _reply({"error": error.detail}, error.status_code)
         text = "That request is not well formed." if isinstance(error, RequestValidationError) else str(error)
-        return JSONResponse(
-            {"error": text.encode(errors="replace").decode()}, 507 if isinstance(error, OSError) else 400
-        )
+        return _reply({"error": text}, 507 if isinstance(error, OSError) else 400)
 
     @app.get("/api/setup")
     def setup() -> Response:
         offered = [{"name": label(name), "fixedRules": bool(bot_path(name))} for name in agents]
         chosen = [agents.index(name) for name in named or ["champion"]]
         choices = {"opponent": chosen[-1], "player": chosen[0] if len(chosen) > 1 else None}
-        return JSONResponse(
+        return _reply(
             {"rules": rules.options, "agents": offered, **choices, "language": language, "ru": translations("ru")}
         )
 
@@ -80,7 +83,7 @@ def create_app(store: Store, rules: Rules, named: Sequence[str], language: str |
     def saved() -> Response:
         found = list(islice(store.matches(), _LISTED))
         matches = [frames.summary(match) for match in found if isinstance(match, Session)]
-        return JSONResponse({"matches": matches, "damaged": [match for match in found if isinstance(match, str)]})
+        return _reply({"matches": matches, "damaged": [match for match in found if isinstance(match, str)]})
 
     @app.post("/api/matches")
     def start(wish: NewMatch, say: Say) -> Response:
@@ -90,12 +93,12 @@ def create_app(store: Store, rules: Rules, named: Sequence[str], language: str |
         record = Record.new(Rules().replace(**wish.options), players)
         live.add(session := Session.start(record, store.new_path(), named))
         notice = stand_in_note(record.rules, say) if set(players) & set(LEVELS) else None
-        return JSONResponse({**frames.match_state(session, say), "notice": notice})
+        return _reply({**frames.match_state(session, say), "notice": notice})
 
     @app.get("/api/matches/{name}")
     def state(name: str, say: Say) -> Response:
         with live.held(name) as match:
-            return JSONResponse(frames.match_state(match.session, say))
+            return _reply(frames.match_state(match.session, say))
 
     @app.post("/api/matches/{name}/moves")
     def move(name: str, wish: Move, say: Say) -> Response:
@@ -103,19 +106,19 @@ def create_app(store: Store, rules: Rules, named: Sequence[str], language: str |
         with live.held(name) as match:
             if wish.turn == len(match.session.steps):
                 match.session.play(wish.action)
-            return JSONResponse(frames.match_state(match.session, say))
+            return _reply(frames.match_state(match.session, say))
 
     @app.get("/api/matches/{name}/chance")
     def chance(name: str) -> Response:
         with live.held(name) as match:
             score = match.session.match.score
-        return JSONResponse({"chance": coach_for(score.rules).match_chance(score, 0)})
+        return _reply({"chance": coach_for(score.rules).match_chance(score, 0)})
 
     @app.get("/api/matches/{name}/hint")
     def advise(name: str, say: Say) -> Response:
         with live.held(name) as match:
             session = match.session
-            return JSONResponse(frames.advice(session.view, hint(session), session.umpire(say)))
+            return _reply(frames.advice(session.view, hint(session), session.umpire(say)))
 
     @app.get("/api/matches/{name}/review")
     def review(name: str, say: Say) -> Response:
@@ -126,8 +129,8 @@ def create_app(store: Store, rules: Rules, named: Sequence[str], language: str |
             match.review, deadline = match.review or Review(match.session), time.monotonic() + _REVIEW_SLICE
             for share in match.review.work:
                 if share < 1 and time.monotonic() > deadline:
-                    return JSONResponse({"progress": share})
-            return JSONResponse(frames.review(match.session, match.review, say))
+                    return _reply({"progress": share})
+            return _reply(frames.review(match.session, match.review, say))
 
     @app.get("/")
     @app.get("/{name}")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import card_tennis_env
 from card_tennis_env import BatchEnv, CardTennisError, IllegalAction, Match, observe
+from card_tennis_env.batch import tables
 from card_tennis_env.game.chance import NEXT_MATCH, word
 from helpers import any_rules, lively_action
 
@@ -89,3 +90,20 @@ def test_one_illegal_action_leaves_every_game_as_it_was():
     with pytest.raises(IllegalAction, match="in game 3"):
         env.step([*masks[:3].argmax(axis=1), masks[3].argmin()])
     np.testing.assert_equal(env.state(), before)
+
+
+@given(any_rules(), st.integers(0, 999))
+def test_the_mover_always_has_a_legal_action(rules, seed):
+    """SB3 would sample from an empty mask without a word."""
+    env = BatchEnv(32, seed, **rules.options)
+    assert all(step.action_mask.any(axis=1).all() for step in steps(env, env.reset(), 50))
+
+
+def test_a_changed_rule_reaches_the_cached_kernel(monkeypatch):
+    env = BatchEnv(256, ranks=7, hand_size=1, match="point")
+    assert steps(env, env.reset(servers=0), 2)[1].point_winner.tolist().count(0) < 256
+    monkeypatch.setattr(card_tennis_env.Rules, "beats", lambda self, rank, ball, direction: not direction)
+    monkeypatch.setattr(tables, "good_replies", tables.good_replies.__wrapped__)
+    monkeypatch.setattr("card_tennis_env.batch.env.rule_book", tables.rule_book.__wrapped__)
+    env = BatchEnv(256, ranks=7, hand_size=1, match="point")
+    assert steps(env, env.reset(servers=0), 2)[1].point_winner.tolist().count(0) == 256

@@ -13,7 +13,7 @@ from .lessons import Lessons
 from .vec_env import BatchVecEnv
 
 _HOPELESS = -35.0  # the log-chance of a needless miss is far below this
-_LESSON_WEIGHT = 0.3
+_LESSON_WEIGHT = 0.08  # with more, their noise drowns what PPO learns about later shots
 
 
 class PPOPolicy(MaskableActorCriticPolicy):

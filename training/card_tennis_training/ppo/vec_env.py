@@ -17,7 +17,8 @@ from card_tennis_env.spaces import action_space, vector_space
 def make_vec_env(num_envs: int, opponent: Agent | str = "random", seed: int = 0, **options: Any) -> VecEnv:
     """For MaskablePPO: one seat of many matches, against an agent or its name. Other keywords go to `BatchEnv`."""
     batch = BatchEnv(num_envs, seed, **options)
-    env = BatchVecEnv(batch, load(opponent, batch.rules) if isinstance(opponent, str) else checked_agent(opponent))
+    agent = load(opponent, batch.rules) if isinstance(opponent, str) else opponent
+    env = BatchVecEnv(batch, checked_agent(agent, batch.rules))
     env.seed(seed)
     return VecMonitor(env)
 

@@ -16,7 +16,7 @@ from ..config import Config
 from ..recipe import Recipe
 from ..run import locked
 from .cluster import ray_cluster
-from .plan import Trial, plan
+from .plan import Trial
 
 _RESULT, _RETRIES, _PRECISION = "result.json", 3, 0.001
 
@@ -31,10 +31,9 @@ class Outcome(NamedTuple):
 
 
 def sweep(
-    config: Config, folder: Path, *, resume: bool, address: str | None, on_progress: Callable[[float], None]
+    trials: list[Trial], folder: Path, *, resume: bool, address: str | None, on_progress: Callable[[float], None]
 ) -> list[Outcome]:
     """Train what is not trained yet. Leave results.csv and the best Bot, and return the trials, best first."""
-    trials = plan(config)
     runs = {path: recipe for number, trial in enumerate(trials) for path, recipe in _runs(folder, number, trial)}
     with locked(folder):
         _claim(folder, [recipe.settings for recipe in runs.values()], resume)
@@ -80,7 +79,7 @@ def _claim(folder: Path, recipes: list[dict[str, Any]], resume: bool) -> None:
 
 
 def _tune(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]) -> None:
-    from ray import tune
+    from ray import cluster_resources, tune
 
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # it prints a traceback for each worker that it restarts
 
@@ -98,8 +97,11 @@ def _tune(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]) ->
     jobs = [
         {"folder": str(here / path), "settings": recipe.settings, "cwd": str(here)} for path, recipe in runs.items()
     ]
-    needs = {"cpu": max(recipe.threads for recipe in runs.values())}
-    needs["gpu"] = int(any(recipe.device == "cuda" for recipe in runs.values()))
+    devices, offered = {recipe.device for recipe in runs.values()}, cluster_resources()
+    if "cuda" in devices and "GPU" not in offered:  # Ray would wait for one for ever
+        raise CardTennisError("Ray finds no GPU. Set device to cpu or auto, and choose another --out.")
+    needs = {"cpu": min(max(recipe.threads for recipe in runs.values()), offered.get("CPU", 1))}
+    needs["gpu"] = int("GPU" in offered and bool(devices & {"cuda", "auto"}))
     results = tune.Tuner(
         tune.with_resources(_trial, needs),
         param_space={"job": tune.grid_search(jobs)},

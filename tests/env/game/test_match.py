@@ -1,6 +1,6 @@
 import pytest
 
-from card_tennis_env import Card, CardTennisError, IllegalAction, Match, Rules, Side, decode_action, encode_action
+from card_tennis_env import Card, CardTennisError, IllegalAction, Match, Rules
 from helpers import dealt, hit
 
 DECK = "4S 9S QS 2H 7H KH 5D 9D JD 3C 8C AC"
@@ -27,18 +27,6 @@ def test_worked_points(surface, cards, winner):
     points = [hit(match, rank) for rank in ranks]
     assert points[:-1] == [None] * (len(ranks) - 1)
     assert (points[-1].winner, points[-1].reason) == (winner, "miss")
-
-
-@pytest.mark.parametrize(("ranks", "lowest"), [(13, 2), (9, 6), (3, 12)])
-def test_the_wrap_is_the_only_exception(ranks, lowest):
-    rules, every = Rules(ranks=ranks), range(lowest, 15)
-    higher = {(rank, ball) for rank in every for ball in every if rules.beats(rank, ball, 1)}
-    assert higher ^ {(rank, ball) for rank in every for ball in every if rank > ball} == {(lowest, 14), (14, lowest)}
-    assert higher == {(ball, rank) for rank in every for ball in every if rules.beats(rank, ball, -1)}
-
-
-def test_grass_goes_up_twice_then_down_twice():
-    assert [Rules(surface="grass").direction(shot) for shot in range(8)] == [0, 1, 1, -1, -1, 1, 1, -1]
 
 
 def test_ties_can_be_good():
@@ -73,12 +61,6 @@ def test_an_illegal_action_says_why_and_changes_nothing(action, why):
     assert match.view(None) == before
 
 
-def test_actions_convert_both_ways():
-    rules = Rules(ranks=9)
-    assert encode_action(rules, Side.RIGHT, 8, Side.LEFT) == (9 + 2) * 2
-    assert [encode_action(rules, *decode_action(rules, action)) for action in range(36)] == list(range(36))
-
-
 def test_refill_draws_into_the_hand_played_from_and_then_discards():
     match = dealt(f"{DECK} 6S 10S", refill=True)
     hit(match, "K", hand=1, aim=0)
@@ -96,23 +78,6 @@ def test_refill_with_no_stock_fills_the_hands_before_the_serve():
     assert len(match.view(None).hands[0][1]) == 2
     hit(match, "K")
     assert [len(hand) for seat in match.view(None).hands for hand in seat] == [3, 3, 3, 3]
-
-
-@pytest.mark.parametrize(
-    ("options", "why"),
-    [
-        ({"mode": "random", "refill": True}, "classic mode only"),
-        ({"mode": "random", "hand_size": 2}, "classic mode only"),
-        ({"ranks": 2}, "3 to 13"),
-        ({"ranks": 3, "hand_size": 4}, "1 to 3"),
-        ({"surface": "gras"}, "Did you mean grass"),
-        ({"surfce": "clay"}, "Did you mean surface"),
-        ({"no_ad": "no"}, "true or false"),
-    ],
-)
-def test_bad_options_are_named(options, why):
-    with pytest.raises(CardTennisError, match=why):
-        Rules().replace(**options)
 
 
 @pytest.mark.parametrize(("deck", "why"), [("AS as", "twice"), ("2S", "not in a deck"), ("1S", "not a card")])

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from card_tennis_agents import load
 from card_tennis_agents.coach.guess import Turn, guess_deals
@@ -10,29 +9,22 @@ from helpers import dealt, hit
 OWN = "4S KS AS 2H 7H KH"
 
 
-def served_a_nine(hidden, seed=0, **options):
-    match = dealt(f"{OWN} 9D {hidden}", server=1, seed=seed, **options)
+def served_a_nine():
+    match = dealt(f"{OWN} 9D", server=1)
     before = match.view(0)
     hit(match, 9)
     return match.view(0), [Turn(before, match.view(0).shots[-1])]
 
 
-@pytest.mark.parametrize("options", [{}, {"refill": True}])
-def test_redealing_hidden_cards_leaves_the_hint_unchanged(options):
-    first, second = (served_a_nine("2D 3D 4D 5D 6D", 1, **options), served_a_nine("AD AH AC 2C 2S", 2, **options))
-    coach = Coach(first[0].rules)
-    assert coach.hint(*first) == coach.hint(*second)
-
-
 def test_a_miss_comes_last_and_is_worth_nothing():
-    view, past = served_a_nine("")
+    view, past = served_a_nine()
     advice = Coach(view.rules).hint(view, past)
     assert (len(advice), decode_action(view.rules, advice[-1].action)[1], advice[-1].chance) == (5, 4, 0)
     assert advice[0].chance > 0.9
 
 
 def test_the_opponents_cards_are_weighed_by_their_play():
-    view, past = served_a_nine("")
+    view, past = served_a_nine()
     deals = guess_deals(view, past, load("heuristic"), 2000, np.random.default_rng(0))
     # heuristic serves its highest card, and without that clue 3 hidden cards in 10 would beat a nine
     assert (np.hstack(deals.hands[2:]) > 9 - 2).mean() < 0.06

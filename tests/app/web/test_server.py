@@ -145,3 +145,12 @@ def test_a_port_in_use_is_named(command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = command("play", "--web", "--no-browser", "--port", taken.getsockname()[1])
     assert (result.code, "is in use" in result.err) == (1, True)
+
+
+def test_leading_zeros_hide_no_length(client):
+    assert client.post("/api/matches", content=b"", headers={"Content-Length": "00000000050000"}).status_code == 413
+
+
+def test_a_record_with_odd_text_does_not_break_the_list(client):
+    Session.start(Record.new(Rules(), [HUMAN, "random"])._replace(started="\ud800"), Store().new_path())
+    assert len(client.get("/api/matches").json()["matches"]) == 1

@@ -1,0 +1,60 @@
+from types import SimpleNamespace
+
+import pytest
+
+from card_tennis_agents import evaluate, load
+from card_tennis_agents.measure.positions import reads_score
+from card_tennis_agents.yardsticks import Heuristic, normalised
+from card_tennis_env import CardTennisError, Rules, layout
+from helpers import legal
+
+RULES = Rules(match="set")
+
+
+class FirstLegal:
+    def act(self, observation):
+        return legal(observation)[0]
+
+
+class OnlyAtLove(Heuristic):
+    def probabilities(self, observations, masks):
+        chances, later = (
+            super().probabilities(observations, masks),
+            layout(RULES).part(observations, "games").any(axis=1),
+        )
+        chances[later] = normalised(masks)[later]
+        return chances
+
+
+def test_both_seats_get_the_same_cards():
+    result = evaluate(FirstLegal(), FirstLegal(), Rules(match="game"), precision=0.01, matches=20)
+    assert (result.point_win_rate.value, result.match_win_rate.value, result.matches) == (0.5, 0.5, 20)
+    assert sum(share.value for share in result.rally_lengths.values()) == pytest.approx(1)
+
+
+def test_intervals_cover_the_truth_about_19_times_in_20():
+    agents = load("random"), load("random")
+    rates = [evaluate(*agents, RULES, seed=seed, precision=0.5, matches=0).point_win_rate for seed in range(200)]
+    assert 181 <= sum(rate.low < 0.5 < rate.high for rate in rates) <= 198
+
+
+def test_a_policy_that_has_never_seen_a_score_is_found_out():
+    assert evaluate(OnlyAtLove(RULES), load("heuristic"), RULES, precision=0.01, matches=0).point_win_rate.high < 0.4
+
+
+def test_the_odds_predict_the_matches():
+    result = evaluate(load("medium"), load("heuristic"), RULES, precision=0.001, matches=4000)
+    assert result.match_odds.value == pytest.approx(result.match_win_rate.value, abs=0.025)
+    assert result.match_odds.high < 0.48
+
+
+def test_an_agent_that_only_acts_is_seen_to_read_the_score():
+    policy = OnlyAtLove(RULES)
+    agent = SimpleNamespace(act=policy.act, reset=policy.reset)
+    assert (reads_score(agent, RULES), reads_score(FirstLegal(), RULES)) == (True, False)
+
+
+@pytest.mark.parametrize("name", ["champion", "heuristic", "easy"])
+def test_an_agent_for_other_rules_is_refused(name):
+    with pytest.raises(CardTennisError, match="surface=clay, not hard"):
+        evaluate(load("random"), load(name), Rules(surface="hard"))

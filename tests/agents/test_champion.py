@@ -1,0 +1,52 @@
+import pytest
+
+from card_tennis_agents import evaluate, load
+from card_tennis_agents.champion import FOLDER, NoChampion
+from card_tennis_agents.measure.exploit import exploit
+from card_tennis_agents.measure.positions import is_even_handed, reads_score
+from card_tennis_env import Match, Rules, observe
+
+SURFACES = ["clay", "hard", "grass"]
+
+
+@pytest.mark.parametrize("surface", SURFACES)
+def test_the_champion_is_close_to_perfect(surface):
+    rules = Rules(surface=surface)
+    champion = load("champion", rules)
+    assert not reads_score(champion, rules)
+    assert is_even_handed(champion, rules)
+    assert exploit(champion, rules, precision=0.01).value.value < 0.001
+    assert champion.metadata["measured"]["exploitability"] < 0.001
+
+
+@pytest.mark.parametrize("surface", SURFACES)
+def test_the_refill_champion_beats_heuristic(surface):
+    rules = Rules(surface=surface, refill=True, match="game")
+    assert (
+        evaluate(load("champion", rules), load("heuristic", rules), rules, precision=0.01, matches=0).point_win_rate.low
+        > 0.54
+    )
+
+
+def test_the_champions_are_small():
+    assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 10e6
+
+
+@pytest.mark.parametrize(("level", "sets_lost"), [("easy", 0.85), ("medium", 0.65)])
+@pytest.mark.parametrize("options", [{}, {"surface": "grass"}, {"refill": True}], ids=str)
+def test_the_levels_lose_as_tuned(level, sets_lost, options):
+    rules = Rules(match="set", **options)
+    result = evaluate(load("champion", rules), load(level, rules), rules, precision=0.5, matches=1024)
+    assert result.match_win_rate.value == pytest.approx(sets_lost, abs=0.045)
+
+
+@pytest.mark.parametrize(
+    ("options", "command"),
+    [({"ties": "good"}, "train --ties good$"), ({"refill": True, "open_hands": True}, "train refill --open-hands$")],
+)
+def test_other_rules_get_a_stand_in_and_the_way_to_train_one(options, command):
+    rules = Rules(**options)
+    with pytest.warns(NoChampion, match=command):
+        agent = load("champion", rules)
+    observation = observe(Match(rules, 0, server=0).view(0))
+    assert observation["action_mask"][agent.act(observation)]

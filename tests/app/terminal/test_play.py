@@ -1,0 +1,69 @@
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+from card_tennis_env import Match, Rules
+from helpers import ROOT, SAMPLES
+
+
+def seed_where(wanted, **options):
+    """The first seed whose opening suits the test, and the human's view of it."""
+    for seed in range(5000):
+        match = Match(Rules(**options), seed)
+        if wanted(match):
+            return seed, match.view(0)
+    raise AssertionError
+
+
+def ranks(match, seat, side):
+    return {card.rank for card in match.view(None).hands[seat][side]}
+
+
+def shots():
+    return json.loads(Path("match.json").read_text())["points"]
+
+
+def test_slips_ask_again_and_the_hand_is_asked_only_when_both_hold_the_rank(command):
+    seed, _ = seed_where(lambda match: match.mover == 0 and 13 in ranks(match, 0, 0) & ranks(match, 0, 1))
+    result = command("play", "--seed", seed, "--record", "match.json", text="what\nhelp\nhint\nk l\nx\nr\n")
+    for words in ("Type a rank", "On clay", "Wins the point", "From which hand", "Saved."):
+        assert words in result.out
+    assert (result.code, shots()[0][0], shots()[0][3:5]) == (0, "K", "RL")
+
+
+@pytest.mark.parametrize(("flags", "question"), [([], "Press Enter"), (["--refill"], "Which card to shed")])
+def test_a_forced_miss_needs_no_aim(command, flags, question):
+    def aces_against_nothing(match):
+        return match.mover == 1 and not {2, 14} & (ranks(match, 0, 0) | ranks(match, 0, 1)) and 14 in ranks(match, 1, 0)
+
+    seed, view = seed_where(aces_against_nothing)
+    typed = "".join(f"{str(hand[0])[:-1]}\n" for hand in view.hands[0]) if flags else "\n"
+    result = command("play", "heuristic", *flags, "--match", "point", "--seed", seed, text=typed)
+    assert [words in result.out for words in ("No card will do", question, "Bot wins the match")] == [True] * 3
+
+
+def test_a_match_resumes_as_if_it_had_never_stopped(command):
+    start = ["play", "--mode", "random", "--seed", 3, "--lang", "ru"]
+    assert "Гейм, сет и матч" in command(*start, "--record", "match.json", text="\n" * 999).out
+    command(*start, text="\n" * 9)
+    command("play", "--resume", text="\n" * 999)
+    assert json.loads(next(Path("home/matches").iterdir()).read_text())["points"] == shots()
+
+
+def test_two_agents_can_be_watched(command):
+    assert "Game, set and match heuristic" in command("play", "heuristic", "--against", "random", "--seed", 0).out
+
+
+def test_the_printed_command_resumes_against_the_users_own_agent(command, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    printed = command("play", "own_agent:Thrifty").out.split("To go on: card-tennis ")[1]
+    assert "Saved" in command(*shlex.split(printed)).out
+
+
+def test_a_named_agent_takes_the_place_of_a_bot_that_has_moved(command):
+    Path("old.onnx").write_bytes((SAMPLES / "bot-v1.onnx").read_bytes())
+    command("play", "old.onnx")
+    Path("old.onnx").rename("new.onnx")
+    assert [command("play", *named, "--resume").code for named in ([], ["new.onnx"])] == [1, 0]
