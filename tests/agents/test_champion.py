@@ -21,7 +21,7 @@ def test_the_champion_is_close_to_perfect(surface):
 
 @pytest.mark.parametrize("surface", SURFACES)
 def test_the_refill_champion_beats_heuristic(surface):
-    rules = Rules(surface=surface, refill=True, match="game")
+    rules = Rules(surface=surface, refill=True)
     assert (
         evaluate(load("champion", rules), load("heuristic", rules), rules, precision=0.01, matches=0).point_win_rate.low
         > 0.54

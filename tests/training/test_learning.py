@@ -112,7 +112,7 @@ def test_lessons_price_the_shots_and_a_round_learns_from_them():
     assert not lessons.targets[lessons.masks == 0].any()
     for learner in (plain, taught):
         for number in range(4):
-            learner.learn(0, np.random.default_rng(number))
+            learner.learn(0.5, np.random.default_rng(number))
     assert lessons.loss(taught.network, np.random.default_rng(0)) < lessons.loss(
         plain.network, np.random.default_rng(0)
     )

@@ -90,7 +90,7 @@ class _Reader:
     """Builds values from YAML's events. PyYAML's own loader drops repeated keys, and reads 1e-3 as text."""
 
     def __init__(self, text: str, source: str) -> None:
-        self._text, self._source = re.sub(r"\r\n?", "\n", text), source
+        self._text, self._source = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " "), source
         self.places: dict[Key, str] = {}
 
     def read(self) -> Any:

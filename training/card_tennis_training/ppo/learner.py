@@ -22,6 +22,7 @@ from .policy import PPOPolicy
 from .vec_env import BatchVecEnv
 
 _POOL_SIZE = 16  # past selves, evenly spaced over the run
+_LESSONS_FROM = 0.25  # of the run; a beginner plays everything, which makes its tree large
 _LOGGED = ("policy_gradient_loss", "value_loss", "approx_kl", "clip_fraction", "explained_variance")
 
 
@@ -68,7 +69,7 @@ class Learner:
         ppo.lr_schedule = lambda _: _between(recipe.learning_rate, recipe.final_learning_rate, progress)
         ppo.policy.entropy = _between(recipe.entropy, recipe.final_entropy, progress)
         ppo.policy.exploration = recipe.exploration * (1 - progress) ** 3
-        if recipe.lessons:
+        if recipe.lessons and progress >= _LESSONS_FROM:
             ppo.policy.lessons = prepare_lessons(self.network, recipe.lessons, recipe.threads, generator)
 
         ppo._last_obs, ppo._last_episode_starts = env.last.observation, np.zeros(recipe.games, bool)

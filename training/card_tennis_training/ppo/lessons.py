@@ -17,7 +17,7 @@ from card_tennis_env.agent import Floats, Masks
 
 from ..network import ILLEGAL, Network, NetworkPolicy
 
-_GRAIN = 2e-4
+_GRAIN, _GRASS_GRAIN = 2e-4, 1e-3  # rallies are longer on grass, so its tree is thinned more
 _TEMPERATURE = 0.002  # shots whose chances of winning are this close get mixed
 _AT_ONCE = 512
 
@@ -37,7 +37,8 @@ class Lessons(NamedTuple):
 
 def prepare_lessons(network: Network, count: int, threads: int, generator: np.random.Generator) -> Lessons:
     """The best serves and returns of that many holdings, against the network as it now plays."""
-    walk = Walk(NetworkPolicy(network), network.rules, _GRAIN, even_handed=True, visit=_priced, threads=threads)
+    grain = _GRASS_GRAIN if network.rules.surface == "grass" else _GRAIN
+    walk = Walk(NetworkPolicy(network), network.rules, grain, even_handed=True, visit=_priced, threads=threads)
     torch.set_num_threads(1)  # the walk has threads of its own
     parts = filter(None, walk.run(*holdings(network.rules).sample(count, generator), generator))
     torch.set_num_threads(threads)
