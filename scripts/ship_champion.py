@@ -17,7 +17,7 @@ from card_tennis_agents.files import write_whole
 from card_tennis_training.export import checkpoint_model
 from card_tennis_training.run import find_checkpoint
 
-EXPLOITER_STEPS = "20e6"  # ten minutes or more
+EXPLOITER_STEPS = "32e6"  # ten minutes on one core
 
 
 def measured(name: str, *arguments: str | Path) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def config(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("steps", ["2e6", "2_000_000", "2.0E+6", '"2000000"'])
 def test_a_config_as_people_write_it(config, steps, encoding):
-    written = f"steps: {steps}\t\r\nLearning-Rate: 1e-3 # fast\r\nrules: {{surface: Clay, match: best-of-3}}"
+    written = f"steps:\xa0{steps}\t\r\nLearning-Rate: 1e-3 # fast\r\nrules: {{surface: Clay, match: best-of-3}}"
     assert Recipe.from_config(config(written, encoding)) == Recipe.from_config(config(CLEAN))
 
 
