@@ -64,7 +64,7 @@ def test_an_illegal_action_says_why_and_changes_nothing(action, why):
 def test_refill_draws_into_the_hand_played_from_and_then_discards():
     match = dealt(f"{DECK} 6S 10S", refill=True)
     hit(match, "K", hand=1, aim=0)
-    assert not match.view(None).discards
+    assert (len(match.view(None).hands[0][1]), match.view(None).discards) == (3, ())
     hit(match, 5)
     view = match.view(None)
     assert [str(card) for card in view.hands[0][1] + view.hands[1][0]] == ["2H", "7H", "6S", "9D", "JD", "10S"]
