@@ -107,8 +107,8 @@ def test_any_torch_module_exports_if_it_fits(tmp_path):
 
 def test_lessons_price_the_shots_and_a_round_learns_from_them():
     rules = {"ranks": 5, "hand_size": 2}
-    plain, taught = learner_for(rules=rules), learner_for(rules=rules, lessons=200)
-    lessons = prepare_lessons(taught.network, 200, 1, np.random.default_rng(0))
+    plain, taught = learner_for(rules=rules), learner_for(rules=rules, lessons=200, ace_lessons=3)
+    lessons = prepare_lessons(taught.network, taught.recipe, np.random.default_rng(0))
     assert not lessons.targets[lessons.masks == 0].any()
     for learner in (plain, taught):
         for number in range(4):

@@ -9,7 +9,10 @@ import pytest
 
 from card_tennis_env import CardTennisError
 from card_tennis_training.checkpoint import Checkpoint
+from card_tennis_training.config import Config
+from card_tennis_training.recipe import Recipe
 from card_tennis_training.run import Run
+from card_tennis_training.train import train
 from helpers import COMMAND, SAMPLES, TINY_RUN, run
 
 TRAIN = ["train", *TINY_RUN, "--steps", "8e4", "--checkpoint-every", "4_000", "--opponent", "pool"]
@@ -67,3 +70,12 @@ def test_a_run_is_never_overwritten_or_bent(tmp_path, resume, seed, why):
         Run(tmp_path).claimed(STORED.recipe.model_copy(update={"seed": seed}), resume),
     ):
         pass
+
+
+def test_a_recipe_can_start_from_another(tmp_path):
+    (tmp_path / "first.yaml").write_text("steps: 1\ngames: 8\nbatch_size: 64")
+    settings = {"steps": 1, "games": 8, "hidden": [4], "seed": 3, "learning_rate": 1e-9}
+    train(Recipe.from_config(Config({**settings, "start_from": str(tmp_path / "first.yaml")})), tmp_path / "run")
+    first, second = (Run(tmp_path / folder).latest(pytest.fail) for folder in ("run/start", "run"))
+    assert first.recipe.seed == 3
+    assert np.allclose(first.arrays["network/layers.0.weight"], second.arrays["network/layers.0.weight"], atol=1e-6)

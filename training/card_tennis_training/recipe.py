@@ -12,7 +12,7 @@ from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.errors import hint, one_of
 from card_tennis_env.game.rules import OPTIONS
 
-from .config import Config
+from .config import Config, find_config
 
 FORMAT_VERSION = 1
 MAX_ROUND = 2**23  # steps held in memory at once
@@ -59,6 +59,8 @@ class Recipe(BaseModel):
     final_entropy: Share = 0.002
     exploration: Share = 0.0
     lessons: Whole = Field(0, ge=0, le=100_000)
+    lesson_weight: Share = 0.08
+    ace_lessons: float = Field(0.0, strict=True, ge=0, le=100)
     discount: Share = 0.95
     gae_lambda: Share = 0.9
     clip: Share = Field(0.2, gt=0)
@@ -94,6 +96,17 @@ class Recipe(BaseModel):
         """Settings and rules side by side."""
         settings = self.settings
         return {**settings.pop("rules"), **settings}
+
+    @property
+    def earlier_stage(self) -> Self | None:
+        """The recipe that `start_from` names, if it is one, for this run's rules, network and seed."""
+        if not (self.start_from and self.start_from.endswith(".yaml")):
+            return None
+        shared = {name: self.settings[name] for name in ("rules", "hidden", "seed", "threads", "device")}
+        config = Config.read(find_config(self.start_from))
+        if str(config.values.get("start_from")).endswith(".yaml"):
+            raise config.error(("start_from",), "A run has two stages at most. Name a Bot here, or nothing.")
+        return self.from_config(config.updated(shared))
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True)

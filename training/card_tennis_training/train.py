@@ -33,13 +33,16 @@ def train(
 ) -> Path:
     """Learn, export the Bot, and return its path. If interrupted, save the last whole round first."""
     run = Run(folder)
-    learner = make_learner(recipe, fresh=not any(run.checkpoints.glob("*.npz")))
+    fresh = not any(run.checkpoints.glob("*.npz"))
+    learner = make_learner(recipe, load_start=fresh and not recipe.earlier_stage)
     with run.claimed(recipe, resume):
         saved = run.latest(warn)
         if saved:
             learner.restore(saved.arrays)
         elif recipe.start_from:
-            load_bot_weights(learner.network, recipe.start_from)
+            stage = recipe.earlier_stage
+            start = stage and train(stage, folder / "start", resume=True, on_progress=on_progress, warn=warn)
+            load_bot_weights(learner.network, str(start or recipe.start_from))
         now = Checkpoint(recipe, saved.steps if saved else 0, saved.curve if saved else (), learner.state())
         saved_steps = now.steps
         on_progress(now)
@@ -61,12 +64,12 @@ def train(
     return run.bot
 
 
-def make_learner(recipe: Recipe, fresh: bool = True) -> Learner:
-    """One that is not `fresh` will be restored, so the Bot that it started from may be gone."""
+def make_learner(recipe: Recipe, load_start: bool = True) -> Learner:
+    """`load_start` is off where the Bot to start from is not made yet, or is no longer needed."""
     torch.set_num_threads(recipe.threads)
     torch.set_flush_denormal(True)  # the chance of a hopeless shot gets that small, and is then slow to add up
     network = Network(recipe.rules, recipe.hidden, recipe.seed)
-    if recipe.start_from and fresh:
+    if recipe.start_from and load_start:
         load_bot_weights(network, recipe.start_from)
     return Learner(recipe, network.to(_device(recipe.device)))
 

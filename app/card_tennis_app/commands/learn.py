@@ -1,5 +1,6 @@
 """train, export, sweep and plot."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,7 +24,7 @@ def train(
     steps: Annotated[str | None, Option(metavar="N", help="How many steps to learn from, such as 2e6.")] = None,
     checkpoint_every: Annotated[str | None, Option(metavar="N", help="Steps between checkpoints.")] = None,
     opponent: Annotated[str | None, Option(help="self, pool (past selves), or any agent.")] = None,
-    start_from: Annotated[str | None, Option(help="A Bot whose weights to start from.")] = None,
+    start_from: Annotated[str | None, Option(help="A Bot whose weights to start from, or a recipe.")] = None,
     device: Annotated[str | None, Option(help="cpu, cuda, mps or auto.")] = None,
     settings: Settings = None,
 ) -> None:
@@ -31,7 +32,7 @@ def train(
     from card_tennis_training.config import Config, find_config, parse_setting
     from card_tennis_training.recipe import Recipe
 
-    named = [name for name in (start_from, opponent) if name and name.lower() not in ("self", "pool")]
+    named = [name for name in (start_from, opponent) if name and not re.fullmatch(r"self|pool|.*\.yaml", name.lower())]
     options = options if config else rules_for({}, *named).unusual | options
     path = find_config(config or ("refill" if options.get("refill") else "default"))
     out = out or Path("runs", path.stem)
@@ -55,7 +56,7 @@ def train(
 
     def tell(now: Checkpoint) -> None:
         strength = f"{now.curve[-1].point_win_rate:.1%} of points against heuristic (±0.3)" if now.curve else ""
-        update(now.steps / recipe.steps, strength)
+        update(now.steps / now.recipe.steps, strength)
 
     try:
         with progress("Training") as update:

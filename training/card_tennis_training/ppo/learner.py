@@ -69,8 +69,8 @@ class Learner:
         ppo.lr_schedule = lambda _: _between(recipe.learning_rate, recipe.final_learning_rate, progress)
         ppo.policy.entropy = _between(recipe.entropy, recipe.final_entropy, progress)
         ppo.policy.exploration = recipe.exploration * (1 - progress) ** 3
-        if recipe.lessons and progress >= _LESSONS_FROM:
-            ppo.policy.lessons = prepare_lessons(self.network, recipe.lessons, recipe.threads, generator)
+        if recipe.lessons and (recipe.start_from or progress >= _LESSONS_FROM):
+            ppo.policy.lessons = prepare_lessons(self.network, recipe, generator)
 
         ppo._last_obs, ppo._last_episode_starts = env.last.observation, np.zeros(recipe.games, bool)
         ppo.rollout_buffer.start()

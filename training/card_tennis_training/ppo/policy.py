@@ -13,7 +13,6 @@ from .lessons import Lessons
 from .vec_env import BatchVecEnv
 
 _HOPELESS = -35.0  # the log-chance of a needless miss is far below this
-_LESSON_WEIGHT = 0.08  # with more, their noise drowns what PPO learns about later shots
 
 
 class PPOPolicy(MaskableActorCriticPolicy):
@@ -49,5 +48,5 @@ class PPOPolicy(MaskableActorCriticPolicy):
             weights = weights + sensible * (self.exploration / sensible.sum(dim=1, keepdim=True))
         bonus = (weights * logs).sum(dim=1)
         if self.lessons:
-            bonus = bonus - _LESSON_WEIGHT * self.lessons.loss(self.network, self._env.generator)
+            bonus = bonus - self.lessons.loss(self.network, self._env.generator)
         return values, logs.gather(1, actions[:, None])[:, 0], bonus
