@@ -3,6 +3,7 @@ version: 1
 rules:
   refill: true
 steps: 6e6
+hidden: [128, 128]
 games: 1024
 rollout: 64
 discount: 0.99

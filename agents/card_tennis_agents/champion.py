@@ -17,8 +17,8 @@ from .yardsticks import Heuristic, Uniform, normalised
 FOLDER = Path(__file__).with_name("champions")
 # The share of shots played at random, by (grass, refill): tuned to lose 85% and 65% of sets to the champion.
 SLIPS = {
-    "easy": {(False, False): 0.25, (True, False): 0.2, (False, True): 0.2, (True, True): 0.2},
-    "medium": {(False, False): 0.1, (True, False): 0.08, (False, True): 0.08, (True, True): 0.08},
+    "easy": {(False, False): 0.31, (True, False): 0.22, (False, True): 0.3, (True, True): 0.24},
+    "medium": {(False, False): 0.12, (True, False): 0.085, (False, True): 0.09, (True, True): 0.08},
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..game.match import Match
 from ..game.rules import Rules
+from ..game.score import Score
 from ..game.view import View
 from ..observation import Observation, observe
 from .env import BatchEnv
@@ -22,6 +23,9 @@ class Solo:
         self._match, self._unplayed = Match(rules, seed, server=server, decks=decks), list[Any]()
         self.seed, self.score, self.mover = self._match.seed, self._match.score, self._match.mover
         self.cards: list[str] = []  # of the current point, or of the one that the last shot ended
+        self._rally: list[int] = []  # the actions behind those cards
+        self._points = 0
+        self._skip: tuple[Score, int] | None = None
         self._names, self._fresh = [str(card) for card in rules.deck], False
         batch = BatchEnv(1, **rules.options)
         first = batch.reset([self.seed], servers=server, decks=[decks])
@@ -46,11 +50,15 @@ class Solo:
             self._caught_up().play(action)  # raises, and says why
         self._unplayed.append(number)
         if self._fresh:
-            self.cards = []
+            self.cards, self._rally = [], []
+        self._rally.append(number)
         self.cards.append(self._names[result >> 3])
         self.mover, winner = result & 1, (result >> 1 & 3) - 1
         self._fresh = winner >= 0
         if self._fresh:
+            if not self._match.rules.refill:  # no earlier point matters any more
+                self._skip, self._unplayed = (self.score, self._points), self._rally.copy()
+            self._points += 1
             self.score = self.score.after(winner)
             if self.score.winner is not None:
                 self.mover = None
@@ -65,6 +73,9 @@ class Solo:
         return self._caught_up().view(seat)
 
     def _caught_up(self) -> Match:
+        if self._skip:
+            self._match._skip_to(*self._skip)
+            self._skip = None
         for action in self._unplayed:
             self._match.play(action)
         self._unplayed.clear()

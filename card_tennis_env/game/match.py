@@ -82,6 +82,11 @@ class Match:
             self.last_point,
         )
 
+    def _skip_to(self, score: Score, point: int) -> None:
+        """Go to the serve of that point, counted from 0. Without `refill` its deal owes nothing to those before."""
+        self.score, self.mover, self._shots, self._table.shuffles = score, score.server, (), point
+        self._table.deal()
+
     def _checked(self, action: SupportsIndex) -> int:
         try:
             number = operator.index(action)

@@ -11,7 +11,7 @@ class Table:
     def __init__(self, rules: Rules, seed: int, decks: Sequence[str]) -> None:
         self._rules, self._seed = rules, seed
         self._tops = parse_decks(decks, rules)
-        self._shuffles = 0
+        self.shuffles = 0
         self.hands: list[list[list[Card]]] = []  # Classic: [seat][side]
         self.piles: list[dict[int, Card]] = []  # Random: [seat][position]
         self.discards: list[Card] = []
@@ -19,7 +19,7 @@ class Table:
 
     def deal(self) -> None:
         rules = self._rules
-        top = self._tops[self._shuffles] if self._shuffles < len(self._tops) else ()
+        top = self._tops[self.shuffles] if self.shuffles < len(self._tops) else ()
         self._shuffle(rules.deck, top)
         if rules.classic:
             size = rules.hand_size
@@ -42,5 +42,5 @@ class Table:
                 self.draw_into(hand)
 
     def _shuffle(self, cards: Iterable[Card], top: Sequence[Card] = ()) -> None:
-        self.stock = Stock(cards, self._seed, self._shuffles, top)
-        self._shuffles += 1
+        self.stock = Stock(cards, self._seed, self.shuffles, top)
+        self.shuffles += 1

@@ -45,7 +45,7 @@ class Recipe(BaseModel):
     steps: Count = Field(5_000_000, le=10**13)
     checkpoint_every: Count = 1_000_000
     start_from: Annotated[str | None, BeforeValidator(_agent_name)] = None
-    hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((128, 128), min_length=1, max_length=8)
+    hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((96, 64), min_length=1, max_length=8)
     learning_rate: Share = Field(3e-3, gt=0)
     final_learning_rate: Share = 3e-5
     batch_size: Count = Field(2048, ge=2, le=2**20)

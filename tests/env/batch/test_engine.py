@@ -45,7 +45,8 @@ def test_the_aec_env_does_too_suits_and_all(rules, seed):
             break
         action = lively_action(match, chance)
         point, _ = match.play(action), env.step(action)
-        for seat, agent in enumerate(env.possible_agents):
+        for seat, agent in enumerate(env.possible_agents if chance.random() < 0.2 or match.mover is None else ()):
+            assert env.view(agent) == match.view(seat)
             assert env.observation_space(agent).contains(env.observe(agent))
             assert env.observe(agent)["observation"].tolist() == observe(match.view(seat))["observation"].tolist()
         if point:
