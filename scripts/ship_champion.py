@@ -32,7 +32,8 @@ for surface in sys.argv[2:] or (["grass"] if rules.surface == "grass" else ["cla
     path = shipped(rules.replace(surface=surface))
     write_whole(path, checkpoint_model(checkpoint, surface))
     figures = {"against_heuristic": measured("point_win_rate", "evaluate", path, "--against", "heuristic")}
-    figures |= measured("exploitability", "exploit", path, "--steps", EXPLOITER_STEPS)
+    if surface == rules.surface or not rules.refill:  # an opponent for the mirror image would learn the same
+        figures |= measured("exploitability", "exploit", path, "--steps", EXPLOITER_STEPS)
 
     model = onnx.load(path)
     metadata = json.loads(next(item.value for item in model.metadata_props if item.key == METADATA_KEY))
