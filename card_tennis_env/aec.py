@@ -41,6 +41,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         *,
         reward: str = "match",
         max_cycles: int | None = None,
+        info: str = "full",
         render_mode: str | None = None,
         render_view: str = "player_0",
         **options: Any,
@@ -52,6 +53,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, modes)
         self._viewer = one_of("render_view", render_view, _SEATS)
         self._pays_points = one_of("reward", reward, REWARDS) == "point"
+        self._full_info = one_of("info", info, ("full", "flat")) == "full"
         self._match: Solo | None = None
         self.agents: list[str] = []
 
@@ -163,13 +165,13 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
 
     def _infos(self, score: Score, server: int, last_point: dict[str, Any] | None) -> dict[str, dict[str, Any]]:
         self._server = server
-        info = {
-            "games": score.games_by_set,
+        info: dict[str, Any] = {
             "points": score.points,
             "sets": score.sets,
             "server": PLAYERS[server],
-            "winner": None if score.winner is None else PLAYERS[score.winner],
             "points_played": self._points,
-            "last_point": last_point,
         }
+        if self._full_info:  # these change their shape, which libraries that keep infos in arrays cannot take
+            winner = None if score.winner is None else PLAYERS[score.winner]
+            info |= {"games": score.games_by_set, "winner": winner, "last_point": last_point}
         return {PLAYERS[0]: info, PLAYERS[1]: info.copy()}

@@ -133,6 +133,12 @@ def test_an_illegal_action_changes_nothing(action):
     assert play(env, 0) == play(twin, 0)
 
 
+def test_flat_infos_keep_their_shape_and_hold_no_none():
+    infos = [info for *_, info in play(started(info="flat"), 0)]
+    assert len({tuple(map(np.shape, info.values())) for info in infos}) == 1
+    assert not any(None in info.values() for info in infos)
+
+
 def test_only_max_cycles_truncates():
     env = started(max_cycles=3)
     play(env, 0, shots=6)
