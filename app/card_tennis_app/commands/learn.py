@@ -1,6 +1,8 @@
 """train, export, sweep and plot."""
 
 import re
+import sys
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
@@ -129,7 +131,7 @@ def sweep(
 
     from ..reports import sweeps
 
-    with progress("Sweeping") as update:
+    with redirect_stdout(sys.stderr), progress("Sweeping") as update:  # Ray prints
         outcomes = search(trials, out, resume=resume, address=address, on_progress=update)
     sweeps.report(outcomes, out).show(json)
 
