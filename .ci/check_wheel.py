@@ -47,4 +47,4 @@ with tempfile.TemporaryDirectory() as temporary:
     subprocess.run([sys.executable, *PIP, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
     check(next(folder.glob("*.whl")).as_uri(), folder / "wheel", everything)
     if everything:
-        check(f"git+{ROOT.as_uri()}", folder / "git", everything)
+        check(ROOT.as_uri().replace("file://", "git+file://localhost"), folder / "git", everything)

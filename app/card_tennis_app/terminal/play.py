@@ -5,7 +5,7 @@ import time
 
 from card_tennis_env import Side, View, encode_action
 
-from ..console import RANDOM_MODE, progress, table
+from ..console import RANDOM_MODE, progress, show, table
 from ..matches.primer import primer
 from ..matches.session import Session
 from ..words import LANGUAGES, speaker
@@ -42,7 +42,7 @@ class Terminal:
         except (EOFError, KeyboardInterrupt) as stop:
             print()
             if session.match.mover is not None:
-                self._screen.tell(self._say("Saved. To go on: {}", session.resume_command))
+                show(self._say("Saved. To go on: {}", session.resume_command))  # unwrapped, so that it pastes
             if isinstance(stop, KeyboardInterrupt):
                 raise
 
