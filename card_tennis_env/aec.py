@@ -80,7 +80,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
             server = PLAYERS.index(one_of("server", server, PLAYERS))
         self._match = Solo(self.rules, seed, server, options.get("decks", ()))
 
-        self._shots = self._points = 0
+        self._shots = 0
         self.agents = list(PLAYERS)
         self.agent_selection = PLAYERS[self._match.score.server]
         self.rewards = dict.fromkeys(PLAYERS, 0.0)
@@ -123,7 +123,6 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         self._cumulative_rewards[agent] = 0.0
         self.rewards = _NO_REWARDS.copy()
         if winner >= 0:
-            self._points += 1
             reason = "no_card" if PLAYERS[winner] == agent else "miss"
             point = {"server": PLAYERS[self._server], "winner": PLAYERS[winner], "reason": reason, "cards": match.cards}
             self.infos = self._infos(match.score, match.score.server if match.mover is None else match.mover, point)
@@ -169,7 +168,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
             "points": score.points,
             "sets": score.sets,
             "server": PLAYERS[server],
-            "points_played": self._points,
+            "points_played": self._started().points,
         }
         if self._full_info:  # these change their shape, which libraries that keep infos in arrays cannot take
             winner = None if score.winner is None else PLAYERS[score.winner]

@@ -24,7 +24,7 @@ class Solo:
         self.seed, self.score, self.mover = self._match.seed, self._match.score, self._match.mover
         self.cards: list[str] = []  # of the current point, or of the one that the last shot ended
         self._rally: list[int] = []  # the actions behind those cards
-        self._points = 0
+        self.points = 0  # finished so far
         self._skip: tuple[Score, int] | None = None
         self._names, self._fresh = [str(card) for card in rules.deck], False
         batch = BatchEnv(1, **rules.options)
@@ -57,8 +57,8 @@ class Solo:
         self._fresh = winner >= 0
         if self._fresh:
             if not self._match.rules.refill:  # no earlier point matters any more
-                self._skip, self._unplayed = (self.score, self._points), self._rally.copy()
-            self._points += 1
+                self._skip, self._unplayed = (self.score, self.points), self._rally.copy()
+            self.points += 1
             self.score = self.score.after(winner)
             if self.score.winner is not None:
                 self.mover = None
