@@ -6,8 +6,8 @@ import numpy as np
 
 from card_tennis_agents import evaluate, load
 from card_tennis_agents.measure.exploit import exploit
-from card_tennis_agents.policy import Policy
-from card_tennis_agents.yardsticks import good_shots, normalised
+from card_tennis_agents.players.policy import Policy
+from card_tennis_agents.players.yardsticks import good_shots, normalised
 from card_tennis_env import BatchEnv, Rules, layout
 from card_tennis_env.agent import Floats, Masks, sample
 

@@ -8,9 +8,11 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from .aec import CardTennisEnv
 from .agent import Agent
 from .batch.env import BatchEnv, BatchStep
+from .encoding.layout import layout
+from .encoding.observation import Observation, observe
+from .faces.aec import CardTennisEnv
 from .game.actions import decode_action, encode_action
 from .game.cards import Card, Side
 from .game.errors import CardTennisError, IllegalAction
@@ -19,8 +21,6 @@ from .game.rally import Point, Shot
 from .game.rules import Rules
 from .game.score import Score
 from .game.view import View
-from .layout import layout
-from .observation import Observation, observe
 
 __all__ = [
     "Agent",
@@ -57,8 +57,8 @@ pettingzoo.register("aec", "card_tennis/card_tennis-v0", entry_point="card_tenni
 # Gymnasium's default wrappers would hide action_masks().
 gymnasium.register(
     "CardTennis-v0",
-    "card_tennis_env.single:SingleSeatEnv",
-    vector_entry_point="card_tennis_env.vector:SingleSeatVectorEnv",
+    "card_tennis_env.faces.single:SingleSeatEnv",
+    vector_entry_point="card_tennis_env.faces.vector:SingleSeatVectorEnv",
     order_enforce=False,
     disable_env_checker=True,
 )

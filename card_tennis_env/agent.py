@@ -5,9 +5,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from .encoding.observation import Observation
 from .game.errors import CardTennisError, IllegalAction
 from .game.rules import Rules
-from .observation import Observation
 from .render.text import position
 
 Floats = NDArray[np.float32]

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from .encoding.layout import layout
+from .encoding.observation import observe
 from .game.actions import action_count
 from .game.cards import RANK_NAMES, SUITS, Card
 from .game.errors import CardTennisError
 from .game.match import Match
 from .game.rules import Rules
-from .layout import layout
-from .observation import observe
 from .render.text import position, shot
 
 try:

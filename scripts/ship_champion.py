@@ -11,9 +11,9 @@ from typing import Any
 
 import onnx
 
-from card_tennis_agents.bot import METADATA_KEY
-from card_tennis_agents.champion import shipped
-from card_tennis_agents.files import write_whole
+from card_tennis_agents.files.output import write_whole
+from card_tennis_agents.players.bot import METADATA_KEY
+from card_tennis_agents.roster.champion import shipped
 from card_tennis_training.export import checkpoint_model
 from card_tennis_training.run import find_checkpoint
 

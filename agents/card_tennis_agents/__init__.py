@@ -1,8 +1,8 @@
 """Who plays Card Tennis, and how they are measured. The names exported here are the public interface."""
 
-from .measure.estimates import Estimate
+from .estimates import Estimate
 from .measure.evaluation import Evaluation, evaluate
 from .measure.odds import match_odds
-from .roster import load
+from .roster.names import load
 
 __all__ = ["Estimate", "Evaluation", "evaluate", "load", "match_odds"]

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..encoding.layout import layout
 from ..game.actions import action_count
-from ..game.chance import NEXT_MATCH, checked_seed, parse_decks, word
+from ..game.chance import NEXT_MATCH, checked_seed, parse_decks, random_bits
 from ..game.errors import CardTennisError, IllegalAction, one_of, whole_number
 from ..game.rules import Rules
-from ..layout import layout
 from .state import GAME, NO_SERVER, SET_DEAL
 from .tables import rule_book, score_table
 
@@ -80,7 +80,7 @@ class BatchEnv:
         else:
             batch_seed = self._seed if seed is None else checked_seed(seed)
             games["seed"] = kernel.seeds_from(np.uint64(batch_seed), self.num_envs)
-            self._seed = word(batch_seed, NEXT_MATCH)
+            self._seed = random_bits(batch_seed, NEXT_MATCH)
         kernel.start(games, self._book, self._scores, set_deals)
         self._games, self._set_deals = games, set_deals
         return self._look()
@@ -128,7 +128,7 @@ class BatchEnv:
         from . import kernel
 
         games = self._games[where]
-        games["seed"], games["set_deals"] = [word(seed, NEXT_MATCH) for seed in games["seed"].tolist()], 0
+        games["seed"], games["set_deals"] = [random_bits(seed, NEXT_MATCH) for seed in games["seed"].tolist()], 0
         kernel.start(games, self._book, self._scores, self._set_deals[where])
         self._games[where] = games
 

@@ -11,8 +11,8 @@ import numba
 import numpy as np
 from numba import uint64 as u
 
+from ..encoding.layout import DIRECTIONS_AHEAD
 from ..game import chance
-from ..layout import DIRECTIONS_AHEAD
 from .compiled import Array, compiled, inlined
 from .state import NO_SERVER
 from .tables import DECK, SCORE_VALUES
@@ -25,7 +25,7 @@ _MULTIPLIER, _INCREMENT = np.uint64(chance.MULTIPLIER), np.uint64(chance.INCREME
 
 
 @inlined
-def _word(seed: Any, index: Any) -> Any:
+def _random_bits(seed: Any, index: Any) -> Any:
     bits = seed + u(index) * _GOLDEN
     bits = (bits ^ (bits >> u(30))) * _MIX_1
     bits = (bits ^ (bits >> u(27))) * _MIX_2
@@ -35,7 +35,7 @@ def _word(seed: Any, index: Any) -> Any:
 @inlined
 def _shuffle(game: Record, size: int) -> None:
     game.stock_size, game.stock_set = size, 0
-    game.generator = _word(game.seed, u(chance.FIRST_SHUFFLE) + game.shuffles)
+    game.generator = _random_bits(game.seed, u(chance.FIRST_SHUFFLE) + game.shuffles)
     game.shuffles += u(1)
 
 
@@ -91,7 +91,7 @@ def _draw_into(game: Record, slot: int) -> None:
 
 @inlined
 def _open_match(game: Record) -> None:
-    toss = _word(game.seed, chance.TOSS) & u(1)
+    toss = _random_bits(game.seed, chance.TOSS) & u(1)
     game.score = toss if game.first_server == NO_SERVER else game.first_server
     game.shuffles = game.length = game.discard_size = 0
     for slot in range(4):
@@ -141,7 +141,7 @@ def _next_point(game: Record, book: Record, scores: Array, set_deals: Array, win
     score = scores[game.score].after[u(winner)]
     done: bool = score < 0
     if done:
-        game.seed, game.set_deals = _word(game.seed, chance.NEXT_MATCH), 0
+        game.seed, game.set_deals = _random_bits(game.seed, chance.NEXT_MATCH), 0
         _open_match(game)
     else:
         game.score = score
@@ -230,7 +230,7 @@ def start(games: Array, books: Array, scores: Array, set_deals: Array) -> None:
 @compiled
 def seeds_from(seed: np.uint64, count: int) -> Array:
     """A seed for each game of a batch."""
-    return np.array([_word(_word(seed, 0), index) for index in range(count)])
+    return np.array([_random_bits(_random_bits(seed, 0), index) for index in range(count)])
 
 
 @compiled

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..encoding.layout import DIRECTIONS_AHEAD, layout
+from ..encoding.observation import height, score_values
 from ..game.cards import ACE
 from ..game.rules import MAX_RANKS, Direction, Rules
 from ..game.score import Score
-from ..layout import DIRECTIONS_AHEAD, layout
-from ..observation import height, score_values
 
 DECK = 4 * MAX_RANKS
 SCORE_VALUES = 7

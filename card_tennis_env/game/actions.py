@@ -1,8 +1,16 @@
-"""Actions as numbers. In Random mode an action is simply a position in the pile."""
+"""Actions as numbers. In Random mode an action is simply a position in the pile.
+
+A Classic action is `(hand * ranks + rank_index) * 2 + aim`. A *rank* is 2 to 14, as on the card; a *rank index*
+counts from 0, the lowest in the deck. The helpers that end in `_of` take one number or an array, and check nothing.
+"""
+
+from typing import Any, TypeVar
 
 from .cards import ACE, SIDES, Side
 from .errors import IllegalAction
 from .rules import Rules
+
+Numbers = TypeVar("Numbers", bound=Any)  # an int, or an array of them
 
 
 def action_count(rules: Rules) -> int:
@@ -13,12 +21,50 @@ def encode_action(rules: Rules, hand: int, rank: int, aim: int) -> int:
     """The Classic action that plays this rank (2 to 14) from this hand, with this aim."""
     if not (rules.classic and hand in SIDES and aim in SIDES and rules.lowest <= rank <= ACE):
         raise IllegalAction(f"These rules have no shot with hand {hand!r}, rank {rank!r} and aim {aim!r}.")
-    return (hand * rules.ranks + rank - rules.lowest) * 2 + aim
+    return action_of(rules, hand, rank - rules.lowest, aim)
 
 
 def decode_action(rules: Rules, action: int) -> tuple[Side, int, Side]:
     """The hand, rank (2 to 14) and aim of a Classic action."""
     if not (rules.classic and 0 <= action < action_count(rules)):
         raise IllegalAction(f"These rules have no action {action} with a hand and an aim.")
-    hand, rank = divmod(int(action) // 2, rules.ranks)
-    return SIDES[hand], rules.lowest + rank, SIDES[action % 2]
+    action = int(action)
+    return SIDES[hand_of(rules, action)], rules.lowest + rank_index_of(rules, action), SIDES[aim_of(action)]
+
+
+def action_of(rules: Rules, hand: Numbers | int, rank_index: Numbers, aim: Numbers | int) -> Numbers:
+    card: Numbers = hand * rules.ranks + rank_index
+    return aimed(card, aim)
+
+
+def aimed(card: Numbers, aim: Numbers | int) -> Numbers:
+    """The action that plays what `card_of` gave, with this aim."""
+    action: Numbers = card * 2 + aim
+    return action
+
+
+def card_of(action: Numbers) -> Numbers:
+    """What is played, whatever the aim: `hand * ranks + rank_index`."""
+    card: Numbers = action // 2
+    return card
+
+
+def hand_of(rules: Rules, action: Numbers) -> Numbers:
+    hand: Numbers = card_of(action) // rules.ranks
+    return hand
+
+
+def rank_index_of(rules: Rules, action: Numbers) -> Numbers:
+    rank_index: Numbers = card_of(action) % rules.ranks
+    return rank_index
+
+
+def aim_of(action: Numbers) -> Numbers:
+    aim: Numbers = action % 2
+    return aim
+
+
+def aimed_left(action: Numbers) -> Numbers:
+    """The same card, aimed left. A miss has no aim to speak of, so this stands for both."""
+    left: Numbers = action - aim_of(action)
+    return left

@@ -15,12 +15,12 @@ from .rules import Rules
 MASK = 2**64 - 1
 GOLDEN, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 MULTIPLIER, INCREMENT = 6364136223846793005, 1442695040888963407
-# What each of a seed's words is for. Shuffle n takes word FIRST_SHUFFLE + n.
+# What each of a seed's random numbers is for. Shuffle n takes number FIRST_SHUFFLE + n.
 NEXT_MATCH, TOSS, FIRST_SHUFFLE = 1, 2, 3
 
 
-def word(seed: int, index: int) -> int:
-    """The seed's index-th random 64-bit word."""
+def random_bits(seed: int, index: int) -> int:
+    """The seed's index-th random 64-bit number, by SplitMix64."""
     bits = (seed + index * GOLDEN) & MASK
     bits = ((bits ^ (bits >> 30)) * MIX_1) & MASK
     bits = ((bits ^ (bits >> 27)) * MIX_2) & MASK
@@ -51,7 +51,7 @@ class Stock:
     def __init__(self, cards: Iterable[Card], seed: int, shuffle: int, top: Sequence[Card] = ()) -> None:
         self.top = list(top)
         self.rest = [card for card in cards if card not in top] if top else list(cards)
-        self._state = word(seed, FIRST_SHUFFLE + shuffle)
+        self._state = random_bits(seed, FIRST_SHUFFLE + shuffle)
 
     def __len__(self) -> int:
         return len(self.top) + len(self.rest)

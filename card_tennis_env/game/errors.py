@@ -12,7 +12,7 @@ class IllegalAction(CardTennisError):
     """An action that the mask forbids. The game is left as it was."""
 
 
-def hint(word: object, choices: Iterable[str]) -> str:
+def suggestion(word: object, choices: Iterable[str]) -> str:
     """The way out of a mistyped word: the nearest valid one, or else all of them."""
     choices = list(choices)
     nearest = get_close_matches(str(word), choices, n=1)
@@ -24,7 +24,7 @@ def one_of(name: str, word: object, choices: Iterable[str]) -> str:
     choices = list(choices)
     clean = word.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(word, str) else None
     if clean is None or clean not in choices:
-        raise CardTennisError(f"{name} cannot be {word!r}. {hint(clean, choices)}")
+        raise CardTennisError(f"{name} cannot be {word!r}. {suggestion(clean, choices)}")
     return clean
 
 

@@ -6,7 +6,7 @@ from typing import SupportsIndex
 
 from .actions import action_count, decode_action
 from .cards import RANK_NAMES, Side
-from .chance import TOSS, checked_seed, word
+from .chance import TOSS, checked_seed, random_bits
 from .errors import IllegalAction, whole_number
 from .rally import LastCard, Point, Shot
 from .rules import Rules
@@ -27,7 +27,7 @@ class Match:
     ) -> None:
         self.rules = rules
         self.seed = checked_seed(seed)
-        server = word(self.seed, TOSS) % 2 if server is None else whole_number("server", server, 0, 1)
+        server = random_bits(self.seed, TOSS) % 2 if server is None else whole_number("server", server, 0, 1)
         self.score = Score(rules, opener=server)
         self.mover: int | None = server  # None once the match is over
         self.last_point: Point | None = None

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from .cards import ACE, SUITS, Card
-from .errors import CardTennisError, hint, one_of, whole_number
+from .errors import CardTennisError, one_of, suggestion, whole_number
 
 CHOICES = {
     "mode": ("classic", "random"),
@@ -17,6 +17,8 @@ CHOICES = {
 }
 MATCH_FORMAT = ("match", "final_set", "no_ad")
 _CLASSIC_ONLY = ("hand_size", "open_hands", "refill")
+# The card rules that are known to have no effect beyond one point. Any other is taken to link the points.
+_WITHIN_A_POINT = {"mode", "surface", "ties", "ranks", "hand_size", "open_hands"}
 MAX_RANKS, MAX_HAND_SIZE = 13, 6
 
 
@@ -67,7 +69,7 @@ class Rules:
     def replace(self, /, **options: Any) -> Self:
         """These rules, with some options changed."""
         for name in options.keys() - OPTIONS:
-            raise CardTennisError(f"There is no option {name!r}. {hint(name, OPTIONS)}")
+            raise CardTennisError(f"There is no option {name!r}. {suggestion(name, OPTIONS)}")
         return replace(self, **options)
 
     @property
@@ -84,6 +86,21 @@ class Rules:
     def unusual(self) -> dict[str, Any]:
         """The card rules that are not at their defaults."""
         return {name: value for name, value in self.card_rules.items() if value != getattr(Rules, name)}
+
+    @property
+    def cards_only(self) -> Self:
+        """The same card rules in the default match format, so that all formats can share one result."""
+        return type(self)(**self.card_rules)
+
+    @cached_property
+    def independent_points(self) -> bool:
+        """Whether every point has a fresh deal, so that no shot matters beyond its own point."""
+        return self.unusual.keys() <= _WITHIN_A_POINT
+
+    @cached_property
+    def nothing_hidden(self) -> bool:
+        """Whether both players see every card that can decide the point."""
+        return self.open_hands and self.independent_points
 
     @cached_property
     def classic(self) -> bool:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..encoding.layout import layout
 from ..game.actions import decode_action
 from ..game.cards import RANK_NAMES, SIDES, Card
 from ..game.rules import Rules
 from ..game.umpire import Umpire
 from ..game.view import View
-from ..layout import layout
 
 _SHOT = "{} from {} to {}"
 

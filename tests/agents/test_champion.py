@@ -1,9 +1,9 @@
 import pytest
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.champion import FOLDER, NoChampion
 from card_tennis_agents.measure.exploit import exploit
-from card_tennis_agents.measure.positions import is_even_handed, reads_score
+from card_tennis_agents.measure.positions import is_symmetric, reads_score
+from card_tennis_agents.roster.champion import FOLDER, NoChampion
 from card_tennis_env import Match, Rules, observe
 
 SURFACES = ["clay", "hard", "grass"]
@@ -14,7 +14,7 @@ def test_the_champion_is_close_to_perfect(surface):
     rules = Rules(surface=surface)
     champion = load("champion", rules)
     assert not reads_score(champion, rules)
-    assert is_even_handed(champion, rules)
+    assert is_symmetric(champion, rules)
     assert exploit(champion, rules, precision=0.01).value.value < 0.001
     assert champion.metadata["measured"]["exploitability"] < 0.001
 

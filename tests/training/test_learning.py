@@ -9,7 +9,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.measure.positions import is_even_handed, reads_score, real_positions
+from card_tennis_agents.measure.positions import is_symmetric, reads_score, real_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_training import export_bot, make_vec_env
 from card_tennis_training.checkpoint import Checkpoint
@@ -62,11 +62,11 @@ def test_learning_leaves_global_generators_alone():
 
 
 @pytest.mark.parametrize("options", [{}, {"surface": "hard"}, {"surface": "grass", "open_hands": True}], ids=str)
-def test_any_network_is_even_handed_and_blind_to_the_score(options):
+def test_any_network_is_symmetric_and_blind_to_the_score(options):
     rules = Rules(**options)
     network = Network(rules, [16])
     network.layers[-1].weight.data *= 300
-    assert is_even_handed(NetworkPolicy(network), rules)
+    assert is_symmetric(NetworkPolicy(network), rules)
     assert not reads_score(NetworkPolicy(network), rules)
 
 

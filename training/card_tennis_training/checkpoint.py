@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from card_tennis_agents.files import write_whole
+from card_tennis_agents.files.output import write_whole
 from card_tennis_env import CardTennisError
 
 from .arrays import Arrays, load_weights, within

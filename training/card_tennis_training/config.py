@@ -10,7 +10,7 @@ from typing import Any, Self
 import yaml
 
 from card_tennis_env import CardTennisError
-from card_tennis_env.game.errors import hint
+from card_tennis_env.game.errors import suggestion
 
 MAX_BYTES, MAX_DEPTH = 64 * 1024, 8
 Key = tuple[str | int, ...]
@@ -70,7 +70,7 @@ def find_config(name: str) -> Path:
     shipped = {recipe.stem: recipe for recipe in sorted(folder.glob("*.yaml"))}
     if path.parent in (Path(), Path("configs")) and path.name.removesuffix(".yaml") in shipped:
         return shipped[path.name.removesuffix(".yaml")]
-    way_out = "Check the path." if path.suffix or len(path.parts) > 1 else hint(name, shipped)
+    way_out = "Check the path." if path.suffix or len(path.parts) > 1 else suggestion(name, shipped)
     raise CardTennisError(f"There is no config file or recipe called {name!r}. {way_out}")
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from card_tennis_agents.files import csv_bytes, write_whole
+from card_tennis_agents.files.output import csv_bytes, write_whole
 from card_tennis_env import CardTennisError
 
 from .config import Config
@@ -60,7 +60,7 @@ def grouped(folders: Sequence[Path]) -> dict[str, list[Curve]]:
 
 def plot(path: Path, groups: Mapping[str, Sequence[Curve]]) -> None:
     """A line for each group. Its band spans the seeds, or the 95% interval if there is only one."""
-    from card_tennis_agents.figures import figure, plain, save
+    from card_tennis_agents.files.figures import figure, plain, save
 
     drawing, axes = figure()
     lines = []

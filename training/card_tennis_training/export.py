@@ -14,9 +14,9 @@ import torch
 from torch import Tensor, nn
 
 from card_tennis_agents import load
-from card_tennis_agents.bot import FORMAT_VERSION, METADATA_KEY, Bot
-from card_tennis_agents.files import write_whole
+from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.players.bot import FORMAT_VERSION, METADATA_KEY, Bot
 from card_tennis_env import CardTennisError, Rules
 
 from .arrays import load_weights, weights_of

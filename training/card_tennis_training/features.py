@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from card_tennis_env import Rules, layout
 from card_tennis_env.batch.tables import good_replies
-from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands, upside_down
+from card_tennis_env.encoding.symmetry import OPPONENT, OWN, swap_hands, upside_down
 
 _DECISIVE = 2.0**24  # outweighs all other terms of a key
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from card_tennis_agents.policy import Policy
+from card_tennis_agents.players.policy import Policy
 from card_tennis_env import Rules
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.actions import action_count

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Self
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
-from card_tennis_agents.roster import NAMES
-from card_tennis_agents.tree.holdings import has_tree
+from card_tennis_agents.methods import Method, method_for
+from card_tennis_agents.roster.names import NAMES
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.game.errors import hint, one_of
+from card_tennis_env.game.errors import one_of, suggestion
 from card_tennis_env.game.rules import OPTIONS
 
 from .config import Config, find_config
@@ -73,7 +73,7 @@ class Recipe(BaseModel):
             raise config.error(("version",), f"{problem} Upgrade Card Tennis.")
         for name in config.values:
             if name not in cls.model_fields:
-                way_out = "It goes under rules:, indented." if name in OPTIONS else hint(name, cls.model_fields)
+                way_out = "It goes under rules:, indented." if name in OPTIONS else suggestion(name, cls.model_fields)
                 way_out = "Run it with card-tennis sweep." if name == "sweep" else way_out
                 raise config.error((name,), f"There is no setting {name!r}. {way_out}")
         try:
@@ -117,7 +117,7 @@ class Recipe(BaseModel):
             return "games", f"games times rollout is {steps:,}, and may be {MAX_ROUND:,} at most."
         if steps < 2 or steps % self.batch_size == 1:  # one step has no spread to normalise by
             return ("batch_size", f"games times rollout is {steps}, which leaves a batch of one step. Change one.")
-        if self.lessons and not (has_tree(self.rules) and self.opponent == "self"):
+        if self.lessons and not (method_for(self.rules) is Method.TREE and self.opponent == "self"):
             needs = "self-play in classic mode, hands of 3 cards at most, and neither refill nor open_hands"
             return "lessons", f"lessons needs {needs}. Set it to 0."
         return None

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from card_tennis_agents.bot import SB3_ADVICE
-from card_tennis_agents.files import write_whole
+from card_tennis_agents.files.output import write_whole
+from card_tennis_agents.players.bot import SB3_ADVICE
 from card_tennis_env import CardTennisError
 
 from .checkpoint import Checkpoint, DamagedCheckpoint

@@ -8,7 +8,7 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.files import write_whole
+from card_tennis_agents.files.output import write_whole
 from card_tennis_env import CardTennisError
 
 from .checkpoint import Checkpoint

@@ -11,11 +11,11 @@ from card_tennis_env import BatchStep, Rules, Score, View, decode_action, layout
 from card_tennis_env.agent import sample
 from card_tennis_env.batch.branches import Branches
 
-from ..bot import Bot
-from ..champion import champion
 from ..measure.evaluation import evaluate
 from ..measure.odds import match_odds
-from ..yardsticks import good_shots
+from ..players.bot import Bot
+from ..players.yardsticks import good_shots
+from ..roster.champion import champion
 from .guess import Deals, Turn, guess_deals
 
 _PLAYOUTS, _MOST_DEALS, _DEAL_PLAYOUTS = 18_000, 4000, 400
@@ -35,7 +35,7 @@ class Coach:
     """Judges positions by having both sides play on like the champion. The same question gets the same answer."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._champion = Rules(**rules.card_rules), champion(rules)
+        self._rules, self._champion = rules.cards_only, champion(rules)
 
     @cached_property
     def serve_rate(self) -> float:

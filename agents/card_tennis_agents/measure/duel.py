@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from card_tennis_env import Agent, BatchEnv, Rules
 from card_tennis_env.agent import choose
 
-from ..policy import threads_for
-from .estimates import Estimate, Totals
+from ..estimates import Estimate, Totals
+from ..players.policy import threads_for
 from .positions import reads_score
 
 # What is counted for each pair of games, from the first agent's side. Rallies of each length follow.

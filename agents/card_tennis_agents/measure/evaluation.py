@@ -10,9 +10,9 @@ from card_tennis_env import Agent, Rules, Score
 from card_tennis_env.agent import checked_agent, reseed
 from card_tennis_env.game.errors import whole_number
 
+from ..estimates import Estimate, checked_precision
 from . import duel
 from .duel import Duel, independent_points
-from .estimates import Estimate, checked_precision
 from .odds import match_odds
 
 PRECISION, MATCHES = 0.0005, 2048

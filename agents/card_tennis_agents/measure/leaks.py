@@ -6,7 +6,7 @@ import numpy as np
 
 from card_tennis_env.agent import Floats
 
-from .estimates import Estimate
+from ..estimates import Estimate
 
 STAGES = ("serve", "return", "later")
 LEAKS_A_STAGE = 2

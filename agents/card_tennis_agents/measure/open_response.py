@@ -9,8 +9,8 @@ from card_tennis_env import Agent, BatchStep, Rules
 from card_tennis_env.agent import chances
 from card_tennis_env.batch.branches import Branches
 
-from ..yardsticks import good_shots
-from .estimates import Totals
+from ..estimates import Totals
+from ..players.yardsticks import good_shots
 from .leaks import Exploitability, Leak, leak_at, worst
 
 _DEALS_AT_ONCE, _MOST_ROUNDS = 200, 250

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchEnv, Rules, layout
 from card_tennis_env.agent import Floats, Masks, chances, choose, reseed, sample
-from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands
+from card_tennis_env.encoding.symmetry import OPPONENT, OWN, swap_hands
 
-from ..yardsticks import Heuristic, Uniform
+from ..players.yardsticks import Heuristic, Uniform
 
 _GAMES, _SHOTS, _EVERY = 256, 400, 16
 _TOLERANCE = 1e-4
@@ -45,7 +45,7 @@ def reads_score(agent: Agent, rules: Rules) -> bool:
     return not _same(play(observations), play(at_love))
 
 
-def is_even_handed(agent: Agent, rules: Rules) -> bool:
+def is_symmetric(agent: Agent, rules: Rules) -> bool:
     """Whether it plays the same when either player's left and right change names."""
     observations, masks = real_positions(rules)
     plain = chances(agent, rules, observations, masks)

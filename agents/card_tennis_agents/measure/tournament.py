@@ -11,8 +11,8 @@ from card_tennis_env import Agent, CardTennisError, Rules
 from card_tennis_env.agent import reseed
 from card_tennis_env.game.errors import whole_number
 
+from ..estimates import Estimate
 from .duel import POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, independent_points
-from .estimates import Estimate
 
 POINTS_A_PAIRING = 500_000
 _ROUNDS, _T95 = 40, 2.0227  # Student's t for that many

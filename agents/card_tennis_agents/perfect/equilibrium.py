@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
 
-from ..policy import Policy
+from ..players.policy import Policy
+from ..players.yardsticks import normalised
 from ..tree.holdings import Weights, has_tree, holdings
 from ..tree.nodes import Nodes
 from ..tree.ranges import Range
-from ..yardsticks import normalised
 
 TOLERANCE = 1e-4  # the two best responses end up no further apart than this
 MOST_RANKS = {1: 13, 2: 5, 3: 3}  # by hand size: what is solved in seconds
@@ -149,7 +149,7 @@ class Equilibrium(Policy):
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)
-        self._solution = equilibrium(Rules(**rules.card_rules))
+        self._solution = equilibrium(rules.cards_only)
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         table, keys = self._solution, _keys(self.rules, observations)

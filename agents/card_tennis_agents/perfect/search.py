@@ -8,8 +8,8 @@ from card_tennis_env.batch.compiled import Array, compiled, inlined
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.game.rules import MAX_RANKS
 
-from ..policy import Policy
-from ..yardsticks import Heuristic, normalised
+from ..players.policy import Policy
+from ..players.yardsticks import Heuristic, normalised
 
 _REMEMBERED = 2**16
 _SALT = 2 * np.random.default_rng(0).integers(2**62, size=(2, 4, MAX_RANKS))  # [card or ball, slot, rank]

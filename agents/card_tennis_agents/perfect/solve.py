@@ -6,7 +6,7 @@ import numpy as np
 
 from card_tennis_env import BatchEnv, Rules
 
-from ..measure.estimates import Estimate, Totals
+from ..estimates import Estimate, Totals
 from . import piles
 from .equilibrium import equilibrium
 from .search import Search
@@ -26,7 +26,7 @@ def solve(rules: Rules, seed: int = 0) -> Value:
         return Value(Estimate(value, value - piles.TOLERANCE, value + piles.TOLERANCE), "a sum over all rallies")
     if rules.open_hands and not rules.refill:
         return _by_search(rules, seed)
-    low, high, iterations, *_ = equilibrium(Rules(**rules.card_rules))
+    low, high, iterations, *_ = equilibrium(rules.cards_only)
     return Value(Estimate((low + high) / 2, low, high), f"{iterations} iterations of regret minimisation")
 
 

@@ -67,7 +67,7 @@ class Walk:
     agent: Agent
     rules: Rules
     grain: float  # the smaller, the less is thinned; 0 is exact
-    even_handed: bool  # then one in four serves stands for all
+    symmetric: bool  # then one in four serves stands for all
     visit: Callable[[Decisions], Any]
     threads: int = 1
 
@@ -85,13 +85,13 @@ class Walk:
         opponents = Opponents(everyone, np.column_stack([deals.prior] * 2))
         serves = root.policy(self.agent, everyone)
         actions = np.arange(4 * self.rules.ranks, dtype=np.uint8)
-        if self.even_handed:
+        if self.symmetric:
             actions = actions[: 2 * self.rules.ranks : 2]
-        copies = 4 if self.even_handed else 1
+        copies = 4 if self.symmetric else 1
         first, own_serves = np.zeros(1, np.intp), serves[sample]
 
         # An even-handed agent meets a serve from the right as one from the left of the swapped holding.
-        ways = 2 if self.even_handed else 1
+        ways = 2 if self.symmetric else 1
         held = np.concatenate([own.held, deals.swapped(own.held)][:ways])
         both_ways = Range(own.starts * ways, held, np.tile(own.dealt, ways), own.source)
 

@@ -81,10 +81,10 @@ def export(
     force: Annotated[bool, Option("--force", help="Write over what is there.")] = False,
 ) -> None:
     """Write a Bot's file, and a JSON of test positions beside it."""
-    from card_tennis_agents.bot import Bot
-    from card_tennis_agents.champion import shipped, train_command
-    from card_tennis_agents.files import write_whole
-    from card_tennis_agents.samples import sample_positions
+    from card_tennis_agents.files.output import write_whole
+    from card_tennis_agents.players.bot import Bot
+    from card_tennis_agents.porting import sample_positions
+    from card_tennis_agents.roster.champion import shipped, train_command
     from card_tennis_env import CardTennisError
 
     if source == "champion":

@@ -48,8 +48,8 @@ def exploit(
 ) -> None:
     """Measure what an opponent who has studied the agent can win from it."""
     from card_tennis_agents import load
+    from card_tennis_agents.estimates import checked_precision
     from card_tennis_agents.measure import exploit as best_response
-    from card_tennis_agents.measure.estimates import checked_precision
     from card_tennis_agents.measure.positions import reads_score
 
     from ..reports import exploitability
@@ -98,7 +98,7 @@ def tournament(
 ) -> None:
     """Play a round robin on shared deals, and rate the agents."""
     from card_tennis_agents import load
-    from card_tennis_agents.figures import picture_format
+    from card_tennis_agents.files.figures import picture_format
     from card_tennis_agents.measure.tournament import round_robin
 
     from ..reports import standings

@@ -48,8 +48,8 @@ def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def rules_for(options: Options, *agents: str) -> "Rules":
     """The options, over the card rules of the first Bot named."""
-    from card_tennis_agents.bot import Bot
-    from card_tennis_agents.roster import bot_path
+    from card_tennis_agents.players.bot import Bot
+    from card_tennis_agents.roster.names import bot_path
     from card_tennis_env import Rules
 
     paths = [path for name in agents if (path := bot_path(name))]

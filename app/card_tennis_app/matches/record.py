@@ -7,10 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from card_tennis_agents.roster import bot_path
+from card_tennis_agents.roster.names import bot_path
 from card_tennis_env import Card, CardTennisError, Rules, Shot, encode_action
 from card_tennis_env.game.chance import checked_seed
-from card_tennis_env.game.errors import hint, whole_number
+from card_tennis_env.game.errors import suggestion, whole_number
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**20
@@ -49,7 +49,7 @@ class Record(NamedTuple):
         if whole_number("version", fields.pop("version"), 1) > FORMAT_VERSION:
             raise CardTennisError(f"this release reads records up to version {FORMAT_VERSION}. Upgrade Card Tennis.")
         for name in fields.keys() - cls._fields:
-            raise CardTennisError(f"a record has no {name!r}. {hint(name, cls._fields)}")
+            raise CardTennisError(f"a record has no {name!r}. {suggestion(name, cls._fields)}")
         for name, kind in zip(cls._fields, (str, dict, int, list, list), strict=True):
             if not isinstance(fields.get(name), kind):
                 raise CardTennisError(f"{name} is missing, or of the wrong kind.")

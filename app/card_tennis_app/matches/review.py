@@ -21,7 +21,7 @@ class Mistake(NamedTuple):
 
 
 def coach_for(rules: Rules) -> Coach:
-    return _coach(Rules(**rules.card_rules))
+    return _coach(rules.cards_only)
 
 
 _coach = lru_cache(maxsize=16)(Coach)

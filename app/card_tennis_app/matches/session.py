@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from card_tennis_agents import load
-from card_tennis_agents.files import write_whole
-from card_tennis_agents.guest import GUEST
+from card_tennis_agents.files.output import write_whole
+from card_tennis_agents.players.guest import GUEST
 from card_tennis_env import Agent, CardTennisError, Match, Point, Shot, View, observe
 from card_tennis_env.agent import choose
 from card_tennis_env.game.umpire import Say, Umpire

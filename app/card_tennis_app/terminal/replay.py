@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from card_tennis_agents.files import write_whole
+from card_tennis_agents.files.output import write_whole
 from card_tennis_env import CardTennisError, View
 
 from ..console import note, progress, show, table

@@ -11,8 +11,8 @@ from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, StrictInt
 
-from card_tennis_agents.champion import stand_in_note
-from card_tennis_agents.roster import bot_path
+from card_tennis_agents.roster.champion import stand_in_note
+from card_tennis_agents.roster.names import bot_path
 from card_tennis_env import CardTennisError, Rules
 
 from ..matches.record import HUMAN, Record

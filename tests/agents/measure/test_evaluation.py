@@ -4,7 +4,7 @@ import pytest
 
 from card_tennis_agents import evaluate, load
 from card_tennis_agents.measure.positions import reads_score
-from card_tennis_agents.yardsticks import Heuristic, normalised
+from card_tennis_agents.players.yardsticks import Heuristic, normalised
 from card_tennis_env import CardTennisError, Rules, layout
 from helpers import legal
 

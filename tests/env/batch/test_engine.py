@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import card_tennis_env
 from card_tennis_env import BatchEnv, CardTennisError, IllegalAction, Match, observe
 from card_tennis_env.batch import tables
-from card_tennis_env.game.chance import NEXT_MATCH, word
+from card_tennis_env.game.chance import NEXT_MATCH, random_bits
 from helpers import any_rules, lively_action
 
 
@@ -33,7 +33,7 @@ def test_the_kernel_plays_shot_for_shot_with_the_plain_game(rules, seed, reward,
         assert step.done[0] == (match.mover is None)
         paid = bool(point and (reward == "point" or match.mover is None))
         assert (step.rewards[0, expected[1]], step.rewards[0].sum()) == (paid, 0)
-        match = Match(rules, word(match.seed, NEXT_MATCH)) if match.mover is None else match
+        match = Match(rules, random_bits(match.seed, NEXT_MATCH)) if match.mover is None else match
 
 
 @given(any_rules(), st.integers(0, 2**64 - 1))

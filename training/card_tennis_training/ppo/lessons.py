@@ -45,7 +45,7 @@ def prepare_lessons(network: Network, recipe: Recipe, generator: np.random.Gener
     """The best serves and returns of some holdings, against the network as it now plays."""
     grain = _GRASS_GRAIN if network.rules.surface == "grass" else _GRAIN
     price = partial(_priced, recipe.ace_lessons)
-    walk = Walk(NetworkPolicy(network), network.rules, grain, even_handed=True, visit=price, threads=recipe.threads)
+    walk = Walk(NetworkPolicy(network), network.rules, grain, symmetric=True, visit=price, threads=recipe.threads)
     torch.set_num_threads(1)  # the walk has threads of its own
     parts = filter(None, walk.run(*holdings(network.rules).sample(recipe.lessons, generator), generator))
     torch.set_num_threads(recipe.threads)

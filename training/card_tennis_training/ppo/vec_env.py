@@ -11,7 +11,7 @@ from card_tennis_agents import load
 from card_tennis_env import Agent, BatchEnv, BatchStep
 from card_tennis_env.agent import checked_agent, reseed
 from card_tennis_env.batch.seat import let_opponent_play
-from card_tennis_env.spaces import action_space, vector_space
+from card_tennis_env.encoding.spaces import action_space, vector_space
 
 
 def make_vec_env(num_envs: int, opponent: Agent | str = "random", seed: int = 0, **options: Any) -> VecEnv:

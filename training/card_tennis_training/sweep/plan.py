@@ -6,7 +6,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from card_tennis_env import CardTennisError
-from card_tennis_env.game.errors import hint, one_of, whole_number
+from card_tennis_env.game.errors import one_of, suggestion, whole_number
 
 from ..config import Config, Key
 from ..recipe import Recipe
@@ -26,7 +26,7 @@ def plan(config: Config) -> list[Trial]:
     if not isinstance(section, dict):
         raise config.error(("sweep",), "A sweep needs a sweep: section, with settings: or seeds: under it.")
     for name in section.keys() - _DEFAULTS:
-        raise config.error(("sweep", name), f"A sweep has no {name!r}. {hint(name, _DEFAULTS)}")
+        raise config.error(("sweep", name), f"A sweep has no {name!r}. {suggestion(name, _DEFAULTS)}")
     section = _DEFAULTS | section
     base = Config({name: value for name, value in config.values.items() if name != "sweep"}, config.places)
     own_seed = Recipe.from_config(base).seed

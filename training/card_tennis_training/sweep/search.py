@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from card_tennis_agents import Estimate, evaluate, load
-from card_tennis_agents.files import csv_bytes, write_whole
+from card_tennis_agents.files.output import csv_bytes, write_whole
 from card_tennis_env import CardTennisError
 
 from ..config import Config

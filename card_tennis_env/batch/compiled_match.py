@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+from ..encoding.observation import Observation, observe
 from ..game.match import Match
 from ..game.rules import Rules
 from ..game.score import Score
 from ..game.view import View
-from ..observation import Observation, observe
 from .env import BatchEnv
 
 
-class Solo:
+class CompiledMatch:
     """The kernel answers what is asked at every step: who moves, what they see, and who won the point.
 
     For all else, such as a view or the reason why an action is illegal, the plain game catches up first.

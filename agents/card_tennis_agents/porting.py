@@ -7,7 +7,7 @@ import numpy as np
 
 from card_tennis_env import Match, View, layout, observe
 
-from .bot import Bot
+from .players.bot import Bot
 
 FORMAT_VERSION = 1
 _POSITIONS, _EVERY = 40, 7

@@ -1,6 +1,7 @@
 """A Bot: a policy in one ONNX file. docs/bots.md describes the format."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,9 @@ from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.actions import action_count
 
 from .policy import Policy
+
+# onnxruntime reports to its maker, and keeps a device id, unless this is set before it starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 FORMAT_VERSION = 1
 METADATA_KEY = "card_tennis"

@@ -6,11 +6,11 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from .game.actions import action_count, encode_action
-from .game.errors import CardTennisError
-from .game.rules import Rules
-from .game.score import Score
-from .game.view import View
+from ..game.actions import action_count, encode_action
+from ..game.errors import CardTennisError
+from ..game.rules import Rules
+from ..game.score import Score
+from ..game.view import View
 from .layout import DIRECTIONS_AHEAD, SCORE_SCALE, layout
 
 
@@ -33,7 +33,7 @@ def height(rules: Rules, rank: int) -> float:
 
 @lru_cache(maxsize=4096)
 def score_values(score: Score, seat: int) -> tuple[float, ...]:
-    """The pieces that end the observation: points, games, sets and tiebreak."""
+    """The values of the layout's SCORE_PIECES."""
     folded = score.folded()
     counts = [pair[player] for pair in (folded.points, folded.games, folded.sets) for player in (seat, 1 - seat)]
     return (*(count / SCORE_SCALE for count in counts), score.tiebreak)
@@ -79,7 +79,7 @@ def _vector(view: View, seat: int) -> NDArray[np.float32]:
     for card in view.discards:
         vector[at["discards"] + card.rank - lowest] += 1
 
-    vector[at["points"] :] = score_values(view.score, seat)
+    vector[plan.score_columns] = score_values(view.score, seat)
     return vector
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .game.actions import action_count
-from .game.rules import Rules
+from ..game.actions import action_count
+from ..game.rules import Rules
 from .layout import layout
 
 OWN, OPPONENT = 0, 1

@@ -3,8 +3,8 @@
 import numpy as np
 from gymnasium import spaces
 
-from .game.actions import action_count
-from .game.rules import Rules
+from ..game.actions import action_count
+from ..game.rules import Rules
 from .layout import layout
 
 

@@ -10,9 +10,9 @@ from card_tennis_env import Rules, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.umpire import Say
 
-from .bot import Bot
-from .policy import Policy
-from .yardsticks import Heuristic, Uniform, normalised
+from ..players.bot import Bot
+from ..players.policy import Policy
+from ..players.yardsticks import Heuristic, Uniform, normalised
 
 FOLDER = Path(__file__).with_name("champions")
 # The share of shots played at random, by (grass, refill): tuned to lose 85% and 65% of sets to the champion.
@@ -59,8 +59,8 @@ def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
         return lambda _, seed: Bot(path.read_bytes(), "champion", seed)
     if not rules.classic:
         return Uniform  # as good as any
-    from .perfect.equilibrium import Equilibrium, fits  # these load Numba, which a shipped Bot does without
-    from .perfect.search import Search
+    from ..perfect.equilibrium import Equilibrium, fits  # these load Numba, which a shipped Bot does without
+    from ..perfect.search import Search
 
     if rules.open_hands and not rules.refill:
         return Search

@@ -7,13 +7,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from ..agent import Agent, Floats, checked_agent, reseed
+from ..batch.env import BatchEnv, BatchStep
+from ..batch.seat import let_opponent_play
+from ..encoding.spaces import action_space, vector_space
+from ..game.errors import CardTennisError, one_of
 from .aec import PLAYERS
-from .agent import Agent, Floats, checked_agent, reseed
-from .batch.env import BatchEnv, BatchStep
-from .batch.seat import let_opponent_play
-from .game.errors import CardTennisError, one_of
 from .single import ILLEGAL_ACTION_RULES, warn_of_forfeit
-from .spaces import action_space, vector_space
 
 Flags = NDArray[np.bool_]
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from card_tennis_env.game.errors import one_of
 
-from .files import write_whole
+from .output import write_whole
 
 
 def figure(height: float = 4.2) -> tuple[Figure, Axes]:

@@ -7,9 +7,9 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from ..agent import Agent, ask, checked_agent, reseed
+from ..game.errors import IllegalAction, one_of
 from .aec import PLAYERS, CardTennisEnv
-from .agent import Agent, ask, checked_agent, reseed
-from .game.errors import IllegalAction, one_of
 
 Vector = NDArray[np.float32]
 ILLEGAL_ACTION_RULES = ("forfeit", "raise")

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .game.rules import Rules
+from ..game.rules import Rules
 
 RECENT_SHOTS = 8  # how many are kept in order where a rally can run through the deck
 DIRECTIONS_AHEAD = 3
 SCORE_SCALE = 10
+SCORE_PIECES = ("points", "games", "sets", "tiebreak")
 
 
 class Piece(NamedTuple):
@@ -60,9 +61,22 @@ class Layout:
         self.size = sum(lengths)
         self.low = np.repeat([piece.low for piece in self.pieces.values()], lengths).astype(np.float32)
         self.high = np.repeat([piece.high for piece in self.pieces.values()], lengths).astype(np.float32)
+        self.score_columns = self.columns(*SCORE_PIECES)
+        self.card_columns = self.columns(*(name for name in self.pieces if name not in SCORE_PIECES))
 
     def __contains__(self, name: str) -> bool:
         return name in self.pieces
+
+    def columns(self, *names: str) -> NDArray[np.intp]:
+        """The places in the vector of these pieces, in this order."""
+        spans = [self.start[name] + np.arange(prod(self.pieces[name].shape)) for name in names]
+        return np.concatenate(spans)
+
+    def at_love_all(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
+        """A copy of an observation or a batch of them, with the score taken out."""
+        copy = observations.copy()
+        copy[..., self.score_columns] = 0
+        return copy
 
     def part(self, observations: NDArray[Any], name: str) -> NDArray[np.float32]:
         """One piece of an observation or a batch of them, in its own shape. Writing to it writes through."""

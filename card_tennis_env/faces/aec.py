@@ -7,16 +7,16 @@ from gymnasium import logger, spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
-from .batch.env import REWARDS
-from .batch.solo import Solo
-from .game.chance import NEXT_MATCH, word
-from .game.errors import one_of, whole_number
-from .game.rules import Rules
-from .game.score import Score
-from .game.view import View
-from .observation import Observation
-from .render.text import describe
-from .spaces import action_space, observation_space
+from ..batch.compiled_match import CompiledMatch
+from ..batch.env import REWARDS
+from ..encoding.observation import Observation
+from ..encoding.spaces import action_space, observation_space
+from ..game.chance import NEXT_MATCH, random_bits
+from ..game.errors import one_of, whole_number
+from ..game.rules import Rules
+from ..game.score import Score
+from ..game.view import View
+from ..render.text import describe
 
 PLAYERS = ("player_0", "player_1")
 _SEATS = {"player_0": 0, "player_1": 1, "spectator": None}
@@ -54,7 +54,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         self._viewer = one_of("render_view", render_view, _SEATS)
         self._pays_points = one_of("reward", reward, REWARDS) == "point"
         self._full_info = one_of("info", info, ("full", "flat")) == "full"
-        self._match: Solo | None = None
+        self._match: CompiledMatch | None = None
         self.agents: list[str] = []
 
         self.possible_agents = list(PLAYERS)
@@ -74,11 +74,11 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         options = options or {}
         if seed is None and self._match:
-            seed = word(self._match.seed, NEXT_MATCH)
+            seed = random_bits(self._match.seed, NEXT_MATCH)
         server = options.get("server")
         if server is not None:
             server = PLAYERS.index(one_of("server", server, PLAYERS))
-        self._match = Solo(self.rules, seed, server, options.get("decks", ()))
+        self._match = CompiledMatch(self.rules, seed, server, options.get("decks", ()))
 
         self._shots = 0
         self.agents = list(PLAYERS)
@@ -146,7 +146,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
             return None
         view = self.view(self._viewer)
         if self.render_mode == "rgb_array":
-            from .render.picture import paint  # Pillow loads only for those who ask for pictures
+            from ..render.picture import paint  # Pillow loads only for those who ask for pictures
 
             return paint(view, PLAYERS)
         if self.render_mode == "ansi":
@@ -157,7 +157,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _started(self) -> Solo:
+    def _started(self) -> CompiledMatch:
         if self._match is None:
             raise RuntimeError("There is no match yet. Call reset() first.")
         return self._match

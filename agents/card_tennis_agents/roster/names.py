@@ -7,17 +7,17 @@ from os import PathLike
 from pathlib import Path
 
 from card_tennis_env import Agent, CardTennisError, Rules
-from card_tennis_env.game.errors import hint
+from card_tennis_env.game.errors import suggestion
 
-from .bot import Bot
+from ..players.bot import Bot
+from ..players.guest import GUEST, Guest
+from ..players.policy import Policy
+from ..players.yardsticks import Heuristic, Uniform
 from .champion import Slipping, champion
-from .guest import GUEST, Guest
-from .policy import Policy
-from .yardsticks import Heuristic, Uniform
 
 
 def _equilibrium(rules: Rules, seed: int | None) -> Policy:
-    from .perfect.equilibrium import Equilibrium  # loads Numba
+    from ..perfect.equilibrium import Equilibrium  # loads Numba
 
     perfect_already = not rules.classic or (rules.open_hands and not rules.refill)
     return champion(rules, seed) if perfect_already else Equilibrium(rules, seed)
@@ -57,6 +57,6 @@ def bot_path(name: str | PathLike[str]) -> Path | None:
     if path.is_dir():
         path /= "bot.onnx"
     if not path.is_file():
-        way_out = "Check the path." if path.suffix or len(path.parts) > 1 else hint(name, NAMES)
+        way_out = "Check the path." if path.suffix or len(path.parts) > 1 else suggestion(name, NAMES)
         raise CardTennisError(f"There is no agent or Bot file called {str(path)!r}. {way_out}")
     return path

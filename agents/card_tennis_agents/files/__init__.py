@@ -1,0 +1,1 @@
+"""Paths that users give, and the files that are written for them."""

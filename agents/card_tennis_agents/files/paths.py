@@ -1,0 +1,55 @@
+"""Paths as users give them, in flags, recipes or the environment."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from card_tennis_env import CardTennisError
+
+AnyPath = str | os.PathLike[str]
+_HEAD = 4096  # bytes; enough to tell what a file is
+
+
+def user_path(path: AnyPath) -> Path:
+    """With `~` expanded, which no shell does after an equals sign or inside a file."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111  # Path's own raises for an unknown user
+
+
+def names_a_folder(path: AnyPath) -> bool:
+    """Whether it is one, or is spelled as one. A `Path` has forgotten its final slash, so pass the user's text."""
+    return os.fspath(path).endswith(("/", os.sep)) or user_path(path).is_dir()
+
+
+def output_file(path: AnyPath, inputs: Iterable[Path] = ()) -> Path:
+    """Where a table, picture or the like goes. Call it before the work: it refuses what could not, or must not, be."""
+    if names_a_folder(path):
+        raise CardTennisError(f"{os.fspath(path)} is a folder. Name a file in it.")
+    file = user_path(path)
+    if file.is_file():
+        is_input = any(other.exists() and other.samefile(file) for other in inputs)
+        if kind := "an input of this command" if is_input else _stored_kind(file):
+            raise CardTennisError(f"{file} is {kind}, and would be lost. Choose another name.")
+    require_writable(file.parent)
+    return file
+
+
+def require_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made, or written to. Nothing is created."""
+    nearest = next(one for one in (folder, *folder.absolute().parents) if os.path.lexists(one))
+    if not nearest.is_dir():
+        raise CardTennisError(f"{nearest} is not a folder, so nothing can be written in it. Choose another place.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise CardTennisError(f"{nearest} is read-only. Choose another place.")
+
+
+def _stored_kind(file: Path) -> str | None:
+    """What the file is, if it is one that users keep. Its content tells, whatever its name."""
+    with file.open("rb") as content:
+        head = content.read(_HEAD)
+    if head.startswith(b"\x08"):  # ONNX opens with the tag of its IR version
+        return "a Bot"
+    if head.startswith(b"PK"):
+        return "a checkpoint or another archive"
+    if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and b'"players"' in head:
+        return "a match record"
+    return None

@@ -1,0 +1,1 @@
+"""The game as arrays: observations, masks, their spaces and their symmetries."""

@@ -1,0 +1,1 @@
+"""The game as each library wants it: PettingZoo, Gymnasium and OpenSpiel."""
