@@ -4,10 +4,11 @@ import operator
 from collections.abc import Sequence
 from typing import SupportsIndex
 
-from .actions import action_count, decode_action
-from .cards import RANK_NAMES, Side
+from .actions import action_count, decode_action, encode_action
+from .cards import RANK_NAMES, SIDES, Side
 from .chance import TOSS, checked_seed, random_bits
 from .errors import IllegalAction, whole_number
+from .notation import read_shot, write_shot
 from .rally import LastCard, Point, Shot
 from .rules import Rules
 from .score import Score
@@ -35,13 +36,48 @@ class Match:
         self._shots: tuple[Shot, ...] = ()
         self._last_cards: list[list[LastCard | None]] = [[None, None], [None, None]] if rules.refill else []
 
+    def __repr__(self) -> str:
+        changed = [f"{name}={value!r}" for name, value in self.rules.options.items() if value != getattr(Rules, name)]
+        games = " ".join(f"{first}-{second}" for first, second in self.score.games_by_set)
+        parts = [f"games {games}", "points {}-{}".format(*self.score.points)]
+        if self._shots:
+            parts.append("rally " + " ".join(str(shot.card) for shot in self._shots))
+        parts.append(f"won by player {self.score.winner}" if self.mover is None else f"player {self.mover} to move")
+        return f"<Match Rules({', '.join(changed)}), seed {self.seed}: {', '.join(parts)}>"
+
+    @property
+    def legal_actions(self) -> list[int]:
+        """What the mover may play, in rising order. None is left once the match is over."""
+        if self.mover is None:
+            return []
+        if not self.rules.classic:
+            return list(self._table.piles[self.mover])
+        hands = self._table.hands[self.mover]
+        cards = {(side, card.rank) for side in self._playable() for card in hands[side]}
+        return [encode_action(self.rules, side, rank, aim) for side, rank in sorted(cards) for aim in SIDES]
+
+    def write_shot(self, action: SupportsIndex) -> str:
+        """A legal action as a record has it: `9S LR`. In Random mode, `9S 12`, which gives the unseen card away."""
+        number = self._checked(action)
+        return write_shot(self._shot(self._hitter(), number), number)
+
+    def read_shot(self, text: str) -> int:
+        """The legal action that `write_shot` writes so."""
+        card, action = read_shot(text, self.rules)
+        dealt = self._shot(self._hitter(), self._checked(action)).card
+        if dealt != card:
+            raise IllegalAction(f"the seed deals {dealt} there, not {card}.")
+        return action
+
     def play(self, action: SupportsIndex) -> Point | None:
         """Play the mover's shot. If that ends the point, return it, with the next one already dealt."""
-        hitter, rules = self.mover, self.rules
-        if hitter is None:
-            raise IllegalAction("The match is over.")
+        hitter, rules = self._hitter(), self.rules
         number = self._checked(action)
-        shot = self._hit(hitter, number) if rules.classic else self._turn_up(hitter, number)
+        shot = self._shot(hitter, number)
+        if shot.hand is None:
+            del self._table.piles[hitter][number]
+        else:
+            self._table.hands[hitter][shot.hand].remove(shot.card)
 
         ball = self._shots[-1].card if self._shots else None
         direction = rules.direction(len(self._shots))
@@ -97,22 +133,29 @@ class Match:
             raise IllegalAction(f"An action is a whole number from 0 to {last}, not {action!r}.")
         return number
 
-    def _hit(self, hitter: int, action: int) -> Shot:
+    def _hitter(self) -> int:
+        if self.mover is None:
+            raise IllegalAction("The match is over.")
+        return self.mover
+
+    def _playable(self) -> tuple[Side, ...]:
+        aim = self._shots[-1].aim if self._shots else None
+        return SIDES if aim is None else (aim,)
+
+    def _shot(self, hitter: int, action: int) -> Shot:
+        """The shot that this action would be, if it is legal."""
+        if not self.rules.classic:
+            pile = self._table.piles[hitter]
+            if action not in pile:
+                raise IllegalAction(f"The card at position {action} has been played already.")
+            return Shot(pile[action])
         side, rank, aim = decode_action(self.rules, action)
-        if self._shots and side != self._shots[-1].aim:
+        if side not in self._playable():
             raise IllegalAction(f"The ball was aimed at the {self._shots[-1].aim} hand, not the {side}.")
-        hand = self._table.hands[hitter][side]
-        for card in hand:
+        for card in self._table.hands[hitter][side]:
             if card.rank == rank:
-                hand.remove(card)
                 return Shot(card, side, aim)
         raise IllegalAction(f"The {side} hand holds no {RANK_NAMES[rank]}.")
-
-    def _turn_up(self, hitter: int, position: int) -> Shot:
-        pile = self._table.piles[hitter]
-        if position not in pile:
-            raise IllegalAction(f"The card at position {position} has been played already.")
-        return Shot(pile.pop(position))
 
     def _can_reply(self, player: int, aim: Side | None) -> bool:
         return bool(self._table.piles[player] if aim is None else self._table.hands[player][aim])
