@@ -1,0 +1,82 @@
+import json
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from card_tennis_agents import load
+from helpers import TINY_RUN
+
+EVERY_SHOT = "".join(f"{rank} l\ny\nl\n" for rank in [*range(2, 11), *"JQKA"]) * 200
+
+
+def test_train_export_evaluate_play(command):
+    trained = command("train", *TINY_RUN, "--steps", "3e4", "--surface", "hard", "--seed", 1, "--out", "run")
+    assert "Points won" in trained.out
+    left = {path.name for path in Path("run").iterdir()}
+    assert left >= {"bot.onnx", "checkpoints", "config.yaml", "curve.csv", "curve.png", "tensorboard"}
+
+    assert command("export", "run", "--surface", "clay", "--out", "mine.onnx").code == 0
+    assert "--force" in command("export", "run", "--out", "mine.onnx").err
+    rates = []
+    for bot, surface in (("run", "hard"), ("mine.onnx", "clay")):
+        result = json.loads(command("evaluate", bot, "--against", "random", "--precision", 0.003, "--json").out)
+        assert (result["rules"]["surface"], result["point_win_rate_ci95"][0] > 0.6) == (surface, True)
+        rates.append(result["point_win_rate"])
+    assert rates[0] == pytest.approx(rates[1], abs=0.007)
+
+    assert "wins the match" in command("play", "run/bot.onnx", "--match", "game", "--seed", 1, text=EVERY_SHOT).out
+    assert command("plot", "run", "--out", "curves.png").code == 0
+    assert Image.open("curves.png").width > 800
+
+
+def test_random_mode_is_said_to_be_luck(command):
+    assert "nothing to learn" in command("train", "--mode", "random", *TINY_RUN).out
+    for name in ("evaluate", "exploit"):
+        result = command(name, "runs/default", "--precision", 0.01, "--json")
+        assert ("luck alone" in result.err, json.loads(result.out)["rules"]["mode"]) == (True, "random")
+
+
+def test_exploit_trains_an_opponent_where_it_must(command):
+    arguments = ["--refill", "--ranks", 9, "--match", "game", "--steps", 6e5, "--precision", 0.005, "--json"]
+    result = json.loads(command("exploit", "heuristic", *arguments).out)
+    assert (result["lower_bound"], result["exploitability_ci95"][0] > 0) == (True, True)
+
+
+def test_the_champion_is_exported_with_test_positions(command):
+    assert command("export", "champion", "--surface", "hard").code == 0
+    assert load("champion_hard.onnx").rules.surface == "hard"
+    assert len(json.loads(Path("champion_hard.positions.json").read_text())["positions"]) == 40
+
+
+@pytest.mark.parametrize(("name", "way_out"), [("model.zip", "export_bot"), ("bot.onnx", "a Bot already")])
+def test_export_knows_what_it_was_given_instead(command, name, way_out):
+    Path(name).touch()
+    assert way_out in command("export", name).err
+
+
+def test_a_run_takes_its_rules_from_its_bot_and_resumes_without_it(command):
+    command("export", "champion", "--surface", "grass", "--out", "start.onnx")
+    train = ["train", *TINY_RUN[:-2], "--set", "hidden=[256, 128]", "--start-from", "start.onnx", "--match", "point"]
+    assert "on grass" in command(*train, "--steps", 1).out
+    Path("start.onnx").unlink()
+    assert "on grass" in command("train", "--resume", "--steps", 1000).out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "why"),
+    [
+        ("train ~run.yaml", "Check the path"),
+        ("train absent", "no config"),
+        ("train --steps many", "steps"),
+        ("train --set entropy", "NAME=VALUE"),
+        ("export champion --ranks 9", "card-tennis train --ranks 9"),
+        ("export absent", "no checkpoint"),
+        ("plot absent", "curve.csv"),
+        ("sweep default", "sweep: section"),
+    ],
+)
+def test_bad_input_gets_one_line_and_a_failing_exit(command, arguments, why):
+    result = command(*arguments.split())
+    assert (result.code, result.out, result.err.count("\n")) == (1, "", 1)
+    assert why in result.err
