@@ -21,8 +21,10 @@ from .game.rally import Point, Shot
 from .game.rules import Rules
 from .game.score import Score
 from .game.view import View
+from .tasks import TASKS
 
 __all__ = [
+    "TASKS",
     "Agent",
     "BatchEnv",
     "BatchStep",
