@@ -1,4 +1,4 @@
-"""What an agent is, and how any agent is asked for a batch of actions."""
+"""What an agent is, and how it is asked. It only ever gets copies, so one that edits its input harms nothing."""
 
 from typing import Any, Protocol
 
@@ -12,16 +12,24 @@ from .render.text import position
 
 Floats = NDArray[np.float32]
 Masks = NDArray[np.int8]
+_SUM_TOLERANCE = 1e-3  # wide enough for half precision, too narrow to hide a lost action
 
 
 class Agent(Protocol):
-    """Anything that picks an action. It may add `reset(seed)` and `probabilities(observations, masks)`."""
+    """Anything that picks an action. It may add `reset(seed)` and `probabilities(observations, masks)`.
+
+    With `probabilities` it promises to need no memory. Without, it sees whole matches in order, each after a `reset`.
+    """
 
     def act(self, observation: Observation) -> int: ...
 
 
 def name_of(agent: object) -> str:
     return str(getattr(agent, "name", type(agent).__name__))
+
+
+def may_remember(agent: object) -> bool:
+    return not hasattr(agent, "probabilities")
 
 
 def checked_agent(agent: Any, rules: Rules) -> Agent:
@@ -34,6 +42,15 @@ def checked_agent(agent: Any, rules: Rules) -> Agent:
     return agent  # type: ignore[no-any-return]
 
 
+def require_same_cards(agent: object, made_for: Rules, rules: Rules) -> None:
+    own, asked = made_for.card_rules, rules.card_rules
+    if differences := [f"{name}={own[name]}, not {asked[name]}" for name in own if own[name] != asked[name]]:
+        raise CardTennisError(
+            f"{name_of(agent)} was made for {'; '.join(differences)}. "
+            "Play it by its own rules, or load or train an agent for these."
+        )
+
+
 def reseed(agent: object, seed: int) -> None:
     if hasattr(agent, "reset"):
         agent.reset(seed)
@@ -42,8 +59,8 @@ def reseed(agent: object, seed: int) -> None:
 def choose(
     agent: Agent, rules: Rules, observations: Floats, masks: Masks, generator: np.random.Generator
 ) -> NDArray[np.int64]:
-    """A legal action for each row: in one call if the agent has `probabilities`, and otherwise in a loop."""
-    if len(masks) and hasattr(agent, "probabilities"):
+    """A legal action for each row. If the rows are from several matches, go through a `BatchAgent`."""
+    if len(masks) and not may_remember(agent):
         return sample(chances(agent, rules, observations, masks), generator.random(len(masks), np.float32))
     rows = zip(observations, masks, strict=True)
     return np.array([ask(agent, rules, {"observation": row, "action_mask": mask}) for row, mask in rows], np.int64)
@@ -64,11 +81,11 @@ def ask(agent: Agent, rules: Rules, observation: Observation) -> int:
 
 def chances(agent: Any, rules: Rules, observations: Floats, masks: Masks) -> Floats:
     """The agent's probabilities, if each row is a distribution over the legal actions."""
-    rows = np.asarray(agent.probabilities(observations, masks), np.float32)
+    rows = np.asarray(agent.probabilities(observations.copy(), masks.copy()), np.float32)
     if rows.shape != masks.shape:
         raise CardTennisError(f"{name_of(agent)} gave probabilities of shape {rows.shape}, not {masks.shape}.")
     legal: Floats = rows * masks
-    sound = np.abs(legal @ np.ones(masks.shape[1], np.float32) - 1) < 1e-3
+    sound = np.abs(legal @ np.ones(masks.shape[1], np.float32) - 1) < _SUM_TOLERANCE
     if not sound.all() or legal.min(initial=0) < 0:
         row = int(np.argmin(sound & (legal >= 0).all(axis=1)))
         finite = np.isfinite(rows[row]).all()
@@ -84,6 +101,17 @@ def sample(probabilities: Floats, draws: Floats) -> NDArray[np.int64]:
     marks = (1 - draws[:, None]) * totals[:, -1:]
     actions: NDArray[np.int64] = (totals >= marks).argmax(axis=1)
     return actions
+
+
+def sample_one(agent: Any, rules: Rules, vector: Floats, mask: Masks, generator: np.random.Generator) -> int:
+    """What `choose` picks for one row, in a third of the time: with so few numbers, each NumPy call counts."""
+    rows = np.asarray(agent.probabilities(vector[None].copy(), mask[None].copy()), np.float32)
+    if rows.shape == (1, len(mask)):
+        legal = rows[0] * mask
+        totals = legal.cumsum()
+        if abs(totals[-1] - 1) < _SUM_TOLERANCE and legal[legal.argmin()] >= 0:
+            return int(totals.searchsorted((1 - generator.random(dtype=np.float32)) * totals[-1]))
+    return int(choose(agent, rules, vector[None], mask[None], generator)[0])  # which names the fault
 
 
 def _blame(agent: object, fault: str, rules: Rules, vector: Floats, mask: Masks) -> IllegalAction:

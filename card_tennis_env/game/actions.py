@@ -4,7 +4,7 @@ A Classic action is `(hand * ranks + rank_index) * 2 + aim`. A *rank* is 2 to 14
 counts from 0, the lowest in the deck. The helpers that end in `_of` take one number or an array, and check nothing.
 """
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .cards import ACE, SIDES, Side
 from .errors import IllegalAction
@@ -33,8 +33,7 @@ def decode_action(rules: Rules, action: int) -> tuple[Side, int, Side]:
 
 
 def action_of(rules: Rules, hand: Numbers | int, rank_index: Numbers, aim: Numbers | int) -> Numbers:
-    card: Numbers = hand * rules.ranks + rank_index
-    return aimed(card, aim)
+    return aimed(cast(Numbers, hand * rules.ranks + rank_index), aim)
 
 
 def aimed(card: Numbers, aim: Numbers | int) -> Numbers:

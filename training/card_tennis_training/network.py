@@ -55,7 +55,7 @@ class Network(nn.Module):
 class NetworkPolicy(Policy):
     """A network as an agent, without exporting it."""
 
-    name = "The network in training"
+    name, thread_safe = "The network in training", True
 
     def __init__(self, network: Network) -> None:
         super().__init__(network.rules)

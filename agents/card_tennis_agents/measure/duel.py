@@ -6,64 +6,98 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from card_tennis_env import Agent, BatchEnv, Rules
-from card_tennis_env.agent import choose
+from card_tennis_env import Agent, BatchEnv, BatchStep, Rules
+from card_tennis_env.agent import may_remember
+from card_tennis_env.batch_agent import BatchAgent, can_be_copied
 
 from ..estimates import Estimate, Totals
+from ..limits import MOST_POINTS
 from ..players.policy import threads_for
 from .positions import reads_score
 
-# What is counted for each pair of games, from the first agent's side. Rallies of each length follow.
-SERVES, RETURNS, SERVES_WON, RETURNS_WON, POINTS, SHOTS, MATCHES, MATCHES_WON, RALLIES = range(9)
+# What is counted for each pair of matches, from the first agent's side. Rallies of each length follow.
+SERVES, RETURNS, SERVES_WON, RETURNS_WON, POINTS, SHOTS, MATCHES, MATCHES_WON, CUT_OFF, RALLIES = range(10)
 LENGTHS = range(2, 8)  # the last stands for all longer ones too
+_MOST_COPIES = 128  # of an agent that may remember: more would take memory, and save little time
+
+Counts = NDArray[np.float64]
 
 
-def independent_points(agents: Sequence[Agent], rules: Rules) -> bool:
-    """Whether a single point, at love-all, stands for every point of a match."""
-    return not rules.refill and not any(reads_score(agent, rules) for agent in agents)
+def one_point_stands_for_all(agents: Sequence[Agent], rules: Rules) -> bool:
+    """Whether a single point, at love-all, tells how every point of a match goes."""
+    if not rules.independent_points or any(map(may_remember, agents)):
+        return False
+    return not any(reads_score(agent, rules) for agent in agents)
 
 
 class Duel:
-    """Rounds of mirrored pairs of matches. Each is played to its end, or short ones would count too often."""
+    """Rounds of mirrored pairs of matches. Each is played to its end, or short ones would count too often.
+
+    A match that reaches MOST_POINTS is cut off there, and counts as drawn.
+    """
 
     def __init__(self, agent: Agent, against: Agent, rules: Rules, pairs: int) -> None:
         self._agents, self._rules, self.pairs = (agent, against), rules, pairs
         self.totals = Totals(RALLIES + len(LENGTHS))
+        self._games_at_once = 2 * pairs
+        if remembering := list(filter(may_remember, self._agents)):
+            self._games_at_once = min(2 * pairs, _MOST_COPIES) if all(map(can_be_copied, remembering)) else 1
+        self._seats = [BatchAgent(one, rules, self._games_at_once) for one in self._agents]
+        self._threads = 1 if remembering else threads_for(*self._agents)
 
     @property
     def point_win_rate(self) -> Estimate:
         return self.totals.ratio((SERVES_WON, SERVES), (RETURNS_WON, RETURNS))
 
-    def play(self, seeds: Sequence[np.random.SeedSequence]) -> Iterator[NDArray[np.float64]]:
+    def play(self, seeds: Sequence[np.random.SeedSequence]) -> Iterator[Counts]:
         """Play a round for each seed, and yield its sums. They do not depend on the number of threads."""
-        pool = ThreadPoolExecutor(threads := threads_for(*self._agents))
+        pool = ThreadPoolExecutor(self._threads)
         try:
-            for counts in (pool.map if threads > 1 else map)(self._round, seeds):
+            for counts in (pool.map if self._threads > 1 else map)(self._round, seeds):
                 self.totals.add(counts)
                 yield counts.sum(axis=0)
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _round(self, seed: np.random.SeedSequence) -> NDArray[np.float64]:
+    def _round(self, seed: np.random.SeedSequence) -> Counts:
+        """[pair, column]"""
         generator, pairs = np.random.default_rng(seed), self.pairs
-        env = BatchEnv(2 * pairs, **self._rules.options)
         deals = np.tile(generator.integers(2**64, size=pairs, dtype=np.uint64), 2)
-        step = env.reset(deals, mirrored=np.arange(2 * pairs) >= pairs)
-        counts = np.zeros((2 * pairs, len(self.totals.sums)))
-        playing, actions = np.ones(2 * pairs, bool), np.zeros(2 * pairs, np.int64)
-        while playing.any():
-            for seat, agent in enumerate(self._agents):
-                rows = np.flatnonzero(playing & (step.player == seat))
-                position = step.observation[rows], step.action_mask[rows]
-                actions[rows] = choose(agent, env.rules, *position, generator)
-            step = env.step(actions, where=playing)
-            rows = np.flatnonzero(step.point_length)
-            server, length = step.point_server[rows], step.point_length[rows]
-            counts[rows, SERVES + server] += 1
-            counts[rows, SERVES_WON + server] += step.point_winner[rows] == 0
-            counts[rows, SHOTS] += length
-            counts[rows, RALLIES + np.minimum(length, LENGTHS[-1]) - LENGTHS[0]] += 1
-            counts[step.done, MATCHES_WON] = step.point_winner[step.done] == 0
-            playing &= ~step.done
-        counts[:, POINTS], counts[:, MATCHES] = counts[:, SERVES] + counts[:, RETURNS], 1
+        mirrored = np.arange(2 * pairs) >= pairs
+        batches = [slice(first, first + self._games_at_once) for first in range(0, 2 * pairs, self._games_at_once)]
+        counts = np.vstack([self._matches(deals[games], mirrored[games], generator) for games in batches])
         return counts[:pairs] + counts[pairs:]
+
+    def _matches(
+        self, deals: NDArray[np.uint64], mirrored: NDArray[np.bool_], generator: np.random.Generator
+    ) -> Counts:
+        """[match, column]"""
+        env = BatchEnv(len(deals), **self._rules.options)
+        step = env.reset(deals, mirrored=mirrored)
+        for seat in self._seats:
+            seat.new_matches()
+        counts = np.zeros((len(deals), len(self.totals.sums)))
+        playing, actions = np.ones(len(deals), bool), np.zeros(len(deals), np.int64)
+        while playing.any():
+            for player, seat in enumerate(self._seats):
+                games = np.flatnonzero(playing & (step.player == player))
+                actions[games] = seat.choose(games, step.observation[games], step.action_mask[games], generator)
+            step = env.step(actions, where=playing)
+            _count(step, counts)
+            playing &= ~step.done & (counts[:, POINTS] < MOST_POINTS)
+        cut_off = counts[:, MATCHES] == 0
+        counts[np.ix_(cut_off, [MATCHES, MATCHES_WON, CUT_OFF])] = 1, 0.5, 1
+        return counts
+
+
+def _count(step: BatchStep, counts: Counts) -> None:
+    """Add the points and matches that this step ended."""
+    games = np.flatnonzero(step.point_length)
+    length, serving, won = step.point_length[games], step.point_server[games] == 0, step.point_winner[games] == 0
+    counts[games, POINTS] += 1
+    counts[games, np.where(serving, SERVES, RETURNS)] += 1
+    counts[games[won], np.where(serving, SERVES_WON, RETURNS_WON)[won]] += 1
+    counts[games, SHOTS] += length
+    counts[games, RALLIES + np.minimum(length, LENGTHS[-1]) - LENGTHS[0]] += 1
+    counts[step.done, MATCHES] = 1
+    counts[step.done & (step.point_winner == 0), MATCHES_WON] = 1

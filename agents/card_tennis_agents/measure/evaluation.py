@@ -7,17 +7,19 @@ from math import ceil
 import numpy as np
 
 from card_tennis_env import Agent, Rules, Score
-from card_tennis_env.agent import checked_agent, reseed
+from card_tennis_env.agent import checked_agent, may_remember, reseed
 from card_tennis_env.game.errors import whole_number
 
 from ..estimates import Estimate, checked_precision
 from . import duel
-from .duel import Duel, independent_points
+from .duel import Duel, one_point_stands_for_all
 from .odds import match_odds
 
 PRECISION, MATCHES = 0.0005, 2048
-_POINT_PAIRS, _MATCH_PAIRS = 4096, 512  # in one round
-_ROUNDS_AT_ONCE = 32
+# Pairs in one round. More are quicker by the point, and overshoot a rough precision by more.
+_POINT_PAIRS, _MATCH_PAIRS = 4096, 512
+_ACTING_PAIRS = 64  # for an agent that is asked one position at a time, and gains nothing from more
+_ROUNDS_AT_ONCE = 32  # between two looks at the interval; enough to keep the threads busy
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Evaluation:
     rally_lengths: dict[int, Estimate]  # the share of points with so many shots; the last holds all longer
     points: int
     matches: int
+    cut_off: int = 0  # matches that had no winner after MOST_POINTS, and count as drawn
 
 
 def evaluate(
@@ -48,18 +51,19 @@ def evaluate(
     """Play until `point_win_rate` has a 95% interval of ± `precision`, and at least `matches` matches.
 
     Where points are independent, the point rates come from single points and the matches are played apart.
-    With `refill`, or an agent that reads the score, every figure comes from whole matches.
+    Where they are not, or an agent reads the score or may remember, every figure comes from whole matches.
     """
     precision, seed = checked_precision(precision), whole_number("seed", seed, 0)
     match_pairs = ceil(whole_number("matches", matches, 0) / 2)
     agents = checked_agent(agent, rules), checked_agent(against, rules)
-    independent = independent_points(agents, rules)
+    single_points = one_point_stands_for_all(agents, rules)
     for seat, player in enumerate(agents):
         reseed(player, 2 * seed + seat)
     point_seeds, match_seeds = np.random.SeedSequence(seed).spawn(2)
 
-    by_match = by_point = Duel(*agents, rules, _MATCH_PAIRS)
-    if independent:
+    remembers = any(map(may_remember, agents))
+    by_match = by_point = Duel(*agents, rules, _ACTING_PAIRS if remembers else _MATCH_PAIRS)
+    if single_points:
         by_point = Duel(*agents, rules.replace(match="point"), _POINT_PAIRS)
     totals, wanted = by_point.totals, 1
     while wanted > totals.rows:
@@ -70,25 +74,29 @@ def evaluate(
             on_progress(min(totals.rows / wanted, 1.0))
 
     if (lacking := match_pairs - by_match.totals.rows) > 0:
-        rounds = ceil(lacking / _MATCH_PAIRS)
+        rounds = ceil(lacking / by_match.pairs)
         by_match.pairs = ceil(lacking / rounds)
         list(by_match.play(match_seeds.spawn(rounds)))
 
     played = by_match.totals
     serving, returning = (duel.SERVES_WON, duel.SERVES), (duel.RETURNS_WON, duel.RETURNS)
     rate, on_serve = by_point.point_win_rate, totals.ratio(serving)
+    cut_off = int(played.sums[duel.CUT_OFF])
+    # An agent that may remember cannot be asked whether it reads the score, so it gets the prediction too.
+    predicts = single_points or (rules.independent_points and remembers)
     return Evaluation(
         point_win_rate=rate,
         serve_win_rate=on_serve,
         return_win_rate=totals.ratio(returning),
         match_win_rate=played.ratio((duel.MATCHES_WON, duel.MATCHES)) if played.rows else None,
-        match_odds=_odds(rules, rate, on_serve.value) if independent and match_pairs else None,
+        match_odds=_odds(rules, rate, on_serve.value) if predicts and match_pairs and not cut_off else None,
         rally_length=totals.ratio((duel.SHOTS, duel.POINTS), most=np.inf),
         rally_lengths={
             shots: totals.ratio((duel.RALLIES + place, duel.POINTS)) for place, shots in enumerate(duel.LENGTHS)
         },
         points=int(totals.sums[duel.POINTS]),
         matches=int(played.sums[duel.MATCHES]),
+        cut_off=cut_off,
     )
 
 

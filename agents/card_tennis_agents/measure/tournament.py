@@ -12,7 +12,7 @@ from card_tennis_env.agent import reseed
 from card_tennis_env.game.errors import whole_number
 
 from ..estimates import Estimate
-from .duel import POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, independent_points
+from .duel import POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, one_point_stands_for_all
 
 POINTS_A_PAIRING = 500_000
 _ROUNDS, _T95 = 40, 2.0227  # Student's t for that many
@@ -44,7 +44,7 @@ def round_robin(
     if len(names) < 2:
         raise CardTennisError("A tournament needs two different agents or more.")
     pairs = whole_number("points", points, 10_000, 10**8) / 2 / _ROUNDS
-    if independent_points(players, rules):
+    if one_point_stands_for_all(players, rules):
         rules = rules.replace(match="point")
     else:
         rules, pairs = rules.replace(match="set"), pairs / _POINTS_A_SET

@@ -147,6 +147,8 @@ def _keys(rules: Rules, observations: Floats) -> NDArray[np.uint64]:
 class Equilibrium(Policy):
     """`equilibrium`: solves the game when it is made."""
 
+    thread_safe = True
+
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)
         self._solution = equilibrium(rules.cards_only)

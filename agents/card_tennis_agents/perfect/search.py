@@ -18,6 +18,8 @@ _SALT = 2 * np.random.default_rng(0).integers(2**62, size=(2, 4, MAX_RANKS))  # 
 class Search(Policy):
     """Plays any shot that wins by force. With none, it plays `heuristic`, and hopes."""
 
+    thread_safe = True
+
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)
         self._hopeful = Heuristic(rules)
@@ -25,6 +27,7 @@ class Search(Policy):
         self._replies = good_replies(rules)[ways] @ 2 ** np.arange(rules.ranks)  # [shot, ball]: a bit a rank
 
     def winning_shots(self, observations: Floats, masks: Masks) -> Masks:
+        self._check_batch(observations, masks)
         plan = layout(self.rules)
         hands = np.hstack([plan.part(observations, name) for name in ("hands", "opponent_hands")])
         played = np.count_nonzero(plan.part(observations, "shot_ranks"), axis=1)

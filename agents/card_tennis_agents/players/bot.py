@@ -32,6 +32,8 @@ _EXTERNAL_DATA = re.compile(rb"[\x08\x00]location")
 class Bot(Policy):
     """The bytes of a Bot file, ready to play. `name` is for messages."""
 
+    thread_safe = True
+
     def __init__(self, model: bytes, name: str, seed: int | None = None) -> None:
         self.model, self.name = model, name
         self._session = _open(model, name)
@@ -65,12 +67,17 @@ class Bot(Policy):
 
     def _run(self, output: str, observations: Floats, masks: Masks) -> Floats:
         observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)
-        parts = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(masks), _ROWS_AT_ONCE)]
-        feeds = [{"observation": observations[rows], "action_mask": masks[rows]} for rows in parts]
+        self._check_batch(observations, masks)
+        if len(masks) > _ROWS_AT_ONCE:
+            parts = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(masks), _ROWS_AT_ONCE)]
+            return np.concatenate([self._run(output, observations[rows], masks[rows]) for rows in parts])
+        if not len(masks):
+            return np.zeros(masks.shape if output == "probabilities" else 0, np.float32)
         try:
-            return np.concatenate([self._session.run([output], feed)[0] for feed in feeds] or [masks])
+            result: Floats = self._session.run([output], {"observation": observations, "action_mask": masks})[0]
         except Exception as error:  # onnxruntime's errors share no narrower base class
             raise CardTennisError(f"{self.name} does not run on this input: {error}") from None
+        return result
 
     def _read_metadata(self) -> tuple[dict[str, Any], Rules]:
         try:

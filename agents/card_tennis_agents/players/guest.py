@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from card_tennis_env import CardTennisError, Observation, Rules
-from card_tennis_env.agent import checked_agent
+from card_tennis_env.agent import checked_agent, require_same_cards
 from card_tennis_env.render.text import position
 
 GUEST = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
@@ -27,14 +27,21 @@ class Guest:
         module = self._call("could not be imported", importlib.import_module, module_name)
         if not callable(factory := getattr(module, factory_name, None)):
             raise CardTennisError(f"{module_name} has no function or class called {factory_name}. Check the name.")
-        self._agent = checked_agent(self._call("failed as factory(rules, seed)", factory, rules, seed), rules)
-        for method in ("reset", "probabilities"):
-            if hasattr(self._agent, method):
-                setattr(self, method, partial(self._call, f"failed in {method}()", getattr(self._agent, method)))
+        self.__wrapped__ = checked_agent(self._call("failed as factory(rules, seed)", factory, rules, seed), rules)
+        self.thread_safe = getattr(self.__wrapped__, "thread_safe", False)
+
+    def __getattr__(self, method: str) -> Any:
+        """It has the optional methods that the agent has."""
+        if method not in ("reset", "probabilities"):
+            raise AttributeError(method)
+        return partial(self._call, f"failed in {method}()", getattr(self.__wrapped__, method))
+
+    def require_rules(self, rules: Rules) -> None:
+        require_same_cards(self, self.rules, rules)
 
     def act(self, observation: Observation) -> int:
         try:
-            return self._agent.act(observation)
+            return self.__wrapped__.act(observation)
         except Exception as error:
             raise self._blame(f"failed {position(self.rules, observation['observation'])}", error) from error
 

@@ -2,18 +2,33 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
 
 import numpy as np
 
-from card_tennis_env import CardTennisError, IllegalAction, Observation, Rules
-from card_tennis_env.agent import Floats, Masks, choose, name_of
+from card_tennis_env import CardTennisError, IllegalAction, Observation, Rules, layout
+from card_tennis_env.agent import Floats, Masks, name_of, require_same_cards, sample_one
+from card_tennis_env.encoding.layout import DIRECTIONS_AHEAD
+from card_tennis_env.game.actions import action_count
+
+_MOST_THREADS = 8  # beyond this they mostly wait for Python's lock
 
 
 class Policy(ABC):
-    """An agent that samples: always taking its likeliest action would make a mixed strategy exploitable."""
+    """An agent with no memory, for these rules. Subclass it, and write `probabilities`.
+
+    It samples: always taking its likeliest action would make a mixed strategy exploitable.
+    """
+
+    thread_safe = False  # set it if `probabilities` may run in several threads at once, and measuring will use them
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         self.rules = rules
+        self._shapes = (layout(rules).size,), (action_count(rules),)
+        start = layout(rules).start["directions"]
+        self._directions_at, self._known_directions = slice(start, start + DIRECTIONS_AHEAD), _directions(rules)
         self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
@@ -21,24 +36,55 @@ class Policy(ABC):
 
     def require_rules(self, rules: Rules) -> None:
         """Refuse card rules other than its own. Any match format will do."""
-        own, asked = self.rules.card_rules, rules.card_rules
-        if differences := [f"{name}={own[name]}, not {asked[name]}" for name in own if own[name] != asked[name]]:
-            raise CardTennisError(
-                f"{name_of(self)} was made for {'; '.join(differences)}. "
-                "Play it by its own rules, or load or train an agent for these."
-            )
+        require_same_cards(self, self.rules, rules)
 
     def act(self, observation: Observation) -> int:
-        vector, mask = observation["observation"], observation["action_mask"]
-        if not mask.any():
+        vector, mask = _vector_and_mask(observation)
+        self._check_position(vector, mask)
+        if not mask[mask.argmax()]:
             raise IllegalAction("No action is legal: it is not this seat's turn.")
-        return int(choose(self, self.rules, vector[None], mask[None], self._generator)[0])
+        return sample_one(self, self.rules, vector, mask, self._generator)
 
     @abstractmethod
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        """The chance of each action, a row for each observation. Safe to call from several threads."""
+        """[row, action]: the chance of each action, given [row, size] observations and [row, action] masks."""
+
+    def _check_position(self, vector: Floats, mask: Masks) -> None:
+        """Refuse one that is plainly from other rules."""
+        self._check_shapes(vector.shape, mask.shape)
+        if tuple(vector[self._directions_at].tolist()) not in self._known_directions:
+            self._meet_other_rules(f"plays on {self.rules.surface}, and this position is from another surface")
+
+    def _check_batch(self, observations: Floats, masks: Masks) -> None:
+        self._check_shapes(observations.shape[1:], masks.shape[1:])
+
+    def _check_shapes(self, vector: tuple[int, ...], mask: tuple[int, ...]) -> None:
+        if (vector, mask) != self._shapes:
+            wanted = "an observation of shape {} and a mask of {}".format(*self._shapes)
+            self._meet_other_rules(f"takes {wanted}, not {vector} and {mask}", same_actions=mask == self._shapes[1])
+
+    def _meet_other_rules(self, fault: str, same_actions: bool = True) -> None:
+        raise CardTennisError(f"{name_of(self)} {fault}. Load it for the rules in play: load(name, rules).")
 
 
 def threads_for(*agents: object) -> int:
-    """How many threads may ask these agents at once. Only ours are known to be safe."""
-    return min(os.cpu_count() or 1, 8) if all(isinstance(agent, Policy) for agent in agents) else 1
+    """How many threads may ask these agents at once."""
+    if not all(getattr(agent, "thread_safe", False) for agent in agents):
+        return 1
+    return min(os.cpu_count() or 1, _MOST_THREADS)
+
+
+def _vector_and_mask(observation: Any) -> tuple[Floats, Masks]:
+    if not (isinstance(observation, Mapping) and "observation" in observation and "action_mask" in observation):
+        raise CardTennisError(
+            f'act() takes a dict with "observation" and "action_mask", and this {type(observation).__name__} is none. '
+            'With Gymnasium, pass {"observation": vector, "action_mask": info["action_mask"]}.'
+        )
+    return np.asarray(observation["observation"]), np.asarray(observation["action_mask"])
+
+
+@cache
+def _directions(rules: Rules) -> frozenset[tuple[int, ...]]:
+    """Every value that the observation's `directions` takes on this surface."""
+    shots = range(len(rules.deck))
+    return frozenset(tuple(rules.direction(shot + ahead) for ahead in range(DIRECTIONS_AHEAD)) for shot in shots)

@@ -1,58 +1,78 @@
 """The two agents that every strength figure is measured against. Their play must never change."""
 
+import warnings
+
 import numpy as np
 
-from card_tennis_env import Rules, layout
+from card_tennis_env import Rules, Side, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.batch.tables import good_replies
+from card_tennis_env.encoding.by_action import for_both_hands, for_each_action, with_aim
 
 from .policy import Policy
 
+_NOT_HELD = np.int8(127)  # comes after every card in the order of preference
+
 
 class Uniform(Policy):
-    """`random`: every legal action alike."""
+    """`random`: every legal action alike. It reads only the mask, so any rules will do."""
+
+    thread_safe = True
 
     def require_rules(self, rules: Rules) -> None:
-        """It reads only the mask, so any will do."""
+        pass
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         return normalised(masks)
+
+    def _check_position(self, vector: Floats, mask: Masks) -> None:
+        pass
 
 
 class Heuristic(Policy):
     """`heuristic`: the good card that is hardest to answer, aimed at the hand with fewer cards."""
 
+    name, thread_safe = "heuristic", True
+
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)
         good = good_replies(rules)
-        answers = good.sum(axis=2)  # [direction + 1, rank]: how many ranks can answer it
-        # With no good card it gives up the worst serve. Any good card ranks ahead of any such.
+        answers = good.sum(axis=2)  # [direction + 1, rank index]: how many ranks can answer it
+        # With no good card it gives up the worst serve. Any good card comes ahead of any such.
         giving_up = 2 * rules.ranks + 1 - answers[rules.direction(1) + 1]
-        # [direction + 1, next direction + 1, ball, rank]: the lowest is played
-        self._order = np.where(good[:, None], answers[None, :, None], giving_up).astype(np.int8)
+        # [direction + 1, next direction + 1, ball, card]: the lowest is played
+        self._order = for_both_hands(np.where(good[:, None], answers[None, :, None], giving_up).astype(np.int8))
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        self._check_batch(observations, masks)
         if not self.rules.classic:
             return normalised(masks)
         plan = layout(self.rules)
         now, then = (plan.part(observations, "directions")[:, :2].astype(np.intp) + 1).T
-        order = np.tile(self._order[now, then, plan.part(observations, "ball").argmax(axis=1)], 2)
-        order = np.where(masks[:, ::2], order, np.int8(127))  # [row, hand * ranks + rank]
+        order = self._order[now, then, plan.part(observations, "ball").argmax(axis=1)]
+        order = np.where(with_aim(masks, Side.LEFT), order, _NOT_HELD)
         cards = normalised(order == order.min(axis=1, keepdims=True))
 
-        left, right = plan.part(observations, "sizes")[:, 1].T
-        aims_left = (1 + np.sign(right - left)[:, None]) / 2
+        left_size, right_size = plan.part(observations, "sizes")[:, 1].T
+        aims_left = (1 + np.sign(right_size - left_size)[:, None]) / 2  # 1, 0, or a half if they are equal
         probabilities = np.empty(masks.shape, np.float32)
-        probabilities[:, 0::2], probabilities[:, 1::2] = cards * aims_left, cards * (1 - aims_left)
+        with_aim(probabilities, Side.LEFT)[:] = cards * aims_left
+        with_aim(probabilities, Side.RIGHT)[:] = cards * (1 - aims_left)
         return probabilities
+
+    def _meet_other_rules(self, fault: str, same_actions: bool = True) -> None:
+        """It reads so little that it plays some other rules rightly, and programs may rely on that."""
+        if not same_actions:
+            super()._meet_other_rules(fault)
+        warnings.warn(f"heuristic {fault}, so it may play badly. Load it for the rules in play.", stacklevel=2)
 
 
 def good_shots(rules: Rules, observations: Floats, masks: Masks) -> Floats:
     """[row, action]: 1 for each legal Classic action that is no miss."""
     plan = layout(rules)
-    direction, ball = (plan.part(observations, "directions")[:, 0], plan.part(observations, "ball").argmax(axis=1))
-    by_action = np.tile(good_replies(rules).repeat(2, axis=2), 2).astype(np.float32)
-    good: Floats = by_action[direction.astype(np.intp) + 1, ball] * masks
+    direction = plan.part(observations, "directions")[:, 0].astype(np.intp)
+    ball = plan.part(observations, "ball").argmax(axis=1)
+    good: Floats = for_each_action(good_replies(rules)).astype(np.float32)[direction + 1, ball] * masks
     return good
 
 

@@ -72,6 +72,8 @@ def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
 class Slipping(Policy):
     """`easy` or `medium`: the champion, with some shots played at random."""
 
+    thread_safe = True
+
     def __init__(self, level: str, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)
         self.name, self._champion = level, champion(rules)
@@ -84,6 +86,8 @@ class Slipping(Policy):
 
 class _Blindfolded(Policy):
     """Plays `open_hands` without looking at the opponent's cards."""
+
+    thread_safe = True
 
     def __init__(self, rules: Rules, seed: int | None) -> None:
         super().__init__(rules, seed)

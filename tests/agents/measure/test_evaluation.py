@@ -1,9 +1,9 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.measure.positions import reads_score
 from card_tennis_agents.players.yardsticks import Heuristic, normalised
 from card_tennis_env import CardTennisError, Rules, layout
 from helpers import legal
@@ -26,9 +26,15 @@ class OnlyAtLove(Heuristic):
         return chances
 
 
-def test_both_seats_get_the_same_cards():
-    result = evaluate(FirstLegal(), FirstLegal(), Rules(match="game"), precision=0.01, matches=20)
-    assert (result.point_win_rate.value, result.match_win_rate.value, result.matches) == (0.5, 0.5, 20)
+class FirstLegalAtOnce(FirstLegal):
+    def probabilities(self, observations, masks):
+        return np.eye(masks.shape[1])[masks.argmax(axis=1)]
+
+
+@pytest.mark.parametrize(("kind", "matches"), [(FirstLegalAtOnce, 20), (FirstLegal, 200)])
+def test_both_seats_get_the_same_cards(kind, matches):
+    result = evaluate(kind(), kind(), Rules(match="game"), precision=0.1, matches=matches)
+    assert (result.point_win_rate.value, result.match_win_rate.value, result.matches) == (0.5, 0.5, matches)
     assert sum(share.value for share in result.rally_lengths.values()) == pytest.approx(1)
 
 
@@ -48,10 +54,10 @@ def test_the_odds_predict_the_matches():
     assert result.match_odds.high < 0.48
 
 
-def test_an_agent_that_only_acts_is_seen_to_read_the_score():
+def test_so_is_one_that_only_acts():
     policy = OnlyAtLove(RULES)
     agent = SimpleNamespace(act=policy.act, reset=policy.reset)
-    assert (reads_score(agent, RULES), reads_score(FirstLegal(), RULES)) == (True, False)
+    assert evaluate(agent, load("random"), RULES, precision=0.5, matches=0).point_win_rate.high < 0.6
 
 
 @pytest.mark.parametrize("name", ["champion", "heuristic", "easy"])

@@ -1,0 +1,110 @@
+"""Agents that remember, edit their input, or never finish a match."""
+
+import random
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from card_tennis_agents import evaluate, load
+from card_tennis_agents.measure import duel, evaluation
+from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.tournament import round_robin
+from card_tennis_agents.players.yardsticks import Heuristic
+from card_tennis_env import Rules, layout
+from card_tennis_env.batch_agent import BatchAgent
+
+RULES = Rules(match="tiebreak")
+
+
+class Scorekeeper:
+    """Fails unless it sees every point of one match after another, each from love-all and after a reset."""
+
+    def __init__(self):
+        self.points = None
+
+    def reset(self, seed):
+        self.points = 0
+
+    def act(self, observation):
+        plan, vector = layout(RULES), observation["observation"]
+        points = round(10 * plan.part(vector, "points").sum())
+        new_game = points == 0 and plan.part(vector, "games").any()
+        folded = points >= 6 and self.points - points in (1, 3)
+        assert points - self.points in (0, 1) or new_game or folded
+        self.points = points
+        return observation["action_mask"].argmax()
+
+
+def with_a_lock():
+    agent = Scorekeeper()
+    agent.lock = threading.Lock()
+    return agent
+
+
+def in_a_closure():
+    agent = Scorekeeper()
+    return SimpleNamespace(act=lambda observation: agent.act(observation), reset=lambda seed: agent.reset(seed))
+
+
+@pytest.mark.parametrize("make", [Scorekeeper, with_a_lock, in_a_closure])
+def test_an_agent_that_only_acts_sees_whole_matches_in_order(make, monkeypatch):
+    monkeypatch.setattr(evaluation, "_ACTING_PAIRS", 5)
+    monkeypatch.setattr(duel, "_MOST_COPIES", 4)
+    result = evaluate(make(), load("random"), RULES, precision=0.5, matches=20)
+    assert (result.matches, result.match_odds is None) == (20, False)
+
+
+def test_it_does_in_a_tournament_too():
+    assert len(round_robin({"mine": Scorekeeper(), "random": load("random")}, RULES, points=10_000)) == 2
+
+
+class Unseeded:
+    def __init__(self, generator):
+        self.generator = generator
+
+    def act(self, observation):
+        legal = np.flatnonzero(observation["action_mask"])
+        return legal[int(self.generator.random() * len(legal))]
+
+
+@pytest.mark.parametrize("generator", [random.Random(0), np.random.default_rng(0), np.random.RandomState(0)], ids=type)
+def test_copies_of_an_agent_that_takes_no_seed_do_not_draw_alike(generator):
+    same_position = [rows[:1].repeat(50, axis=0) for rows in real_positions(RULES)]
+    actions = BatchAgent(Unseeded(generator), RULES, 50).choose(np.arange(50), *same_position, np.random.default_rng(0))
+    assert len(set(actions)) > 4
+
+
+def test_a_batch_says_so_if_it_cannot_keep_the_matches_apart():
+    with pytest.warns(UserWarning, match="cannot be copied"):
+        BatchAgent(with_a_lock(), RULES, 2)
+
+
+class Scribbler(Heuristic):
+    def probabilities(self, observations, masks):
+        chances = super().probabilities(observations, masks)
+        observations[:], masks[:] = 0, 0
+        return chances
+
+
+def test_an_agent_that_edits_its_input_harms_nothing():
+    before = real_positions(RULES)
+    results = [
+        evaluate(kind(RULES), load("random"), RULES, precision=0.5, matches=0) for kind in (Scribbler, Heuristic)
+    ]
+    assert results[0] == results[1]
+    np.testing.assert_equal(real_positions(RULES), before)
+
+
+class FirstCard:
+    def act(self, observation):
+        return observation["action_mask"].argmax()
+
+
+def test_a_match_that_never_ends_is_cut_off_and_counts_as_drawn(monkeypatch):
+    monkeypatch.setattr(evaluation, "_ACTING_PAIRS", 8)
+    monkeypatch.setattr(duel, "MOST_POINTS", 400)
+    result = evaluate(FirstCard(), FirstCard(), Rules(ranks=3, refill=True), precision=0.5, matches=0)
+    assert 0 < result.cut_off <= result.matches == 16
+    assert result.match_win_rate.value == 0.5
