@@ -7,6 +7,8 @@ starting state for each shuffle; a 64-bit linear congruential generator then pic
 
 import secrets
 from collections.abc import Iterable, Sequence
+from copy import copy
+from typing import Self
 
 from .cards import Card
 from .errors import CardTennisError, whole_number
@@ -50,11 +52,17 @@ class Stock:
 
     def __init__(self, cards: Iterable[Card], seed: int, shuffle: int, top: Sequence[Card] = ()) -> None:
         self.top = list(top)
-        self.rest = [card for card in cards if card not in top] if top else list(cards)
+        placed = set(top)
+        self.rest = [card for card in cards if card not in placed]
         self._state = random_bits(seed, FIRST_SHUFFLE + shuffle)
 
     def __len__(self) -> int:
         return len(self.top) + len(self.rest)
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.top, twin.rest = list(self.top), list(self.rest)
+        return twin
 
     def draw(self, count: int) -> list[Card]:
         drawn, self.top = self.top[:count], self.top[count:]

@@ -1,6 +1,8 @@
 """What goes wrong through no fault of the program."""
 
+import operator
 from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 
 
@@ -28,11 +30,19 @@ def one_of(name: str, word: object, choices: Iterable[str]) -> str:
     return clean
 
 
+def true_or_false(name: str, value: object) -> bool:
+    """The value as a bool, if it is one. NumPy's count, and numbers do not."""
+    plain = value.item() if hasattr(value, "item") and getattr(value, "shape", None) == () else value
+    if not isinstance(plain, bool):
+        raise CardTennisError(f"{name} must be true or false, not {value!r}.")
+    return plain
+
+
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
     """The value as an int, if it is one (NumPy's count, booleans do not) and in range."""
-    if hasattr(value, "__index__") and not isinstance(value, bool):
-        number: int = value.__index__()
-        if low <= number and (high is None or number <= high):
+    with suppress(TypeError):
+        number = operator.index(value)  # type: ignore[arg-type]
+        if not isinstance(value, bool) and low <= number and (high is None or number <= high):
             return number
     span = f"of {low} or more" if high is None else f"from {low} to {high}"
     raise CardTennisError(f"{name} must be a whole number {span}, not {value!r}.")

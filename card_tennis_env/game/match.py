@@ -2,7 +2,8 @@
 
 import operator
 from collections.abc import Sequence
-from typing import SupportsIndex
+from copy import copy
+from typing import Self, SupportsIndex
 
 from .actions import action_count, decode_action, encode_action
 from .cards import RANK_NAMES, SIDES, Side
@@ -44,6 +45,13 @@ class Match:
             parts.append("rally " + " ".join(str(shot.card) for shot in self._shots))
         parts.append(f"won by player {self.score.winner}" if self.mover is None else f"player {self.mover} to move")
         return f"<Match Rules({', '.join(changed)}), seed {self.seed}: {', '.join(parts)}>"
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """Searches copy a match at every node, so this copies only what a shot can change."""
+        twin = copy(self)
+        twin._table = self._table.copy()
+        twin._last_cards = [list(pair) for pair in self._last_cards]
+        return twin
 
     @property
     def legal_actions(self) -> list[int]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from .cards import ACE, SUITS, Card
-from .errors import CardTennisError, one_of, suggestion, whole_number
+from .errors import CardTennisError, one_of, suggestion, true_or_false, whole_number
 
 CHOICES = {
     "mode": ("classic", "random"),
@@ -60,11 +60,13 @@ class Rules:
         most = min(MAX_HAND_SIZE, self.ranks)
         object.__setattr__(self, "hand_size", whole_number("hand_size", self.hand_size, 1, most))
         for name in ("no_ad", "open_hands", "refill"):
-            if not isinstance(getattr(self, name), bool):
-                raise CardTennisError(f"{name} must be true or false, not {getattr(self, name)!r}.")
+            object.__setattr__(self, name, true_or_false(name, getattr(self, name)))
         for name in _CLASSIC_ONLY:
             if not self.classic and getattr(self, name) != getattr(Rules, name):
                 raise CardTennisError(f"{name} is for classic mode only. Leave it out in random mode.")
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # rules never change
 
     def replace(self, /, **options: Any) -> Self:
         """These rules, with some options changed."""

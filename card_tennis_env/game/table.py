@@ -1,6 +1,8 @@
 """Where the cards lie: hands or piles, the stock and the discard pile."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
+from typing import Self
 
 from .cards import Card
 from .chance import Stock, parse_decks
@@ -16,6 +18,13 @@ class Table:
         self.piles: list[dict[int, Card]] = []  # Random: [seat][position]
         self.discards: list[Card] = []
         self.deal()
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.hands = [[list(hand) for hand in pair] for pair in self.hands]
+        twin.piles = [dict(pile) for pile in self.piles]
+        twin.discards, twin.stock = list(self.discards), self.stock.copy()
+        return twin
 
     def deal(self) -> None:
         rules = self._rules

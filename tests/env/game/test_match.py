@@ -1,7 +1,10 @@
+import copy
+import random
+
 import pytest
 
 from card_tennis_env import Card, CardTennisError, IllegalAction, Match, Rules
-from helpers import dealt, hit
+from helpers import dealt, hit, lively_action
 
 DECK = "4S 9S QS 2H 7H KH 5D 9D JD 3C 8C AC"
 
@@ -84,3 +87,14 @@ def test_refill_with_no_stock_fills_the_hands_before_the_serve():
 def test_bad_decks_are_named(deck, why):
     with pytest.raises(CardTennisError, match=why):
         Match(Rules(ranks=9), decks=[deck])
+
+
+@pytest.mark.parametrize("options", [{}, {"refill": True, "ranks": 4}, {"mode": "random"}], ids=str)
+def test_a_copy_shares_nothing_that_changes(options):
+    def views(match):
+        chance = random.Random(0)
+        return [(match.play(lively_action(match, chance)), match.view(None)) for _ in range(40)]
+
+    match = Match(Rules(**options), seed=0)
+    views(match)
+    assert views(copy.deepcopy(match)) == views(match)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from card_tennis_env import CardTennisError, Rules, Side, decode_action, encode_action
@@ -36,3 +37,11 @@ def test_actions_convert_both_ways():
 def test_bad_options_are_named(options, why):
     with pytest.raises(CardTennisError, match=why):
         Rules().replace(**options)
+
+
+def test_numpys_values_become_plain_ones():
+    rules = Rules(refill=np.True_, no_ad=np.array(False), ranks=np.int8(9), surface=np.str_("grass"))
+    assert repr(rules) == repr(Rules(refill=True, ranks=9, surface="grass"))
+    for options in ({"refill": np.int8(1)}, {"refill": np.array([True])}, {"ranks": np.array([9, 9])}):
+        with pytest.raises(CardTennisError, match="must be"):
+            Rules(**options)
