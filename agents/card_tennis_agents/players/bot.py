@@ -1,8 +1,6 @@
 """A Bot: a policy in one ONNX file. docs/bots.md describes the format."""
 
 import json
-import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +10,8 @@ from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.actions import action_count
 
+from .onnx_file import MOST_MEMORY, OUT_OF_MEMORY, open_session
 from .policy import Policy
-
-# onnxruntime reports to its maker, and keeps a device id, unless this is set before it starts.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 FORMAT_VERSION = 1
 METADATA_KEY = "card_tennis"
@@ -25,8 +21,7 @@ SB3_ADVICE = (
     "card_tennis_training.export_bot(model, rules, 'bot.onnx')."
 )
 _ROWS_AT_ONCE = 1024  # few enough for a network's layers to stay in the cache
-# How protobuf spells the key by which a tensor names another file: its length, 8, however padded, then the word.
-_EXTERNAL_DATA = re.compile(rb"[\x08\x00]location")
+_MOST_FIXED_ROWS = 2**16
 
 
 class Bot(Policy):
@@ -36,13 +31,22 @@ class Bot(Policy):
 
     def __init__(self, model: bytes, name: str, seed: int | None = None) -> None:
         self.model, self.name = model, name
-        self._session = _open(model, name)
+        if model.startswith(b"PK"):
+            raise CardTennisError(f"{name} is a zip, not a Bot. {SB3_ADVICE} For a checkpoint, use card-tennis export.")
+        self._session = open_session(model, name)
         self.metadata, rules = self._read_metadata()
         super().__init__(rules, seed)
         wanted = {"observation": [layout(rules).size], "action_mask": [action_count(rules)]}
         inputs = {node.name: node.shape[1:] for node in self._session.get_inputs()}
         if inputs != wanted or "probabilities" not in [node.name for node in self._session.get_outputs()]:
             raise CardTennisError(f"{name} lacks the inputs or outputs that its rules need. Export it again.")
+        fixed = [node.shape[0] for node in self._session.get_inputs() if isinstance(node.shape[0], int)]
+        self._fixed_rows = max(fixed, default=0)  # of a file that takes only one size of batch
+        if self._fixed_rows > _MOST_FIXED_ROWS:
+            raise CardTennisError(
+                f"{name} takes only batches of {self._fixed_rows:,}. Export it with a free batch size."
+            )
+        self._run("probabilities", *_blank_position(rules))  # so that a Bot that cannot run is refused at once
 
     @classmethod
     def read(cls, path: Path, seed: int | None = None) -> "Bot":
@@ -68,15 +72,25 @@ class Bot(Policy):
     def _run(self, output: str, observations: Floats, masks: Masks) -> Floats:
         observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)
         self._check_batch(observations, masks)
-        if len(masks) > _ROWS_AT_ONCE:
-            parts = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(masks), _ROWS_AT_ONCE)]
-            return np.concatenate([self._run(output, observations[rows], masks[rows]) for rows in parts])
-        if not len(masks):
+        rows, at_once = len(masks), self._fixed_rows or _ROWS_AT_ONCE
+        if not rows:
             return np.zeros(masks.shape if output == "probabilities" else 0, np.float32)
+        if rows > at_once:
+            parts = [slice(first, first + at_once) for first in range(0, rows, at_once)]
+            return np.concatenate([self._run(output, observations[part], masks[part]) for part in parts])
+        if rows < self._fixed_rows:
+            padded = np.minimum(np.arange(at_once), rows - 1)
+            return self._run(output, observations[padded], masks[padded])[:rows]
         try:
             result: Floats = self._session.run([output], {"observation": observations, "action_mask": masks})[0]
         except Exception as error:  # onnxruntime's errors share no narrower base class
-            raise CardTennisError(f"{self.name} does not run on this input: {error}") from None
+            if OUT_OF_MEMORY.search(str(error)):
+                fault = f"needs more than {MOST_MEMORY >> 20} MB to run, which no Bot may. Export a smaller one."
+            elif rows > 1:
+                fault = f"fails on {rows} positions at once. Export it with a free batch size. The cause: {error}"
+            else:
+                fault = f"does not run on this input: {error}"
+            raise CardTennisError(f"{self.name} {fault}") from None
         return result
 
     def _read_metadata(self) -> tuple[dict[str, Any], Rules]:
@@ -94,19 +108,5 @@ class Bot(Policy):
         )
 
 
-def _open(model: bytes, name: str) -> Any:
-    import onnxruntime  # slow to load, and the yardsticks do without it
-
-    if model.startswith(b"PK"):
-        raise CardTennisError(f"{name} is a zip, not a Bot. {SB3_ADVICE} For a checkpoint, use card-tennis export.")
-    if _EXTERNAL_DATA.search(model):
-        raise CardTennisError(f"{name} points to data in another file. Export it with its weights inside.")
-    options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.load_model_format", "ONNX")
-    options.intra_op_num_threads = 1  # the networks are small: callers gain more by splitting the games
-    options.log_severity_level = 4
-    try:
-        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"], enable_fallback=False)
-    except Exception:  # its errors share no narrower base class
-        problem = "is empty" if not model else "is damaged, or is not an ONNX file"
-        raise CardTennisError(f"{name} {problem}. A Bot is the bot.onnx that card-tennis train leaves.") from None
+def _blank_position(rules: Rules) -> tuple[Floats, Masks]:
+    return np.zeros((1, layout(rules).size), np.float32), np.ones((1, action_count(rules)), np.int8)
