@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from card_tennis_agents import evaluate, load
-from card_tennis_agents.measure.exploit import exploit
+from card_tennis_agents import evaluate, exploit, load
 from card_tennis_agents.players.policy import Policy
 from card_tennis_agents.players.yardsticks import good_shots, normalised
 from card_tennis_env import BatchEnv, Rules, layout

@@ -32,13 +32,23 @@ def may_remember(agent: object) -> bool:
     return not hasattr(agent, "probabilities")
 
 
+def checked_rules(rules: object) -> Rules:
+    if not isinstance(rules, Rules):
+        raise CardTennisError(f'rules is a Rules, such as Rules(ties="good") or TASKS["small"], not {rules!r}.')
+    return rules
+
+
 def checked_agent(agent: Any, rules: Rules) -> Agent:
+    """The agent, if it is one, and was not made for other card rules."""
+    checked_rules(rules)
     if not callable(getattr(agent, "act", None)):
         raise CardTennisError(
             f"An agent has an act() method, and {agent!r} has none. Get one from card_tennis_agents.load(name, rules)."
         )
     if hasattr(agent, "require_rules"):
         agent.require_rules(rules)
+    elif isinstance(getattr(agent, "rules", None), Rules):
+        require_same_cards(agent, agent.rules, rules)
     return agent  # type: ignore[no-any-return]
 
 

@@ -1,9 +1,41 @@
 """Who plays Card Tennis, and how they are measured. The names exported here are the public interface."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .estimates import Estimate
 from .measure.evaluation import Evaluation, evaluate
+from .measure.leaks import Exploitability
 from .measure.odds import match_odds
+from .measure.tournament import Standing, tournament
 from .players.openspiel import from_openspiel
+from .players.policy import Policy
 from .roster.names import load
 
-__all__ = ["Estimate", "Evaluation", "evaluate", "from_openspiel", "load", "match_odds"]
+if TYPE_CHECKING:
+    from .measure.exploit import exploit
+    from .perfect.solve import Solution, solve
+
+__all__ = [
+    "Estimate",
+    "Evaluation",
+    "Exploitability",
+    "Policy",
+    "Solution",
+    "Standing",
+    "evaluate",
+    "exploit",
+    "from_openspiel",
+    "load",
+    "match_odds",
+    "solve",
+    "tournament",
+]
+_HOMES = {"exploit": ".measure.exploit", "solve": ".perfect.solve", "Solution": ".perfect.solve"}
+
+
+def __getattr__(name: str) -> Any:
+    """These load Numba, which a match against a Bot does without."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

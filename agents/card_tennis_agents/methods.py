@@ -27,3 +27,8 @@ def method_for(rules: Rules) -> Method:
     if changed <= {*_ANY_DECK, "hand_size"} and rules.hand_size <= MOST_CARDS_IN_A_TREE:
         return Method.TREE
     return Method.NONE
+
+
+def has_best_response(rules: Rules) -> bool:
+    """A search for one perfect shot can cut branches off. A best response cannot, so it needs small hands too."""
+    return method_for(rules) is not Method.NONE and rules.hand_size <= MOST_CARDS_IN_A_TREE

@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from .commands import learn, measure, play
+from .commands.spelling import read_alike
 from .console import note
 
 _EXTRAS = {"ray": "sweep"} | dict.fromkeys(
@@ -21,7 +22,7 @@ for _command in (
     *(learn.train, learn.export, learn.sweep, learn.plot),
     *(measure.evaluate, measure.exploit, measure.solve, measure.tournament),
 ):
-    app.command()(_command)
+    app.command()(read_alike(_command))
 
 
 def _show_version(asked: bool) -> None:

@@ -4,8 +4,7 @@ import pytest
 from open_spiel.python import policy as policies
 
 import card_tennis_env.openspiel  # noqa: F401
-from card_tennis_agents import from_openspiel, load
-from card_tennis_agents.measure.exploit import exploit
+from card_tennis_agents import exploit, from_openspiel, load
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import CardTennisError, Rules, layout
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from card_tennis_env import TASKS
 from helpers import SAMPLES
 
 
@@ -58,3 +60,60 @@ def test_each_command_loads_only_what_it_needs():
     assert "Saved" in without(["torch", "numba"], "play").stdout
     assert "Points won" in without(["torch"], "evaluate champion --precision 0.1 --matches 0").stdout
     assert without(["torch"], "train").stderr.endswith('pip install "card-tennis[train]"\n')
+
+
+def test_a_task_is_its_rules_and_flags_go_on_top(command):
+    solved = json.loads(command("solve", "--task", "Small", "--hand-size", 1, "--json").out)
+    assert solved["rules"] == TASKS["small"].replace(hand_size=1).options
+    assert "ties=miss, not good" in command("exploit", SAMPLES / "bot-v1.onnx", "--task", "full").err
+    assert all(name in command("solve", "--help").out for name in TASKS)
+
+
+@pytest.mark.parametrize("points", ["1e4", "10 000", "10_000", "10000.0"])
+def test_a_number_may_be_written_in_any_usual_way(command, points):
+    assert "10,000 points" in command("tournament", "random", "heuristic", "--points", points).out
+
+
+@pytest.mark.parametrize(
+    ("flag", "why"), [("--steps=nan", "not a number"), ("--seed=1.5", "not a whole"), ("--seed=-1", "least is 0")]
+)
+def test_a_bad_number_is_named(command, flag, why):
+    result = command("exploit", "random", flag)
+    assert (result.code, why in result.err) == (2, True)
+
+
+def test_a_tilde_means_home_in_every_path(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "user"))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    command("tournament", "random", "heuristic", "--points=1e4", "--csv=~/table.csv")
+    assert ((home / "table.csv").exists(), Path("~").exists()) == (True, False)
+    assert str(home / "absent.json") in command("replay", "~/absent.json").err
+
+
+@pytest.mark.parametrize(
+    ("output", "why"),
+    [
+        ("mine.onnx", "an input"),
+        ("mine.py", "an input"),
+        ("bot-v1.onnx", "a Bot"),
+        ("checkpoint-v1.npz", "a checkpoint"),
+        ("record-v1.json", "a match record"),
+        (".", "is a folder"),
+        ("tables/", "is a folder"),
+        ("mine.onnx/table.csv", "is not a folder"),
+    ],
+)
+def test_an_output_that_must_not_or_cannot_be_written_is_refused_before_the_work(command, output, why):
+    shutil.copytree(SAMPLES, ".", dirs_exist_ok=True)
+    shutil.copy("bot-v1.onnx", "mine.onnx")
+    Path("mine.py").write_text("raise SystemExit('The work has begun.')")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = command("tournament", "mine.onnx", "mine:Agent", "--csv", output)
+    assert (result.code, why in result.err) == (1, True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_stand_in_is_named(command):
+    flags = ["--ranks", 9, "--hand-size", 4, "--precision", 0.5, "--matches", 0]
+    assert "champion is heuristic" in command("evaluate", "random", *flags).out
+    assert json.loads(command("evaluate", "easy", *flags, "--json").out)["stand_ins"]["easy"] == "easy (heuristic)"

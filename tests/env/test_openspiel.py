@@ -8,8 +8,7 @@ from open_spiel.python import policy
 from open_spiel.python.algorithms import exploitability, ismcts, mcts
 
 import card_tennis_env.openspiel
-from card_tennis_agents import load
-from card_tennis_agents.measure.exploit import exploit
+from card_tennis_agents import exploit, load
 from card_tennis_env import CardTennisError, Rules, decode_action, encode_action, observe
 from helpers import lively_action
 

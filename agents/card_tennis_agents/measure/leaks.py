@@ -1,15 +1,19 @@
 """What a best response finds."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from card_tennis_env.agent import Floats
 
 from ..estimates import Estimate
 
 STAGES = ("serve", "return", "later")
-LEAKS_A_STAGE = 2
+_LEAKS_A_STAGE = 2
+_SMALLEST_COST = 1e-3  # a shot that costs less is as good as the best, to a reader
 
 
 class Leak(NamedTuple):
@@ -24,25 +28,31 @@ class Leak(NamedTuple):
     weight: float  # its part in the exploitability
 
 
-class Exploitability(NamedTuple):
+@dataclass(frozen=True)
+class Exploitability:
+    """The share of points that a best response wins from an agent, less one half. Shares are fractions."""
+
     value: Estimate
     method: str
-    pruning_bound: float = 0.0  # the most that thinning the tree can have moved the value; it is in the interval
+    pruning_bound: float = 0.0  # half the gap that sampling the agent's holdings leaves; it is in the interval
     by_stage: dict[str, float] | None = None  # where the best response gains
     leaks: tuple[Leak, ...] = ()
+    lower_bound: bool = False  # the opponent was trained, and a better one may win more
 
 
 def stage(shot: int) -> str:
-    return STAGES[min(shot, 2)]
+    return STAGES[min(shot, len(STAGES) - 1)]
 
 
-def worst(leaks: list[Leak]) -> tuple[Leak, ...]:
-    ranked = sorted((leak for leak in leaks if leak.cost > 1e-3), key=lambda leak: -leak.weight)
-    return tuple(leak for name in STAGES for leak in [one for one in ranked if one.stage == name][:LEAKS_A_STAGE])
+def worst(leaks: Iterable[Leak]) -> tuple[Leak, ...]:
+    """The few that matter most in each stage."""
+    ranked = sorted((leak for leak in leaks if leak.cost > _SMALLEST_COST), key=lambda leak: -leak.weight)
+    by_stage = [[leak for leak in ranked if leak.stage == name] for name in STAGES]
+    return tuple(leak for found in by_stage for leak in found[:_LEAKS_A_STAGE])
 
 
 def leak_at(
-    shot: int, observation: Floats, actions: np.ndarray, chances: np.ndarray, wins: np.ndarray, weight: float
+    shot: int, observation: Floats, actions: NDArray[Any], chances: Floats, wins: NDArray[Any], weight: float
 ) -> Leak:
     """From the agent's chance of playing each of these actions, and of winning the point if it does."""
     costs = wins.max() - wins

@@ -1,4 +1,4 @@
-"""The best response with `open_hands`, where each sampled deal can be searched to its end."""
+"""Exploitability with `open_hands`, where each sampled deal can be searched to its end."""
 
 from collections.abc import Callable
 
@@ -6,52 +6,68 @@ import numpy as np
 from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchStep, Rules
-from card_tennis_env.agent import chances
+from card_tennis_env.agent import Floats, chances
 from card_tennis_env.batch.branches import Branches
 
 from ..estimates import Totals
 from ..players.yardsticks import good_shots
 from .leaks import Exploitability, Leak, leak_at, worst
 
-_DEALS_AT_ONCE, _MOST_ROUNDS = 200, 250
+_DEALS_AT_ONCE, _MOST_DEALS = 50, 50_000
+_MOST_POSITIONS = 5e7  # a few minutes. Where ties are good and ranks are few, one deal can have a hundred thousand.
+_SHOTS_AT_ONCE = 20_000  # at each depth: more take memory, fewer take more calls
+
+Chances = NDArray[np.float64]
 
 
-def respond_openly(
-    agent: Agent, rules: Rules, generator: np.random.Generator, precision: float, on_progress: Callable[[float], None]
+def respond_to_open_hands(
+    agent: Agent, rules: Rules, precision: float, generator: np.random.Generator, on_progress: Callable[[float], None]
 ) -> Exploitability:
     games = Branches(_DEALS_AT_ONCE, int(generator.integers(2**63)), **rules.card_rules)
-    totals, leaks = Totals(2), list[Leak]()
-    for rounds in range(1, _MOST_ROUNDS + 1):
-        responding, agent_wins = _wins(agent, games, games.reset(), np.ones(_DEALS_AT_ONCE), 0, leaks)
-        # The responder wins `responding` on serve, and 1 - agent_wins on return, of the very same deals.
-        totals.add(np.column_stack([(responding - agent_wins) / 2, np.ones(_DEALS_AT_ONCE)]))
-        value, leaks = totals.ratio((0, 1)), list(worst(leaks))
-        on_progress(max(rounds / _MOST_ROUNDS, min(precision / value.margin, 1) ** 2))
-        if value.margin <= precision:
-            break
-    return Exploitability(value, f"a best response that searches all of {totals.rows:,} open deals", leaks=worst(leaks))
+    search, totals, ones, done = _Search(agent), Totals(2), np.ones(_DEALS_AT_ONCE), 0.0
+    while done < 1:
+        responder_holds, agent_holds = search.wins(games, games.reset(), ones, shot=0)
+        # Of the very same deals, the responder wins those on serve, and on return all that the agent does not hold.
+        totals.add(np.column_stack([(responder_holds - agent_holds) / 2, ones]))
+        value = totals.ratio((0, 1))
+        done = max(totals.rows / _MOST_DEALS, search.positions / _MOST_POSITIONS, (precision / value.margin) ** 2)
+        on_progress(min(done, 1))
+    return Exploitability(value, f"a best response that searches all of {totals.rows:,} open deals", leaks=search.leaks)
 
 
-def _wins(
-    agent: Agent, games: Branches, step: BatchStep, reach: NDArray[np.float64], shot: int, leaks: list[Leak]
-) -> NDArray[np.float64]:
-    """[2, game]: the mover's chance of winning, as the responder and as the agent."""
-    observations, masks = step.observation, step.action_mask
-    policy = chances(agent, games.rules, observations, masks)
-    rows, actions = np.nonzero(good_shots(games.rules, observations, masks))
-    wins = np.zeros((2, *masks.shape))
-    if len(rows):
-        later = games.fork(rows)
-        after = later.step(actions)
-        going = np.flatnonzero(after.point_length == 0)
-        going = going[good_shots(games.rules, after.observation[going], after.action_mask[going]).any(axis=1)]
-        wins[:, rows, actions] = 1
-        if len(going):
-            rows, actions, after = rows[going], actions[going], BatchStep._make(field[going] for field in after)
+class _Search:
+    def __init__(self, agent: Agent) -> None:
+        self._agent, self.positions = agent, 0
+        self.leaks: tuple[Leak, ...] = ()
+
+    def wins(self, games: Branches, step: BatchStep, reach: Chances, shot: int) -> tuple[Chances, Chances]:
+        """[game]: the mover's chance of winning if it is the responder, and if it is the agent."""
+        observations, masks = step.observation, step.action_mask
+        self.positions += len(masks)
+        policy = chances(self._agent, games.rules, observations, masks)
+        as_responder, as_agent = np.zeros((2, *masks.shape))  # [game, action]; a miss wins nothing
+        good = np.argwhere(good_shots(games.rules, observations, masks))
+        for first in range(0, len(good), _SHOTS_AT_ONCE):
+            rows, actions = good[first : first + _SHOTS_AT_ONCE].T
             onward = reach[rows] * policy[rows, actions]
-            wins[:, rows, actions] -= _wins(agent, later.fork(going), after, onward, shot + 1, leaks)[::-1]
-    best = wins[0].max(axis=1)
-    lost = reach * (best - (policy * wins[0]).sum(axis=1))
-    row, every = int(lost.argmax()), np.arange(masks.shape[1])
-    leaks.append(leak_at(shot, observations[row].copy(), every, policy[row], wins[0, row], float(lost[row])))
-    return np.stack([best, (policy * wins[1]).sum(axis=1)])
+            responder_answers, agent_answers = self._answers(games.fork(rows), actions, onward, shot + 1)
+            as_responder[rows, actions], as_agent[rows, actions] = 1 - agent_answers, 1 - responder_answers
+        self._note_leak(shot, observations, policy, as_responder, reach)
+        return as_responder.max(axis=1), (policy * as_agent).sum(axis=1)
+
+    def _answers(self, games: Branches, actions: NDArray[np.intp], reach: Chances, shot: int) -> Chances:
+        """[2, game]: `wins` for the player who must answer these good shots."""
+        after = games.step(actions)
+        can_answer = good_shots(games.rules, after.observation, after.action_mask).any(axis=1)
+        going = np.flatnonzero((after.point_length == 0) & can_answer)
+        wins = np.zeros((2, len(actions)))
+        if len(going):
+            step = BatchStep._make(field[going] for field in after)
+            wins[:, going] = self.wins(games.fork(going), step, reach[going], shot)
+        return wins
+
+    def _note_leak(self, shot: int, observations: Floats, policy: Floats, wins: Chances, reach: Chances) -> None:
+        lost = reach * (wins.max(axis=1) - (policy * wins).sum(axis=1))
+        row, actions = int(lost.argmax()), np.arange(wins.shape[1])
+        leak = leak_at(shot, observations[row].copy(), actions, policy[row], wins[row], float(lost[row]))
+        self.leaks = worst([*self.leaks, leak])

@@ -1,33 +1,35 @@
 """A round robin on shared deals."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from itertools import combinations
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 
 from card_tennis_env import Agent, CardTennisError, Rules
-from card_tennis_env.agent import reseed
+from card_tennis_env.agent import checked_agent, reseed
 from card_tennis_env.game.errors import whole_number
 
 from ..estimates import Estimate
-from .duel import POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, one_point_stands_for_all
+from .duel import CUT_OFF, POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, one_point_stands_for_all
 
 POINTS_A_PAIRING = 500_000
-_ROUNDS, _T95 = 40, 2.0227  # Student's t for that many
+_ROUNDS, _T95 = 40, 2.0227  # enough to tell their spread, and Student's t for that many
 _POINTS_A_SET = 60  # roughly
 _ELO = 400 / np.log(10)
 
 
-class Standing(NamedTuple):
+@dataclass(frozen=True)
+class Standing:
     name: str
     rating: Estimate  # Elo for one point, with the field's mean at 0
     against: dict[str, Estimate]  # its share of the points against each other agent
     points: int
+    cut_off: int = 0  # its sets that had no winner after MOST_POINTS
 
 
-def round_robin(
+def tournament(
     agents: Mapping[str, Agent],
     rules: Rules,
     *,
@@ -40,7 +42,9 @@ def round_robin(
     A rating is the least-squares fit to the log-odds of the point rates. Its interval comes from the spread
     between rounds, which allows for the deals being shared.
     """
-    names, players = list(agents), list(agents.values())
+    if not isinstance(agents, Mapping):
+        raise CardTennisError('agents maps names to agents, such as {"mine": agent, "champion": load("champion")}.')
+    names, players = list(agents), [checked_agent(agent, rules) for agent in agents.values()]
     if len(names) < 2:
         raise CardTennisError("A tournament needs two different agents or more.")
     pairs = whole_number("points", points, 10_000, 10**8) / 2 / _ROUNDS
@@ -52,21 +56,24 @@ def round_robin(
     for number, player in enumerate(players):
         reseed(player, seed * len(players) + number)
 
-    log_odds, played = np.zeros((len(names), len(names), _ROUNDS)), np.zeros(len(names), int)
+    log_odds = np.zeros((len(names), len(names), _ROUNDS))
+    played, cut_off = np.zeros((2, len(names)), int)
     rates: list[dict[str, Estimate]] = [{} for _ in names]
     pairings = list(combinations(range(len(names)), 2))
     for done, (first, second) in enumerate(pairings):
         duel = Duel(players[first], players[second], rules, ceil(pairs))
         for number, sums in enumerate(duel.play(seeds)):
             rate = (sums[SERVES_WON] / sums[SERVES] + sums[RETURNS_WON] / sums[RETURNS]) / 2
-            edge = np.log((rate + 1e-6) / (1 - rate + 1e-6))
+            edge = np.log((rate + 1e-6) / (1 - rate + 1e-6))  # finite, even for a whitewash
             log_odds[[first, second], [second, first], number] = edge, -edge
             on_progress((done + (number + 1) / _ROUNDS) / len(pairings))
         value, low, high = rates[first][names[second]] = duel.point_win_rate
         rates[second][names[first]] = Estimate(1 - value, 1 - high, 1 - low)
         played[[first, second]] += int(duel.totals.sums[POINTS])
+        cut_off[[first, second]] += int(duel.totals.sums[CUT_OFF])
 
     by_round = _ELO * log_odds.mean(axis=1)
     means, margins = by_round.mean(axis=1), _T95 * by_round.std(axis=1, ddof=1) / np.sqrt(_ROUNDS)
     ratings = map(Estimate, means.tolist(), (means - margins).tolist(), (means + margins).tolist())
-    return sorted(map(Standing, names, ratings, rates, played.tolist()), key=lambda one: -one.rating.value)
+    standings = map(Standing, names, ratings, rates, played.tolist(), cut_off.tolist())
+    return sorted(standings, key=lambda one: -one.rating.value)

@@ -1,40 +1,45 @@
 """What a serve is worth under perfect play."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from card_tennis_env import BatchEnv, Rules
+from card_tennis_env.agent import checked_rules
 
 from ..estimates import Estimate, Totals
+from ..methods import Method, method_for
 from . import piles
-from .equilibrium import equilibrium
+from .equilibrium import TOLERANCE, equilibrium
 from .search import Search
 
-_DEALS_AT_ONCE, _ROUNDS = 25_000, 80
+_DEALS_AT_ONCE, _ROUNDS = 25_000, 80  # two million deals give ±0.0005
 
 
-class Value(NamedTuple):
+@dataclass(frozen=True)
+class Solution:
     server_value: Estimate  # the share of points that the server wins
     method: str
     sampled: bool = False  # if not, the interval is a bound
 
 
-def solve(rules: Rules, seed: int = 0) -> Value:
-    if not rules.classic:
-        value = piles.server_value(rules)
-        return Value(Estimate(value, value - piles.TOLERANCE, value + piles.TOLERANCE), "a sum over all rallies")
-    if rules.open_hands and not rules.refill:
-        return _by_search(rules, seed)
-    low, high, iterations, *_ = equilibrium(rules.cards_only)
-    return Value(Estimate((low + high) / 2, low, high), f"{iterations} iterations of regret minimisation")
+def solve(rules: Rules, *, seed: int = 0) -> Solution:
+    """For Random mode, open hands and small decks. `load("equilibrium", rules)` plays that way."""
+    match method_for(checked_rules(rules)):
+        case Method.LUCK:
+            value = piles.server_value(rules)
+            return Solution(Estimate(value, value - piles.TOLERANCE, value + piles.TOLERANCE), "a sum over all rallies")
+        case Method.SEARCH:
+            return _by_search(rules, seed)
+    low, high, iterations, *_ = equilibrium(rules.cards_only, TOLERANCE)  # or it says what would fit
+    return Solution(Estimate((low + high) / 2, low, high), f"{iterations} iterations of regret minimisation")
 
 
-def _by_search(rules: Rules, seed: int) -> Value:
+def _by_search(rules: Rules, seed: int) -> Solution:
     size = _DEALS_AT_ONCE // 3 ** max(rules.hand_size - 3, 0)  # each further card makes a search that much longer
     env, search, totals = BatchEnv(size, seed, **rules.card_rules), Search(rules), Totals(2)
     for _ in range(_ROUNDS):
         deals = env.reset()
         won = search.winning_shots(deals.observation, deals.action_mask).any(axis=1)
         totals.add(np.column_stack([won, np.ones(size)]))
-    return Value(totals.ratio((0, 1)), f"a full search of {totals.rows:,} deals", sampled=True)
+    return Solution(totals.ratio((0, 1)), f"a full search of {totals.rows:,} deals", sampled=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from card_tennis_env import CardTennisError, Observation, Rules
-from card_tennis_env.agent import checked_agent, require_same_cards
+from card_tennis_env.agent import checked_agent
 from card_tennis_env.render.text import position
 
 GUEST = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
@@ -35,9 +35,6 @@ class Guest:
         if method not in ("reset", "probabilities"):
             raise AttributeError(method)
         return partial(self._call, f"failed in {method}()", getattr(self.__wrapped__, method))
-
-    def require_rules(self, rules: Rules) -> None:
-        require_same_cards(self, self.rules, rules)
 
     def act(self, observation: Observation) -> int:
         try:

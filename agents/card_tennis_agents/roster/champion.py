@@ -1,15 +1,19 @@
 """The best agent at hand for any rules, and the gentler opponents made from it."""
 
+import shlex
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from card_tennis_env import Rules, layout
+from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.umpire import Say
 
+from ..methods import Method, method_for
 from ..players.bot import Bot
 from ..players.policy import Policy
 from ..players.yardsticks import Heuristic, Uniform, normalised
@@ -20,6 +24,9 @@ SLIPS = {
     "easy": {(False, False): 0.31, (True, False): 0.22, (False, True): 0.3, (True, True): 0.24},
     "medium": {(False, False): 0.12, (True, False): 0.085, (False, True): 0.09, (True, True): 0.08},
 }
+# A player waits while a small deck is solved, so a larger tree is solved more roughly, or not at all.
+_SOLVED_FULLY, _SOLVED_ROUGHLY = 1e6, 2e6
+_ROUGH_TOLERANCE = 1.4e-3  # which leaves it no more exploitable than the champions that ship
 
 
 class NoChampion(UserWarning):
@@ -30,13 +37,13 @@ def shipped(rules: Rules) -> Path | None:
     """The champion's file for these rules, if there is one."""
     if rules.unusual.keys() - {"surface", "refill"}:
         return None
-    return FOLDER / f"{'refill_' * rules.refill}{rules.surface}.onnx"
+    return FOLDER / (f"refill_{rules.surface}.onnx" if rules.refill else f"{rules.surface}.onnx")
 
 
 def train_command(rules: Rules) -> str:
     changed = {name.replace("_", "-"): value for name, value in rules.replace(refill=False).unusual.items()}
     flags = [f"--{name}" if value is True else f"--{name} {value}" for name, value in changed.items()]
-    return " ".join(["card-tennis train", *["refill"] * rules.refill, *flags])
+    return " ".join(["card-tennis train refill" if rules.refill else "card-tennis train", *flags])
 
 
 def champion(rules: Rules, seed: int | None = None) -> Policy:
@@ -45,27 +52,51 @@ def champion(rules: Rules, seed: int | None = None) -> Policy:
     return _best_at_hand(rules)(rules, seed)
 
 
+def who_plays(name: str, rules: Rules, say: Say = str.format) -> str:
+    """The agent's name; or, where another stands in for the champion, one that says so."""
+    if name.lower() not in ("champion", *SLIPS) or not (stand_in := _stand_in(rules, say)):
+        return name
+    return stand_in if name.lower() == "champion" else f"{say(name.lower())} ({stand_in})"
+
+
 def stand_in_note(rules: Rules, say: Say = str.format) -> str | None:
     """What to tell the user, if the champion for these rules is neither shipped nor perfect."""
-    kind = _best_at_hand(rules)
-    if kind not in (Heuristic, _Blindfolded):
+    if not (stand_in := _stand_in(rules, say)):
         return None
-    stand_in = "heuristic" if kind is Heuristic else say("the champion for hidden hands")
+    if run := _trained_run(rules):
+        command = f"card-tennis play {shlex.quote(run.as_posix())}"
+        return say("No champion ships for these rules, so {} plays. To play your own Bot: {}", stand_in, command)
     return say("No champion ships for these rules, so {} plays. To train one: {}", stand_in, train_command(rules))
+
+
+def _stand_in(rules: Rules, say: Say) -> str | None:
+    kind = _best_at_hand(rules)
+    if kind is Heuristic:
+        return say("heuristic")
+    return say("the champion for hidden hands") if kind is _Blindfolded else None
+
+
+def _trained_run(rules: Rules) -> Path | None:
+    """A folder in runs/ that holds a finished Bot for these rules."""
+    for path in sorted(Path("runs").glob("*/bot.onnx")):
+        with suppress(CardTennisError, OSError):
+            if Bot.read(path).rules == rules.cards_only:
+                return path.parent
+    return None
 
 
 def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
     if path := shipped(rules):
         return lambda _, seed: Bot(path.read_bytes(), "champion", seed)
-    if not rules.classic:
+    if method_for(rules) is Method.LUCK:
         return Uniform  # as good as any
-    from ..perfect.equilibrium import Equilibrium, fits  # these load Numba, which a shipped Bot does without
+    from ..perfect.equilibrium import Equilibrium, size_of  # these load Numba, which a shipped Bot does without
     from ..perfect.search import Search
 
-    if rules.open_hands and not rules.refill:
+    if method_for(rules) is Method.SEARCH:
         return Search
-    if fits(rules):
-        return Equilibrium
+    if (size := size_of(rules, _SOLVED_ROUGHLY)) <= _SOLVED_ROUGHLY:
+        return Equilibrium if size <= _SOLVED_FULLY else partial(Equilibrium, tolerance=_ROUGH_TOLERANCE)
     return _Blindfolded if shipped(rules.replace(open_hands=False)) else Heuristic
 
 
@@ -87,12 +118,13 @@ class Slipping(Policy):
 class _Blindfolded(Policy):
     """Plays `open_hands` without looking at the opponent's cards."""
 
-    thread_safe = True
+    name, thread_safe = "the champion for hidden hands", True
 
     def __init__(self, rules: Rules, seed: int | None) -> None:
         super().__init__(rules, seed)
         self._champion = champion(rules.replace(open_hands=False))
-        self._unseen = layout(rules).part(np.arange(layout(rules).size), "opponent_hands").ravel().astype(int)
+        self._unseen = layout(rules).columns("opponent_hands")
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        self._check_batch(observations, masks)
         return self._champion.probabilities(np.delete(observations, self._unseen, axis=1), masks)

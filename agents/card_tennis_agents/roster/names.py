@@ -1,14 +1,17 @@
 """Agents by name."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from card_tennis_env import Agent, CardTennisError, Rules
+from card_tennis_env.agent import checked_rules
 from card_tennis_env.game.errors import suggestion
 
+from ..files.paths import user_path
+from ..methods import Method, method_for
 from ..players.bot import Bot
 from ..players.guest import GUEST, Guest
 from ..players.policy import Policy
@@ -19,7 +22,7 @@ from .champion import Slipping, champion
 def _equilibrium(rules: Rules, seed: int | None) -> Policy:
     from ..perfect.equilibrium import Equilibrium  # loads Numba
 
-    perfect_already = not rules.classic or (rules.open_hands and not rules.refill)
+    perfect_already = method_for(rules) in (Method.LUCK, Method.SEARCH)
     return champion(rules, seed) if perfect_already else Equilibrium(rules, seed)
 
 
@@ -40,6 +43,8 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
     The names are random, heuristic, easy, medium, champion and equilibrium. Without `rules`, a Bot plays by
     its own and the others by the defaults.
     """
+    if rules is not None:
+        checked_rules(rules)
     if path := bot_path(name):
         bot = Bot.read(path, seed)
         if rules:
@@ -51,7 +56,7 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
 
 def bot_path(name: str | PathLike[str]) -> Path | None:
     """The file that a name stands for, or None if it names another kind of agent."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111  # Path's own raises for an unknown user
+    path = user_path(name)
     if isinstance(name, str) and (name.lower() in NAMES or (GUEST.fullmatch(name) and not path.exists())):
         return None
     if path.is_dir():
@@ -60,3 +65,15 @@ def bot_path(name: str | PathLike[str]) -> Path | None:
         way_out = "Check the path." if path.suffix or len(path.parts) > 1 else suggestion(name, NAMES)
         raise CardTennisError(f"There is no agent or Bot file called {str(path)!r}. {way_out}")
     return path
+
+
+def rules_for(names: Iterable[str], options: Mapping[str, Any]) -> Rules:
+    """The rules that these agents play by: the card rules of the first Bot among them, with the options on top."""
+    paths = [path for name in names if (path := bot_path(name))]
+    return (Bot.read(paths[0]).rules if paths else Rules()).replace(**options)
+
+
+def files_of(names: Sequence[str]) -> list[Path]:
+    """The files that these agents come from: Bots, and modules in the current folder."""
+    modules = [Path(*name.partition(":")[0].split(".")).with_suffix(".py") for name in names if GUEST.fullmatch(name)]
+    return [path for name in names if (path := bot_path(name))] + modules

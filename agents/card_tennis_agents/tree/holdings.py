@@ -3,7 +3,6 @@
 from functools import cache
 from itertools import combinations_with_replacement
 from math import comb
-from typing import Any
 
 import numpy as np
 from numba import uint64 as u
@@ -12,33 +11,30 @@ from numpy.typing import NDArray
 from card_tennis_env import Rules
 from card_tennis_env.batch.compiled import Array, compiled
 
-from .ranges import MAX_HAND_SIZE, Indices, Packed, Range
+from .ranges import COUNT_BITS, Indices, Packed, Range, pack
 
 Weights = NDArray[np.float64]
 _SUITS = 4
-_WAYS = np.array([[comb(cards, taken) for taken in range(_SUITS + 1)] for cards in range(_SUITS + 1)], float)
+_BASE = _SUITS + 1  # a set of cards is named by its count of each rank, read as the digits of a number in this base
+_WAYS = np.array([[comb(cards, taken) for taken in range(_BASE)] for cards in range(_BASE)], float)
 
 
 class Holdings:
+    """Get one from `holdings(rules)`."""
+
     def __init__(self, ranks: int, hand_size: int) -> None:
-        self._ranks, deck, cards = ranks, _SUITS * ranks, 2 * hand_size
+        self._ranks = ranks
         hands = np.array(list(combinations_with_replacement(range(ranks), hand_size)))
-        counts = np.eye(ranks, dtype=np.uint8)[hands].sum(axis=1, dtype=np.uint8)
+        counts = np.eye(ranks, dtype=np.uint8)[hands].sum(axis=1, dtype=np.uint8)  # [hand, rank index]
         left, right = np.nonzero((counts[:, None] + counts).max(axis=2) <= _SUITS)
         ways = (_WAYS[_SUITS, counts[left]] * _WAYS[_SUITS - counts[left], counts[right]]).prod(axis=1)
-        self.prior: Weights = ways / ways.sum()
+        self.prior: Weights = ways / ways.sum()  # [holding]: the chance of being dealt it
         self.held = pack(np.hstack([counts[left], counts[right]]))
 
-        # A set of ranks is named by its counts, read as a number in base 5.
-        digits = (_SUITS + 1) ** np.hstack([hands[left], hands[right]])
+        digits = _BASE ** np.hstack([hands[left], hands[right]])  # [holding, place]
         _, first, dealt = np.unique(digits.sum(axis=1), return_index=True, return_inverse=True)
         self._dealt = dealt.astype(np.int32)
-        choices = np.arange(2**cards) >> np.arange(cards)[:, None] & 1
-        names, subsets = np.unique(digits[first] @ choices, return_inverse=True)
-        self.subsets = subsets.reshape(len(first), -1).astype(np.uint16)  # [dealt, choice of its cards]
-        sizes = names[:, None] // (_SUITS + 1) ** np.arange(ranks) % (_SUITS + 1)
-        apart = comb(deck - cards, cards) / comb(deck, cards)
-        self._terms = (-1.0) ** sizes.sum(axis=1) / _WAYS[_SUITS, sizes].prod(axis=1) / apart
+        self._subsets, self._terms = _inclusion_exclusion(digits[first], ranks)
 
     def range(self, chosen: Indices | None = None) -> Range:
         """One node, with these holdings or all."""
@@ -46,7 +42,7 @@ class Holdings:
         return Range(np.array([0, len(chosen)]), self.held[chosen], self._dealt[chosen], chosen)
 
     def sample(self, count: int, generator: np.random.Generator) -> tuple[Indices, Weights]:
-        """About this many holdings, one from each equal slice of them, and their shares. Or all, if fewer."""
+        """A stratified sample, one holding from each equal slice of them, and their shares. Or all, if fewer."""
         if count >= len(self.prior):
             return np.arange(len(self.prior)), self.prior
         marks = (np.arange(count) + generator.random(count)) / count
@@ -54,21 +50,19 @@ class Holdings:
 
     def swapped(self, held: Packed) -> Packed:
         """Left for right."""
-        width = np.uint64(2 * self._ranks)
-        return (held >> width | held << width) & np.uint64(4 ** (2 * self._ranks) - 1)
+        one_hand = np.uint64(2 ** (COUNT_BITS * self._ranks))
+        right, left = np.divmod(held, one_hand)
+        swapped: Packed = left * one_hand + right
+        return swapped
 
     def against(self, own: Range, other: Range, weights: Weights) -> Weights:
-        """For each own entry, the other's total weight at its node, given that no card is in both.
+        """[own entry, column]: the total of the other's [entry, column] weights at its node, with card removal.
 
-        That is a sum over the subsets of each holding, by inclusion and exclusion, rather than over all pairs
-        of holdings. `weights` and the result have two columns, which cost no more than one.
+        Each weight is scaled by how much likelier that holding is, given the own cards, than it was before.
         """
-        totals: Weights = _against(own.starts, own.dealt, other.starts, other.dealt, weights, self.subsets, self._terms)
+        arrays = own.starts, own.dealt, other.starts, other.dealt, weights, self._subsets, self._terms
+        totals: Weights = _against(*arrays)
         return totals
-
-
-def has_tree(rules: Rules) -> bool:
-    return rules.classic and not rules.refill and not rules.open_hands and rules.hand_size <= MAX_HAND_SIZE
 
 
 def holdings(rules: Rules) -> Holdings:
@@ -78,15 +72,27 @@ def holdings(rules: Rules) -> Holdings:
 _holdings = cache(Holdings)
 
 
-def pack(counts: NDArray[Any]) -> Packed:
-    """From counts by [row, hand * ranks + rank]."""
-    return counts.astype(np.uint64) @ 4 ** np.arange(counts.shape[-1], dtype=np.uint64)
+def _inclusion_exclusion(digits: Indices, ranks: int) -> tuple[NDArray[np.uint16], Weights]:
+    """The number of each [deal, subset of its cards], and each subset's term in the sum.
+
+    Two deals share no card with chance: the sum, over subsets of both, of (-1) ** size times the chance that those
+    are the very same cards. So `against` needs 64 additions for each holding, rather than one for each pair.
+    """
+    deck, cards = _SUITS * ranks, digits.shape[1]
+    in_subset = np.arange(2**cards) >> np.arange(cards)[:, None] & 1  # [place, subset]
+    names, subsets = np.unique(digits @ in_subset, return_inverse=True)
+    counts = names[:, None] // _BASE ** np.arange(ranks) % _BASE  # [subset, rank index]
+    same_suits = 1 / _WAYS[_SUITS, counts].prod(axis=1)
+    no_card_shared = comb(deck - cards, cards) / comb(deck, cards)
+    terms = (-1.0) ** counts.sum(axis=1) * same_suits / no_card_shared
+    return subsets.reshape(len(digits), -1).astype(np.uint16), terms
 
 
 @compiled
 def _against(
     starts: Array, dealt: Array, other_starts: Array, other_dealt: Array, weights: Array, subsets: Array, terms: Array
 ) -> Array:
+    """At each node, add the other's weights to a table by subset, and read the own entries' totals off it."""
     totals, table = np.zeros((len(dealt), 2)), np.zeros(2 * len(terms))
     for node in range(len(starts) - 1):
         first, stop = other_starts[node], other_starts[node + 1]
@@ -105,7 +111,7 @@ def _against(
                 a += table[u(2) * subset] * terms[subset]
                 b += table[u(2) * subset + u(1)] * terms[subset]
             totals[entry, 0], totals[entry, 1] = a, b
-        if (stop - first) * subsets.shape[1] > len(terms) // 4:
+        if (stop - first) * subsets.shape[1] > len(terms) // 4:  # clear it, whichever way is quicker
             table[:] = 0
         else:
             for other in range(first, stop):

@@ -7,10 +7,23 @@ from numba import uint64 as u
 from numpy.typing import NDArray
 
 from card_tennis_env.batch.compiled import Array, compiled
+from card_tennis_env.game.actions import card_of
 
 Indices = NDArray[np.intp]
-Packed = NDArray[np.uint64]  # cards as two-bit counts, at bit 2 * (hand * ranks + rank), like their actions
-MAX_HAND_SIZE = 3  # what two bits can count
+Flags = NDArray[np.bool_]
+Actions = NDArray[np.uint8]
+Packed = NDArray[np.uint64]  # a count for each `card_of` an action, in COUNT_BITS bits each
+COUNT_BITS, FULL_COUNT = 2, 0b11
+
+
+def pack(counts: NDArray[Any]) -> Packed:
+    """From counts by [row, card]."""
+    return counts.astype(np.uint64) @ one_of_each(np.arange(counts.shape[-1]))
+
+
+def one_of_each(cards: NDArray[np.integer]) -> Packed:
+    """For each card, a holding of that card alone."""
+    return np.uint64(1) << (COUNT_BITS * cards).astype(np.uint64)
 
 
 class Range(NamedTuple):
@@ -18,12 +31,22 @@ class Range(NamedTuple):
 
     starts: Indices  # [node + 1]: where each node's entries begin
     held: Packed  # [entry]: the cards still in hand
-    dealt: NDArray[np.int32]  # [entry]: the cards as dealt, both hands together, as a row of `Holdings.subsets`
+    dealt: NDArray[np.int32]  # [entry]: the cards as dealt, both hands together, by their number in `Holdings`
     source: Indices  # [entry]: where it stood in the range that this one was taken from
 
     @property
+    def entries(self) -> int:
+        return len(self.held)
+
+    @property
     def sizes(self) -> Indices:
+        """[node]: how many entries it has."""
         return np.diff(self.starts)
+
+    @property
+    def nodes(self) -> Indices:
+        """[entry]: the node that it is at."""
+        return self.each(np.arange(len(self.sizes)))
 
     def each(self, by_node: NDArray[Any]) -> NDArray[Any]:
         """A value for each node, repeated for each of its entries."""
@@ -36,30 +59,40 @@ class Range(NamedTuple):
         totals[filled] = adding.reduceat(by_entry, self.starts[:-1][filled])
         return totals
 
-    def holding(self, nodes: Indices, cards: Packed, any_of: bool = True) -> Self:
-        """A new node for each of `nodes`, with its entries that hold any of `cards`, or else none of them."""
-        return type(self)(*_holding(self.starts, self.held, self.dealt, nodes, cards, any_of))
+    def holding(self, nodes: Indices, cards: Packed) -> Self:
+        """A new node for each of `nodes`, with those of its entries that hold any of its `cards`."""
+        return type(self)(*_select(self.starts, self.held, self.dealt, nodes, cards, True))
 
-    def playing(self, nodes: Indices, actions: NDArray[np.uint8]) -> Self:
+    def lacking(self, nodes: Indices, cards: Packed) -> Self:
+        """Likewise, with those that hold none of them."""
+        return type(self)(*_select(self.starts, self.held, self.dealt, nodes, cards, False))
+
+    def playing(self, nodes: Indices, actions: Actions) -> Self:
         """A new node for each shot, with the entries that can play it, less that card."""
-        card = np.uint64(1) << (actions & 0xFE).astype(np.uint64)
-        after = self.holding(nodes, 3 * card)
+        card = one_of_each(card_of(actions))
+        after = self.holding(nodes, FULL_COUNT * card)
         return after._replace(held=after.held - after.each(card))
 
-    def keep(self, kept: NDArray[np.bool_]) -> Self:
+    def keep(self, kept: Flags) -> Self:
         """The same nodes, with only these entries."""
         source = np.flatnonzero(kept)
         return type(self)(np.searchsorted(source, self.starts), self.held[source], self.dealt[source], source)
 
+    def at(self, nodes: slice) -> Self:
+        """Only this run of nodes."""
+        starts = self.starts[nodes.start : nodes.stop + 1]
+        source = np.arange(starts[0], starts[-1])
+        return type(self)(starts - starts[0], self.held[source], self.dealt[source], source)
+
 
 @compiled
-def _holding(starts: Array, held: Array, dealt: Array, nodes: Array, cards: Array, any_of: bool) -> Array:
+def _select(starts: Array, held: Array, dealt: Array, nodes: Array, cards: Array, holding: bool) -> Array:
     source = np.empty((starts[nodes + 1] - starts[nodes]).sum() + 1, np.intp)
     new_starts, count = np.zeros(len(nodes) + 1, np.intp), u(0)
     for new, node in enumerate(nodes):
         for entry in range(u(starts[node]), u(starts[node + 1])):
-            source[count] = entry
-            count += u((held[entry] & cards[new] != 0) == any_of)
+            source[count] = entry  # overwritten unless it is kept: a branch here would be mispredicted half the time
+            count += u((held[entry] & cards[new] != 0) == holding)
         new_starts[new + 1] = count
     source = source[:count].copy()
     return new_starts, held[source], dealt[source], source

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from .spelling import with_parameters
+
 if TYPE_CHECKING:
     from card_tennis_env import Rules
 
@@ -17,6 +19,7 @@ Language = Annotated[str | None, Option("--lang", help="en or ru. Default: the l
 Options = dict[str, Any]  # the rule options that were given
 
 _RULE_FLAGS = {
+    "task": Annotated[str | None, Option(help="Rules by name: small, medium, full, default or refill.")],
     "mode": Annotated[str | None, Option(help="classic or random.")],
     "surface": Annotated[str | None, Option(help="clay, hard or grass.")],
     "match": Annotated[str | None, Option(help="best_of_3, best_of_5, set, tiebreak, game or point.")],
@@ -36,21 +39,27 @@ def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
         flags = {name: arguments.pop(name) for name in _RULE_FLAGS}
-        command({name: value for name, value in flags.items() if value is not None}, **arguments)
+        given = {name: value for name, value in flags.items() if value is not None}
+        options = _options_of(given.pop("task")) if "task" in given else {}
+        command(options | given, **arguments)
 
     own = list(inspect.signature(command).parameters.values())[1:]
     kind = inspect.Parameter.KEYWORD_ONLY
     added = [inspect.Parameter(name, kind, default=None, annotation=flag) for name, flag in _RULE_FLAGS.items()]
-    run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
-    return run
+    return with_parameters(run, own + added)
 
 
 def rules_for(options: Options, *agents: str) -> "Rules":
     """The options, over the card rules of the first Bot named."""
-    from card_tennis_agents.players.bot import Bot
-    from card_tennis_agents.roster.names import bot_path
-    from card_tennis_env import Rules
+    from card_tennis_agents.roster import names
 
-    paths = [path for name in agents if (path := bot_path(name))]
-    return (Bot.read(paths[0]).rules if paths else Rules()).replace(**options)
+    return names.rules_for(agents, options)
+
+
+def _options_of(task: str) -> Options:
+    """All of its card rules, so that a Bot for others is refused; and its match format, if it has one of its own."""
+    from card_tennis_env import TASKS, Rules
+    from card_tennis_env.game.errors import one_of
+
+    rules = TASKS[one_of("--task", task, TASKS)]
+    return rules.card_rules | {name: value for name, value in rules.options.items() if value != getattr(Rules, name)}

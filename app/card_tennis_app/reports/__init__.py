@@ -1,8 +1,11 @@
 """What the commands that measure have found, in words and as JSON."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from card_tennis_agents import Estimate
+from card_tennis_agents.limits import MOST_POINTS
+from card_tennis_agents.roster.champion import who_plays
 from card_tennis_env import Rules
 
 from ..console import RANDOM_MODE, note, show, show_json
@@ -12,14 +15,28 @@ class Report(NamedTuple):
     lines: list[str]
     data: dict[str, Any]
     rules: Rules | None = None
+    agents: Sequence[str] = ()  # by name, so that a stand-in for the champion can be named too
 
     def show(self, as_json: bool) -> None:
-        if self.rules and not self.rules.classic:
-            (note if as_json else show)(RANDOM_MODE)
+        lines, data = self.lines, self.data
+        if self.rules:
+            if not self.rules.classic:
+                (note if as_json else show)(RANDOM_MODE)
+            stand_ins = {name: player for name in self.agents if (player := who_plays(name, self.rules)) != name}
+            remarks = [f"No champion ships for these rules: {name} is {player}." for name, player in stand_ins.items()]
+            lines, data = [*lines, *remarks], {**data, "stand_ins": stand_ins, "rules": self.rules.options}
         if as_json:
-            show_json({**self.data, "rules": self.rules.options} if self.rules else self.data)
+            show_json(data)
         else:
-            show(*self.lines)
+            show(*lines)
+
+
+def cut_off_remark(count: int) -> list[str]:
+    return (
+        [f"Matches cut off with no winner after {MOST_POINTS:,} points, and counted as drawn: {count:,}."]
+        if count
+        else []
+    )
 
 
 def percent(estimate: Estimate, digits: int = 2) -> tuple[str, str]:

@@ -1,12 +1,12 @@
 """The value of a game."""
 
-from card_tennis_agents.perfect.solve import Value
+from card_tennis_agents import Solution
 from card_tennis_env import Rules
 
 from . import Report, percent, setting
 
 
-def report(result: Value, rules: Rules) -> Report:
+def report(result: Solution, rules: Rules) -> Report:
     value, interval = percent(result.server_value, 2 if result.sampled else 4)
     lines = [
         f"With perfect play on {setting(rules)}, the server wins {value} of the points.",

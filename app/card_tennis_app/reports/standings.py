@@ -8,36 +8,38 @@ from card_tennis_agents.measure.tournament import Standing
 from card_tennis_env import Rules
 
 from ..console import plain, table
-from . import Report, setting
+from . import Report, cut_off_remark, setting
 
 
 def report(standings: list[Standing], rules: Rules) -> Report:
     rows = [["", "Agent", "Rating", *(f"v {number + 1}" for number in range(len(standings)))]]
-    for rank, (name, rating, against, _) in enumerate(standings, 1):
-        rates = [against.get(other.name) for other in standings]
+    for place, one in enumerate(standings, 1):
+        rates = [one.against.get(other.name) for other in standings]
         cells = [f"{100 * rate.value:.2f} ±{100 * rate.margin:.2f}" if rate else "-" for rate in rates]
-        rows.append([str(rank), name, f"{rating.value:+.1f} ±{rating.margin:.1f}", *cells])
+        rows.append([str(place), one.name, f"{one.rating.value:+.1f} ±{one.rating.margin:.1f}", *cells])
     lines = [
         f"Round robin on {setting(rules)}: {sum(one.points for one in standings) // 2:,} points",
         *table(rows, left=2),
         "Cells: the row's percentage of points. Ratings: Elo for one point. ± is the 95% interval.",
+        *cut_off_remark(sum(one.cut_off for one in standings) // 2),
     ]
     data = [
         {
-            "agent": name,
-            **rating.as_json("rating"),
-            "points": points,
-            "against": {other: rate.as_json("point_win_rate") for other, rate in against.items()},
+            "agent": one.name,
+            **one.rating.as_json("rating"),
+            "points": one.points,
+            "cut_off": one.cut_off,
+            "against": {other: rate.as_json("point_win_rate") for other, rate in one.against.items()},
         }
-        for name, rating, against, points in standings
+        for one in standings
     ]
-    return Report(lines, {"standings": data}, rules)
+    return Report(lines, {"standings": data}, rules, [one.name for one in standings])
 
 
 def write_csv(standings: list[Standing], path: Path) -> None:
     """A row for each agent and opponent."""
     header = ["agent", "rating", "rating_low", "rating_high", "against", "point_win_rate", "ci95_low", "ci95_high"]
-    rows = [[name, *rating, other, *rate] for name, rating, against, _ in standings for other, rate in against.items()]
+    rows = [[one.name, *one.rating, other, *rate] for one in standings for other, rate in one.against.items()]
     write_whole(path, csv_bytes([header, *rows]))
 
 

@@ -7,10 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from card_tennis_agents import evaluate, load
+from card_tennis_agents import evaluate, load, tournament
 from card_tennis_agents.measure import duel, evaluation
 from card_tennis_agents.measure.positions import real_positions
-from card_tennis_agents.measure.tournament import round_robin
 from card_tennis_agents.players.yardsticks import Heuristic
 from card_tennis_env import Rules, layout
 from card_tennis_env.batch_agent import BatchAgent
@@ -57,7 +56,7 @@ def test_an_agent_that_only_acts_sees_whole_matches_in_order(make, monkeypatch):
 
 
 def test_it_does_in_a_tournament_too():
-    assert len(round_robin({"mine": Scorekeeper(), "random": load("random")}, RULES, points=10_000)) == 2
+    assert len(tournament({"mine": Scorekeeper(), "random": load("random")}, RULES, points=10_000)) == 2
 
 
 class Unseeded:

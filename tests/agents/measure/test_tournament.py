@@ -1,14 +1,13 @@
 import pytest
 
-from card_tennis_agents import load
-from card_tennis_agents.measure.tournament import round_robin
+from card_tennis_agents import load, tournament
 from card_tennis_env import Rules
 
 RULES = Rules(match="set")
 
 
 def test_a_tournament_ranks_and_its_table_is_mirrored():
-    best, middle, last = round_robin(
+    best, middle, last = tournament(
         {name: load(name) for name in ("random", "heuristic", "easy")}, RULES, points=40_000
     )
     assert [best.name, middle.name, last.name] == ["heuristic", "easy", "random"]

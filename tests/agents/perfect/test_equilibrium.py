@@ -1,8 +1,7 @@
 import pytest
 
-from card_tennis_agents import load
-from card_tennis_agents.measure.exploit import exploit
-from card_tennis_agents.perfect.solve import solve
+from card_tennis_agents import exploit, load, solve
+from card_tennis_agents.perfect.equilibrium import SOLVABLE, size_of
 from card_tennis_env import CardTennisError, Rules
 
 
@@ -23,7 +22,17 @@ def test_small_decks(hand_size, surface, value):
     assert exploit(load("equilibrium", rules), rules).value.value == pytest.approx(found.margin, abs=1e-6)
 
 
-@pytest.mark.parametrize("options", [{}, {"ranks": 4, "hand_size": 2, "refill": True}, {"ranks": 4, "hand_size": 4}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"ranks": 4, "hand_size": 2, "refill": True}, {"ranks": 4, "hand_size": 4}, {"ranks": 3, "ties": "good"}],
+)
 def test_a_large_game_is_refused_with_the_sizes_that_fit(options):
     with pytest.raises(CardTennisError, match="--hand-size 1 with --ranks up to 13"):
         solve(Rules(**options))
+
+
+@pytest.mark.parametrize(
+    ("hand_size", "ties", "ranks"), [(1, "good", 13), (2, "miss", 6), (2, "good", 5), (3, "miss", 4)]
+)
+def test_the_sizes_said_to_fit_do(hand_size, ties, ranks):
+    assert size_of(Rules(hand_size=hand_size, ties=ties, ranks=ranks, surface="grass")) <= SOLVABLE

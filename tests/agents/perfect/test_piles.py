@@ -1,7 +1,7 @@
 import pytest
 
+from card_tennis_agents import solve
 from card_tennis_agents.perfect import piles
-from card_tennis_agents.perfect.solve import solve
 from card_tennis_env import Rules
 
 

@@ -1,21 +1,23 @@
+import onnx
 import pytest
 
-from card_tennis_agents import evaluate, load
-from card_tennis_agents.measure.exploit import exploit
+from card_tennis_agents import evaluate, exploit, load
+from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.measure.positions import is_symmetric, reads_score
-from card_tennis_agents.roster.champion import FOLDER, NoChampion
+from card_tennis_agents.roster.champion import FOLDER, NoChampion, stand_in_note, who_plays
 from card_tennis_env import Match, Rules, observe
+from helpers import SAMPLES
 
 SURFACES = ["clay", "hard", "grass"]
 
 
-@pytest.mark.parametrize("surface", SURFACES)
+@pytest.mark.parametrize("surface", ["clay", pytest.param("hard", marks=pytest.mark.slow), "grass"])
 def test_the_champion_is_close_to_perfect(surface):
     rules = Rules(surface=surface)
     champion = load("champion", rules)
     assert not reads_score(champion, rules)
     assert is_symmetric(champion, rules)
-    assert exploit(champion, rules, precision=0.01).value.value < 0.001
+    assert exploit(champion, rules, precision=0.0003).value.value < 0.001
     assert champion.metadata["measured"]["exploitability"] < 0.001
 
 
@@ -50,3 +52,18 @@ def test_other_rules_get_a_stand_in_and_the_way_to_train_one(options, command):
         agent = load("champion", rules)
     observation = observe(Match(rules, 0, server=0).view(0))
     assert observation["action_mask"][agent.act(observation)]
+
+
+def test_the_notice_names_a_bot_that_the_user_has_trained_for_these_rules(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = onnx.load(SAMPLES / "bot-v1.onnx")
+    onnx.helper.set_model_props(model, {"card_tennis": '{"version": 1, "rules": {"ties": "good"}}'})
+    write_whole(tmp_path / "runs/my ties/bot.onnx", model.SerializeToString())
+    write_whole(tmp_path / "runs/damaged/bot.onnx", b"")
+    assert stand_in_note(Rules(ties="good", match="set")).endswith("card-tennis play 'runs/my ties'")
+    assert "To train one" in stand_in_note(Rules(ties="good", surface="grass"))
+
+
+def test_a_deck_with_few_ranks_but_a_huge_tree_is_not_solved():
+    assert who_plays("champion", Rules(ranks=3, ties="good")) == "heuristic"
+    assert who_plays("champion", Rules(ranks=3)) == "champion"

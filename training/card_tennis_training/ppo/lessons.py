@@ -15,14 +15,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from card_tennis_agents.tree.bounds import UPPER
 from card_tennis_agents.tree.holdings import holdings
-from card_tennis_agents.tree.walk import Decisions, Walk
+from card_tennis_agents.tree.reach import Decisions
+from card_tennis_agents.tree.walk import Walk
 from card_tennis_env.agent import Floats, Masks
 
 from ..network import ILLEGAL, Network, NetworkPolicy
 from ..recipe import Recipe
 
-_GRAIN, _GRASS_GRAIN = 2e-4, 1e-3  # rallies are longer on grass, so its tree is thinned more
+_BUDGET, _GRASS_BUDGET = 5000, 1000  # more gives truer prices, but slower rounds, and rallies are longer on grass
 _TEMPERATURE = 0.002  # shots whose chances of winning are this close get mixed
 _AT_ONCE = 512
 
@@ -43,11 +45,12 @@ class Lessons(NamedTuple):
 
 def prepare_lessons(network: Network, recipe: Recipe, generator: np.random.Generator) -> Lessons:
     """The best serves and returns of some holdings, against the network as it now plays."""
-    grain = _GRASS_GRAIN if network.rules.surface == "grass" else _GRAIN
+    budget = _GRASS_BUDGET if network.rules.surface == "grass" else _BUDGET
     price = partial(_priced, recipe.ace_lessons)
-    walk = Walk(NetworkPolicy(network), network.rules, grain, symmetric=True, visit=price, threads=recipe.threads)
+    walk = Walk(NetworkPolicy(network), network.rules, budget, symmetric=True, summarise=price, threads=recipe.threads)
     torch.set_num_threads(1)  # the walk has threads of its own
-    parts = filter(None, walk.run(*holdings(network.rules).sample(recipe.lessons, generator), generator))
+    by_serve = walk.run(*holdings(network.rules).sample(recipe.lessons, generator), generator)
+    parts = [part for below in by_serve for part in below if part]
     torch.set_num_threads(recipe.threads)
     *columns, weights = map(np.concatenate, zip(*parts, strict=True))
     observations, masks, logits = (torch.as_tensor(column).to(next(network.parameters()).device) for column in columns)
@@ -62,8 +65,9 @@ def _priced(after_ace: float, found: Decisions) -> tuple[Floats, Masks, Floats, 
     if not weight:
         return None
     likelihood = np.maximum(holdings(rules).against(entries, *found.opponents).mean(axis=1), 1e-12)
-    observations, masks = found.nodes.observe(entries.each(np.arange(len(entries.sizes))), entries.held)
+    observations, masks = found.nodes.observe(entries.nodes, entries.held)
     logits = np.full(masks.shape, ILLEGAL, np.float32)
-    logits[found.entry, found.action] = found.value / likelihood[found.entry] / _TEMPERATURE
+    shots = found.shots
+    logits[shots.entry, shots.action] = shots.values[:, UPPER] / likelihood[shots.entry] / _TEMPERATURE
     # Rare serves get more than their share, or the server could live off bad answers to them.
     return observations, masks, logits, weight * likelihood**0.75

@@ -1,0 +1,128 @@
+"""The best response to an agent, by backward induction on the public tree.
+
+It is the textbook recursion (tests/plain_best_response.py has that in thirty lines), done for many holdings and
+many nodes at once. At the agent's nodes the values of its shots add up. At the responder's, the best one is taken.
+Every value is counterfactual: the responder's chance of winning, times the agent's reach.
+"""
+
+from collections.abc import Callable
+from threading import Event
+
+import numpy as np
+
+from card_tennis_env import Agent, Rules
+from card_tennis_env.agent import Floats
+
+from . import bounds
+from .holdings import Weights, holdings
+from .nodes import Nodes
+from .ranges import Actions, Flags, Indices, Range
+from .reach import Decisions, Opponents, Responders, Shots
+from .sampling import BASELINE, Sampler, explored
+
+_ENTRIES_AT_ONCE = 300_000  # more take memory, fewer take more calls
+_NEVER = 1e-5  # a smaller chance of a needless miss is the rounding of the agent's probabilities
+
+
+class BestResponse:
+    """Each method takes a batch of nodes, and returns [entry, bound] values for the responders that it was given."""
+
+    def __init__(
+        self, agent: Agent, rules: Rules, sampler: Sampler, report: Callable[[Decisions], None], stop: Event
+    ) -> None:
+        self._agent, self._sampler, self._report, self._stop = agent, sampler, report, stop
+        self._against = holdings(rules).against
+
+    def after_own_shots(self, nodes: Nodes, hitters: Responders, waiting: Opponents, parents: Indices) -> Weights:
+        """The agent is to move. `waiting` is its range at the parents, which the responder's shot did not change."""
+        if self._stop.is_set():
+            raise InterruptedError
+        stuck = waiting.narrowed_to(waiting.range.lacking(parents, nodes.good_cards()))
+        able = waiting.narrowed_to(waiting.range.holding(parents, nodes.good_cards()))
+        won = self._against(hitters.range, stuck.range, stuck.reach)
+
+        movers, correction = self._resampled(able, hitters)
+        policy = nodes.policy(self._agent, movers.range)
+        values = np.zeros((hitters.range.entries, bounds.BOUNDS))
+        missed = np.ones(movers.range.entries)  # the chance that it misses with a good card in hand
+        at, actions = nodes.good_shots(movers.range)
+        for part in _parts(movers.range.sizes[at] + hitters.range.sizes[at]):
+            shooters, chance = play(movers, policy, at[part], actions[part])
+            missed -= np.bincount(shooters.range.source, chance, len(missed))
+            values += self.after_agents_shots(nodes.after(at[part], actions[part]), hitters, shooters, at[part])
+        if missed.max(initial=0) > _NEVER:
+            won += self._against(hitters.range, movers.range, movers.reach * missed[:, None])
+        return values + bounds.as_bounds(won + correction)
+
+    def after_agents_shots(self, nodes: Nodes, waiting: Responders, shooters: Opponents, parents: Indices) -> Weights:
+        """The responder is to move, and loses if it has no good card. Values are summed for its parents' entries."""
+        able = waiting.narrowed_to(waiting.range.holding(parents, nodes.good_cards()))
+        shooters, correction = self._resampled(shooters, able, cheap=True)
+        values = bounds.as_bounds(correction)
+        movers = able.keep(able.range.each(shooters.range.sizes > 0))  # the agent never plays its way to the others
+        if movers.range.entries:
+            values[movers.range.source] += self._at_own_nodes(nodes, movers, shooters)
+        return bounds.add_up(able.range.source, values, waiting.range.entries)
+
+    def _at_own_nodes(self, nodes: Nodes, movers: Responders, waiting: Opponents) -> Weights:
+        """Try every good shot. A miss is never better."""
+        at, actions = nodes.good_shots(movers.range)
+        hit = movers.range.playing(at, actions)
+        entry, action = hit.source, hit.each(actions)
+        choices = np.bincount(entry)[entry]
+
+        asked, odds = self._sampler.lookups(movers, waiting)
+        chance, known = (1 / choices).astype(np.float32), asked[entry]
+        policy = nodes.policy(self._agent, movers.range.keep(asked))
+        chance[known] = policy[_renumbered(asked)[entry[known]], action[known]]
+        reach = np.where(asked, movers.reach, 0) / odds
+        importance = movers.importance[entry] * explored(chance, choices)
+        hitters = Responders(hit, movers.holding[entry], reach[entry] * chance, importance)
+
+        values = []
+        for part in _parts(hit.sizes + waiting.range.sizes[at]):
+            later = nodes.after(at[part], actions[part])
+            values.append(self.after_own_shots(later, hitters.narrowed_to(hit.at(part)), waiting, at[part]))
+        shots = Shots(entry, action, chance, np.concatenate(values))
+        return self.choose(nodes, movers._replace(reach=reach), waiting, shots, asked)
+
+    def choose(self, nodes: Nodes, movers: Responders, waiting: Opponents, shots: Shots, asked: Flags) -> Weights:
+        """Take each entry's best shot. Where the agent was `asked`, report what its own choice gives away."""
+        preference = self._sampler.preference(nodes, movers, waiting, shots)
+        best = bounds.best(shots.entry, shots.values, preference, movers.range.entries)
+        if asked.any():
+            known = Shots._make(column[asked[shots.entry]] for column in shots)
+            known = known._replace(entry=_renumbered(asked)[known.entry])
+            own = bounds.add_up(known.entry, known.chance[:, None] * known.values, np.count_nonzero(asked))
+            self._report(Decisions(nodes, movers.keep(asked), waiting, known, best[asked] - own))
+        return best
+
+    def _resampled(self, opponents: Opponents, own: Responders, cheap: bool = False) -> tuple[Opponents, Weights]:
+        """Fewer of the agent's holdings, and what the control variate adds to the own [entry, sample] values."""
+        reach = self._sampler.resampled(opponents, own.range.total(own.importance), cheap)
+        correction = np.zeros((own.range.entries, 2))
+        if not self._sampler.exact:
+            correction = BASELINE * self._against(own.range, opponents.range, opponents.reach - reach)
+        return without_zeros(opponents.range, reach), correction
+
+
+def play(movers: Opponents, policy: Floats, at: Indices, actions: Actions) -> tuple[Opponents, Floats]:
+    """The agent's range after each of these shots, and each entry's chance of having played it."""
+    hit = movers.range.playing(at, actions)
+    chance = policy[hit.source, hit.each(actions)]
+    return Opponents(hit, movers.narrowed_to(hit).reach * chance[:, None]), chance
+
+
+def without_zeros(entries: Range, reach: Weights) -> Opponents:
+    return Opponents(entries, reach).narrowed_to(entries.keep(reach[:, 0] + reach[:, 1] > 0))
+
+
+def _renumbered(kept: Flags) -> Indices:
+    """[entry]: its place among those kept."""
+    return np.cumsum(kept) - 1
+
+
+def _parts(sizes: Indices) -> list[slice]:
+    """Runs of nodes that are small enough to follow at once."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _ENTRIES_AT_ONCE, prepend=-1))
+    return [slice(start, stop) for start, stop in zip(cuts, [*cuts[1:], len(sizes)], strict=False)]

@@ -1,0 +1,32 @@
+import pytest
+
+from card_tennis_agents import Estimate, Evaluation
+from card_tennis_app.reports.evaluation import report
+from card_tennis_env import Rules
+
+EVEN, AHEAD, BEHIND = Estimate(0.501, 0.49, 0.51), Estimate(0.6, 0.55, 0.65), Estimate(0.4, 0.35, 0.45)
+
+
+def evaluation(points, matches, cut_off=0):
+    return Evaluation(points, EVEN, EVEN, matches, None, EVEN, {2: EVEN}, 100, 10, cut_off)
+
+
+@pytest.mark.parametrize(
+    ("points", "matches", "verdict"),
+    [
+        (EVEN, EVEN, "No real difference"),
+        (EVEN, None, "No real difference"),
+        (EVEN, AHEAD, "ann wins more matches"),
+        (EVEN, BEHIND, "bob wins more matches"),
+        (BEHIND, EVEN, "bob is the stronger"),
+        (AHEAD, AHEAD, "ann is the stronger"),
+        (AHEAD, BEHIND, "ann wins more points, but bob wins more matches"),
+    ],
+)
+def test_the_verdict_follows_both_intervals(points, matches, verdict):
+    assert verdict in report(evaluation(points, matches), "ann", "bob", Rules()).data["verdict"]
+
+
+def test_matches_that_were_cut_off_are_told():
+    told = report(evaluation(EVEN, EVEN, cut_off=3), "ann", "bob", Rules())
+    assert (told.data["cut_off"], told.lines[-1].endswith("counted as drawn: 3.")) == (3, True)
