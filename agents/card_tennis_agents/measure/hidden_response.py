@@ -37,6 +37,11 @@ class Effort(NamedTuple):
     holdings: int  # of the responder's: they set the random error
     budget: float  # for the agent's: it sets the gap between the bounds
 
+    def towards(self, wanted: "Effort") -> "Effort":
+        return Effort(
+            min(wanted.holdings, _MOST_GROWTH * self.holdings), min(wanted.budget, _MOST_GROWTH * self.budget)
+        )
+
 
 _FIRST_EFFORT = Effort(200, 1000)  # fewer holdings would not tell their own error
 
@@ -99,7 +104,7 @@ def respond_to_hidden_hands(
         wanted = _effort_for(precision, effort, reading)
         if wanted.budget < 2 * effort.budget and reading.work > _MOST_WORK / 4:
             break  # at the limit
-        effort = Effort(*(min(new, _MOST_GROWTH * old) for new, old in zip(wanted, effort, strict=True)))
+        effort = effort.towards(wanted)
         done, share = share, share + (1 - share) * 0.9 * effort.budget / wanted.budget
     on_progress(1.0)
     return _result([tally for below in tallies for tally in below], reading, effort, len(sample), len(deals.prior))

@@ -93,7 +93,7 @@ class BestResponse:
         if asked.any():
             known = Shots._make(column[asked[shots.entry]] for column in shots)
             known = known._replace(entry=_renumbered(asked)[known.entry])
-            own = bounds.add_up(known.entry, known.chance[:, None] * known.values, np.count_nonzero(asked))
+            own = bounds.add_up(known.entry, known.chance[:, None] * known.values, int(asked.sum()))
             self._report(Decisions(nodes, movers.keep(asked), waiting, known, best[asked] - own))
         return best
 

@@ -56,7 +56,7 @@ class Walk(Generic[Summary]):
         # Each task has a generator of its own, so that threads do not change the result.
         *below, at_root = map(partial(self._response, stop), summaries, generator.spawn(len(summaries)))
 
-        pool, serves = ThreadPoolExecutor(self.threads), []
+        pool, serves = ThreadPoolExecutor(self.threads), list[Shots]()
         try:
             each = pool.map if self.threads > 1 else map
             for done, shots in enumerate(each(lambda task, response: task(response), tasks, below), 1):
