@@ -130,12 +130,17 @@ def writing_only() -> Job:
 
 
 def our_training() -> Job:
-    from card_tennis_training.config import Config, find_config
-    from card_tennis_training.recipe import Recipe
-    from card_tennis_training.train import make_learner
+    from card_tennis_training.ppo.setup import make_learner
+    from card_tennis_training.recipes.config import Config, find_config
+    from card_tennis_training.recipes.recipe import Recipe
 
     learner, rounds = make_learner(Recipe.from_config(Config.read(find_config("default")))), count()
-    return timed(lambda: learner.learn(0.5, np.random.default_rng(next(rounds)))[0])
+
+    def one_round() -> int:
+        done = next(rounds)
+        return learner.learn(done)[0] - done
+
+    return timed(one_round)
 
 
 def stock_training() -> Job:

@@ -14,8 +14,8 @@ import onnx
 from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.players.bot import METADATA_KEY
 from card_tennis_agents.roster.champion import shipped
-from card_tennis_training.export import checkpoint_model
-from card_tennis_training.run import find_checkpoint
+from card_tennis_training.exports.weights import checkpoint_model
+from card_tennis_training.run.folder import find_checkpoint
 
 EXPLOITER_STEPS = "32e6"  # ten minutes on one core
 
@@ -26,7 +26,7 @@ def measured(name: str, *arguments: str | Path) -> dict[str, Any]:
     return {key: value for key, value in result.items() if key.startswith(name)}
 
 
-checkpoint = find_checkpoint(Path(sys.argv[1]), print)
+checkpoint = find_checkpoint(Path(sys.argv[1]))
 rules = checkpoint.recipe.rules
 for surface in sys.argv[2:] or (["grass"] if rules.surface == "grass" else ["clay", "hard"]):
     path = shipped(rules.replace(surface=surface))

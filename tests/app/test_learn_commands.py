@@ -31,7 +31,7 @@ def test_train_export_evaluate_play(command):
 
 
 def test_random_mode_is_said_to_be_luck(command):
-    assert "nothing to learn" in command("train", "--mode", "random", *TINY_RUN).out
+    assert "nothing to learn" in command("train", "--mode", "random", *TINY_RUN).err
     for name in ("evaluate", "exploit"):
         result = command(name, "runs/default", "--precision", 0.01, "--json")
         assert ("luck alone" in result.err, json.loads(result.out)["rules"]["mode"]) == (True, "random")

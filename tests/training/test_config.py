@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from card_tennis_agents import load
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_training.config import Config, find_config, parse_setting
-from card_tennis_training.recipe import Recipe
-from card_tennis_training.sweep.plan import plan
+from card_tennis_training.recipes.config import Config, find_config, parse_setting
+from card_tennis_training.recipes.recipe import Recipe
+from card_tennis_training.sweeps.plan import plan
 from helpers import ROOT, SAMPLES
 
 CLEAN = "steps: 2000000\nlearning_rate: 0.001\nrules:\n  surface: clay\n  match: best_of_3\n"

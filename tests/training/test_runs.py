@@ -8,11 +8,9 @@ import numpy as np
 import pytest
 
 from card_tennis_env import CardTennisError
-from card_tennis_training.checkpoint import Checkpoint
-from card_tennis_training.config import Config
-from card_tennis_training.recipe import Recipe
-from card_tennis_training.run import Run
-from card_tennis_training.train import train
+from card_tennis_training import train
+from card_tennis_training.run.checkpoint import Checkpoint
+from card_tennis_training.run.folder import RunFolder
 from helpers import COMMAND, SAMPLES, TINY_RUN, run
 
 TRAIN = ["train", *TINY_RUN, "--steps", "8e4", "--checkpoint-every", "4_000", "--opponent", "pool"]
@@ -34,7 +32,10 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_weights(tmp_pat
         ) as process:
             while len(checkpoints(broken)) < wanted and process.poll() is None:
                 time.sleep(0.01)
-            with pytest.raises(CardTennisError, match="Another process"), Run(broken).claimed(STORED.recipe, True):
+            with (
+                pytest.raises(CardTennisError, match="Another process"),
+                RunFolder(broken).claimed(STORED.recipe, True),
+            ):
                 pass
             process.send_signal(stop)
             assert b"Traceback" not in process.communicate()[1]
@@ -49,25 +50,25 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_weights(tmp_pat
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
-    Run(tmp_path).save(STORED)
+    RunFolder(tmp_path).save(STORED)
 
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space"):
-        Run(tmp_path).save(Checkpoint(STORED.recipe, STORED.steps, (), {}))
-    assert Run(tmp_path).latest(pytest.fail).arrays.keys() == STORED.arrays.keys()
+        RunFolder(tmp_path).save(Checkpoint(STORED.recipe, STORED.steps, 0.0, (), {}))
+    assert RunFolder(tmp_path).latest().arrays.keys() == STORED.arrays.keys()
     assert len(list((tmp_path / "checkpoints").iterdir())) == 1
 
 
 @pytest.mark.parametrize(("resume", "seed", "why"), [(False, 0, "holds a run already"), (True, 9, "seed=0, not 9")])
 def test_a_run_is_never_overwritten_or_bent(tmp_path, resume, seed, why):
-    with Run(tmp_path).claimed(STORED.recipe, False):
+    with RunFolder(tmp_path).claimed(STORED.recipe, False):
         pass
     with (
         pytest.raises(CardTennisError, match=why),
-        Run(tmp_path).claimed(STORED.recipe.model_copy(update={"seed": seed}), resume),
+        RunFolder(tmp_path).claimed(STORED.recipe.model_copy(update={"seed": seed}), resume),
     ):
         pass
 
@@ -75,7 +76,7 @@ def test_a_run_is_never_overwritten_or_bent(tmp_path, resume, seed, why):
 def test_a_recipe_can_start_from_another(tmp_path):
     (tmp_path / "first.yaml").write_text("steps: 1\ngames: 8\nbatch_size: 64")
     settings = {"steps": 1, "games": 8, "hidden": [4], "seed": 3, "learning_rate": 1e-9}
-    train(Recipe.from_config(Config({**settings, "start_from": str(tmp_path / "first.yaml")})), tmp_path / "run")
-    first, second = (Run(tmp_path / folder).latest(pytest.fail) for folder in ("run/start", "run"))
+    train(out=tmp_path / "run", start_from=tmp_path / "first.yaml", **settings)
+    first, second = (RunFolder(tmp_path / folder).latest() for folder in ("run/start", "run"))
     assert first.recipe.seed == 3
     assert np.allclose(first.arrays["network/layers.0.weight"], second.arrays["network/layers.0.weight"], atol=1e-6)

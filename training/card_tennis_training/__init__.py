@@ -1,14 +1,32 @@
-"""How a Bot is learned and exported. The names exported here are the public interface; both need torch."""
+"""How a Bot is learned and exported. The names exported here are the public interface.
+
+All need torch, but for `plot`, and `export` of a champion.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .export import export_bot
+    from .curves.picture import plot
+    from .exploiter import train_exploiter
+    from .exports.stored import export
+    from .exports.users import as_agent, export_bot
     from .ppo.vec_env import make_vec_env
+    from .run.train import Trained, train
+    from .sweeps.search import sweep
 
-__all__ = ["export_bot", "make_vec_env"]
-_HOMES = {"export_bot": ".export", "make_vec_env": ".ppo.vec_env"}
+__all__ = ["Trained", "as_agent", "export", "export_bot", "make_vec_env", "plot", "sweep", "train", "train_exploiter"]
+_HOMES = {
+    "Trained": ".run.train",
+    "as_agent": ".exports.users",
+    "export": ".exports.stored",
+    "export_bot": ".exports.users",
+    "make_vec_env": ".ppo.vec_env",
+    "plot": ".curves.picture",
+    "sweep": ".sweeps.search",
+    "train": ".run.train",
+    "train_exploiter": ".exploiter",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -16,3 +34,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -12,12 +12,14 @@ from card_tennis_env.game.errors import one_of
 from .output import write_whole
 
 
-def figure(height: float = 4.2) -> tuple[Figure, Axes]:
+def figure(height: float = 4.2, panels: int = 1) -> tuple[Figure, Axes]:
+    """A drawing, and the first of its panels. They lie one above the other."""
     drawing = Figure(figsize=(7, height), dpi=150, layout="constrained")
-    axes = drawing.subplots()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.2)
-    return drawing, axes
+    drawing.subplots(panels, sharex=True)
+    for axes in drawing.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.2)
+    return drawing, drawing.axes[0]
 
 
 def plain(text: str) -> str:

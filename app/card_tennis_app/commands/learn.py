@@ -1,147 +1,123 @@
 """train, export, sweep and plot."""
 
-import re
 import sys
 from contextlib import redirect_stdout
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ..console import RANDOM_MODE, note, progress, show
-from .options import Json, Options, rules_for, with_rule_flags
+import card_tennis_training as training
+
+from ..console import note, progress, show
+from .options import Json, Options, with_rule_flags
+
+if TYPE_CHECKING:
+    from card_tennis_training.curves.readings import Curve
 
 Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any other setting of a recipe.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with what is in --out.")]
+_FINAL_PRECISION = 0.001  # tells a good Bot from `heuristic`, in a few seconds
 
 
 @with_rule_flags
 def train(
     options: Options,
     config: Annotated[str | None, Argument(help="A YAML recipe, or the name of one in configs/.")] = None,
-    out: Annotated[Path | None, Option(help="The run's folder. Default: runs/ and the recipe's name.")] = None,
+    out: Annotated[str | None, Option(help="The run's folder. Default: runs/ and the recipe's name.")] = None,
     resume: Resume = False,
     seed: Annotated[int | None, Option(help="Fixes the whole run.")] = None,
     steps: Annotated[str | None, Option(metavar="N", help="How many steps to learn from, such as 2e6.")] = None,
     checkpoint_every: Annotated[str | None, Option(metavar="N", help="Steps between checkpoints.")] = None,
     opponent: Annotated[str | None, Option(help="self, pool (past selves), or any agent.")] = None,
     start_from: Annotated[str | None, Option(help="A Bot whose weights to start from, or a recipe.")] = None,
-    device: Annotated[str | None, Option(help="cpu, cuda, mps or auto.")] = None,
+    device: Annotated[str | None, Option(help="cpu, gpu, cuda, mps or auto.")] = None,
+    exploitability: Annotated[bool | None, Option(help="Record it on the way. Default: where that is cheap.")] = None,
     settings: Settings = None,
 ) -> None:
     """Train a Bot, export it, and say how strong it is."""
-    from card_tennis_training.config import Config, find_config, parse_setting
-    from card_tennis_training.recipe import Recipe
-
-    named = [name for name in (start_from, opponent) if name and not re.fullmatch(r"self|pool|.*\.yaml", name.lower())]
-    options = options if config else rules_for({}, *named).unusual | options
-    path = find_config(config or ("refill" if options.get("refill") else "default"))
-    out = out or Path("runs", path.stem)
-    going_on = resume and not config and (out / "config.yaml").exists()
-    numbers = {"seed": seed, "steps": steps, "checkpoint_every": checkpoint_every}
-    changes: dict[str, Any] = dict(map(parse_setting, settings or ()))
-    changes |= dict(parse_setting(f"{name}={value}") for name, value in numbers.items() if value is not None)
-    words = {"opponent": opponent, "start_from": start_from, "device": device}
-    changes |= {name: value for name, value in words.items() if value}
-    changes |= {f"rules.{name}": value for name, value in options.items()}
-    recipe = Recipe.from_config(Config.read(out / "config.yaml" if going_on else path).updated(changes))
-    if not recipe.rules.classic:
-        show(f"{RANDOM_MODE} There is nothing to learn, and any Bot plays it as well as any other.")
-        recipe = recipe if config or "steps" in changes else recipe.model_copy(update={"steps": 1})
-
     from card_tennis_agents import evaluate, load
-    from card_tennis_training.checkpoint import Checkpoint
-    from card_tennis_training.train import train as learn
 
     from ..reports import evaluation
 
-    def tell(now: Checkpoint) -> None:
-        strength = f"{now.curve[-1].point_win_rate:.1%} of points against heuristic (±0.3)" if now.curve else ""
-        update(now.steps / now.recipe.steps, strength)
-
+    numbers = {"seed": seed, "steps": steps, "checkpoint_every": checkpoint_every}
+    typed = [*(settings or ()), *(f"{name}={value}" for name, value in numbers.items() if value is not None)]
+    others = {"opponent": opponent, "start_from": start_from, "device": device, "exploitability": exploitability}
+    changes = _keywords(typed) | {name: value for name, value in others.items() if value not in (None, "")} | options
     try:
         with progress("Training") as update:
-            bot = learn(recipe, out, resume=resume, on_progress=tell, warn=note)
+            trained = training.train(
+                config,
+                out=out,
+                resume=resume,
+                on_progress=lambda share, curve: update(share, _latest(curve)),
+                **changes,
+            )
     except KeyboardInterrupt:
         note("Stopped. The same command with --resume goes on.")
         raise
-    rules = recipe.rules
+    rules = trained.rules
     with progress("Evaluating") as update:
-        result = evaluate(load(bot), load("heuristic", rules), rules, precision=0.001, on_progress=update)
-    evaluation.report(result, str(bot), "heuristic", rules).show(as_json=False)
-    show("", f"Play against it: card-tennis play {bot}")
+        result = evaluate(
+            trained.agent, load("heuristic", rules), rules, precision=_FINAL_PRECISION, on_progress=update
+        )
+    evaluation.report(result, str(trained.bot), "heuristic", rules).show(as_json=False)
+    show("", f"Play against it: card-tennis play {trained.bot}")
 
 
 @with_rule_flags
 def export(
     options: Options,
     source: Annotated[str, Argument(help="champion, a checkpoint, or a run's folder for its newest.")],
-    out: Annotated[Path | None, Option(help="The Bot's file, or a folder for it.")] = None,
+    out: Annotated[str | None, Option(help="The Bot's file, or a folder for it.")] = None,
     force: Annotated[bool, Option("--force", help="Write over what is there.")] = False,
 ) -> None:
     """Write a Bot's file, and a JSON of test positions beside it."""
-    from card_tennis_agents.files.output import write_whole
-    from card_tennis_agents.players.bot import Bot
-    from card_tennis_agents.porting import sample_positions
-    from card_tennis_agents.roster.champion import shipped, train_command
-    from card_tennis_env import CardTennisError
-
-    if source == "champion":
-        rules = rules_for(options)
-        if not (file := shipped(rules)):
-            raise CardTennisError(f"No champion ships for these rules. To train one: {train_command(rules)}")
-        name, model = f"champion_{file.name}", file.read_bytes()
-    else:
-        from card_tennis_training.export import checkpoint_model
-        from card_tennis_training.run import find_checkpoint
-
-        name, model = ("bot.onnx", checkpoint_model(find_checkpoint(Path(source), note), options.get("surface")))
-    bot = Bot(model, source)
-    bot.require_rules(bot.rules.replace(**options))
-    out = out if out and out.suffix and not out.is_dir() else (out or Path()) / name
-    files = {out: model, out.with_suffix(".positions.json"): sample_positions(bot)}
-    for path in files:
-        if path.exists() and not force:
-            raise CardTennisError(f"{path} exists. Choose another --out, or add --force.")
-    for path, content in files.items():
-        write_whole(path, content)
+    for path in training.export(source, out, force=force, **options):
         show(f"Wrote {path}")
 
 
+@with_rule_flags
 def sweep(
+    options: Options,
     config: Annotated[str, Argument(help="A recipe with a sweep: section.")],
-    out: Annotated[Path | None, Option(help="The sweep's folder. Default: runs/ and the config's name.")] = None,
+    out: Annotated[str | None, Option(help="The sweep's folder. Default: runs/ and the config's name.")] = None,
     resume: Resume = False,
     address: Annotated[str | None, Option(help="A Ray cluster whose machines all see --out.")] = None,
     settings: Settings = None,
     json: Json = False,
 ) -> None:
     """Train a grid or a random search of settings and seeds with Ray Tune, and rank them."""
-    from card_tennis_training.config import Config, find_config, parse_setting
-    from card_tennis_training.sweep.plan import plan
-
-    path = find_config(config)
-    out = out or Path("runs", path.stem)
-    trials = plan(Config.read(path).updated(dict(map(parse_setting, settings or ()))))
-    if not find_spec("ray"):  # said before anything is written; Ray itself must wait for its settings
-        raise ModuleNotFoundError(name="ray")
-
-    from card_tennis_training.sweep.search import sweep as search
-
     from ..reports import sweeps
 
+    changes = _keywords(settings or []) | options
     with redirect_stdout(sys.stderr), progress("Sweeping") as update:  # Ray prints
-        outcomes = search(trials, out, resume=resume, address=address, on_progress=update)
-    sweeps.report(outcomes, out).show(json)
+        swept = training.sweep(config, out=out, resume=resume, address=address, on_progress=update, **changes)
+    sweeps.report(swept).show(json)
 
 
 def plot(
-    runs: Annotated[list[Path], Argument(help="Folders of runs or sweeps.")],
-    out: Annotated[Path, Option(help="The picture: .png, .svg or .pdf.")] = Path("curves.png"),
+    runs: Annotated[list[str], Argument(help="Folders of runs or sweeps, and CSV files of your own.")],
+    out: Annotated[str, Option(help="The picture: .png, .svg or .pdf.")] = "curves.png",
+    x: Annotated[str, Option("--x", help="steps or cpu_seconds.")] = "steps",
+    y: Annotated[
+        str | None, Option("--y", help="exploitability or point_win_rate. Default: each that was read.")
+    ] = None,
 ) -> None:
     """Draw learning curves. Runs that differ only in their seed make one band."""
-    from card_tennis_training import curve
+    show(f"Wrote {training.plot(runs, out, x=x, y=y)}")
 
-    curve.plot(out, curve.grouped(runs))
-    show(f"Wrote {out}")
+
+def _keywords(typed: list[str]) -> dict[str, Any]:
+    from card_tennis_training.recipes.choice import typed_settings
+
+    return typed_settings(typed)
+
+
+def _latest(curve: "Curve") -> str:
+    if not curve:
+        return ""
+    rate, exploitability = curve[-1].point_win_rate, curve[-1].exploitability
+    remark = f"{rate.value:.1%} of points against heuristic (±{100 * rate.margin:.1f})"
+    if exploitability:
+        remark += f", exploitability {100 * exploitability.value:.2f} (±{100 * exploitability.margin:.2f})"
+    return remark

@@ -57,10 +57,10 @@ def exploit(
     with redirect_stdout(sys.stderr), progress("Training an opponent" if trained else "Responding") as update:
         player = agents.load(agent, rules, seed)
         if trained:
-            from card_tennis_training.exploiter import train_exploiter
+            from card_tennis_training import train_exploiter
 
             require_probabilities(player)
-            result = train_exploiter(agent, rules, int(steps), seed, precision, update)
+            result = train_exploiter(player, rules, int(steps), seed=seed, precision=precision, on_progress=update)
         else:
             result = agents.exploit(player, rules, seed=seed, precision=precision, on_progress=update)
     if result.value.margin > precision:

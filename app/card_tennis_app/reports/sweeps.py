@@ -1,20 +1,18 @@
 """A sweep's ranking."""
 
-from pathlib import Path
-
-from card_tennis_training.sweep.search import Outcome
+from card_tennis_training.sweeps.search import Swept
 
 from ..console import table
 from . import Report
 
 
-def report(outcomes: list[Outcome], folder: Path) -> Report:
+def report(swept: Swept) -> Report:
+    outcomes = swept.trials
     rows: list[list[object]] = [["", *outcomes[0].settings, "Mean", "Each seed (±0.1)"]]
     for rank, outcome in enumerate(outcomes, 1):
         seeds = " ".join(f"{100 * rate.value:.2f}" for rate in outcome.runs.values())
         rows.append([rank, *outcome.settings.values(), f"{outcome.mean:.2%}", seeds])
-    best = folder / "bot.onnx"
-    lines = ["Points won against heuristic", *table(rows), f"Best Bot: {best}", f"All runs: {folder / 'results.csv'}"]
+    lines = ["Points won against heuristic", *table(rows), f"Best Bot: {swept.bot}", f"All runs: {swept.table}"]
     trials = [
         {
             "settings": outcome.settings,
@@ -23,4 +21,4 @@ def report(outcomes: list[Outcome], folder: Path) -> Report:
         }
         for outcome in outcomes
     ]
-    return Report(lines, {"trials": trials, "best_bot": str(best)})
+    return Report(lines, {"trials": trials, "best_bot": str(swept.bot)})

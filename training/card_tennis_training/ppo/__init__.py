@@ -1,1 +1,1 @@
-"""MaskablePPO on the batch engine."""
+"""PPO with action masks, on Stable-Baselines3 and the batch engine. `algorithm.py` has the whole loss."""

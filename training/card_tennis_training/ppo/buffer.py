@@ -1,57 +1,88 @@
 """A rollout buffer for games in which both seats learn."""
 
-from collections.abc import Generator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
+from stable_baselines3.common.buffers import DictRolloutBuffer
+from torch import Tensor
 
-from .vec_env import BatchVecEnv
+from .games import Games
 
 
-class TwoSeatBuffer(MaskableRolloutBuffer):
+class Decisions(NamedTuple):
+    """The steps of one update, less the forced misses: those add nothing to the loss."""
+
+    observations: Tensor
+    masks: Tensor
+    actions: Tensor
+    log_chances: Tensor  # of those actions, when they were played
+    advantages: Tensor  # normalised over all the steps
+    returns: Tensor
+    steps: int  # forced misses included
+
+
+class TwoSeatBuffer(DictRolloutBuffer):
     """Credits each move with its own seat's rewards.
 
     A move's return rests on the value of that seat's next decision. The opponent's value would not do: it is
     blind to the cards that the move kept.
     """
 
-    def __init__(self, *args: Any, env: BatchVecEnv, **kwargs: Any) -> None:
-        self._env = env
+    def __init__(self, *args: Any, games: Games, **kwargs: Any) -> None:
+        self._games = games
         super().__init__(*args, **kwargs)
-        self.action_masks = self.action_masks.astype(np.int8)
-        self.movers = np.zeros((self.buffer_size + 1, self.n_envs), np.intp)
+        self.movers = np.zeros((self.buffer_size + 1, self.n_envs), np.intp)  # [step, game], and who moves next
 
     def reset(self) -> None:
-        if not hasattr(self, "observations"):  # every array is written whole in each round, so one set will do
+        if not hasattr(self, "movers"):  # every array is written whole in each round, so one set will do
             super().reset()
+            return
         self.pos, self.full = 0, False
-
-    def start(self) -> None:
-        self.movers[0] = self._env.last.player
+        self.movers[0] = self._games.last.player
 
     def add(self, *args: Any, **kwargs: Any) -> None:
         super().add(*args, **kwargs)
-        self.movers[self.pos] = self._env.last.player
+        self.movers[self.pos] = self._games.last.player
 
-    def compute_returns_and_advantage(self, last_values: torch.Tensor, dones: NDArray[Any]) -> None:
-        games = np.arange(self.n_envs)
-        signs = np.where(self.movers[:, None] == np.arange(2)[:, None], 1, -1).astype(np.float32)
-        ends = np.vstack([self.episode_starts[1:], dones])
-        ahead = signs[-1] * last_values.cpu().numpy().ravel()  # [seat, game]
+    def compute_returns_and_advantage(self, last_values: Tensor, dones: NDArray[Any]) -> None:
+        """The TD(lambda) return of each move. Less the move's value, that is its generalised advantage."""
+        games, seats = np.arange(self.n_envs), np.array([[0], [1]])
+        ended = np.vstack([self.episode_starts[1:], dones]).astype(bool)
+
+        def by_seat(step: int, movers_gain: NDArray[np.float32]) -> NDArray[np.float32]:
+            """[seat, game]: what the mover gains, the other loses."""
+            return np.where(self.movers[step] == seats, movers_gain, -movers_gain)
+
+        ahead = by_seat(self.buffer_size, last_values.cpu().numpy().ravel())
         for step in reversed(range(self.buffer_size)):
-            ahead = signs[step] * self.rewards[step] + self.gamma * (1 - ends[step]) * ahead
+            ahead = by_seat(step, self.rewards[step]) + self.gamma * np.where(ended[step], 0, ahead)
             mover = self.movers[step], games
             self.returns[step] = ahead[mover]
             ahead[mover] = self.gae_lambda * self.returns[step] + (1 - self.gae_lambda) * self.values[step]
         self.advantages = self.returns - self.values
 
-    def get(self, batch_size: int | None = None) -> Generator[MaskableRolloutBufferSamples, None, None]:  # type: ignore[override]
-        """As SB3's, but shuffled by the run's own generator, not NumPy's global one."""
-        order = torch.as_tensor(self._env.generator.permutation(self.buffer_size * self.n_envs))
-        arrays = self.observations, self.actions, self.values, self.log_probs, self.advantages, self.returns
-        columns = [torch.as_tensor(array).flatten(0, 1) for array in (*arrays, self.action_masks)]
-        for rows in torch.split(order, batch_size or len(order)):
-            yield MaskableRolloutBufferSamples(*(column.index_select(0, rows).to(self.device) for column in columns))
+    def shuffled(self, batch_size: int, generator: np.random.Generator) -> Iterator[Decisions]:
+        """One pass over the round. SB3's own `get` would draw on NumPy's global generator."""
+        seen = self.observations
+        observations, masks = (np.reshape(seen[name], (-1, seen[name].shape[-1])) for name in _INPUTS)
+        order = generator.permutation(self.buffer_size * self.n_envs)
+        for first in range(0, len(order), batch_size):
+            steps = order[first : first + batch_size]
+            advantages = self.advantages.take(steps)
+            advantages = (advantages - advantages.mean()) / (advantages.std(ddof=1) + 1e-8)
+            free = ~seen["forced"].take(steps)
+            rows = steps[free]
+            yield Decisions(
+                observations=self.to_torch(observations.take(rows, axis=0), copy=False),
+                masks=self.to_torch(masks.take(rows, axis=0), copy=False),
+                actions=self.to_torch(self.actions.take(rows)),
+                log_chances=self.to_torch(self.log_probs.take(rows)),
+                advantages=self.to_torch(advantages[free]),
+                returns=self.to_torch(self.returns.take(rows)),
+                steps=len(steps),
+            )
+
+
+_INPUTS = "observation", "action_mask"

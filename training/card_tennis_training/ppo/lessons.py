@@ -21,8 +21,8 @@ from card_tennis_agents.tree.reach import Decisions
 from card_tennis_agents.tree.walk import Walk
 from card_tennis_env.agent import Floats, Masks
 
-from ..network import ILLEGAL, Network, NetworkPolicy
-from ..recipe import Recipe
+from ..networks.network import ILLEGAL, Network, NetworkPolicy
+from ..recipes.recipe import Recipe
 
 _BUDGET, _GRASS_BUDGET = 5000, 1000  # more gives truer prices, but slower rounds, and rallies are longer on grass
 _TEMPERATURE = 0.002  # shots whose chances of winning are this close get mixed
@@ -34,13 +34,12 @@ class Lessons(NamedTuple):
     masks: Tensor
     targets: Tensor  # [row, action]: probabilities
     weights: Floats  # [row]: a running total
-    strength: float  # with much, their noise drowns what PPO learns about later shots
 
     def loss(self, network: Network, generator: np.random.Generator) -> Tensor:
         """The cross-entropy on some of them."""
         rows = torch.as_tensor(np.searchsorted(self.weights[:-1], generator.random(_AT_ONCE) * self.weights[-1]))
         logits, _ = network(self.observations[rows], self.masks[rows])
-        return self.strength * torch.nn.functional.cross_entropy(logits, self.targets[rows])
+        return torch.nn.functional.cross_entropy(logits, self.targets[rows])
 
 
 def prepare_lessons(network: Network, recipe: Recipe, generator: np.random.Generator) -> Lessons:
@@ -54,7 +53,7 @@ def prepare_lessons(network: Network, recipe: Recipe, generator: np.random.Gener
     torch.set_num_threads(recipe.threads)
     *columns, weights = map(np.concatenate, zip(*parts, strict=True))
     observations, masks, logits = (torch.as_tensor(column).to(next(network.parameters()).device) for column in columns)
-    return Lessons(observations, masks, logits.softmax(dim=1), weights.cumsum(), recipe.lesson_weight)
+    return Lessons(observations, masks, logits.softmax(dim=1), weights.cumsum())
 
 
 def _priced(after_ace: float, found: Decisions) -> tuple[Floats, Masks, Floats, Floats] | None:

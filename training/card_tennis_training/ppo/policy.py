@@ -1,52 +1,50 @@
-"""Our network in the place of SB3's, with the three methods that MaskablePPO calls."""
+"""Our network, as the policy that Stable-Baselines3 collects its rollouts with."""
 
 from typing import Any
 
-import numpy as np
 import torch
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.policies import BaseModel
+from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor
 
-from ..network import Network
-from .lessons import Lessons
-from .vec_env import BatchVecEnv
+from ..networks.network import FORCED_MISS_VALUE, Network
+from .games import Games
 
-_HOPELESS = -35.0  # the log-chance of a needless miss is far below this
+_ADAM_EPSILON = 1e-7  # SB3's 1e-5 would damp the weights that only rare positions move
 
 
-class PPOPolicy(MaskableActorCriticPolicy):
-    # The learner sets these for each round.
-    entropy = exploration = 0.0
-    lessons: Lessons | None = None
+class MaskedPolicy(BasePolicy):
+    def __init__(
+        self, observation_space: Any, action_space: Any, schedule: Any, use_sde: bool, network: Network, games: Games
+    ) -> None:
+        super().__init__(observation_space, action_space)
+        self.network, self._games = network, games
+        self.optimizer = torch.optim.Adam(network.parameters(), schedule(1), eps=_ADAM_EPSILON, fused=True)
 
-    def __init__(self, observations: Any, actions: Any, schedule: Any, network: Network, env: BatchVecEnv) -> None:
-        BaseModel.__init__(self, observations, actions)
-        self.network, self._env = network, env
-        self.optimizer = torch.optim.Adam(network.parameters(), schedule(1), eps=1e-7, fused=True)
+    def forward(self, seen: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """Each game's action, value and log-chance. Four moves in ten are forced misses, which skip the network."""
+        masks = seen["action_mask"]
+        actions = masks.argmax(dim=1)
+        values = torch.full_like(actions, FORCED_MISS_VALUE, dtype=torch.float32)
+        log_chances = torch.zeros_like(values)
 
-    def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values = self.network(obs, torch.as_tensor(action_masks[0], device=obs.device))
-        totals = logits.softmax(dim=1).cumsum(dim=1)
-        marks = torch.as_tensor(1 - self._env.generator.random((len(obs), 1), np.float32), device=obs.device)
-        actions = torch.searchsorted(totals, marks * totals[:, -1:])
-        return actions[:, 0], values, logits.log_softmax(dim=1).gather(1, actions)[:, 0]
+        free = torch.nonzero(~seen["forced"])[:, 0]
+        logits, values[free] = self.network(seen["observation"].index_select(0, free), masks.index_select(0, free))
+        chances = logits.softmax(dim=1)
+        drawn = self._draw(chances)
+        actions[free] = drawn[:, 0]
+        log_chances[free] = chances.gather(1, drawn)[:, 0].log()
+        return actions, values, log_chances
 
-    def predict_values(self, obs: Any) -> Tensor:
-        values: Tensor = self.network(obs, torch.ones(1, device=obs.device))[1]
+    def predict_values(self, seen: dict[str, Tensor]) -> Tensor:
+        values: Tensor = self.network(seen["observation"], seen["action_mask"])[1]
         return values
 
-    def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
-        """MaskablePPO maximises the third item as entropy. Here it is every bonus, already weighted."""
-        logits, values = self.network(obs, action_masks)
-        logs = logits.log_softmax(dim=1)
-        weights = -self.entropy * logits.softmax(dim=1)
-        if self.exploration:  # entropy lets go of a shot whose chance is near zero; the mean log-chance does not
-            sensible = logs > _HOPELESS
-            weights = weights + sensible * (self.exploration / sensible.sum(dim=1, keepdim=True))
-        bonus = (weights * logs).sum(dim=1)
-        if self.lessons:
-            bonus = bonus - self.lessons.loss(self.network, self._env.generator)
-        return values, logs.gather(1, actions[:, None])[:, 0], bonus
+    def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
+        """The method that SB3 asks of every policy. Ours always samples."""
+        return self.forward(observation)[0]
+
+    def _draw(self, chances: Tensor) -> Tensor:
+        """[row, 1]: an action for each row, by the run's own generator and not torch's global one."""
+        totals = chances.cumsum(dim=1)
+        above_zero = 1 - self._games.generator.random((len(chances), 1), "float32")  # so no chance means never
+        return torch.searchsorted(totals, torch.as_tensor(above_zero, device=totals.device) * totals[:, -1:])

@@ -2,23 +2,23 @@
 
 import io
 import json
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+from zipfile import BadZipFile
 
 import numpy as np
 
 from card_tennis_agents.files.output import write_whole
 from card_tennis_env import CardTennisError
 
-from .arrays import Arrays, load_weights, within
-from .config import Config
-from .curve import Reading
-from .network import Network
-from .recipe import Recipe
+from ..curves.readings import Curve, Reading
+from ..networks.arrays import Arrays, load_weights, within
+from ..networks.network import Network
+from ..recipes.config import Config
+from ..recipes.recipe import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class DamagedCheckpoint(CardTennisError):
@@ -29,11 +29,18 @@ class DamagedCheckpoint(CardTennisError):
 class Checkpoint:
     recipe: Recipe
     steps: int
-    curve: tuple[Reading, ...]
+    cpu_seconds: float | None  # spent on learning; None if that was not counted from the start
+    curve: Curve
     arrays: Arrays
 
     def write(self, path: Path) -> None:
-        header = {"version": FORMAT_VERSION, "recipe": self.recipe.settings, "steps": self.steps, "curve": self.curve}
+        header = {
+            "version": FORMAT_VERSION,
+            "recipe": self.recipe.settings,
+            "steps": self.steps,
+            "cpu_seconds": self.cpu_seconds,
+            "curve": self.curve,
+        }
         content = io.BytesIO()
         text = np.frombuffer(json.dumps(header).encode(), np.uint8)
         np.savez(content, allow_pickle=False, header=text, **self.arrays)
@@ -47,9 +54,10 @@ class Checkpoint:
                 arrays = dict(file)
             header = json.loads(arrays.pop("header").tobytes())
             if header["version"] <= FORMAT_VERSION:
-                curve = tuple(Reading(*reading) for reading in header["curve"])
-                return cls(Recipe.from_config(Config(header["recipe"])), header["steps"], curve, arrays)
-        except (EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError, zipfile.BadZipFile):
+                header = _from_version_1(header) if header["version"] == 1 else header
+                recipe, curve = Recipe.from_config(Config(header["recipe"])), map(Reading.from_json, header["curve"])
+                return cls(recipe, header["steps"], header["cpu_seconds"], tuple(curve), arrays)
+        except (AttributeError, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError, BadZipFile):
             raise DamagedCheckpoint(f"{path} is cut off, damaged, or not a checkpoint.") from None
         raise CardTennisError(
             f"{path} has checkpoint format {header['version']}, and this release reads up to {FORMAT_VERSION}. "
@@ -65,3 +73,9 @@ class Checkpoint:
         network = Network(wanted, self.recipe.hidden)
         load_weights(network, within("network", self.arrays))
         return network
+
+
+def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
+    """It has no times, and no exploitability."""
+    curve = [[steps, None, win_rate, None] for steps, *win_rate in header["curve"]]
+    return {**header, "cpu_seconds": None, "curve": curve}

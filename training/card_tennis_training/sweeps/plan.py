@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from card_tennis_env import CardTennisError
 from card_tennis_env.game.errors import one_of, suggestion, whole_number
 
-from ..config import Config, Key
-from ..recipe import Recipe
+from ..recipes.config import Config, as_whole
+from ..recipes.recipe import Recipe
+from ..recipes.yaml_text import Key
 
 MAX_RUNS = 1000
 _DEFAULTS: dict[str, Any] = {"search": "grid", "samples": 8, "seeds": None, "settings": {}}
@@ -46,14 +47,14 @@ def plan(config: Config) -> list[Trial]:
         raise config.error(("sweep",), f"That is {count * len(seeds):,} runs. A sweep has {MAX_RUNS:,} at most.")
 
     chance = Random(own_seed)
-    drawn = ([_draw(values, chance) for values in settings.values()] for _ in range(count))
+    drawn = ([_draw(values, chance, _counts(name)) for name, values in settings.items()] for _ in range(count))
     choices = [dict(zip(settings, row, strict=True)) for row in (product(*settings.values()) if grid else drawn)]
     return [Trial(chosen, [_recipe(base, chosen, seed) for seed in seeds]) for chosen in choices]
 
 
 def _checked(config: Config, name: str, check: Any, allowed: Any, section: dict[str, Any]) -> Any:
     try:
-        return check(name, section[name], allowed)
+        return check(name, as_whole(section[name]), allowed)
     except CardTennisError as error:
         raise config.error(("sweep", name), str(error)) from None
 
@@ -65,14 +66,21 @@ def _is_span(span: Any) -> bool:
     return numbers and span["low"] < span["high"] and (span["low"] > 0 or not span.get("log"))
 
 
-def _draw(values: Any, chance: Random) -> Any:
+def _counts(name: str) -> bool:
+    """Whether a setting takes only whole numbers."""
+    if name.startswith("rules."):
+        return True
+    return name in Recipe.model_fields and Recipe.model_fields[name].annotation is int
+
+
+def _draw(values: Any, chance: Random, counts: bool) -> Any:
     share = chance.random()  # the one method that Python keeps the same between versions
     if isinstance(values, list):
         return values[int(share * len(values))]
     low, high = values["low"], values["high"]
     value = exp(log(low) + share * log(high / low)) if values.get("log") else low + share * (high - low)
-    whole = isinstance(low, int) and isinstance(high, int) and high > 1
-    return round(value) if whole else float(f"{value:.3g}")
+    written_whole = isinstance(low, int) and isinstance(high, int) and high > 1  # but 0 to 1 is meant as a share
+    return round(value) if counts or written_whole else float(f"{value:.3g}")
 
 
 def _recipe(base: Config, chosen: dict[str, Any], seed: Any) -> Recipe:

@@ -1,21 +1,24 @@
 """A recipe: all that decides what a run learns. docs/training.md explains each setting."""
 
+import os
 import re
+from collections.abc import Container
 from typing import Annotated, Any, Self
 
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
-from card_tennis_agents.methods import Method, method_for
+from card_tennis_agents.methods import Method, has_best_response, method_for
 from card_tennis_agents.roster.names import NAMES
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.errors import one_of, suggestion
 from card_tennis_env.game.rules import OPTIONS
 
-from .config import Config, find_config
+from . import yaml_text
+from .config import Config, as_whole, find_config, names_a_recipe
 
 FORMAT_VERSION = 1
 MAX_ROUND = 2**23  # steps held in memory at once
+OWN_OPPONENTS = ("self", "pool")
 
 
 def _choice(name: str, *choices: str) -> BeforeValidator:
@@ -24,12 +27,17 @@ def _choice(name: str, *choices: str) -> BeforeValidator:
 
 def _agent_name(name: Any) -> Any:
     """A word has no case, but a path does."""
-    if not isinstance(name, str):
-        return name
-    return name.lower() if name.lower() in ("self", "pool", *NAMES) else name
+    if hasattr(name, "act"):
+        raise CardTennisError("A recipe is saved as text, so name the agent: a Bot's file, or module:factory.")
+    name = os.fspath(name) if isinstance(name, os.PathLike) else name
+    return name.lower() if isinstance(name, str) and name.lower() in (*OWN_OPPONENTS, *NAMES) else name
 
 
-Whole = Annotated[int, Field(strict=True)]
+def _auto_as_none(switch: Any) -> Any:
+    return None if isinstance(switch, str) and switch.lower() == "auto" else switch
+
+
+Whole = Annotated[int, Field(strict=True), BeforeValidator(as_whole)]
 Count = Annotated[Whole, Field(ge=1)]
 Share = Annotated[float, Field(strict=True, ge=0, le=1)]
 
@@ -50,7 +58,7 @@ class Recipe(BaseModel):
     final_learning_rate: Share = 3e-5
     batch_size: Count = Field(2048, ge=2, le=2**20)
     threads: Count = Field(1, le=256)
-    device: Annotated[str, _choice("device", "cpu", "cuda", "mps", "auto")] = "cpu"
+    device: Annotated[str, _choice("device", "cpu", "gpu", "cuda", "mps", "auto")] = "cpu"
     opponent: Annotated[str, BeforeValidator(_agent_name)] = "self"
     games: Count = Field(4096, le=2**20)
     rollout: Count = Field(16, le=4096)
@@ -64,18 +72,20 @@ class Recipe(BaseModel):
     discount: Share = 0.95
     gae_lambda: Share = 0.9
     clip: Share = Field(0.2, gt=0)
+    # What is measured on the way. None of it changes what is learned.
+    readings: Annotated[Whole, Field(ge=0, le=10_000)] | None = None
+    exploitability: Annotated[bool | None, Field(strict=True), BeforeValidator(_auto_as_none)] = None
+    precision: Share = Field(0.005, ge=1e-5, le=0.5)
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
-        version = config.values.get("version")
+        version = as_whole(config.values.get("version"))
         if isinstance(version, int) and version > FORMAT_VERSION:
             problem = f"this release reads configs up to version {FORMAT_VERSION}, not {version}."
             raise config.error(("version",), f"{problem} Upgrade Card Tennis.")
         for name in config.values:
             if name not in cls.model_fields:
-                way_out = "It goes under rules:, indented." if name in OPTIONS else suggestion(name, cls.model_fields)
-                way_out = "Run it with card-tennis sweep." if name == "sweep" else way_out
-                raise config.error((name,), f"There is no setting {name!r}. {way_out}")
+                raise config.error((name,), f"There is no setting {name!r}. {_way_out(name)}")
         try:
             recipe = cls.model_validate({**config.values, "rules": _rules(config)})
         except ValidationError as errors:
@@ -100,16 +110,22 @@ class Recipe(BaseModel):
     @property
     def earlier_stage(self) -> Self | None:
         """The recipe that `start_from` names, if it is one, for this run's rules, network and seed."""
-        if not (self.start_from and self.start_from.endswith(".yaml")):
+        if not (self.start_from and names_a_recipe(self.start_from)):
             return None
         shared = {name: self.settings[name] for name in ("rules", "hidden", "seed", "threads", "device")}
         config = Config.read(find_config(self.start_from))
-        if str(config.values.get("start_from")).endswith(".yaml"):
+        if names_a_recipe(config.values.get("start_from")):
             raise config.error(("start_from",), "A run has two stages at most. Name a Bot here, or nothing.")
         return self.from_config(config.updated(shared))
 
+    def differences(self, other: Self, ignoring: Container[str] = ()) -> list[str]:
+        """Such as "seed=0, not 9", where this one has 0."""
+        own, theirs = self.flat, other.flat
+        changed = [name for name in own if own[name] != theirs[name] and name not in ignoring]
+        return [f"{name}={own[name]}, not {theirs[name]}" for name in changed]
+
     def to_yaml(self) -> str:
-        return yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True)
+        return yaml_text.dump(self.settings)
 
     def _conflict(self) -> tuple[str, str] | None:
         steps = self.games * self.rollout
@@ -118,9 +134,19 @@ class Recipe(BaseModel):
         if steps < 2 or steps % self.batch_size == 1:  # one step has no spread to normalise by
             return ("batch_size", f"games times rollout is {steps}, which leaves a batch of one step. Change one.")
         if self.lessons and not (method_for(self.rules) is Method.TREE and self.opponent == "self"):
-            needs = "self-play in classic mode, hands of 3 cards at most, and neither refill nor open_hands"
+            needs = "self-play in classic mode, hidden hands of 3 cards at most, and a fresh deal for each point"
             return "lessons", f"lessons needs {needs}. Set it to 0."
+        if self.exploitability and not has_best_response(self.rules):
+            return "exploitability", "These rules have no true best response, so a run cannot record exploitability."
+        if self.exploitability and self.readings == 0:
+            return "readings", "exploitability is on, so readings cannot be 0."
         return None
+
+
+def _way_out(unknown: str) -> str:
+    if unknown == "sweep":
+        return "Run it with card-tennis sweep."
+    return "It goes under rules:, indented." if unknown in OPTIONS else suggestion(unknown, Recipe.model_fields)
 
 
 def _rules(config: Config) -> Rules:
@@ -128,7 +154,7 @@ def _rules(config: Config) -> Rules:
     if not isinstance(options, dict):
         raise config.error(("rules",), "rules holds options, one a line and indented, such as surface: grass.")
     try:
-        return Rules().replace(**options)
+        return Rules().replace(**{name: as_whole(value) for name, value in options.items()})
     except CardTennisError as error:
         # Each such message names the option at fault before any other.
         named = [word for word in re.findall(r"[^\s'.]+", str(error)) if word in options]

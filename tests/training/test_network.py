@@ -1,0 +1,73 @@
+import numpy as np
+import onnx
+import pytest
+import torch
+from onnx.reference import ReferenceEvaluator
+
+from card_tennis_agents import load
+from card_tennis_agents.measure.positions import is_symmetric, reads_score, real_positions
+from card_tennis_env import Rules, layout
+from card_tennis_training.exports.onnx_model import bot_model
+from card_tennis_training.exports.weights import load_bot_weights
+from card_tennis_training.networks.frame import Frame
+from card_tennis_training.networks.network import Network, NetworkPolicy
+
+
+def champions_network(rules):
+    network = Network(rules, [256, 128])
+    load_bot_weights(network, "champion")
+    return network
+
+
+@pytest.mark.parametrize("options", [{}, {"surface": "hard"}, {"surface": "grass", "open_hands": True}], ids=str)
+def test_any_network_is_symmetric_and_blind_to_the_score(options):
+    rules = Rules(**options)
+    network = Network(rules, [16])
+    network.layers[-1].weight.data *= 300
+    assert is_symmetric(NetworkPolicy(network), rules)
+    assert not reads_score(NetworkPolicy(network), rules)
+
+
+@pytest.mark.parametrize("refill", [False, True])
+@pytest.mark.parametrize("surface", ["clay", "hard", "grass"])
+def test_each_champions_weights_play_in_our_network_as_in_its_file(surface, refill):
+    rules = Rules(surface=surface, refill=refill)
+    positions = real_positions(rules)
+    ours = NetworkPolicy(champions_network(rules)).probabilities(*positions)
+    assert np.abs(ours - load("champion", rules).probabilities(*positions)).max() < 1e-4
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_the_order_of_two_hands_is_the_sign_of_one_sum(dtype):
+    """Stored weights rest on it. These rules have every term, at its largest."""
+    rules = Rules(hand_size=6, open_hands=True, refill=True)
+    plan, observations = layout(rules), real_positions(rules)[0].copy()
+    plan.part(observations, "shot_aims")[::2] = plan.part(observations, "shot_hands")[::2] = 0
+    hands = plan.part(observations, "opponent_hands")
+    hands[::4, 0, 5:] = hands[::4, 1, 5:]  # so that the low terms decide
+
+    own, theirs = (plan.part(observations, name) @ 3.0 ** np.arange(13) for name in ("hands", "opponent_hands"))
+    theirs += 13 * plan.part(observations, "last_cards")[:, 1] + 390 * plan.part(observations, "missed_balls")[:, 1]
+    in_play = np.column_stack([plan.part(observations, name)[:, 0] for name in ("shot_aims", "shot_hands")])
+    sums = np.column_stack([own @ [-1, 1], theirs @ [-1, 1]]) + 2.0**24 * in_play
+    swapped = Frame(rules).to(dtype).enter(torch.tensor(observations, dtype=dtype))[1]
+    assert np.array_equal(swapped.numpy(), (np.sign(sums.round()) + 1) / 2)
+
+
+@pytest.mark.filterwarnings("ignore:the float32 number")
+@pytest.mark.parametrize(
+    "options", [{}, pytest.param({"surface": "hard", "refill": True}, marks=pytest.mark.slow)], ids=str
+)
+def test_an_export_plays_the_same_in_float16(options):
+    """The reference evaluator really rounds after each step. onnxruntime would work in float32 on a CPU."""
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    rules = Rules(**options)
+    model = onnx.load_from_string(bot_model(champions_network(rules), rules, {}))
+    observations, masks = (array[::4] for array in real_positions(rules))
+    halved = ReferenceEvaluator(convert_float_to_float16(model, op_block_list=[]))
+    chances = halved.run(["probabilities"], {"observation": observations.astype(np.float16), "action_mask": masks})[0]
+    assert chances.dtype == np.float16
+    gaps = np.abs(chances - load("champion", rules).probabilities(observations, masks)).max(axis=1)
+    assert gaps.max() < 0.04
+    assert gaps.mean() < 0.002

@@ -1,0 +1,164 @@
+import random
+from types import SimpleNamespace
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+
+from card_tennis_agents import evaluate, load
+from card_tennis_agents.measure.positions import real_positions
+from card_tennis_env import CardTennisError, Rules
+from card_tennis_training.networks.network import NetworkPolicy
+from card_tennis_training.ppo.algorithm import Round
+from card_tennis_training.ppo.buffer import TwoSeatBuffer
+from card_tennis_training.ppo.lessons import prepare_lessons
+from card_tennis_training.ppo.setup import make_learner
+from card_tennis_training.recipes.config import Config
+from card_tennis_training.recipes.recipe import Recipe
+from card_tennis_training.run.checkpoint import Checkpoint
+from helpers import SAMPLES
+
+RULES, ROUND = Rules(), 512 * 16
+
+
+def learner_for(**settings):
+    small = {"games": 512, "batch_size": 512, "hidden": [32], "steps": 12 * ROUND}
+    return make_learner(Recipe.from_config(Config(small | settings)))
+
+
+def learn(learner, done=0):
+    while done < learner.recipe.steps:
+        done, _ = learner.learn(done)
+    return learner
+
+
+@pytest.mark.parametrize("opponent", ["self", "pool", "heuristic"])
+def test_a_few_rounds_teach_it_to_serve_high(opponent):
+    learner = learner_for(opponent=opponent)
+
+    def strength():
+        agent = NetworkPolicy(learner.network)
+        return evaluate(agent, load("heuristic"), RULES, precision=0.01, matches=0).point_win_rate
+
+    before = strength()
+    learn(learner)
+    assert strength().low > max(before.high + 0.08, 0.46)
+
+
+def returns_of(movers, rewards, starts, values=0, last_value=0.0, ended=True, **settings):
+    seen = gymnasium.spaces.Dict({"observation": gymnasium.spaces.Box(0, 1, (1,))})
+    settings = {"gamma": 1.0, "gae_lambda": 1.0, **settings}
+    buffer = TwoSeatBuffer(len(rewards), seen, gymnasium.spaces.Discrete(2), "cpu", games=SimpleNamespace(), **settings)
+    buffer.movers[:, 0], buffer.rewards[:, 0], buffer.episode_starts[:, 0] = movers, rewards, starts
+    buffer.values[:, 0] = values
+    buffer.compute_returns_and_advantage(torch.tensor([last_value]), np.array([ended]))
+    assert np.allclose(buffer.advantages[:, 0], buffer.returns[:, 0] - np.array(values))
+    return buffer.returns[:, 0].tolist()
+
+
+def test_each_move_is_credited_with_its_own_seats_reward():
+    """Seat 0 serves, 1 misses; then 1 serves, 0 returns, and 1 misses again."""
+    assert returns_of([0, 1, 1, 0, 1, 1], [0, -1, 0, 0, -1], [1, 0, 1, 0, 0]) == [1, -1, -1, 1, -1]
+
+
+def test_a_reward_is_discounted_for_each_shot_before_it():
+    assert returns_of([0, 1, 0, 1, 1], [0, 0, 0, -1], [1, 0, 0, 0], gamma=0.5) == [0.125, -0.25, 0.5, -1]
+
+
+@pytest.mark.parametrize(("gae_lambda", "expected"), [(0, [0.5, -0.75]), (0.25, [0.625, -0.8125]), (1, [1, -1])])
+def test_lambda_mixes_the_outcome_with_the_value_of_the_seats_own_next_move(gae_lambda, expected):
+    rally = returns_of([0, 1, 0, 1, 1], [0, 0, 0, -1], [1, 0, 0, 0], [0, 0.25, 0.5, -0.75], gae_lambda=gae_lambda)
+    assert rally == [*expected, 1, -1]
+
+
+def test_an_unfinished_point_rests_on_the_next_movers_value():
+    assert returns_of([0, 1, 0], [0, 0], [1, 0], last_value=0.5, ended=False) == [0.5, -0.5]
+
+
+@pytest.mark.parametrize(("refill", "discount"), [(False, 1.0), (True, 0.7)])
+def test_the_recipes_discount_and_lambda_reach_the_buffer(refill, discount):
+    learner = learner_for(rules={"refill": refill}, discount=0.7, gae_lambda=0.3, games=16)
+    learner.learn(0)
+    buffer = learner.ppo.rollout_buffer
+    assert (buffer.gamma, buffer.gae_lambda) == (discount, 0.3)
+    assert buffer.episode_starts[1:].any() != refill  # a point ends an episode only where it stands alone
+
+
+@pytest.mark.parametrize("options", [{}, {"surface": "hard", "ties": "good"}, {"surface": "grass"}], ids=str)
+def test_just_the_shots_that_lose_at_once_skip_the_network(options):
+    learner = learner_for(rules=options)
+    learner.learn(0)
+    buffer = learner.ppo.rollout_buffer
+    forced = buffer.observations["forced"].reshape(buffer.rewards.shape)
+    assert np.array_equal(forced, buffer.rewards == -1)
+    assert 0.2 < forced.mean() < 0.45
+    assert not buffer.advantages[forced].any()
+    assert sum(len(batch.actions) for batch in buffer.shuffled(512, np.random.default_rng(0))) == (~forced).sum()
+
+
+def test_the_loss_is_the_textbooks():
+    learner = learner_for(clip=0.1)
+    learner.learn(0)
+    ppo = learner.ppo
+    ppo.round = Round(learning_rate=0.0, entropy=0.3, exploration=0.2, lessons=None)
+    batch = next(ppo.rollout_buffer.shuffled(512, np.random.default_rng(0)))
+    logits, values = learner.network(batch.observations, batch.masks)
+    play = torch.distributions.Categorical(logits=logits)
+    ratio = (play.log_prob(batch.actions) - batch.log_chances).exp()
+    assert ((ratio - 1).abs() > 0.1).any()
+    gain = torch.where(batch.advantages > 0, ratio.clamp(max=1.1), ratio.clamp(min=0.9)) * batch.advantages
+    spread = torch.stack([row[row > -30].mean() for row in play.logits])
+    expected = (0.5 * (values - batch.returns) ** 2 - gain - 0.3 * play.entropy() - 0.2 * spread).sum() / 512
+    assert ppo.loss(batch)[0].item() == pytest.approx(expected.item(), abs=1e-5)
+
+
+def test_the_schedules_follow_the_steps():
+    learner = learner_for(games=16, learning_rate=0.4, final_learning_rate=0.2, entropy=0.1, final_entropy=0.5)
+    learner.learn(learner.recipe.steps // 4)
+    assert learner.ppo.round[:2] == pytest.approx((0.35, 0.2))
+    assert learner.ppo.policy.optimizer.param_groups[0]["lr"] == pytest.approx(0.35)
+
+
+def test_learning_leaves_global_state_alone():
+    def state():
+        generators = random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+        return generators, torch.get_num_threads(), torch.tensor(1e-42).item() > 0
+
+    before = state()
+    learner = learner_for(threads=torch.get_num_threads() + 1, games=16)
+    learner.learn(0)
+    learner.restore(learner.state())
+    assert state() == before
+
+
+def test_a_run_can_start_from_a_bot_or_go_on_from_a_stored_checkpoint():
+    bot, positions = load(SAMPLES / "bot-v1.onnx"), real_positions(RULES)
+    checkpoint = Checkpoint.read(SAMPLES / "checkpoint-v1.npz")
+    resumed = make_learner(checkpoint.recipe)
+    resumed.restore(checkpoint.arrays)
+    np.testing.assert_equal(resumed.state(), checkpoint.arrays)
+    for learner in resumed, learner_for(start_from=bot.name, hidden=[16]):
+        chances = NetworkPolicy(learner.network).probabilities(*positions)
+        assert np.abs(chances - bot.probabilities(*positions)).max() < 1e-5
+        assert learner.learn(512)[0] > 512
+    with pytest.raises(CardTennisError, match=r"hidden: \[16\]"):
+        learner_for(start_from=bot.name)
+
+
+def test_lessons_price_the_shots_and_a_round_learns_from_them():
+    settings = {"rules": {"ranks": 5, "hand_size": 2}, "steps": 8 * ROUND}
+    plain, taught = learner_for(**settings), learner_for(**settings, lessons=200, ace_lessons=3)
+    lessons = prepare_lessons(taught.network, taught.recipe, np.random.default_rng(0))
+    assert not lessons.targets[lessons.masks == 0].any()
+    losses = [lessons.loss(learn(one, 4 * ROUND).network, np.random.default_rng(0)) for one in (taught, plain)]
+    assert losses[0] < losses[1]
+
+
+@pytest.mark.parametrize("device", ["cuda", "gpu"])
+def test_a_missing_device_is_named_and_auto_does_without(monkeypatch, device):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    assert learner_for(device="auto").network.device.type == "cpu"
+    with pytest.raises(CardTennisError, match=f"no {device} device"):
+        learner_for(device=device)

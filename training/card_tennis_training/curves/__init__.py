@@ -1,0 +1,1 @@
+"""Learning curves: taking readings, their files, and plots."""

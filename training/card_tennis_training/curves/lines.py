@@ -1,0 +1,87 @@
+"""From runs, sweeps and CSV files to the lines of a plot."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from card_tennis_env import CardTennisError
+
+from ..recipes.choice import CONFIG_NAME
+from ..recipes.config import Config
+from ..recipes.recipe import Recipe
+from .table import ENDS, READINGS_NAME, WIN_RATES_NAME, Row, read_table
+
+Group = list[list[Row]]  # a list of rows for each seed
+Numbers = NDArray[np.float64]
+_SAME_LINE = ("seed", "readings", "exploitability", "precision")  # runs may differ in these, and make one line
+
+
+class Line(NamedTuple):
+    x: Numbers
+    y: Numbers
+    low: Numbers
+    high: Numbers
+    band: str  # what lies between low and high; empty if nothing does
+
+
+def table_files(source: Path) -> list[Path]:
+    """A CSV file, or those of a run or of a sweep's runs."""
+    if source.is_file():
+        return [source]
+    folders = (
+        [source] if (source / WIN_RATES_NAME).exists() else [one.parent for one in source.glob(f"*/{WIN_RATES_NAME}")]
+    )
+    if not folders:
+        raise CardTennisError(f"{source} holds no {WIN_RATES_NAME}. Name a run, a sweep, or a CSV file.")
+    # A run from an older release has only the win rates.
+    return [run / (READINGS_NAME if (run / READINGS_NAME).exists() else WIN_RATES_NAME) for run in sorted(folders)]
+
+
+def grouped(files: Sequence[Path]) -> dict[str, Group]:
+    """Each learner's curves, by its name. Runs that differ only in their seed are one learner."""
+    names = _run_names([file for file in files if _is_of_a_run(file)])
+    stems = [file.stem for file in files]
+    groups: dict[str, Group] = {}
+    for file in files:
+        file_name = file.stem if stems.count(file.stem) == 1 else str(file)
+        for (learner, _), rows in read_table(file).items():
+            groups.setdefault(names.get(file) or learner or file_name, []).append(rows)
+    return groups
+
+
+def line(name: str, group: Group, clock: str, measure: str) -> Line | None:
+    """The mean of the seeds, as far as all of them go. None if there is no reading of this measure."""
+    seeds = [rows for rows in ([row for row in seed if measure in row] for seed in group) if rows]
+    if not seeds:
+        return None
+    if any(clock not in row for rows in seeds for row in rows):
+        raise CardTennisError(f"{name} has readings without {clock}. Plot against the other axis, or leave it out.")
+    seeds = [sorted(rows, key=lambda row: row[clock]) for rows in seeds]
+    xs = [np.array([row[clock] for row in rows], float) for rows in seeds]
+    ys = [np.array([row[measure] for row in rows], float) for rows in seeds]
+    if any(len(set(x)) < len(x) for x in xs):
+        raise CardTennisError(f"{name} has two readings at the same {clock}. Add a seed or learner column.")
+    if len(seeds) == 1:
+        low, high = (np.array([row.get(f"{measure}_{end}", row[measure]) for row in seeds[0]]) for end in ENDS)
+        return Line(xs[0], ys[0], low, high, "95% interval" if (high > low).any() else "")
+    shared = min(xs, key=lambda x: x[-1])
+    each = np.array([np.interp(shared, x, y) for x, y in zip(xs, ys, strict=True)])
+    return Line(shared, each.mean(axis=0), each.min(axis=0), each.max(axis=0), f"range of {len(seeds)} seeds")
+
+
+def _is_of_a_run(file: Path) -> bool:
+    return file.name in (READINGS_NAME, WIN_RATES_NAME) and (file.parent / CONFIG_NAME).exists()
+
+
+def _run_names(files: Sequence[Path]) -> dict[Path, str]:
+    """The settings in which these runs differ, or else the first one's folder."""
+    recipes = {file: Recipe.from_config(Config.read(file.parent / CONFIG_NAME)).flat for file in files}
+    if not recipes:
+        return {}
+    first = recipes[files[0]]
+    varied = [key for key in first if key not in _SAME_LINE and any(one[key] != first[key] for one in recipes.values())]
+    folder = files[0].parent.resolve().name
+    return {file: ", ".join(f"{key}={recipe[key]}" for key in varied) or folder for file, recipe in recipes.items()}

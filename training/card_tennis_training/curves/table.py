@@ -1,0 +1,103 @@
+"""Curves as CSV files: ours, and those of other learners. docs/training.md lists the columns."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from card_tennis_agents.files.numbers import parse_number
+from card_tennis_agents.files.output import csv_bytes, write_whole
+from card_tennis_env import CardTennisError
+
+from ..text import read_text
+from .readings import Curve
+
+READINGS_NAME = "readings.csv"
+WIN_RATES_NAME = "curve.csv"  # has the same four columns for good, as programs read it
+CLOCKS = ("steps", "cpu_seconds")
+MEASURES = {"exploitability": 0.5, "point_win_rate": 1.0}  # and the most that each can be
+ENDS = ("ci95_low", "ci95_high")
+_LABELS = ("learner", "seed")
+_NUMBERS = (*CLOCKS, *MEASURES, *ENDS, *(f"{measure}_{end}" for measure in MEASURES for end in ENDS))
+_BLANK = ("", "-", "nan", "na", "n/a", "none", "null")
+_MAX_BYTES = 16 * 2**20
+
+Row = dict[str, float]  # only the cells that are filled
+
+
+def write_tables(folder: Path, curve: Curve) -> None:
+    win_rates = [(reading.steps, *reading.point_win_rate) for reading in curve]
+    write_whole(folder / WIN_RATES_NAME, csv_bytes([("steps", "point_win_rate", *ENDS), *win_rates]))
+    header = [*CLOCKS, *_with_ends("point_win_rate"), *_with_ends("exploitability")]
+    rows = [(*reading[:2], *reading.point_win_rate, *(reading.exploitability or [None] * 3)) for reading in curve]
+    write_whole(folder / READINGS_NAME, csv_bytes([header, *rows]))
+
+
+def read_table(path: Path) -> dict[tuple[str, str], list[Row]]:
+    """The rows of each (learner, seed). Both are empty where the file has no such column."""
+    runs: dict[tuple[str, str], list[Row]] = {}
+    for line, cells in _lines(path):
+        try:
+            row = _row(cells)
+        except CardTennisError as error:
+            raise CardTennisError(f"{path}, line {line}: {error}") from None
+        if row.keys() & MEASURES:
+            runs.setdefault((cells.get("learner", ""), cells.get("seed", "")), []).append(row)
+    if not runs:
+        raise CardTennisError(f"{path} has no readings under its header.")
+    return runs
+
+
+def _with_ends(measure: str) -> list[str]:
+    return [measure, *(f"{measure}_{end}" for end in ENDS)]
+
+
+def _lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each line under the header, by its number, as cells by column."""
+    text = read_text(path, "a learning curve", _MAX_BYTES)
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+        try:
+            headers = ([re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells] for cells in reader)
+            header = next((names for names in headers if set(names) & set(CLOCKS) and set(names) & set(MEASURES)), None)
+            if header is None:
+                continue
+            for name in (*_NUMBERS, *_LABELS):
+                if header.count(name) > 1:
+                    raise CardTennisError(f"{path} has two columns called {name}. Keep one.")
+            for cells in reader:
+                if any(cell.strip() for cell in cells[len(header) :]):
+                    raise CardTennisError(f"{path}, line {reader.line_num} has more cells than the header.")
+                yield reader.line_num, {name: cell.strip() for name, cell in zip(header, cells, strict=False)}
+            return
+        except csv.Error:
+            continue
+    raise CardTennisError(
+        f"{path} is not a learning curve. Its header needs {' or '.join(CLOCKS)}, and {' or '.join(MEASURES)}."
+    )
+
+
+def _row(cells: dict[str, str]) -> Row:
+    row = {name: _number(name, cells[name]) for name in _NUMBERS if cells.get(name, "").lower() not in _BLANK}
+    in_file = [measure for measure in MEASURES if measure in cells]
+    for end in row.keys() & ENDS:
+        if len(in_file) > 1:
+            raise CardTennisError(f"{end} could be of either measure. Call it {in_file[0]}_{end}, or the like.")
+        row[f"{in_file[0]}_{end}"] = row.pop(end)
+    for measure in row.keys() & MEASURES:
+        if not -1e-3 <= row[measure] <= MEASURES[measure]:
+            most = MEASURES[measure]
+            raise CardTennisError(f"{measure} is a fraction from 0 to {most:g}, not {cells[measure]}. 0.012 is 1.2%.")
+    return row
+
+
+def _number(name: str, cell: str) -> float:
+    text = cell.removesuffix("%").replace("\N{MINUS SIGN}", "-")
+    if name in CLOCKS and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}" if name == "steps" else r"[1-9]\d{0,2},\d{3}", text):
+        raise CardTennisError(f"{name} is {cell}, which could be a fraction or thousands. Write plain digits.")
+    number = parse_number(text.replace(",", "."))  # a comma that is left inside a cell is a decimal one
+    if number is None or not math.isfinite(number) or (name in CLOCKS and number < 0):
+        raise CardTennisError(f"{name} cannot be {cell!r}. Write a plain number, such as 0.012 or 2e6.")
+    return number / 100 if cell.endswith("%") else number

@@ -1,0 +1,1 @@
+"""Bot files: from checkpoints, champions and models of your own."""

@@ -1,0 +1,86 @@
+"""From a torch module to the bytes of a Bot file."""
+
+import json
+import logging
+import warnings
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.players.bot import FORMAT_VERSION, METADATA_KEY, Bot
+from card_tennis_env import CardTennisError, Rules
+
+_OPSET = 18  # the oldest that torch's exporter writes directly, so the most runtimes take it
+_TOLERANCE = 1e-4  # in a probability: well above rounding, and too small to change play
+
+
+def require_exporter() -> None:
+    """torch looks for this only when it exports, which may be an hour away."""
+    if not find_spec("onnxscript"):
+        raise ModuleNotFoundError(name="onnxscript")
+
+
+def bot_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:
+    """`policy` takes observations and masks, and gives masked logits and, perhaps, values."""
+    require_exporter()
+    graph = _Graph(policy).eval()
+    observations, masks = real_positions(rules)
+    inputs = torch.tensor(observations), torch.tensor(masks)
+    with torch.no_grad():
+        expected = graph(*inputs)
+    if not expected[0].isfinite().all():
+        raise CardTennisError("The model gives NaN, as after too high a learning rate, so no Bot was written.")
+
+    model = _to_onnx(graph, inputs, ["probabilities", "value"][: len(expected)])
+    metadata = {"version": FORMAT_VERSION, "rules": rules.card_rules, **training}
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
+    content: bytes = model.SerializeToString()
+    gap = np.abs(Bot(content, "The export").probabilities(observations, masks) - expected[0].numpy()).max()
+    if not gap < _TOLERANCE:
+        raise CardTennisError(f"The exported probabilities differ from torch's by {gap}, so no Bot was written.")
+    return content
+
+
+def _to_onnx(graph: nn.Module, inputs: tuple[Tensor, Tensor], outputs: list[str]) -> onnx.ModelProto:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns about torchvision
+    batch = {0: torch.export.Dim("batch")}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                graph, inputs, output_names=outputs, dynamic_shapes=(batch, batch), opset_version=_OPSET, verbose=False
+            )
+        assert program is not None
+        model: onnx.ModelProto = program.model_proto
+    except MemoryError:
+        raise
+    except Exception as error:  # even an ImportError: the extra is there, so installing it would not help
+        raise CardTennisError(f"torch could not export the model to ONNX: {_first_cause(error)}.") from error
+    described = model.graph
+    for item in (described, *described.node, *described.input, *described.output, *described.value_info):
+        item.ClearField("metadata_props")  # stack traces, with the paths of this machine
+    return model
+
+
+def _first_cause(error: BaseException) -> str:
+    """torch wraps it in pages of advice."""
+    while error.__cause__:
+        error = error.__cause__
+    first_line = str(error).strip().partition("\n")[0].rstrip(".")
+    return f"{type(error).__name__}: {first_line}"
+
+
+class _Graph(nn.Module):
+    """A Bot's inputs and outputs."""
+
+    def __init__(self, policy: nn.Module) -> None:
+        super().__init__()
+        self.policy = policy
+
+    def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, ...]:
+        logits, *values = self.policy(observation, action_mask.float())
+        return logits.softmax(dim=1), *(value.reshape(-1) for value in values)

@@ -1,0 +1,55 @@
+"""The public `export`: a champion or a checkpoint, as a Bot's file with its test positions."""
+
+from pathlib import Path
+from typing import Any
+
+from card_tennis_agents.files.output import write_whole
+from card_tennis_agents.files.paths import AnyPath, names_a_folder, require_writable, user_path
+from card_tennis_agents.players.bot import Bot
+from card_tennis_agents.porting import sample_positions
+from card_tennis_agents.roster.champion import shipped, train_command
+from card_tennis_env import CardTennisError, Rules
+
+
+def export(source: AnyPath, out: AnyPath | None = None, *, force: bool = False, **options: Any) -> tuple[Path, Path]:
+    """Write a Bot's file and, beside it, a JSON of test positions. Return their paths.
+
+    `source` is "champion", a checkpoint, or a run's folder for its newest. `out` is the file, or a folder for it.
+    Rule options are keywords: they choose the champion, and `surface` turns a run on clay into one on hard, or back.
+    """
+    if isinstance(source, str) and source.lower() == "champion":
+        stored = _champion(Rules().replace(**options))
+        paths = _targets(out, f"champion_{stored.name}", stored, force)
+        model = stored.read_bytes()
+    else:
+        from ..run.folder import find_checkpoint  # these load torch, which a champion does without
+        from .weights import checkpoint_model
+
+        checkpoint = find_checkpoint(user_path(source))
+        paths = _targets(out, "bot.onnx", user_path(source), force)
+        model = checkpoint_model(checkpoint, options.get("surface"))
+    bot = Bot(model, str(source))
+    bot.require_rules(bot.rules.replace(**options))
+    for path, content in zip(paths, (model, sample_positions(bot)), strict=True):
+        write_whole(path, content)
+    return paths
+
+
+def _champion(rules: Rules) -> Path:
+    if file := shipped(rules):
+        return file
+    raise CardTennisError(f"No champion ships for these rules. To train one: {train_command(rules)}")
+
+
+def _targets(out: AnyPath | None, usual_name: str, source: Path, force: bool) -> tuple[Path, Path]:
+    bot = user_path(out or ".")
+    if names_a_folder(out or ".") or not bot.suffix:
+        bot /= usual_name
+    paths = bot, bot.with_suffix(".positions.json")
+    for path in filter(Path.exists, paths):
+        if path.is_dir() or path.samefile(source):
+            raise CardTennisError(f"{path} is {'a folder' if path.is_dir() else 'the source'}. Choose another --out.")
+        if not force:
+            raise CardTennisError(f"{path} exists. Choose another --out, or add --force.")
+    require_writable(bot.parent)
+    return paths

@@ -1,0 +1,1 @@
+"""Our network, and torch modules as agents."""

@@ -1,0 +1,98 @@
+"""The network that is trained."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from card_tennis_agents.players.policy import Policy
+from card_tennis_env import Rules
+from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.encoding.by_action import for_each_action
+from card_tennis_env.game.actions import action_count
+
+from .arrays import Constant
+from .features import Features
+from .frame import Frame
+
+ILLEGAL = -1e9  # a logit; finite, so that zero times it is still zero
+FORCED_MISS_VALUE = -1.0
+# What is taken off the logit of a miss. The first rules it out. The second makes it rare, at about 1 in 50: more
+# would waste fewer points in training, and take longer to find the misses that pay.
+_MISS_PENALTY, _MISS_PENALTY_IF_IT_CAN_PAY = 60.0, 4.0
+_HEAD_GAIN = 0.01  # the last layer starts this small, so that play starts out even
+
+
+def a_miss_only_loses(rules: Rules) -> bool:
+    """Whether the mover knows a miss for one, and can gain nothing by it. Then there is nothing to learn of misses."""
+    return rules.classic and rules.independent_points
+
+
+class Network(nn.Module):
+    """Observations and masks to logits, and the mover's expected reward."""
+
+    def __init__(self, rules: Rules, hidden: Sequence[int], seed: int = 0) -> None:
+        super().__init__()
+        self.rules = rules
+        self.frame, self.features = Frame(rules), Features(rules)
+        widths = [self.features.size, *hidden, action_count(rules) + 1]  # a logit for each action, then the value
+        gains = [*(1.0 for _ in hidden), _HEAD_GAIN]
+        generator = torch.Generator().manual_seed(seed)
+        self.layers = nn.ModuleList(
+            _layer(*shape, gain, generator) for shape, gain in zip(pairwise(widths), gains, strict=True)
+        )
+        self._miss_penalties = Constant(_miss_penalties(rules))
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
+        observation, swapped = self.frame.enter(observation)
+        rows, misses = self.features(observation)
+        *trunk, head = self.layers
+        for layer in trunk:
+            rows = layer(rows).relu()
+        logits, value = head(rows).split(action_count(self.rules), dim=1)
+        if a_miss_only_loses(self.rules):
+            can_reply = self.features.good_cards(observation, misses).sum(dim=1, keepdim=True) > 0
+            value = torch.where(can_reply, value, FORCED_MISS_VALUE)
+            misses = torch.where(can_reply, misses, 0.0)  # a penalty on every shot would only cost precision
+        logits = self.frame.leave(logits - self._miss_penalties(misses), swapped)
+        return torch.where(action_mask > 0, logits, ILLEGAL), value[:, 0]
+
+
+def _layer(inputs: int, outputs: int, gain: float, generator: torch.Generator) -> nn.Linear:
+    """As PPO's layers usually start, but without a draw from torch's global generator."""
+    layer: nn.Linear = nn.utils.skip_init(nn.Linear, inputs, outputs)  # type: ignore[no-untyped-call]
+    nn.init.orthogonal_(layer.weight, gain, generator)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def _miss_penalties(rules: Rules) -> NDArray[np.float64]:
+    """[rank index that would miss, action]"""
+    if not rules.classic:  # the cards are face down
+        return np.zeros((rules.ranks, action_count(rules)))
+    penalty = _MISS_PENALTY if a_miss_only_loses(rules) else _MISS_PENALTY_IF_IT_CAN_PAY
+    return penalty * for_each_action(np.eye(rules.ranks))
+
+
+class NetworkPolicy(Policy):
+    """A network as an agent, without exporting it."""
+
+    name, thread_safe = "The network in training", True
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(network.rules)
+        self.network = network
+
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        device = self.network.device
+        with torch.no_grad():
+            logits, _ = self.network(torch.as_tensor(observations).to(device), torch.as_tensor(masks).to(device))
+        chances: Floats = logits.softmax(dim=1).cpu().numpy()
+        return chances

@@ -1,0 +1,125 @@
+"""YAML as people write it. ruamel.yaml makes the tree; here are only our spellings, limits and messages.
+
+Its own loader would not do: it keeps `Steps` and `steps` apart, and reads `2 000 000` and `yes` as text.
+"""
+
+import io
+import re
+import warnings
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.events import AliasEvent
+from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
+
+from card_tennis_agents.files.numbers import parse_number
+from card_tennis_env import CardTennisError
+
+Key = tuple[str | int, ...]  # the way to a value, such as ("rules", "surface")
+Places = dict[Key, str]  # such as "run.yaml, line 3"
+
+MAX_DEPTH = 8
+_NAMES = {"opponent", "start_from"}  # text, even if it looks like a number. Elsewhere "2000000" is the number.
+_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_NOTHING = ("", "~", "null")
+_GAP_BEFORE_A_COMMENT_OR_THE_END = re.compile(r"(?<![ \t])[ \t]++(?=#|$)", re.M)
+
+
+def clean_name(name: str) -> str:
+    return name.strip().lower().replace("-", "_")
+
+
+def load(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
+    """Plain dicts, lists and scalars, and where each was written. `key` says what the whole text is the value of."""
+    text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
+    text = _GAP_BEFORE_A_COMMENT_OR_THE_END.sub(lambda gap: " " * len(gap[0]), text)  # a tab there means nothing
+    yaml, marks, values = YAML(typ="safe", pure=True), {}, None
+    yaml.Composer = _PlainComposer
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of anchors, which nothing here can refer to
+            documents = list(yaml.compose_all(text))
+        for document in documents:
+            if (found := _value(document, key, marks)) is None:
+                continue
+            if values is not None:
+                raise _Refused(document, "a second document starts here. Keep one to a file.")
+            values = found
+    except _Refused as error:
+        raise CardTennisError(f"{source}, line {error.line + 1}: {error}") from None
+    except MarkedYAMLError as error:
+        unclosed = error.context_mark if str(error.context).startswith("while scanning") else None
+        raise CardTennisError(f"{source}, line {(unclosed or error.problem_mark).line + 1}: {_fault(error)}") from None
+    except ReaderError as error:
+        line = text[: error.position].count("\n") + 1
+        raise CardTennisError(f"{source}, line {line}: remove the control character there.") from None
+    except (AssertionError, OverflowError, ValueError):  # an unknown %YAML version, or an escape beyond Unicode
+        raise CardTennisError(f"{source} is not valid YAML. Write one setting a line, such as steps: 2e6.") from None
+    return values, {place: f"{source}, line {line + 1}" for place, line in marks.items()}
+
+
+def dump(values: dict[str, Any]) -> str:
+    """In block style and in order, spelled so that readers of YAML 1.1 and 1.2 agree."""
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.version, yaml.default_flow_style, yaml.width = (1, 1), False, 10_000
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.allow_unicode = all(str(value).isprintable() for value in values.values())  # or a name would not read back
+    yaml.dump(values, text)
+    return text.getvalue().removeprefix("%YAML 1.1\n---\n")
+
+
+class _Refused(Exception):
+    def __init__(self, where: Any, problem: str) -> None:
+        super().__init__(problem)
+        self.line: int = where.start_mark.line
+
+
+class _PlainComposer(Composer):
+    """Aliases and deep nesting let a few bytes fill the memory or the stack."""
+
+    _levels = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.parser.peek_event()
+        if isinstance(event, AliasEvent) or event.tag:
+            raise _Refused(event, "a config takes no aliases or tags. Write the value out.")
+        if self._levels > MAX_DEPTH:
+            raise _Refused(event, f"settings may nest {MAX_DEPTH} deep at most.")
+        self._levels += 1
+        node = super().compose_node(parent, index)
+        self._levels -= 1
+        return node
+
+
+def _value(node: Node, key: Key, lines: dict[Key, int]) -> Any:
+    lines.setdefault(key, node.start_mark.line)
+    if isinstance(node, ScalarNode):
+        return _scalar(node.value.strip(), key)
+    if isinstance(node, SequenceNode):
+        return [_value(item, (*key, number), lines) for number, item in enumerate(node.value)]
+    section: dict[str, Any] = {}
+    for label, item in node.value:
+        if not isinstance(label, ScalarNode):
+            raise _Refused(label, "a setting's name must be a plain word.")
+        if (name := clean_name(label.value)) in section:
+            raise _Refused(label, f"{name} is set twice. Keep one.")
+        lines[*key, name] = label.start_mark.line
+        section[name] = _value(item, (*key, name), lines)
+    return section
+
+
+def _scalar(text: str, key: Key) -> Any:
+    if text.lower() in _NOTHING:
+        return None
+    if _NAMES.intersection(key):
+        return text
+    number = parse_number(text)
+    return _WORDS.get(text.lower(), text) if number is None else number
+
+
+def _fault(error: MarkedYAMLError) -> str:
+    if r"'\t'" in str(error.problem):
+        return "YAML allows no tab here. Use spaces."
+    return f"this is not valid YAML: {error.problem}. Write one setting a line, such as steps: 2e6."

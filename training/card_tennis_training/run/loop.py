@@ -1,0 +1,87 @@
+"""The training loop."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from card_tennis_agents.files.output import write_whole
+from card_tennis_env import CardTennisError
+
+from ..curves.picture import plot
+from ..curves.readings import Curve, with_any_reading_due
+from ..exports.onnx_model import require_exporter
+from ..exports.weights import checkpoint_model, load_bot_weights
+from ..networks.network import NetworkPolicy
+from ..ppo.learner import Learner, torch_settings
+from ..ppo.setup import make_learner
+from ..recipes.recipe import Recipe
+from .board import Board
+from .checkpoint import Checkpoint
+from .folder import RunFolder
+
+OnProgress = Callable[[float, Curve], None]
+
+
+def run_recipe(recipe: Recipe, folder: Path, resume: bool, on_progress: OnProgress = lambda *_: None) -> Checkpoint:
+    """Learn, and export the Bot. If interrupted, save the last whole round first."""
+    require_exporter()
+    run = RunFolder(folder)
+    # A faulty start is refused before anything is written. A run that goes on has no more need of it.
+    from_its_bot = not any(run.checkpoints.glob("*.npz")) and not recipe.earlier_stage
+    learner = make_learner(recipe, load_start=from_its_bot)
+    with run.claimed(recipe, resume) as saved, torch_settings(recipe):
+        if saved:
+            learner.restore(saved.arrays)
+            start = Checkpoint(recipe, saved.steps, saved.cpu_seconds, saved.curve, learner.state())
+        else:
+            _load_start(learner, folder / "start", on_progress)
+            start = Checkpoint(recipe, 0, 0.0, (), learner.state())
+        end = _learn(learner, start, run, on_progress)
+        try:
+            write_whole(run.bot, checkpoint_model(end))
+        except CardTennisError as error:
+            raise CardTennisError(f"{error} The training is kept: card-tennis export {folder} tries again.") from error
+        if end.curve:
+            plot(folder, run.picture)
+    return end
+
+
+def _load_start(learner: Learner, stage_folder: Path, on_progress: OnProgress) -> None:
+    if stage := learner.recipe.earlier_stage:
+        run_recipe(stage, stage_folder, True, on_progress)
+        load_bot_weights(learner.network, str(RunFolder(stage_folder).bot))
+    elif learner.recipe.start_from:
+        load_bot_weights(learner.network, learner.recipe.start_from)
+
+
+def _learn(learner: Learner, now: Checkpoint, run: RunFolder, on_progress: OnProgress) -> Checkpoint:
+    recipe, saved_steps = now.recipe, now.steps
+    board = Board(run.path / "tensorboard", now.steps + 1)
+    try:
+        on_progress(min(now.steps / recipe.steps, 1), now.curve)
+        while now.steps < recipe.steps:
+            now = _one_round(learner, now, board)
+            if now.steps // recipe.checkpoint_every > saved_steps // recipe.checkpoint_every:
+                run.save(now)
+                saved_steps = now.steps
+            on_progress(min(now.steps / recipe.steps, 1), now.curve)
+    except KeyboardInterrupt:
+        run.save(now)
+        raise
+    run.save(now)
+    return now
+
+
+def _one_round(learner: Learner, before: Checkpoint, board: Board) -> Checkpoint:
+    started = time.process_time()
+    steps, figures = learner.learn(before.steps)
+    arrays = learner.state()
+    cpu_seconds = None if before.cpu_seconds is None else before.cpu_seconds + time.process_time() - started
+
+    curve = with_any_reading_due(before.curve, NetworkPolicy(learner.network), before.recipe, steps, cpu_seconds)
+    for reading in curve[len(before.curve) :]:
+        figures["point_win_rate"] = reading.point_win_rate.value
+        if reading.exploitability:
+            figures["exploitability"] = reading.exploitability.value
+    board.add(steps, figures)
+    return Checkpoint(before.recipe, steps, cpu_seconds, curve, arrays)
