@@ -89,11 +89,8 @@ def _only_watches(wrapper: object) -> bool:
 def _try_out(wrapper: Any, inner: Any, spy: "_Spy | _VecSpy") -> None:
     """Play through a copy of the wrapper, around a game of our own, so that the user's env is left as it was."""
     name, generator = type(wrapper).__name__, np.random.default_rng(0)
-    stand_ins: dict[int, Any] = {id(inner): spy}
-    if isinstance(wrapper, VecEnvWrapper):
-        stand_ins[id(wrapper.class_attributes)] = wrapper.class_attributes  # SB3's own note, which cannot be copied
     try:
-        changed = spy.changes_made_by(deepcopy(wrapper, stand_ins), generator)
+        changed = spy.changes_made_by(_copy_around(wrapper, inner, spy), generator)
     except Exception as error:  # whatever the wrapper raises
         raise CardTennisError(
             f"{name} may change what the model sees, and could not be tried ({type(error).__name__}: {error}). "
@@ -101,6 +98,15 @@ def _try_out(wrapper: Any, inner: Any, spy: "_Spy | _VecSpy") -> None:
         ) from error
     if changed:
         raise CardTennisError(f"{name} changes the {changed}, and a Bot would play without it. {WAY_OUT}")
+
+
+def _copy_around(wrapper: Any, inner: Any, spy: Any) -> Any:
+    """By its attributes, as `deepcopy` of a whole `VecEnvWrapper` recurses for ever."""
+    copy = object.__new__(type(wrapper))
+    stand_ins = {id(inner): spy, id(wrapper): copy}
+    for name, value in vars(wrapper).items():
+        vars(copy)[name] = value if name == "class_attributes" else deepcopy(value, stand_ins)
+    return copy
 
 
 def _any_legal(masks: Any, generator: np.random.Generator) -> Any:

@@ -17,16 +17,22 @@ from torch import Tensor
 
 from card_tennis_agents.tree.bounds import UPPER
 from card_tennis_agents.tree.holdings import holdings
+from card_tennis_agents.tree.nodes import Nodes
 from card_tennis_agents.tree.reach import Decisions
 from card_tennis_agents.tree.walk import Walk
 from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.game.actions import rank_index_of
 
 from ..networks.network import ILLEGAL, Network, NetworkPolicy
 from ..recipes.recipe import Recipe
 
 _BUDGET, _GRASS_BUDGET = 5000, 1000  # more gives truer prices, but slower rounds, and rallies are longer on grass
-_TEMPERATURE = 0.002  # shots whose chances of winning are this close get mixed
-_AT_ONCE = 512
+_TEMPERATURE = 0.002  # shots whose chances of winning are this close get mixed: less is sharper, and follows noise
+_AT_ONCE = 512  # lessons in an update: more steady it, and slow it
+# At 1 each position is taught as often as it comes up. Less favours the rare serves, whose bad answers a server
+# could otherwise live off.
+_LIKELIHOOD_POWER = 0.75
+_RETURN, _LAST_SHOT_AFTER_AN_ACE = 1, 3  # the serve is shot 0
 
 
 class Lessons(NamedTuple):
@@ -52,21 +58,30 @@ def prepare_lessons(network: Network, recipe: Recipe, generator: np.random.Gener
     parts = [part for below in by_serve for part in below if part]
     torch.set_num_threads(recipe.threads)
     *columns, weights = map(np.concatenate, zip(*parts, strict=True))
-    observations, masks, logits = (torch.as_tensor(column).to(next(network.parameters()).device) for column in columns)
+    observations, masks, logits = (torch.as_tensor(column).to(network.device) for column in columns)
     return Lessons(observations, masks, logits.softmax(dim=1), weights.cumsum())
 
 
-def _priced(after_ace: float, found: Decisions) -> tuple[Floats, Masks, Floats, Floats] | None:
-    rules, depth, entries = found.nodes.rules, found.nodes.depth, found.responders.range
-    ace = 0 if rules.surface == "hard" else rules.ranks - 1  # on hard, the two takes its part
-    # All of a walk's nodes that come together lie below one serve.
-    weight = 1.0 if depth < 2 else after_ace * (depth < 4 and found.nodes.shots[0, 0] // 2 % rules.ranks == ace)
-    if not weight:
+def _priced(ace_lessons: float, found: Decisions) -> tuple[Floats, Masks, Floats, Floats] | None:
+    """Observations, masks, the logits to learn, and how often each row is to be drawn."""
+    importance = _importance(found.nodes, ace_lessons)
+    if not importance:
         return None
-    likelihood = np.maximum(holdings(rules).against(entries, *found.opponents).mean(axis=1), 1e-12)
+    entries, shots = found.responders.range, found.shots
+    # The chance that the network's own play leads to each position. The tree's values are multiplied by it.
+    likelihood = np.maximum(holdings(found.nodes.rules).against(entries, *found.opponents).mean(axis=1), 1e-12)
+    win_chances = shots.values[:, UPPER] / likelihood[shots.entry]
     observations, masks = found.nodes.observe(entries.nodes, entries.held)
     logits = np.full(masks.shape, ILLEGAL, np.float32)
-    shots = found.shots
-    logits[shots.entry, shots.action] = shots.values[:, UPPER] / likelihood[shots.entry] / _TEMPERATURE
-    # Rare serves get more than their share, or the server could live off bad answers to them.
-    return observations, masks, logits, weight * likelihood**0.75
+    logits[shots.entry, shots.action] = win_chances / _TEMPERATURE
+    return observations, masks, logits, importance * likelihood**_LIKELIHOOD_POWER
+
+
+def _importance(nodes: Nodes, ace_lessons: float) -> float:
+    """What these decisions count, where a return counts 1. Nodes that come together lie below one serve."""
+    if nodes.depth <= _RETURN:
+        return 1.0
+    rules = nodes.rules
+    ace = 0 if rules.surface == "hard" else rules.ranks - 1  # on hard, the two takes its part
+    served = rank_index_of(rules, nodes.shots[0, 0])
+    return ace_lessons if served == ace and nodes.depth <= _LAST_SHOT_AFTER_AN_ACE else 0.0

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from card_tennis_agents.files.paths import AnyPath, user_path
-from card_tennis_agents.players.bot import Bot
-from card_tennis_agents.roster.names import bot_path
+from card_tennis_agents.roster.names import rules_for
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.errors import suggestion
 from card_tennis_env.game.rules import OPTIONS
@@ -81,15 +80,8 @@ def _run_to_resume(out: AnyPath | None, changes: dict[str, Any]) -> Path | None:
 
 
 def _rules_meant(changes: dict[str, Any]) -> Rules:
+    """The options given, over the rules of the Bot that the run starts from or plays against."""
     given = {name: as_whole(changes[f"rules.{name}"]) for name in OPTIONS if f"rules.{name}" in changes}
-    return _rules_of_its_bot(changes).replace(**given)
-
-
-def _rules_of_its_bot(changes: dict[str, Any]) -> Rules:
-    """Those of the Bot that the run starts from or plays against, or else the defaults."""
-    for name in (changes.get("start_from"), changes.get("opponent")):
-        if not isinstance(name, str | os.PathLike) or str(name).lower() in OWN_OPPONENTS or names_a_recipe(str(name)):
-            continue
-        if path := bot_path(name):
-            return Bot.read(path).rules
-    return Rules()
+    named = [changes.get("start_from"), changes.get("opponent")]
+    names = [os.fspath(name) for name in named if isinstance(name, str | os.PathLike)]
+    return rules_for([name for name in names if name.lower() not in OWN_OPPONENTS and not names_a_recipe(name)], given)
