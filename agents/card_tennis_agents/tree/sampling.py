@@ -22,7 +22,7 @@ BASELINE = 0.7
 _EXPLORATION = 0.1  # of the importance goes to all good shots alike: more finds surprises, less prices usual play
 _FOCUS = 0.6  # a node's sample grows with its importance to this power: more starves rare nodes, less common ones
 _CHEAP = 8  # times as many holdings are kept where they cost no call to the agent
-_RARE = 0.003  # below this reach, the agent's own choice is looked up only now and then: more saves calls, adds noise
+_RARE = 1e-6  # below this reach, the agent's own choice is looked up only now and then: more saves calls, adds noise
 # Where a sample is small, two guesses help to choose a shot. Each is in standard errors: more suits rough readings,
 # but holds the lower bound down where the guess is wrong.
 _TRUST_IN_THE_AGENT, _TRUST_IN_A_WINNER = 1.0, 3.0
@@ -53,8 +53,7 @@ class Sampler:
         """[entry]: whether to ask the agent what it would play in the responder's place, and the chance of that."""
         if self.exact:
             return np.ones(movers.range.entries, bool), np.ones(movers.range.entries)
-        given_the_deal = movers.importance * (movers.holding.max() + 1)
-        reach = movers.range.each(waiting.node_reach.mean(axis=1)) * given_the_deal
+        reach = movers.range.each(waiting.node_reach.mean(axis=1)) * movers.importance
         chance = np.clip(reach / _RARE, 1e-300, 1)
         return self._generator.random(len(chance)) < chance, chance
 

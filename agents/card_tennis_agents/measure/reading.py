@@ -1,0 +1,68 @@
+"""What one walk of the tree says of the exploitability, and how much effort would say it more precisely."""
+
+from math import ceil
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..estimates import Z95, Estimate
+from ..tree.bounds import CHOOSING, LOWER, UPPER
+from ..tree.holdings import Weights
+
+# Measured on the full deck: the gap between the bounds falls with the budget to the first power, and the work grows
+# with the budget and the holdings to the other two.
+_GAP_POWER, _BUDGET_POWER, _HOLDINGS_POWER = 0.8, 0.8, 0.45
+_SPARE = 0.9  # of the precision is aimed for: falling just short would cost a whole walk more
+_STEPS = 1.2 ** np.arange(60)  # the multiples of an effort that a forecast chooses from
+_MOST_HOLDINGS, _MOST_WORK = 60_000, 1e8  # about ten minutes
+
+
+class Effort(NamedTuple):
+    holdings: int  # of the responder's: they set most of the random error
+    budget: float  # for the agent's: it sets the gap between the bounds
+
+
+class Reading(NamedTuple):
+    lower: float
+    upper: float
+    holdings_error: float  # standard errors: from sampling the responder's holdings,
+    budget_error: float  # and from sampling the agent's
+    work: int  # entries looked at
+
+    @classmethod
+    def of(cls, regret: Weights, work: int, all_holdings: bool) -> Self:
+        """From the regret by [serve, sampled holding, bound]."""
+        by_holding, by_serve = regret.sum(axis=0)[:, [LOWER, UPPER]], regret.sum(axis=1)
+        # One holding comes from each slice of them all, so neighbours tell the error (successive differences).
+        holdings_variance = 0 if all_holdings else (np.diff(by_holding, axis=0) ** 2).sum(axis=0).max() / 2
+        # The two samples score the same choices, and each serve has samples of its own.
+        budget_variance = ((by_serve[:, CHOOSING] - by_serve[:, LOWER]) ** 2).sum() / 2
+        lower, upper = sorted(by_holding.sum(axis=0).tolist())
+        return cls(lower, upper, float(holdings_variance**0.5), float(budget_variance**0.5), work)
+
+    @property
+    def gap(self) -> float:
+        """Exploitability is never negative, whatever the noise."""
+        return max(self.upper, 0) - max(self.lower, 0)
+
+    @property
+    def estimate(self) -> Estimate:
+        value = max(self.lower, 0) + self.gap / 2
+        margin = self.gap / 2 + Z95 * float(np.hypot(self.holdings_error, self.budget_error))
+        return Estimate(value, max(value - margin, 0.0), value + margin)
+
+    def effort_for(self, precision: float, spent: Effort) -> Effort | None:
+        """The cheapest effort that is forecast to reach the precision, or else the best within the limits.
+
+        None if that would hardly improve on this reading.
+        """
+        more_holdings, more_budget = (grid.ravel() for grid in np.meshgrid(_STEPS, _STEPS))
+        error = np.hypot(self.holdings_error / more_holdings**0.5, self.budget_error / more_budget**0.5)
+        margin = self.gap / 2 / more_budget**_GAP_POWER + Z95 * error
+        work = self.work * more_budget**_BUDGET_POWER * more_holdings**_HOLDINGS_POWER
+        margin[(work > max(_MOST_WORK, self.work)) | (spent.holdings * more_holdings > _MOST_HOLDINGS)] = np.inf
+        enough = margin <= _SPARE * precision
+        choice = np.where(enough, work, np.inf).argmin() if enough.any() else margin.argmin()
+        if not enough.any() and margin[choice] > 0.7 * margin[0]:
+            return None
+        return Effort(ceil(spent.holdings * more_holdings[choice]), float(spent.budget * more_budget[choice]))
