@@ -3,11 +3,25 @@
 import json
 import locale
 import os
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from card_tennis_env import CardTennisError
+from card_tennis_env.game.errors import one_of
+from card_tennis_env.game.umpire import Say
+
 LANGUAGES = ("en", "ru")
+
+
+class Refusal(CardTennisError):
+    """An error that a player may meet, and so one that can be told in either language."""
+
+    def __init__(self, template: str, *values: object) -> None:
+        super().__init__(template.format(*values))
+        self._template, self._values = template, values
+
+    def worded(self, say: Say) -> str:
+        return say(self._template, *self._values)
 
 
 @cache
@@ -15,12 +29,31 @@ def translations(language: str) -> dict[str, str]:
     return {} if language == "en" else dict(json.loads(Path(__file__).with_name(f"{language}.json").read_bytes()))
 
 
-def speaker(language: str) -> Callable[..., str]:
+def speaker(language: str) -> Say:
     """say(template, *values), which is str.format in that language."""
     return lambda template, *values: translations(language).get(template, template).format(*values)
+
+
+def chosen_language(flag: str | None) -> str:
+    return one_of("--lang", flag or system_language(), LANGUAGES)
 
 
 def system_language() -> str:
     settings = [os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")]
     chosen = next(filter(None, settings), None) or locale.getlocale()[0] or ""  # Windows sets none of those
     return "ru" if chosen.lower().startswith("ru") else "en"
+
+
+def decimal(number: float, digits: int, say: Say, signed: bool = False) -> str:
+    """With the language's own decimal mark. A zero has no sign."""
+    rounded = round(number, digits)
+    text = f"{rounded:+.{digits}f}" if signed and rounded else f"{rounded:z.{digits}f}"
+    return say("{}.{}", *text.split("."))
+
+
+def percent(share: float, certain: bool = False) -> str:
+    """0% and 100% are kept for what is certain."""
+    whole = round(100 * share)
+    if whole in (0, 100) and not certain:
+        return "<1%" if whole == 0 else ">99%"
+    return f"{whole}%"

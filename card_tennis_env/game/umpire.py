@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .cards import RANK_NAMES
+from .cards import ACE, RANK_NAMES
 from .rally import Point
 from .rules import Rules
 from .score import Score
@@ -25,6 +25,20 @@ def points_on_board(score: Score) -> tuple[str, str]:
     return shown(first, second), shown(second, first)
 
 
+def shown_after(score: Score, winner: int) -> Score:
+    """The score on the board once this player has won a point. A lone tiebreak's result is its points, so they stay."""
+    after = score.after(winner)
+    if after.winner is None or score.rules.match != "tiebreak":
+        return after
+    first, second = score.points
+    return after._replace(points=(first + 1, second) if winner == 0 else (first, second + 1))
+
+
+def games_on_board(score: Score) -> list[tuple[int, int]]:
+    """The games of each set. A match shorter than a set has none to show."""
+    return [] if score.rules.match in ("point", "game", "tiebreak") else score.games_by_set
+
+
 class Umpire(NamedTuple):
     names: Sequence[str]
     say: Say = str.format
@@ -38,7 +52,7 @@ class Umpire(NamedTuple):
         if score.winner is not None:
             return self._result(score, score.winner)
         serving, receiving = score.points[score.server], score.points[1 - score.server]
-        leader = self.names[score.points[1] > score.points[0]]
+        leader = self.names[score.points.index(max(score.points))]
         if score.tiebreak and serving + receiving:
             if serving == receiving:
                 return say("{}-all", serving)
@@ -53,7 +67,7 @@ class Umpire(NamedTuple):
 
     def announce(self, before: Score, winner: int) -> str:
         """What is said when this player wins a point."""
-        score, say, name = before.after(winner), self.say, self.names[winner]
+        score, say, name = shown_after(before, winner), self.say, self.names[winner]
         if score.winner is not None or any(score.points):
             return self.call(score)
         if score.sets != before.sets:
@@ -61,7 +75,9 @@ class Umpire(NamedTuple):
         most, fewest = max(score.games), min(score.games)
         standing = say("{} leads {}-{}", self.names[score.games.index(most)], most, fewest)
         parts = [say("Game {}", name), say("{}-all", most) if most == fewest else standing]
-        return ". ".join(parts + [say("Tiebreak")] * score.tiebreak)
+        if score.tiebreak:
+            parts.append(say("Tiebreak"))
+        return ". ".join(parts)
 
     def stake(self, score: Score) -> str:
         """Match, set or break point, if the next point is one."""
@@ -108,7 +124,15 @@ class Umpire(NamedTuple):
             return say("{} misses: {} is not higher than {}", *facts)
         return say("{} misses: {} is not lower than {}", *facts)
 
+    def wrap(self, point: Point, rules: Rules) -> str:
+        """Why a miss that looks like a good shot is none; or nothing, after any other point."""
+        if point.reason != "miss" or {shot.card.rank for shot in point.shots[-2:]} != {rules.lowest, ACE}:
+            return ""
+        return self.say("The {} counts as higher than the ace.", self.rank(rules.lowest))
+
     def _result(self, score: Score, winner: int) -> str:
+        if score.rules.match == "tiebreak" and any(score.points):
+            return self.say("{} wins the match, {}-{}", self.names[winner], max(score.points), min(score.points))
         if not any(score.sets):
             return self.say("{} wins the match", self.names[winner])
         sets = " ".join(self.say("{}-{}", games[winner], games[1 - winner]) for games in score.games_by_set)

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from card_tennis_env import Agent, Shot, View, encode_action, layout, observe
+from card_tennis_env import Agent, BatchStep, Card, Shot, View, encode_action, layout
 from card_tennis_env.agent import chances
-from card_tennis_env.batch.branches import Ranks
+from card_tennis_env.batch.branches import Branches, Ranks
+from card_tennis_env.encoding.observation import score_values
 
-_CANDIDATES = 6000
-_SHOTS_BACK = 4  # with refill; older shots say little about the cards held now
-_TREMBLE = 0.02  # no shot is taken to be impossible
+# Deals are weighed a batch at a time, until they are worth enough or the wait grows long. One batch mostly does.
+_BATCH, _ENOUGH, _MOST_BATCHES = 6000, 400, 6
+_SHOTS_BACK = 4  # where hands carry over; older shots cost as much to weigh, and say little of the cards held now
+_TREMBLE = 0.02  # the share of shots taken to be at random: without it, one odd shot would rule out every deal
 
 
 class Turn(NamedTuple):
@@ -22,65 +25,135 @@ class Turn(NamedTuple):
 
 
 class Deals(NamedTuple):
+    """Ways that the cards may lie, as rank indices."""
+
     hands: list[Ranks]  # [2 * seat + side][deal, place]
     stock: Ranks  # [deal, place]
 
+    def of_seat(self, seat: int) -> list[Ranks]:
+        return self.hands[2 * seat : 2 * seat + 2]
 
-def guess_deals(view: View, past: Sequence[Turn], model: Agent, count: int, generator: np.random.Generator) -> Deals:
+    def with_hands(self, seat: int, left: Ranks, right: Ranks) -> "Deals":
+        return Deals([*self.hands[: 2 * seat], left, right, *self.hands[2 * seat + 2 :]], self.stock)
+
+    def pick(self, rows: NDArray[np.intp]) -> "Deals":
+        return Deals([hand[rows] for hand in self.hands], self.stock[rows])
+
+    def lay_out(self, view: View, generator: np.random.Generator) -> tuple[Branches, BatchStep]:
+        """A game for each deal, at this view but at love-all."""
+        games = Branches(len(self.stock), **view.rules.card_rules)
+        seeds = generator.integers(2**64, size=games.num_envs, dtype=np.uint64)
+        return games, games.lay_out(view, self.hands, self.stock, seeds)
+
+
+class Guess(NamedTuple):
+    deals: Deals
+    sample_size: float  # how many independent deals they are worth: few may explain a run of odd shots
+
+
+def unseen_cards(view: View) -> list[Card]:
+    held = (card for seat in view.hands for hand in seat for card in hand)
+    seen = {*view.discards, *(shot.card for shot in view.shots), *held}
+    return [card for card in view.rules.deck if card not in seen]
+
+
+def guess_deals(view: View, past: Sequence[Turn], model: Agent, count: int, generator: np.random.Generator) -> Guess:
     """Fill in the cards that this view hides, each way as often as `model` would have played so with it.
 
-    `count` is even, and _CANDIDATES at most.
+    This is importance sampling: deal at random, weigh each deal by the opponent's shots, and draw by weight.
     """
-    rules, hands = view.rules, [hand for seat in view.hands for hand in seat]
-    seen = {*view.discards, *(shot.card for shot in view.shots), *(card for hand in hands for card in hand)}
-    unseen = np.array([card.rank - rules.lowest for card in rules.deck if card not in seen], np.intp)
-    hidden = any(None in hand for hand in hands)
-    stock = generator.permuted(np.tile(unseen, (_CANDIDATES if hidden else count, 1)), axis=1)
-    dealt = []
-    for hand in hands:
-        ranks = np.tile(np.array(sorted(card.rank - rules.lowest for card in hand if card), np.intp), (len(stock), 1))
-        if None in hand:
-            ranks, stock = stock[:, : len(hand)], stock[:, len(hand) :]
-        dealt.append(ranks)
-    if not hidden or view.seat is None:
-        return Deals(dealt, stock)
-
+    if view.seat is None or view.rules.open_hands:
+        return Guess(_any_deals(view, count, generator), count)
     opponent = 1 - view.seat
-    recent = past if rules.refill else past[len(past) - len(view.shots) :]
-    turns = [turn for turn in recent if turn.view.mover == opponent]
-    weights = np.ones(len(stock))
-    theirs = dealt[2 * opponent : 2 * opponent + 2]
-    if not turns and theirs[0].shape == theirs[1].shape:
-        # Each deal comes twice, with those hands swapped, or noise would favour one aim.
-        half = count // 2
-        dealt[2 * opponent : 2 * opponent + 2] = [
-            np.vstack([hand[:half] for hand in pair]) for pair in (theirs, theirs[::-1])
-        ]
-        return Deals([hand[:count] for hand in dealt], np.vstack([stock[:half]] * 2))
-    for turn in reversed(turns[-_SHOTS_BACK:] if rules.refill else turns):
-        theirs = [_before(hand, side, turn, opponent, generator) for side, hand in enumerate(theirs)]
-        weights *= _likelihood(theirs, turn, opponent, model)
-    picked = np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count * weights.sum())
-    return Deals([hand[picked] for hand in dealt], stock[picked])
+    clues, (left, right) = _clues(view, past, opponent), view.hands[opponent]
+    if not clues and len(left) == len(right):
+        return Guess(_twin_deals(view, opponent, count, generator), count)
+
+    batches: list[Deals] = []
+    weights = np.zeros(0)
+    while not batches or (_effective_size(weights) < _ENOUGH and len(batches) < _MOST_BATCHES):
+        batches.append(_any_deals(view, _BATCH, generator))
+        weights = np.append(weights, _weights(batches[-1], clues, opponent, model, generator))
+    # Systematic resampling: evenly spaced marks along the running total of the weights.
+    marks = (np.arange(count) + 0.5) / count * weights.sum()
+    drawn = _joined(batches).pick(np.searchsorted(np.cumsum(weights), marks))
+    return Guess(drawn, min(count, _effective_size(weights)))
 
 
-def _before(hand: Ranks, side: int, turn: Turn, opponent: int, generator: np.random.Generator) -> Ranks:
+def _effective_size(weights: NDArray[np.float64]) -> float:
+    """How many equally weighted deals these are worth."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def _joined(batches: Sequence[Deals]) -> Deals:
+    hands = [np.vstack(parts) for parts in zip(*(batch.hands for batch in batches), strict=True)]
+    return Deals(hands, np.vstack([batch.stock for batch in batches]))
+
+
+def _twin_deals(view: View, opponent: int, count: int, generator: np.random.Generator) -> Deals:
+    """The second half is the first with the opponent's hands swapped, or noise would favour one aim."""
+    half = _any_deals(view, count // 2, generator)
+    left, right = half.of_seat(opponent)
+    return _joined([half, half.with_hands(opponent, right, left)])
+
+
+def _weights(
+    deals: Deals, clues: Sequence[Turn], opponent: int, model: Agent, generator: np.random.Generator
+) -> NDArray[np.float64]:
+    weights, (left, right) = np.ones(len(deals.stock)), deals.of_seat(opponent)
+    for turn in reversed(clues):
+        left, right = (_before(turn, opponent, side, hand, generator) for side, hand in enumerate((left, right)))
+        weights *= _likelihood(turn, opponent, left, right, model, generator)
+    return weights
+
+
+def _any_deals(view: View, count: int, generator: np.random.Generator) -> Deals:
+    """Deals that agree with the view, all equally likely."""
+
+    def repeated(cards: Sequence[Card | None]) -> Ranks:
+        rank_indices = sorted(card.rank - view.rules.lowest for card in cards if card)
+        return np.tile(np.array(rank_indices, np.intp), (count, 1))
+
+    stock, dealt = generator.permuted(repeated(unseen_cards(view)), axis=1), []
+    for hand in (hand for seat in view.hands for hand in seat):
+        if None in hand:
+            dealt.append(stock[:, : len(hand)])
+            stock = stock[:, len(hand) :]
+        else:
+            dealt.append(repeated(hand))
+    return Deals(dealt, stock)
+
+
+def _clues(view: View, past: Sequence[Turn], opponent: int) -> list[Turn]:
+    """The opponent's shots that tell of the cards that they hold now."""
+    if view.rules.independent_points:
+        this_point = past[len(past) - len(view.shots) :]
+        return [turn for turn in this_point if turn.view.mover == opponent]
+    return [turn for turn in past if turn.view.mover == opponent][-_SHOTS_BACK:]
+
+
+def _before(turn: Turn, opponent: int, side: int, hand: Ranks, generator: np.random.Generator) -> Ranks:
     """Undo a shot: any of the hand's cards may have been drawn since, and the one played goes back."""
-    played = side == turn.shot.hand
-    kept = generator.permuted(hand, axis=1)[:, : len(turn.view.hands[opponent][side]) - played]
-    return np.hstack([kept, np.full((len(hand), int(played)), turn.shot.card.rank - turn.view.rules.lowest)])
+    size, shuffled = len(turn.view.hands[opponent][side]), generator.permuted(hand, axis=1)
+    if side != turn.shot.hand:
+        return shuffled[:, :size]
+    played = np.full((len(hand), 1), turn.shot.card.rank - turn.view.rules.lowest)
+    return np.hstack([shuffled[:, : size - 1], played])
 
 
-def _likelihood(hands: list[Ranks], turn: Turn, opponent: int, model: Agent) -> np.ndarray:
-    """The chance that the model plays that very card from these hands."""
-    (view, (card, source, aim)), rules = turn, turn.view.rules
+def _likelihood(
+    turn: Turn, opponent: int, left: Ranks, right: Ranks, model: Agent, generator: np.random.Generator
+) -> NDArray[np.float64]:
+    """The chance that the model plays that very card from each pair of hands."""
+    rules, (card, source, aim) = turn.view.rules, turn.shot
     assert source is not None
     assert aim is not None
-    counts = np.stack([np.eye(rules.ranks, dtype=np.float32)[hand].sum(axis=1) for hand in hands], axis=1)
-    blank = tuple(tuple((None,) * len(hand) for hand in seat) for seat in view.hands)
-    observations = np.tile(observe(view._replace(seat=opponent, hands=blank))["observation"], (len(counts), 1))
-    layout(rules).part(observations, "hands")[:] = counts
-    playable = np.array([[side in view.playable] for side in (0, 1)])
-    masks = ((counts > 0) & playable).reshape(len(counts), -1).repeat(2, axis=1).astype(np.int8)
-    chance = chances(model, rules, observations, masks)[:, encode_action(rules, source, card.rank, aim)]
-    return (chance + _TREMBLE / masks.sum(axis=1)) / counts[:, source, card.rank - rules.lowest]  # type: ignore[no-any-return]
+    # The engine shows the opponent their position. The cards that they cannot see make no difference to it.
+    deals = _any_deals(turn.view, 1, generator).pick(np.zeros(len(left), np.intp)).with_hands(opponent, left, right)
+    _, seen = deals.lay_out(turn.view, generator)
+    seen.observation[:, layout(rules).score_columns] = score_values(turn.view.score, opponent)  # not love-all
+    chance = chances(model, rules, seen.observation, seen.action_mask)[:, encode_action(rules, source, card.rank, aim)]
+    by_accident = _TREMBLE / seen.action_mask.sum(axis=1)
+    copies = np.count_nonzero((left, right)[source] == card.rank - rules.lowest, axis=1)  # one action plays any of them
+    likelihood: NDArray[np.float64] = (chance + by_accident) / copies
+    return likelihood

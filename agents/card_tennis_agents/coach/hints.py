@@ -7,104 +7,137 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from card_tennis_env import BatchStep, Rules, Score, View, decode_action, layout, observe
-from card_tennis_env.agent import sample
-from card_tennis_env.batch.branches import Branches
+from card_tennis_env import Rules, Score, Side, View, decode_action, observe
 
 from ..measure.evaluation import evaluate
 from ..measure.odds import match_odds
-from ..players.bot import Bot
-from ..players.yardsticks import good_shots
-from ..roster.champion import champion
-from .guess import Deals, Turn, guess_deals
+from .guess import Turn, guess_deals, unseen_cards
+from .playouts import Outcomes, Playouts
 
-_PLAYOUTS, _MOST_DEALS, _DEAL_PLAYOUTS = 18_000, 4000, 400
+# Each of these trades noise against the wait.
+_PLAYOUTS = 18_000  # for one hint, shared among its shots
+_MOST_DEALS = 4000  # for one shot
+_DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
+_OPEN_DEALS = 8  # where nothing is hidden, and so nothing is left to luck
+
 _NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
-_POINTS_AHEAD = 2  # with refill, where no value network can price the cards kept
+_SUREST_SERVE = 0.99  # a rate of 1 would make a match endless, and every point in it worth nothing
 
 
 class Advice(NamedTuple):
+    """One shot. `kept`, `cost` and `noise` are shares of what this point is worth to the match."""
+
     action: int
     chance: float  # of winning this point
-    kept: float  # with refill: later points won, compared with the average shot
-    cost: float  # points lost, both parts together, compared with the best shot
+    kept: float  # what the cards kept add in later points, compared with the average shot
+    cost: float  # both parts together, compared with the best shot
     noise: float  # a cost below this may be luck
+    good: bool  # it is no miss
+    certain: bool  # `chance` is 0 or 1 by the cards, and not just in every playout
 
 
 class Coach:
     """Judges positions by having both sides play on like the champion. The same question gets the same answer."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._champion = rules.cards_only, champion(rules)
+        self._rules = rules.cards_only
+        self._playouts = Playouts(self._rules)
 
     @cached_property
     def serve_rate(self) -> float:
         """The share of points that the server wins."""
-        rules = self._rules.replace(match="game")
-        result = evaluate(self._champion, self._champion, rules, precision=0.5, matches=0)
-        return result.serve_win_rate.value
+        champion, rules = self._playouts.champion, self._rules.replace(match="game")
+        rate = evaluate(champion, champion, rules, precision=0.5, matches=0).serve_win_rate.value
+        return min(max(rate, 1 - _SUREST_SERVE), _SUREST_SERVE)
+
+    def point_chance(self, score: Score, seat: int) -> float:
+        """This seat's chance of winning the next point, before the deal."""
+        return self.serve_rate if seat == score.server else 1 - self.serve_rate
 
     def match_chance(self, score: Score, seat: int) -> float:
-        return abs(seat - match_odds(score, (self.serve_rate, self.serve_rate)))
+        first_players = match_odds(score, (self.serve_rate, self.serve_rate))
+        return first_players if seat == 0 else 1 - first_players
+
+    def importance(self, score: Score) -> float:
+        """How far the chance of winning the match swings on the next point."""
+        if score.winner is not None:
+            return 0.0
+        return self.match_chance(score.after(0), 0) - self.match_chance(score.after(1), 0)
 
     def hint(self, view: View, past: Sequence[Turn]) -> list[Advice]:
         """The legal Classic shots, best first. It is given only the mover's views, so it cannot peek."""
-        generator, actions = np.random.default_rng(0), np.flatnonzero(observe(view)["action_mask"])
-        # A miss has no aim to speak of, so the left stands for both.
-        good = [view.is_good(decode_action(view.rules, action)[1]) for action in actions.tolist()]
-        actions = actions[(actions % 2 == 0) | np.array(good)]
-        luckless = self._rules.open_hands and not self._rules.refill
-        count = 8 if luckless else min(_PLAYOUTS // len(actions) // (1 + self._rules.refill), _MOST_DEALS) & ~1
-        deals = guess_deals(view, past, self._champion, count, generator)
-        games = self._laid_out(view, deals, generator)[0].fork(np.tile(np.arange(count), len(actions)))
-        step = games.step(actions.repeat(count))
-        won, later = self._play_on(games, step, view.mover or 0, count, generator).reshape(2, len(actions), count)
+        assert view.mover is not None
+        actions, generator = _distinct_shots(view), np.random.default_rng(0)
+        deals = self._deals_for(len(actions))
+        guess = guess_deals(view, past, self._playouts.champion, deals, generator)
+        games, _ = guess.deals.lay_out(view, generator)
+        games = games.fork(np.tile(np.arange(deals), len(actions)))  # every shot on every deal
+        step = games.step(np.repeat(actions, deals))
+        outcomes = self._playouts.play_on(games, step, view.mover, deals // 2, generator)  # twin deals share their luck
 
-        later -= later.mean()
-        totals = won + later
-        behind = totals[totals.mean(axis=1).argmax()] - totals
-        columns = (won.mean(axis=1), later.mean(axis=1), behind.mean(axis=1), _NOISE * behind.std(axis=1) / count**0.5)
-        advice = map(Advice, actions.tolist(), *(column.tolist() for column in columns))
-        return sorted(advice, key=lambda one: one.cost)
+        won = outcomes.won.reshape(len(actions), deals)
+        kept = self._worth_of_cards_kept(outcomes, view.score, view.mover).reshape(len(actions), deals)
+        worth = won + kept
+        behind_best = worth[worth.mean(axis=1).argmax()] - worth
+        advice = []
+        for row, action in enumerate(actions):
+            good = view.is_good(decode_action(view.rules, action)[1])
+            advice.append(
+                Advice(
+                    action,
+                    chance=float(won[row].mean()),
+                    kept=float(kept[row].mean() - kept.mean()),
+                    cost=float(behind_best[row].mean()),
+                    noise=float(_NOISE * behind_best[row].std() / guess.sample_size**0.5),
+                    good=good,
+                    certain=not good or self._rules.nothing_hidden or _has_no_answer(view, action),
+                )
+            )
+        return sorted(advice, key=lambda shot: (shot.cost, not shot.good))  # a lost cause is still worth a good shot
 
     def deal_chance(self, view: View, seat: int) -> float:
-        """This seat's chance of winning a point from a spectator's view of its start."""
+        """This seat's chance of winning a point, from a spectator's view of its start."""
         generator = np.random.default_rng(0)
-        games, step = self._laid_out(view, guess_deals(view, (), self._champion, _DEAL_PLAYOUTS, generator), generator)
-        return float(self._play_on(games, step, seat, _DEAL_PLAYOUTS, generator)[0].mean())
+        deals = _OPEN_DEALS if self._rules.nothing_hidden else _DEAL_PLAYOUTS
+        games, step = guess_deals(view, (), self._playouts.champion, deals, generator).deals.lay_out(view, generator)
+        return float(self._playouts.play_on(games, step, seat, deals, generator).won.mean())
 
-    def _laid_out(self, view: View, deals: Deals, generator: np.random.Generator) -> tuple[Branches, BatchStep]:
-        games = Branches(len(deals.stock), **self._rules.card_rules)
-        return games, games.lay_out(view, *deals, generator.integers(2**64, size=games.num_envs, dtype=np.uint64))
+    def _deals_for(self, shots: int) -> int:
+        if self._rules.nothing_hidden:
+            return _OPEN_DEALS
+        playouts = _PLAYOUTS if self._rules.independent_points else _PLAYOUTS // 2  # each goes on for longer
+        pairs = min(playouts // shots, _MOST_DEALS) // 2
+        return 2 * pairs  # deals come in twins
 
-    def _play_on(
-        self, games: Branches, step: BatchStep, seat: int, deals: int, generator: np.random.Generator
-    ) -> NDArray[np.float64]:
-        """[2, game]: 1 if the seat wins this point, and how many more it can expect after it than lose."""
-        rules, agent = self._rules, self._champion
-        critic = agent if rules.refill and isinstance(agent, Bot) and agent.has_values else None
-        last_point = 1 + _POINTS_AHEAD * (rules.refill and not critic)
-        result, points, rows = (np.zeros((2, games.num_envs)), np.zeros(games.num_envs, int), np.arange(games.num_envs))
-        while True:
-            ended, wins = step.point_length > 0, step.point_winner == seat
-            result[0, rows] += wins & (points == 0)
-            result[1, rows] += (wins - 0.5) * (ended & (points > 0))
-            points += ended
-            observations, masks = step.observation, step.action_mask
-            observations[:, layout(rules).start["points"] :] = 0  # or the score would pass for good cards
-            over = points >= last_point
-            if critic:  # only the seat's own next decision sees the cards that it kept
-                over &= step.player == seat
-                if over.any():
-                    result[1, rows[over]] += critic.values(observations[over], masks[over]) / 2
-            if over.all():
-                return result
-            going = np.flatnonzero(~over)
-            observations, masks = observations[going], masks[going]
-            games, points, rows = games.fork(going), points[going], rows[going]
-            thinking = rules.refill | good_shots(rules, observations, masks).any(axis=1)
-            chances = masks.astype(np.float32)
-            if thinking.any():
-                chances[thinking] = agent.probabilities(observations[thinking], masks[thinking])
-            # Every shot meets the same luck on one deal, which takes most noise out of their differences.
-            step = games.step(sample(chances, generator.random(deals, np.float32)[rows % (deals // 2)]))
+    def _worth_of_cards_kept(self, outcomes: Outcomes, score: Score, seat: int) -> NDArray[np.float64]:
+        """Later points count for as much as the next one matters, and so for nothing if this one ends the match."""
+        if self._rules.independent_points:
+            return np.zeros_like(outcomes.later)
+        edge = outcomes.later - self._playouts.usual_later(serving=seat == score.server)
+
+        def gain_in_the_match(after: Score) -> NDArray[np.float64]:
+            chance = self.match_chance(after, seat)
+            return np.clip(edge * self.importance(after), -chance, 1 - chance)
+
+        gains = np.where(outcomes.won, gain_in_the_match(score.after(seat)), gain_in_the_match(score.after(1 - seat)))
+        return gains / self.importance(score)
+
+
+def _distinct_shots(view: View) -> list[int]:
+    """The legal actions. A miss has no aim to speak of, so the left stands for both."""
+    shots = []
+    for action in np.flatnonzero(observe(view)["action_mask"]).tolist():
+        _, rank, aim = decode_action(view.rules, action)
+        if view.is_good(rank) or aim == Side.LEFT:
+            shots.append(action)
+    return shots
+
+
+def _has_no_answer(view: View, action: int) -> bool:
+    """Whether no card that the hand aimed at may hold can beat this shot."""
+    assert view.mover is not None
+    rules, (_, rank, aim) = view.rules, decode_action(view.rules, action)
+    hand = view.hands[1 - view.mover][aim]
+    possible = unseen_cards(view) if None in hand else [card for card in hand if card]
+    direction = rules.direction(len(view.shots) + 1)
+    return not any(rules.beats(card.rank, rank, direction) for card in possible)

@@ -2,20 +2,20 @@
 
 import json
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from pathlib import Path
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 from card_tennis_agents.roster.names import bot_path
-from card_tennis_env import Card, CardTennisError, Rules, Shot, encode_action
+from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.chance import checked_seed
 from card_tennis_env.game.errors import suggestion, whole_number
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 2**20
 HUMAN = "human"
-_SIDES = "LR"
+SEATS = (0, 1)
 
 
 class Record(NamedTuple):
@@ -24,71 +24,90 @@ class Record(NamedTuple):
     seed: int
     players: list[str]  # HUMAN, an agent's name, or a Bot's path
     points: list[str]  # the shots of each, with commas between
+    # Since version 2:
+    screens: int = 1  # 2 if two people play, each on their own
+    hints: tuple[bool, ...] = (False, False)  # between two people: who has agreed to them
+    stand_ins: tuple[str | None, ...] = (None, None)  # who really plays a level, where no champion ships
 
     @classmethod
-    def new(cls, rules: Rules, players: Sequence[str], seed: int | None = None) -> Self:
-        """Paths are made whole, so that the match resumes from any folder."""
-        names = [str(path.resolve()) if name != HUMAN and (path := bot_path(name)) else name for name in players]
+    def new(cls, rules: Rules, players: Sequence[str], seed: int | None = None, screens: int = 1) -> Self:
         seed = secrets.randbits(53) if seed is None else checked_seed(seed)  # any JSON reader keeps 53 bits
-        return cls(datetime.now().astimezone().isoformat(timespec="seconds"), rules, seed, names, [])
+        started = datetime.now().astimezone().isoformat(timespec="seconds")
+        return cls(started, rules, seed, [lasting_name(name) for name in players], [], screens)
 
     @classmethod
     def parse(cls, content: bytes) -> Self:
-        if len(content) > MAX_BYTES:
-            raise CardTennisError(f"it is larger than {MAX_BYTES >> 20} MB.")
-        try:
-            fields = json.loads(content, object_pairs_hook=_without_repeats)
-        except CardTennisError:
-            raise
-        except json.JSONDecodeError as error:
-            raise CardTennisError(f"it is cut off or not JSON, at line {error.lineno}.") from None
-        except (RecursionError, ValueError):
-            raise CardTennisError("it is not JSON.") from None
-        if not isinstance(fields, dict) or "version" not in fields:
-            raise CardTennisError("it is not a match record.")
+        fields = _json_object(content)
         if whole_number("version", fields.pop("version"), 1) > FORMAT_VERSION:
             raise CardTennisError(f"this release reads records up to version {FORMAT_VERSION}. Upgrade Card Tennis.")
         for name in fields.keys() - cls._fields:
             raise CardTennisError(f"a record has no {name!r}. {suggestion(name, cls._fields)}")
-        for name, kind in zip(cls._fields, (str, dict, int, list, list), strict=True):
-            if not isinstance(fields.get(name), kind):
-                raise CardTennisError(f"{name} is missing, or of the wrong kind.")
-        players = fields["players"]
-        if (
-            len(players) != 2
-            or players[1] == HUMAN
-            or not all(isinstance(text, str) for text in players + fields["points"])
-        ):
-            raise CardTennisError("it needs two players, the second an agent, and a line of text for each point.")
-        return cls(**{**fields, "rules": Rules().replace(**fields["rules"]), "seed": checked_seed(fields["seed"])})
+        for name, (is_sound, wanted) in _KINDS.items():
+            if name not in fields and name not in cls._field_defaults:
+                raise CardTennisError(f"{name} is missing.")
+            if name in fields and not is_sound(fields[name]):
+                raise CardTennisError(f"{name} must be {wanted}.")
+        pairs = {name: tuple(fields[name]) for name in ("hints", "stand_ins") if name in fields}
+        rules, seed = _rules(json.dumps(fields["rules"])), checked_seed(fields["seed"])
+        return cls(**{**fields, **pairs, "rules": rules, "seed": seed})
+
+    @property
+    def people(self) -> list[int]:
+        """The seats that no agent plays."""
+        return [seat for seat in SEATS if self.players[seat] == HUMAN]
 
     def to_bytes(self) -> bytes:
-        fields = {"version": FORMAT_VERSION, **self._asdict(), "rules": self.rules.options}
-        return json.dumps(fields, indent=1).encode() + b"\n"
+        """As version 1 if that can hold it, so that earlier releases open it too."""
+        fields = {**self._asdict(), "rules": self.rules.options}
+        for name, default in self._field_defaults.items():
+            if fields[name] == default:
+                del fields[name]
+        needs_version_2 = self.players[1] == HUMAN or fields.keys() & self._field_defaults.keys()
+        return json.dumps({"version": 2 if needs_version_2 else 1, **fields}, indent=1).encode() + b"\n"
 
 
-def read(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(MAX_BYTES + 1)
+def lasting_name(player: str) -> str:
+    """A Bot's path is made whole, so that the match resumes from any folder."""
+    path = None if player == HUMAN else bot_path(player)
+    return str(path.resolve()) if path else player
 
 
-def write_shot(shot: Shot, action: int) -> str:
-    """'9S LR' is the nine of spades, from the left hand to the right. In Random, '9S 12' names the position."""
-    if shot.hand is None or shot.aim is None:
-        return f"{shot.card} {action}"
-    return f"{shot.card} {_SIDES[shot.hand]}{_SIDES[shot.aim]}"
+def _list_of(*kinds: type, length: int | None = None) -> Callable[[Any], bool]:
+    return lambda value: type(value) is list and length in (None, len(value)) and set(map(type, value)) <= set(kinds)
 
 
-def read_shot(text: str, rules: Rules) -> tuple[Card, int]:
-    """The card, and the action that plays it."""
-    match text.upper().split():
-        case [card, how] if rules.classic and len(how) == 2 and set(how) <= set(_SIDES):
-            return Card.parse(card), encode_action(
-                rules, _SIDES.index(how[0]), Card.parse(card).rank, _SIDES.index(how[1])
-            )
-        case [card, how] if not rules.classic and how.isdecimal() and len(how) <= 2:
-            return Card.parse(card), int(how)
-    raise CardTennisError(f"{text.strip()[:20]!r} is not a shot, such as {'9S LR' if rules.classic else '9S 12'}.")
+_KINDS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "started": (lambda value: type(value) is str, "a date and time, in quotes"),
+    "rules": (lambda value: type(value) is dict, "an object of options"),
+    "seed": (lambda value: type(value) is int, "a whole number"),
+    "players": (_list_of(str, length=2), "a list of two names"),
+    "points": (_list_of(str), "a list with a line of text for each point"),
+    "screens": (lambda value: type(value) is int and value in (1, 2), "1 or 2"),
+    "hints": (_list_of(bool, length=2), "a list with true or false for each player"),
+    "stand_ins": (_list_of(str, type(None), length=2), "a list with a name or null for each player"),
+}
+
+
+@lru_cache(maxsize=64)
+def _rules(options: str) -> Rules:
+    """Records share a few sets of rules, and a listing reads thousands."""
+    return Rules().replace(**json.loads(options))
+
+
+def _json_object(content: bytes) -> dict[str, Any]:
+    if len(content) > MAX_BYTES:
+        raise CardTennisError(f"it is larger than {MAX_BYTES >> 20} MB.")
+    try:
+        fields = json.loads(content, object_pairs_hook=_without_repeats)
+    except CardTennisError:
+        raise
+    except json.JSONDecodeError as error:
+        raise CardTennisError(f"it is cut off or not JSON, at line {error.lineno}.") from None
+    except (RecursionError, ValueError):
+        raise CardTennisError("it is not JSON.") from None
+    if not isinstance(fields, dict) or "version" not in fields:
+        raise CardTennisError("it is not a match record.")
+    return fields
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

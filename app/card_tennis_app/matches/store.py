@@ -2,47 +2,50 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from platformdirs import user_data_path
 
-from card_tennis_env import CardTennisError
+from card_tennis_agents.files.paths import user_path
 
-from ..console import note
-from .session import Session
+from .record_file import Damaged
+from .summary import Summary
+
+
+def id_of(path: Path) -> str:
+    """A record's name, as text that fits in a URL even if the file's name is not UTF-8."""
+    return path.stem.encode(errors="backslashreplace").decode()
 
 
 class Store:
-    def __init__(self, folder: Path | None = None) -> None:
-        home = os.environ.get("CARD_TENNIS_HOME") or user_data_path("card-tennis", appauthor=False)
-        self.folder = folder or Path(home, "matches")
+    def __init__(self) -> None:
+        self.home = user_path(os.environ.get("CARD_TENNIS_HOME") or user_data_path("card-tennis", appauthor=False))
+        self.folder = self.home / "matches"
 
     def new_path(self) -> Path:
         return self.folder / f"{datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(3)}.json"
 
     def find(self, name: str) -> Path | None:
         """The record of that name in the folder's listing. The name itself never becomes a path."""
-        return next((path for path in self.folder.glob("*.json") if path.stem == name), None)
+        return next((path for path in self.folder.glob("*.json") if id_of(path) == name), None)
 
-    def matches(self) -> Iterator[Session | str]:
-        """Each match, the one last played first; or, for a damaged record, what is wrong with it."""
+    def paths(self) -> list[Path]:
+        """Every record, the one last played first."""
         times = {}
         for path in self.folder.glob("*.json"):
             with suppress(OSError):  # deleted since the listing
-                times[path] = path.stat().st_mtime_ns
-        for path in sorted(times, key=times.__getitem__, reverse=True):
-            try:
-                yield Session.open(path)
-            except (CardTennisError, OSError) as error:
-                yield str(error)
+                times[path] = path.stat().st_mtime_ns, path.name
+        return sorted(times, key=times.__getitem__, reverse=True)
 
-    def latest_unfinished(self) -> Path:
-        for match in self.matches():
-            if isinstance(match, str):
-                note(match)
-            elif match.match.mover is not None and not match.watching:
-                return match.path
-        raise CardTennisError(f"{self.folder} holds no unfinished match. Leave out --resume to start one.")
+
+def summaries(paths: Iterable[Path]) -> Iterator[Summary | Damaged]:
+    for path in paths:
+        try:
+            yield Summary.read(path)
+        except Damaged as damage:
+            yield damage
+        except OSError as error:
+            yield Damaged(path, f"{error.strerror}.")

@@ -1,43 +1,45 @@
-"""Saved matches: listed, stepped through, or drawn."""
+"""Saved matches: listed, or stepped through."""
 
-import io
 import sys
-from collections.abc import Iterator
-from pathlib import Path
+from functools import cache
 
-from card_tennis_agents.files.output import write_whole
-from card_tennis_env import CardTennisError, View
+from card_tennis_env import View
 
-from ..console import note, progress, show, table
+from ..console import note, show, table
+from ..matches.history import Step, covered
+from ..matches.names import titles
+from ..matches.record_file import Damaged
 from ..matches.session import Session
-from ..matches.store import Store
+from ..matches.store import Store, summaries
+from ..matches.summary import length
 from ..words import speaker
-from .screen import Screen
-
-_SHOT_MS, _POINT_MS = 700, 1500
+from .screen import Screen, waiting
 
 
 def list_matches(store: Store, language: str) -> None:
-    say, rows = speaker(language), []
-    for match in store.matches():
-        if isinstance(match, str):
-            note(match)
-        else:
-            games = " ".join(say("{}-{}", *games) for games in match.match.score.games_by_set)
-            state = "" if match.match.mover is None else say("unfinished")
-            rows.append((match.path, match.labels[1], say(match.rules.surface), games, state))
-    show(*table(rows, left=5) or [say("No saved matches yet.")])
+    say, rows = cache(speaker(language)), []  # the same few words, thousands of times
+    with waiting(say):
+        for match in summaries(store.paths()):
+            if isinstance(match, Damaged):
+                note(str(match))
+                continue
+            record = match.record
+            players = " - ".join(titles(record, say))
+            state = say("unfinished") if match.score.winner is None else ""
+            setting = say(record.rules.surface), length(record.rules, say)
+            rows.append((match.path, players, *setting, match.result(say), say("points: {}", match.points), state))
+    show(*table(rows, left=7) or [say("No saved matches yet.")])
 
 
-def step(session: Session, language: str) -> None:
+def step_through(session: Session, language: str) -> None:
     """Enter shows the next shot. Off a terminal, the whole match is printed."""
-    screen, turn = Screen(session.umpire(say := speaker(language))), 0
+    screen, turn = Screen(session, language), 0
+    question = screen.say("Enter: next, b: back, q: quit") + " > "
     while turn < len(session.steps):
-        shown = session.steps[turn]
-        screen.table(_visible(session, turn))
-        screen.shot(shown)
+        screen.table(visible(session, session.steps[turn]))
+        screen.shot(session.steps[turn])
         try:
-            text = input(say("Enter: next, b: back, q: quit") + " > ").strip().lower() if sys.stdin.isatty() else ""
+            text = input(question).strip().lower() if sys.stdin.isatty() else ""
         except EOFError:
             text = "q"
         if text.startswith("q"):
@@ -45,32 +47,8 @@ def step(session: Session, language: str) -> None:
         turn = max(turn - 1, 0) if text.startswith("b") else turn + 1
 
 
-def write_gif(session: Session, path: Path) -> None:
-    from PIL import Image
-
-    from card_tennis_env.render.picture import paint
-
-    if path.suffix.lower() != ".gif":
-        raise CardTennisError(f"{path} does not end in .gif. Choose another name.")
-    names, views = session.umpire(str.format).names, list(_views(session)) or [session.view]
-    with progress("Drawing") as update:
-        frames = []
-        for view in views:
-            frames.append(Image.fromarray(paint(view, names)).quantize(64, Image.Quantize.FASTOCTREE))
-            update(len(frames) / len(views))
-        content, times = io.BytesIO(), [_POINT_MS if view.mover is None else _SHOT_MS for view in views]
-        frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=times, loop=0)
-    write_whole(path, content.getvalue())
-    show(f"Wrote {path}")
-
-
-def _visible(session: Session, turn: int) -> View:
-    """The opponent's cards show once the match is over."""
-    return session.steps[turn].whole if session.watching or session.match.mover is None else session.steps[turn].seen
-
-
-def _views(session: Session) -> Iterator[View]:
-    for turn, shown in enumerate(session.steps):
-        yield _visible(session, turn)
-        if shown.point:
-            yield shown.ending(_visible(session, turn))
+def visible(session: Session, step: Step) -> View:
+    """Hidden cards show once the match is over."""
+    if session.match.mover is None:
+        return step.views[None]
+    return covered(step.views[0]) if session.two_people else step.views[session.owner]

@@ -1,37 +1,52 @@
-"""What the page is sent. All of it is made from a `View`, which holds no card that its seat may not see."""
+"""What the page is sent. All of it is made from a `View`, which holds no card that its seat may not see.
+
+Whatever is listed by seat has seat 0 first, whoever asks.
+"""
 
 from typing import Any
 
 from card_tennis_agents.coach.hints import Advice
 from card_tennis_env import Card, Side, View, encode_action
-from card_tennis_env.game.umpire import Say, Umpire, points_on_board
+from card_tennis_env.game.umpire import Say, Umpire, games_on_board, points_on_board
 
+from ..matches.coaching import is_mistake, is_recommended, legend, shot_in_words
+from ..matches.history import Step
+from ..matches.names import labels, titles
 from ..matches.primer import primer
-from ..matches.review import Review, is_mistake, shot_in_words
+from ..matches.review import Review, cost_in_words
 from ..matches.session import Session
+from ..matches.store import id_of
+from ..matches.summary import Summary, length
+from .seating import Seat, is_remote
 
 Json = dict[str, Any]
 
 
-def match_state(session: Session, say: Say) -> Json:
-    umpire, ending = session.umpire(say), session.ending()
-    over = None
-    if ending and (point := ending.last_point):
-        announced = umpire.announce(session.steps[-1].seen.score, point.winner)
-        over = frame(ending, umpire) | {"message": f"{umpire.explain(point, session.rules)}.", "call": announced}
-        over |= {"rally": _rally(ending._replace(shots=point.shots), point.server), "pointWinner": point.winner}
-        over["missed"] = point.reason == "miss"
+def match_state(session: Session, seat: Seat, say: Say) -> Json:
+    umpire, view, record = session.umpire(say), seat.shown(session.view(seat.viewer)), session.record
+    last = session.history.last_ending()
+    last_point = _point_over(last, seat, umpire) if last else None
+    ending = None if view.shots else last_point
     return {
-        "id": session.path.stem,
+        "id": id_of(session.path),
         "turn": len(session.steps),
         "rules": session.rules.options,
         "primer": primer(session.rules, say),
+        "legend": legend(session.rules, say),
         "names": umpire.names,
-        "opponent": session.labels[1],
+        "titles": titles(record, say),
+        "opponent": labels(record.players)[1 - (session.owner or 0)],
         "watching": session.watching,
+        "people": record.people,
+        "remote": is_remote(session),
+        "seat": seat.viewer or 0,
+        "covered": seat.covered,
+        "hintsAllowed": session.hints_allowed,
+        "hintsAgreed": record.hints,
         "winner": session.match.score.winner,
-        "ending": over,  # the point that the last shot ended
-        "frame": over if session.match.mover is None else frame(session.view, umpire),
+        "ending": ending,  # the point that the last shot ended
+        "lastPoint": last_point if len(view.shots) < 2 else None,  # until the receiver, too, has played again
+        "frame": ending if session.match.mover is None else frame(view, umpire),
     }
 
 
@@ -39,6 +54,7 @@ def frame(view: View, umpire: Umpire) -> Json:
     score = view.score
     return {
         "games": score.games_by_set,
+        "board": games_on_board(score),
         "points": points_on_board(score),
         "server": score.server,
         "call": umpire.call(score),
@@ -58,37 +74,69 @@ def frame(view: View, umpire: Umpire) -> Json:
 
 def advice(view: View, ranked: list[Advice], umpire: Umpire) -> list[Json]:
     return [
-        {**one._asdict(), "words": shot_in_words(view, one.action, umpire), "mistake": is_mistake(one)}
-        for one in ranked
+        {
+            **shot._asdict(),
+            "words": shot_in_words(view, shot.action, umpire),
+            "mistake": is_mistake(shot),
+            "recommended": is_recommended(shot, ranked),
+        }
+        for shot in ranked
     ]
 
 
 def review(session: Session, done: Review, say: Say) -> Json:
-    umpire, mistakes = session.umpire(say), []
-    for turn, played, ranked in done.mistakes:
-        view = session.steps[turn].seen
-        point = sum(not step.seen.shots for step in session.steps[: turn + 1])
-        shots = {"played": played.action, "advice": advice(view, ranked, umpire)}
-        mistakes.append({"point": point, "frame": frame(view, umpire), **shots})
+    umpire, chances, mistakes = session.umpire(say), done.match_chances, []
+    for mistake in done.mistakes:
+        view = session.steps[mistake.turn].views[done.seat]
+        mistakes.append(
+            {
+                "point": mistake.point,
+                "frame": frame(view, umpire),
+                "played": mistake.played.action,
+                "advice": advice(view, mistake.advice, umpire),
+                "matchCost": mistake.match_cost,
+                "costInWords": cost_in_words(mistake, say),
+                "matchChance": chances[mistake.point - 1],
+            }
+        )
     return {
         "progress": 1,
         "statistics": done.statistics(say),
         "verdict": done.verdict(say),
-        "chances": done.match_chances,
+        "chances": chances,
         "decisions": done.decisions,
         "mistakes": mistakes,
     }
 
 
-def summary(session: Session) -> Json:
+def summary(match: Summary, say: Say) -> Json:
+    record, names = match.record, labels(match.record.players)
     return {
-        "id": session.path.stem,
-        "started": session.record.started,
-        "opponent": session.labels[1],
-        "watched": session.labels[0] if session.watching else None,
-        "surface": session.rules.surface,
-        "games": session.match.score.games_by_set,
-        "winner": session.match.score.winner,
+        "id": id_of(match.path),
+        "started": record.started,
+        "opponent": names[0] if record.people == [1] else names[1],
+        "watched": None if record.people else names[0],
+        "titles": titles(record, say),
+        "people": record.people,
+        "surface": record.rules.surface,
+        "length": length(record.rules, say),
+        "games": match.score.games_by_set,
+        "result": match.result(say),
+        "points": match.points,
+        "winner": match.score.winner,
+    }
+
+
+def _point_over(step: Step, seat: Seat, umpire: Umpire) -> Json:
+    """The table as this shot left it, and why that ended the point."""
+    point, view = step.point, step.ending(seat.shown(step.views[seat.viewer]))
+    assert point
+    return frame(view, umpire) | {
+        "message": f"{umpire.explain(point, view.rules)}. {umpire.wrap(point, view.rules)}".strip(),
+        "call": umpire.announce(step.score, point.winner),
+        "rally": _rally(view._replace(shots=point.shots), point.server),
+        "pointWinner": point.winner,
+        "missed": point.reason == "miss",
     }
 
 

@@ -1,23 +1,35 @@
 """What the server turns away, before any route sees it."""
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.requests import Request
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ..words import Refusal
+from .club import Club
+from .links import Visitor
+from .network import LOOPBACK
+from .replies import Forbidden, TooLarge, refuse
 
 MAX_REQUEST = 4096  # bytes
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",  # the address may hold a secret
     "Cache-Control": "no-store",
 }
 
 
 class Guard:
-    """Any site that the user visits can send requests to this port, so only the page's own are served."""
+    """Any site that the user visits can send requests to this port, so only the page's own are served.
 
-    def __init__(self, app: ASGIApp, port: int) -> None:
-        self._app = app
-        self._hosts = {host if port == 80 else f"{host}:{port}" for host in ("127.0.0.1", "localhost")}
+    A link's secret is the start of the path. The routes get the rest, and the `Visitor` whose link it is.
+    """
+
+    def __init__(self, app: ASGIApp, club: Club) -> None:
+        self._app, self._club = app, club
+        names = (LOOPBACK, "localhost", *club.lan)
+        self._hosts = {name if club.port == 80 else f"{name}:{club.port}" for name in names}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -25,17 +37,28 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = self._refusal(Headers(scope=scope), scope["path"]) if scope["type"] == "http" else None
-        app = JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self._app
+        app = self._app
+        if scope["type"] == "http":
+            try:
+                visitor, path = self._admit(Headers(scope=scope), scope["path"])
+            except Refusal as refusal:
+                app = await refuse(Request(scope), refusal)
+            else:
+                if not path:  # the link has lost its last slash, which the page's own addresses need
+                    app = RedirectResponse(f"{scope['path']}/")
+                scope = {**scope, "path": path, "visitor": visitor}
         await app(scope, receive, send_guarded)
 
-    def _refusal(self, headers: Headers, path: str) -> tuple[int, str] | None:
+    def _admit(self, headers: Headers, path: str) -> tuple[Visitor, str]:
+        linked = self._club.links.visitor(path)
+        visitor, path = linked or (Visitor(), path)
         host, length = headers.get("host", "").lower(), headers.get("content-length", "0")
         foreign_fetch = path.startswith("/api/") and headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if host not in self._hosts or headers.get("origin", f"http://{host}") != f"http://{host}" or foreign_fetch:
-            return 403, "This server answers only its own page, on this machine."
-        if "transfer-encoding" in headers or not (
-            length.isdecimal() and len(length) < 9 and int(length) <= MAX_REQUEST
-        ):
-            return 413, f"A request states its length, which is {MAX_REQUEST} bytes at most."
-        return None
+            raise Forbidden("This server answers only its own page.")
+        if self._club.lan and not linked:
+            raise Forbidden("This needs the whole link. Scan the code again, or ask for a new one.")
+        length_fits = length.isdecimal() and len(length) < 9 and int(length) <= MAX_REQUEST
+        if "transfer-encoding" in headers or not length_fits:
+            raise TooLarge("A request states its length, which is {} bytes at most.", MAX_REQUEST)
+        return visitor, path

@@ -2,23 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from threading import Lock
 
-from fastapi import HTTPException
+from card_tennis_agents.coach.hints import Advice
 
+from ..matches.history import Viewer
+from ..matches.record_file import failure_to_write
 from ..matches.review import Review
 from ..matches.session import Session
-from ..matches.store import Store
+from ..matches.store import Store, id_of
+from .replies import NotFound
 
 MAX_LIVE = 64
 
 
-@dataclass
 class Live:
-    session: Session
-    review: Review | None = None
-    lock: Lock = field(default_factory=Lock)
+    """A match, and what the coach has worked out for it, so that asking again costs nothing."""
+
+    def __init__(self, session: Session) -> None:
+        self.lock = Lock()
+        self.renew(session)
+
+    def renew(self, session: Session) -> None:
+        self.session = session
+        self.reviews: dict[Viewer, Review] = {}
+        self.hints: dict[tuple[Viewer, int], list[Advice]] = {}  # the latest alone, by its seat and turn
 
 
 class LiveMatches:
@@ -34,7 +42,7 @@ class LiveMatches:
 
     def add(self, session: Session) -> None:
         with self._lock:
-            self._keep(session.path.stem, Live(session))
+            self._keep(id_of(session.path), Live(session))
 
     @contextmanager
     def held(self, name: str) -> Iterator[Live]:
@@ -43,13 +51,20 @@ class LiveMatches:
             live = self._matches.pop(name, None)
             if not (live and live.session.path.exists()):
                 if not (path := self._store.find(name)):
-                    raise HTTPException(404, "There is no such match.")
+                    raise NotFound("There is no such match.")
                 live = Live(Session.open(path, self._trusted))
             self._keep(name, live)
         with live.lock:
-            if live.session.outdated:
-                live.session, live.review = Session.open(live.session.path, self._trusted), None
+            if live.session.file.changed_elsewhere:
+                live.renew(Session.open(live.session.path, self._trusted))
             yield live
+
+    def remove(self, name: str) -> None:
+        with self.held(name) as live:
+            try:
+                live.session.path.unlink()
+            except OSError as error:
+                raise failure_to_write(error) from error
 
     def _keep(self, name: str, live: Live) -> None:
         self._matches[name] = live

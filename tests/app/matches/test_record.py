@@ -7,11 +7,48 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from card_tennis_app.matches.record import HUMAN, Record
+from card_tennis_app.matches.record_file import RecordFile
 from card_tennis_app.matches.session import Session
+from card_tennis_app.matches.summary import Summary
 from card_tennis_env import CardTennisError, Rules
 from helpers import SAMPLES
 
-RECORD = SAMPLES / "record-v1.json"
+RECORDS = [SAMPLES / "record-v1.json", SAMPLES / "record-v2.json"]
+
+
+@pytest.mark.parametrize("path", RECORDS, ids=lambda path: path.name)
+def test_a_stored_record_opens_whole_and_is_written_as_it_was(path):
+    session = Session.open(path)
+    assert session.history.points == json.loads(path.read_bytes())["points"]
+    assert session.record.to_bytes() == path.read_bytes()
+
+
+def test_version_2_keeps_the_screens_and_who_agreed_to_hints():
+    record = Session.open(RECORDS[1]).record
+    assert (record.people, record.screens, record.hints) == ([0, 1], 2, (False, True))
+
+
+@pytest.mark.parametrize(("players", "version"), [([HUMAN, "easy"], 1), ([HUMAN, HUMAN], 2), (["easy", HUMAN], 2)])
+def test_a_record_has_the_oldest_version_that_holds_it(players, version):
+    assert json.loads(Record.new(Rules(), players).to_bytes())["version"] == version
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        ({"version": 3}, "Upgrade Card Tennis"),
+        ({"sed": 1}, "Did you mean seed"),
+        ({"seed": True}, "seed must be a whole number"),
+        ({"players": ["human"]}, "two names"),
+        ({"hints": [1, 0]}, "true or false for each player"),
+        ({"points": ["6S RL"]}, "point 1: the seed deals 6H there"),
+        ({"points": ["6H RL", "AS LR"]}, "point 2: its line does not hold one whole point"),
+    ],
+)
+def test_damage_is_named(tmp_path, change, why):
+    (path := tmp_path / "match.json").write_text(json.dumps(json.loads(RECORDS[0].read_bytes()) | change))
+    with pytest.raises(CardTennisError, match=why):
+        Session.open(path)
 
 
 def test_a_damaged_record_is_named_and_left_and_the_others_open(command, home):
@@ -29,13 +66,6 @@ def test_a_record_runs_no_code_by_itself(command):
     assert (result.code, result.out, "would run the code of this:s" in result.err) == (1, "", True)
 
 
-def test_a_match_played_on_elsewhere_is_not_overwritten(tmp_path):
-    first = Session.start(Record.new(Rules(), ["random", "random"]), tmp_path / "match.json")
-    Session.open(first.path).play()
-    with pytest.raises(CardTennisError, match="elsewhere"):
-        first.play()
-
-
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text("9SHLR, 1", max_size=9),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["ranks", "mode", "self"]), inner),
@@ -43,9 +73,12 @@ JSON = st.recursive(
 
 
 @given(st.sampled_from(["version", *Record._fields]), JSON, st.integers(0, 600), st.binary(max_size=2))
-def test_any_damage_to_a_record_is_refused_or_harmless(name, value, place, junk):
-    whole = RECORD.read_bytes()
+def test_any_damage_to_a_record_is_refused_or_harmless(tmp_path_factory, name, value, place, junk):
+    whole, path = RECORDS[1].read_bytes(), tmp_path_factory.getbasetemp() / "damaged.json"
     for content in (json.dumps({**json.loads(whole), name: value}).encode(), whole[:place] + junk + whole[place + 1 :]):
+        path.write_bytes(content)
         with contextlib.suppress(CardTennisError):
-            record = Record.parse(content)
-            assert len(Session(record, Path(), content, ()).record.points) == len(record.points)
+            Summary.read(path).result(str.format)
+        with contextlib.suppress(CardTennisError):
+            file = RecordFile.open(path)
+            assert len(Session(file).history.points) == len(file.record.points)

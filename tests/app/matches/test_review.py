@@ -1,39 +1,86 @@
 import pytest
 
-from card_tennis_app.matches.record import HUMAN, Record
-from card_tennis_app.matches.review import Review, hint
-from card_tennis_app.matches.session import Session
-from card_tennis_env import Match, Rules, encode_action
+from card_tennis_app.matches.coaching import coach_for, hint, is_mistake, is_recommended
+from card_tennis_app.matches.history import History
+from card_tennis_app.matches.review import Review
+from card_tennis_env import Match, Rules, decode_action, encode_action
+from helpers import dealt
 
 OWN = "4S KS AS 2H 7H KH"
+# With open hands, the server wins this by force with the queen; and in the other deal has no way to win.
+WON, LOST = "4S 5S 6S 7S 8S QS 2D 3D AD 9D 10D JD", "3S 3H 3D 4S 4H 4D AS AH AD AC KS KH"
+OPEN_POINT = {"open_hands": True, "match": "point"}
 
 
-def session_with(hidden, server, path, **options):
-    session = Session.start(Record.new(Rules(match="point", **options), [HUMAN, "heuristic"], 0), path)
-    session.match = Match(session.rules, len(hidden), server=server, decks=[f"{OWN} {hidden}"])
-    return session
+def reviewed(history, seat):
+    review = Review(history, seat)
+    list(review.work)
+    return review
+
+
+def play_perfectly(history):
+    while (mover := history.match.mover) is not None:
+        history.play(hint(history, mover)[0].action)
+    return history
 
 
 @pytest.mark.parametrize("options", [{}, {"refill": True}], ids=str)
-def test_redealing_hidden_cards_leaves_the_hint_unchanged(tmp_path, options):
+def test_redealing_hidden_cards_leaves_the_hint_unchanged(options):
     hints = []
     for hidden in ("9D 2D 3D 4D 5D 6D", "9D AD AH AC 10C 2S"):
-        session = session_with(hidden, 1, tmp_path / hidden, **options)
-        session._apply(encode_action(session.rules, 0, 9, 0))
-        hints.append(hint(session))
+        history = History(dealt(f"{OWN} {hidden}", server=1, seed=len(hidden), **options))
+        history.play(encode_action(history.match.rules, 0, 9, 0))
+        hints.append(hint(history, 0))
     assert hints[0] == hints[1]
 
 
-@pytest.mark.parametrize("mistakes", [1, 0])
-def test_a_needless_miss_is_a_mistake_and_the_best_shot_is_none(tmp_path, mistakes):
-    session = session_with("9D 3H 3D 4D 5D 6D", 1, tmp_path / "match.json")
-    session._apply(encode_action(session.rules, 0, 9, 0))
-    best = hint(session)[0].action
-    session.play(encode_action(session.rules, 0, 4, 0) if mistakes else best)
-    while session.match.mover is not None:
-        session.play()
-    review = Review(session)
-    list(review.work)
-    assert (review.decisions, len(review.mistakes)) == (1, mistakes)
-    total, *parts = (points for _, points in review.verdict(str.format))
-    assert (total > 0, sum(parts)) == (not mistakes, pytest.approx(total))
+@pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.parametrize(("deal", "server_wins"), [(WON, True), (LOST, False)])
+def test_with_perfect_play_and_open_hands_the_deal_explains_all(deal, server_wins, seat):
+    history = play_perfectly(History(dealt(deal, **OPEN_POINT)))
+    rate = coach_for(history.match.rules).serve_rate
+    servers_luck = 1 - rate if server_wins else -rate
+    luck = servers_luck if seat == 0 else -servers_luck
+    total, deal_luck, mistakes, rest = (points for _, points in reviewed(history, seat).verdict(str.format))
+    assert (total, deal_luck, mistakes, rest) == pytest.approx((luck, luck, 0, 0))
+
+
+def test_throwing_a_won_deal_away_is_one_whole_point_of_mistakes_and_a_gift_to_the_other():
+    history = History(dealt(WON, **OPEN_POINT))
+    history.play(hint(history, 0)[-1].action)
+    play_perfectly(history)
+    loser, winner = ([points for _, points in reviewed(history, seat).verdict(str.format)] for seat in (0, 1))
+    assert (loser[2:], winner[2:]) == (pytest.approx([-1, 0]), pytest.approx([0, 1]))
+
+
+def test_the_mistakes_that_cost_most_of_the_match_come_first():
+    history = History(Match(Rules(open_hands=True, match="tiebreak"), 3))
+    while (mover := history.match.mover) is not None:
+        history.play(hint(history, mover)[0 if mover == 0 or len(history.points) % 2 else -1].action)
+    review = reviewed(history, 1)
+    costs, turns = ([getattr(mistake, name) for mistake in review.mistakes] for name in ("match_cost", "turn"))
+    assert (costs, turns != sorted(turns)) == (sorted(costs, reverse=True), True)
+    assert {history.steps[turn].hitter for turn in turns} == {1}
+    assert review.match_chances[-1] == (history.match.score.winner == 1)
+
+
+def test_in_a_lost_position_a_good_shot_is_first_and_no_miss_is_recommended():
+    history = History(dealt("9S KS KH AS AH AD 3D 10D 4D 5D 6D 7D", **OPEN_POINT))
+    history.play(encode_action(history.match.rules, 0, 9, 0))
+    advice = hint(history, 1)
+    assert {shot.chance for shot in advice} == {0}
+    assert [(shot.good, is_recommended(shot, advice)) for shot in advice] == [(True, True)] * 2 + [(False, False)] * 2
+
+
+def test_at_match_point_no_card_is_worth_keeping():
+    points = [
+        "4C RL, 5C LR, 7C RL, 4S LL",
+        "9C RL, JS LR, QD RL, KH LR, 9H RL",
+        "KS RL, 5D LR",
+        "8H RL, 6H LL",
+        "4H LR, 8D RR, KC RL",
+    ]
+    history = History(Match(Rules(refill=True, match="game"), 1119), points)
+    advice = hint(history, 0)
+    assert (decode_action(history.match.rules, advice[0].action)[1], advice[0].chance > 0.5) == (14, True)
+    assert all(is_mistake(shot) for shot in advice if not shot.good)

@@ -1,9 +1,11 @@
 import json
+import re
 import shlex
 from pathlib import Path
 
 import pytest
 
+from card_tennis_app.terminal.screen import Screen
 from card_tennis_env import Match, Rules
 from helpers import ROOT, SAMPLES
 
@@ -67,3 +69,51 @@ def test_a_named_agent_takes_the_place_of_a_bot_that_has_moved(command):
     command("play", "old.onnx")
     Path("old.onnx").rename("new.onnx")
     assert [command("play", *named, "--resume").code for named in ([], ["new.onnx"])] == [1, 0]
+
+
+EVERY_SHOT = "".join(f"{rank} l\nl\ny\n\n" for rank in [*range(2, 11), *"JQKA"])
+
+
+def test_two_people_never_have_both_hands_on_the_screen(command, monkeypatch):
+    monkeypatch.setattr(Screen, "wipe", lambda _: print("WIPED") or True)
+    result = command("play", "human", "--match", "game", "--seed", 1, "--record", "match.json", text=EVERY_SHOT * 60)
+    screens = result.out.split("See the review")[0].split("WIPED")
+    assert ("wins the match" in screens[-1], len(screens) > 5) == (True, True)
+    for screen in screens:
+        before, after = screen.split("presses Enter to see their cards")
+        holders = set(re.findall(r"(Player \d) .* left .*[♠♥♦♣]", after))
+        assert ("left [" in before, holders) == (False, {re.search(r"Pass to (Player \d)", before)[1]})
+    reviews = command("replay", "match.json", "--review").out
+    assert re.findall(r"Review: (.*)", reviews) == ["Player 1", "Player 2"]
+
+
+@pytest.mark.parametrize(("answer", "hints"), [("n", 0), ("y", 1)])
+def test_between_two_people_a_hint_needs_both(command, answer, hints):
+    result = command("play", "human", "--seed", 1, text=f"\nhint\n{answer}\n")
+    assert (result.out.count("agree?"), result.out.count("Wins the point")) == (1, hints)
+
+
+def test_a_person_can_take_the_second_seat(command):
+    flags = ["--match", "tiebreak", "--seed", 1, "--record", "match.json"]
+    command("play", "heuristic", "--against", "human", *flags)
+    result = command("play", "random", "--resume", "--record", "match.json", text=EVERY_SHOT * 99)
+    assert json.loads(Path("match.json").read_text())["players"] == ["random", "human"]
+    assert re.search(r"wins the match, \d+-\d+", result.out)
+    assert not re.search(r"Bot  .*[♠♥♦♣]", result.out)
+
+
+@pytest.mark.parametrize(
+    ("record", "why"), [("bot.onnx", "exists"), ("new/", "is a folder"), ("bot.onnx/match.json", "is not a folder")]
+)
+def test_a_record_that_cannot_be_written_is_refused_before_the_match(command, record, why):
+    Path("bot.onnx").write_bytes(bot := (SAMPLES / "bot-v1.onnx").read_bytes())
+    result = command("play", "--record", record)
+    assert (result.code, result.out, why in result.err, Path("bot.onnx").read_bytes()) == (1, "", True, bot)
+
+
+def test_a_tilde_is_the_home_folder(command, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    monkeypatch.setenv("CARD_TENNIS_HOME", "~/data")
+    command("play", "random")
+    command("play", "random", "--record=~/match.json")
+    assert (len(list((tmp_path / "me").rglob("*.json"))), Path("~").exists()) == (2, False)

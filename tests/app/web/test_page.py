@@ -1,61 +1,22 @@
-import os
-import re
 import shutil
-import subprocess
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from helpers import COMMAND
+from browsing import CHROMIUM, Server, click_a_shot, my_turn, saved_match, start
+from card_tennis_env import Rules
+from helpers import SAMPLES
+from visits import cards_shown
 
-CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-NO_PAUSES = "{ const wait = setTimeout; window.setTimeout = (then) => wait(then, 0); }"
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="The browser tests need Chromium on the PATH, or in $CHROMIUM.")
-expect.set_options(timeout=60_000)
 
 
-@pytest.fixture
-def open_page():
-    """Opens the page of a real server, and fails the test on any console error."""
-    errors, command = [], [*COMMAND, "play", "--web", "--no-browser", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, sync_playwright() as playwright:
-        try:
-            address = re.search(r"http\S+", server.stdout.readline())[0]
-            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-
-            def open_page(**settings):
-                page = browser.new_page(**{"locale": "en-GB", "reduced_motion": "reduce", **settings})
-                page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-                page.on("pageerror", lambda error: errors.append(str(error)))
-                page.add_init_script(NO_PAUSES)
-                page.goto(address)
-                return page
-
-            yield open_page
-        finally:
-            server.terminate()
-    assert errors == []
-
-
-def my_turn(page):
-    """Wait for it. False once the match is over."""
-    page.wait_for_selector("#near button, #review:not([hidden])")
-    return page.locator("#near button").count() > 0
-
-
-def click_a_shot(page):
-    page.locator("#near button").last.click()
-    if page.locator(".aim").count():
-        page.locator(".aim").first.click()
-
-
-@pytest.mark.parametrize("mode", ["classic", "random (pure luck)"])
+@pytest.mark.parametrize("mode", ["classic", "random"])
 def test_a_whole_match_with_a_reload_and_a_change_of_language(open_page, mode):
+    saved_match("final #1", Rules(match="game", mode=mode), seed=2, until=lambda match: match.score.points == (1, 1))
     page = open_page()
-    page.get_by_label(mode).check()
-    page.get_by_role("button", name="Play").click()
-    for _ in range(5):
+    page.get_by_role("link", name="Resume").click()
+    for _ in range(2):
         my_turn(page)
         click_a_shot(page)
     my_turn(page)
@@ -68,33 +29,144 @@ def test_a_whole_match_with_a_reload_and_a_change_of_language(open_page, mode):
     expect(page.locator("#scoreboard")).to_contain_text("Игрок")
     while my_turn(page):
         click_a_shot(page)
-    expect(page.locator("#message")).to_contain_text("Гейм, сет и матч")
-    expect(page.locator("#review")).to_contain_text("Мастерство и удача")
+    expect(page.locator("#message")).to_contain_text("выигрывает матч")
+    expect(page.locator(".verdict")).to_contain_text(",")
     if mode == "classic":
         page.locator(".retry").first.click()
         click_a_shot(page)
-        expect(page.locator("#instruction")).to_contain_text("Лучший удар")
+        expect(page.locator("#instruction")).to_contain_text("шанс взять очко")
+        assert page.inner_text("#chance b") not in ("0%", "100%")
 
 
-def test_by_keyboard_alone_on_a_russian_phone(open_page):
-    page = open_page(locale="ru-RU", viewport={"width": 340, "height": 700})
-    page.get_by_label("тай-брейк", exact=True).first.press("Space")
-    page.get_by_role("button", name="Играть").press("Enter")
+@pytest.mark.parametrize(("width", "height"), [(360, 640), (640, 360)])
+def test_on_a_phone_in_a_fifth_set_the_prompt_hand_and_hint_are_in_view(open_page, width, height):
+    def facing_a_break_point(match):
+        view = match.view(0)
+        ready = view.mover == 0 and len(view.shots) == 1 and not view.forced_miss
+        return ready and len(view.score.earlier_sets) == 4 and view.score.break_point
+
+    saved_match("long", Rules(match="best_of_5"), until=facing_a_break_point)
+    page = open_page("#long", locale="ru-RU", viewport={"width": width, "height": height})
+    my_turn(page)
+    page.keyboard.press("h")
+    for part in ("#scoreboard", "#last", "#message", "#near", "#advice tr:nth-child(3)"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_by_keyboard_alone(open_page):
+    page = open_page()
+    page.get_by_label("one game").press("Space")
+    page.get_by_role("button", name="Play", exact=True).press("Enter")
     while my_turn(page):
-        if page.locator("#hint").count():
-            page.keyboard.press("h")
-            expect(page.locator("#advice")).to_contain_text("%")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 340
         page.keyboard.press("1")
         if page.locator(".aim").count():
             page.keyboard.press("ArrowRight")
-    expect(page.get_by_role("log")).to_contain_text("выигрывает матч")
+    expect(page.get_by_role("log")).to_contain_text("wins the match")
 
 
 def test_two_agents_can_be_watched(open_page):
+    page = open_page(locale="ru-RU")
+    page.get_by_text("Ещё").click()
+    page.locator("#field-player").get_by_label("лёгкий").check()
+    start(page, "один гейм")
+    expect(page.locator("#message")).to_contain_text("выигрывает матч")
+    assert page.locator("#scoreboard th").all_inner_texts() == ["чемпион", "лёгкий"]
+
+
+def test_options_that_clash_are_explained_and_come_back(open_page):
     page = open_page()
-    page.get_by_label("one game").check()
     page.get_by_text("More").click()
-    page.get_by_role("group", name="Who plays").get_by_label("easy").check()
-    page.get_by_role("button", name="Play").click()
-    expect(page.locator("#message")).to_contain_text("wins the match")
+    hand_size = page.locator("#field-hand_size")
+    hand_size.get_by_label("5").check()
+    for field, clash, mend, why in (("mode", "random", "classic", "no hands"), ("ranks", "4", "9", "at most 4")):
+        page.locator(f"#field-{field}").get_by_label(clash).check()
+        expect(hand_size).to_contain_text(why)
+        expect(hand_size.get_by_label("5")).not_to_be_checked()
+        page.locator(f"#field-{field}").get_by_label(mend).check()
+        expect(hand_size.get_by_label("5")).to_be_checked()
+
+
+def test_two_friends_in_two_browsers_never_get_each_others_cards(open_page, server):
+    inviter, replies = open_page(), ([], [])
+
+    def listen(page, seat):
+        page.on("requestfinished", lambda request: "/api/" in request.url and replies[seat].append(request))
+
+    listen(inviter, 0)
+    start(inviter, "a friend", "one game")
+    guest = open_page(at=inviter.get_by_label("Your friend's link").input_value())
+    listen(guest, 1)
+    pages, shots, bodies = (inviter, guest), 0, ([], [])
+    while not all(page.locator("#review table").count() for page in pages):
+        for seat, page in enumerate(pages):
+            while replies[seat]:
+                bodies[seat].append(replies[seat].pop().response().json())
+            if page.locator("#near button").count():
+                assert page.locator("#far .card:not(.back)").count() == page.locator("#hint").count() == 0
+                click_a_shot(page)
+                if (shots := shots + 1) == 3:
+                    server.restart()
+    for seat in (0, 1):
+        assert (bool(cards_shown(bodies[seat], seat)), cards_shown(bodies[seat], 1 - seat)) == (True, [])
+        expect(pages[seat].locator("#review h2")).to_have_text(f"Review: Player {seat + 1}")
+        expect(pages[seat].locator("#notice")).to_be_hidden()
+
+
+def test_on_one_screen_the_cards_wait_for_the_next_player(open_page):
+    page = open_page()
+    start(page, "a friend, on this screen")
+    for _ in range(2):
+        expect(page.locator("#uncover")).to_be_visible()
+        assert page.locator(".end .card:not(.back)").count() == 0
+        page.click("#uncover")
+        my_turn(page)
+        assert page.locator("#far .card:not(.back)").count() == 0
+        click_a_shot(page)
+
+
+def test_a_stale_tab_and_a_failed_request_leave_a_live_court(open_page):
+    saved_match("one", Rules(), until=lambda match: match.mover == 0)
+    first, stale = open_page("#one"), open_page("#one")
+    my_turn(stale)
+    click_a_shot(first)
+    my_turn(first)
+    stale.click("#hint")
+    expect(stale.locator("#notice")).to_contain_text("moved on")
+    expect(stale.locator("#court")).to_have_text(first.locator("#court").text_content())
+    stale.click("#close-notice")
+
+    stale.route("**/moves*", lambda route: route.fulfill(status=507, json={"error": "No room."}), times=1)
+    click_a_shot(stale)
+    expect(stale.locator("#notice")).to_contain_text("No room.")
+    click_a_shot(stale)
+    expect(stale.locator("#notice")).to_be_hidden()
+
+
+def test_a_match_whose_bot_has_moved_goes_on_with_another(open_page):
+    saved_match("one", Rules(), opponent="/gone/bot.onnx", until=lambda match: match.mover == 1)
+    page = open_page("#one")
+    page.locator("#actions").get_by_text("easy").click()
+    assert my_turn(page)
+    expect(page.locator("#setting")).to_have_text("clay · easy")
+
+
+def test_a_double_click_on_remove_removes_nothing(open_page, home):
+    (home / "matches").mkdir(parents=True)
+    record = shutil.copy(SAMPLES / "record-v1.json", home / "matches/old.json")
+    page = open_page(pauses=True)
+    page.get_by_label("Remove").dblclick()
+    expect(page.get_by_text("Remove for good")).to_be_visible()
+    assert record.exists()
+    page.get_by_text("Remove for good").click()
+    expect(page.locator("#saved")).to_be_hidden()
+    assert not record.exists()
+
+
+def test_the_language_switch_outlasts_a_reload_under_the_flag(open_page):
+    with Server(language="ru") as server:
+        page = open_page(at=server.address)
+        page.get_by_text("English").click()
+        page.reload()
+        expect(page.locator("#start")).to_have_text("Play")
+        expect(page.locator("#home")).to_be_visible()

@@ -1,38 +1,20 @@
+import errno
+import re
+import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fastapi.testclient import TestClient
 
+from card_tennis_agents.players.bot import Bot
+from card_tennis_app.matches import record_file
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.session import Session
 from card_tennis_app.matches.store import Store
 from card_tennis_app.web import live
-from card_tennis_app.web.server import create_app
 from card_tennis_env import Match, Rules
-
-
-def connect():
-    return TestClient(create_app(Store(), Rules(), [], None, 8642), base_url="http://127.0.0.1:8642")
-
-
-@pytest.fixture
-def client():
-    with connect() as client:
-        yield client
-
-
-def start(client, **options):
-    return client.post("/api/matches", json={"options": options, "opponent": 2}).json()
-
-
-def move(client, state, pick=min):
-    frame = state["frame"]
-    actions = (
-        frame["piles"][0] if frame["piles"] else [card.get("action") for hand in frame["hands"][0] for card in hand]
-    )
-    action = None if frame["mover"] else pick(action for action in actions if action is not None)
-    return client.post(f"/api/matches/{state['id']}/moves", json={"turn": state["turn"], "action": action}).json()
+from helpers import SAMPLES
+from visits import cards_shown, connect, move, review_of, start
 
 
 @pytest.mark.parametrize("options", [{"hand_size": 1}, {"hand_size": 1, "refill": True}, {"mode": "random"}], ids=str)
@@ -57,8 +39,7 @@ def test_the_opponents_cards_stay_face_down_all_match(client):
     state = start(client, match="game", refill=True)
     while state["winner"] is None:
         state = move(client, state)
-        for frame in filter(None, (state["frame"], state["ending"])):
-            assert not any(card for hand in frame["hands"][1] for card in hand)
+        assert (bool(cards_shown(state, 0)), cards_shown(state, 1)) == (True, [])
 
 
 def test_the_review_finds_careless_shots_but_no_forced_ones(client):
@@ -66,10 +47,8 @@ def test_the_review_finds_careless_shots_but_no_forced_ones(client):
     state = client.get("/api/matches/mine").json()
     while state["winner"] is None:
         state = move(client, state)
-    while (review := client.get("/api/matches/mine/review").json())["progress"] < 1:
-        pass
-    total, *parts = (points for _, points in review["verdict"])
-    assert (total, parts[1] < -1) == (pytest.approx(sum(parts)), True)
+    review = review_of(client, state)
+    assert dict(review["verdict"])["Your mistakes"] < -1
     assert (review["chances"][0], review["chances"][-1]) == (pytest.approx(0.5), 0)
     assert not any(mistake["frame"]["forced"] for mistake in review["mistakes"])
 
@@ -80,9 +59,7 @@ def test_following_the_hints_is_never_a_mistake(client):
         state = move(
             client, state, lambda _, name=state["id"]: client.get(f"/api/matches/{name}/hint").json()[0]["action"]
         )
-    while (review := client.get(f"/api/matches/{state['id']}/review").json())["progress"] < 1:
-        pass
-    assert review["mistakes"] == []
+    assert review_of(client, state)["mistakes"] == []
 
 
 def test_a_double_click_is_one_move(client):
@@ -104,7 +81,7 @@ def test_matches_outlive_the_server_and_its_memory(client, monkeypatch):
 
 def test_a_move_made_in_the_terminal_shows_on_the_page(client):
     name = client.post("/api/matches", json={"options": {}, "opponent": 0, "player": 1}).json()["id"]
-    Session.open(Store().find(name)).play()
+    Session.open(Store().find(name)).let_agent_play()
     assert client.get(f"/api/matches/{name}").json()["turn"] == 1
 
 
@@ -154,3 +131,104 @@ def test_leading_zeros_hide_no_length(client):
 def test_a_record_with_odd_text_does_not_break_the_list(client):
     Session.start(Record.new(Rules(), [HUMAN, "random"])._replace(started="\ud800"), Store().new_path())
     assert len(client.get("/api/matches").json()["matches"]) == 1
+
+
+def test_the_released_fields_are_all_there(client):
+    state = start(client)
+    listed = client.get("/api/matches").json()["matches"][0]
+    for reply, fields in (
+        (state, "id turn rules primer names opponent watching winner ending frame notice"),
+        (state["frame"], "games points server call stake message mover playable direction demand forced hands rally"),
+        (listed, "id started opponent watched surface games winner"),
+    ):
+        assert reply.keys() >= set(fields.split())
+    setup = client.get("/api/setup").json()
+    assert (setup["agents"][setup["opponent"]]["name"], state["opponent"]) == ("champion", "champion")
+
+
+def test_a_stale_tab_is_told_so_and_gets_no_hint_for_other_cards(client):
+    old = start(client)
+    assert "stale" not in move(client, old)
+    assert (move(client, old)["stale"], move(client, old)["turn"]) == (True, 1)
+    assert client.get(f"/api/matches/{old['id']}/hint?turn=0").status_code == 409
+
+
+def test_the_last_point_stays_until_the_receiver_plays_again(client):
+    state = start(client)
+    while not state["ending"]:
+        state = move(client, state)
+    served = move(client, state)
+    assert (served["ending"], served["lastPoint"]) == (None, state["ending"])
+
+
+@pytest.mark.parametrize(("code", "why"), [(errno.EFBIG, "Диск заполнен"), (errno.EROFS, "нельзя записывать")])
+def test_a_full_or_read_only_folder_is_told_in_words_and_loses_nothing(client, monkeypatch, code, why):
+    def failing(path, content):
+        raise OSError(code, "raw words", str(path))
+
+    state = start(client, "friend-here", mode="random")
+    with monkeypatch.context() as patch:
+        patch.setattr(record_file, "write_whole", failing)
+        moved = client.post(f"/api/matches/{state['id']}/moves?lang=ru", json={"turn": 0, "action": 0})
+        started = client.post("/api/matches?lang=ru", json={"options": {}, "opponent": 0})
+    assert [(reply.status_code, why in reply.json()["error"]) for reply in (moved, started)] == [(507, True)] * 2
+    assert move(client, state)["turn"] == 1
+
+
+def test_every_error_speaks_russian(client, home):
+    name = start(client)["id"]
+    (home / "matches/bad.json").write_text("{")
+    ru = {"params": {"lang": "ru"}}
+    replies = [
+        *(client.get(path, **ru) for path in ("/x", "/x/y", "/api/matches/x", "/api/matches/bad")),
+        *(client.get(f"/api/matches/{name}/{part}", **ru) for part in ("review", "invitation", "moves")),
+        *(client.post(f"/api/matches/{name}/moves", json=body, **ru) for body in ({}, {"turn": 0, "action": 99})),
+        client.post("/api/matches", json={"options": {"ranks": 99}, "opponent": 0}, **ru),
+        client.get("/api/matches", headers={"Origin": "null"}, **ru),
+    ]
+    texts = [reply.json()["error"] for reply in replies] + client.get("/api/matches", **ru).json()["damaged"]
+    assert [text for text in texts if re.search("[a-z]", text.replace("bad.json", ""))] == []
+
+
+def test_a_match_whose_bot_has_moved_is_finished_with_another(tmp_path):
+    bot = shutil.copy(SAMPLES / "bot-v1.onnx", tmp_path / "mine.onnx")
+    before = connect([str(bot)])
+    options = before.get("/api/setup").json()["rules"] | Bot.read(bot).rules.card_rules
+    state = start(before, 3, **options)
+    bot.unlink()
+    assert before.get("/api/setup").status_code == 200
+    assert "may have moved" in start(before, 3, **options)["error"]
+
+    client = connect()
+    while "error" not in (reply := move(client, state)):
+        state = reply
+    substitute = f"/api/matches/{state['id']}/substitute"
+    assert client.post(substitute, json={"seat": 0, "agent": "easy"}).status_code == 400
+    state = client.post(substitute, json={"seat": reply["replace"], "agent": "easy"}).json()
+    assert (state["opponent"], move(client, state)["turn"]) == ("easy", state["turn"] + 1)
+
+
+def test_a_form_from_before_a_restart_starts_no_other_bot():
+    picked = connect(["heuristic"]).get("/api/setup").json()["agents"][3]["id"]
+    assert start(connect(["random", "heuristic"]), picked)["opponent"] == "heuristic"
+    assert "no longer on offer" in start(connect(["random"]), picked)["error"]
+
+
+def test_the_list_has_pages_and_a_match_can_be_removed(client, home):
+    (home / "matches").mkdir(parents=True)
+    for number in range(23):
+        shutil.copy(SAMPLES / "record-v1.json", home / f"matches/final #{number}.json")
+    pages = [client.get(f"/api/matches?skip={skip}").json() for skip in (0, 20)]
+    assert len({match["id"] for page in pages for match in page["matches"]}) == pages[0]["total"] == 23
+    assert (pages[0]["matches"][0]["length"], pages[0]["matches"][0]["points"]) == ("one game", 4)
+    assert client.delete("/api/matches/final%20%231").status_code == 200
+    assert [(home / f"matches/final #{number}.json").exists() for number in (1, 10)] == [False, True]
+    assert client.get("/api/matches/final%20%231").status_code == 404
+
+
+@pytest.mark.filterwarnings("ignore:No champion")
+def test_the_form_is_told_the_rules_and_who_really_plays_before_the_match(client):
+    wish = {"options": {"match": "tiebreak", "hand_size": 5}, "opponent": "champion"}
+    preview = client.post("/api/preview", json=wish).json()
+    assert ("first to 7" in " ".join(preview["primer"]), "heuristic" in preview["notice"]) == (True, True)
+    assert client.post("/api/matches", json=wish).json()["titles"][1] == "champion (heuristic)"

@@ -1,11 +1,11 @@
-// What every part of the page uses: elements, words and the server.
+// What every part of the page uses: elements and words.
 
 export const $ = (selector) => document.querySelector(selector);
+const SVG_TAGS = ["svg", "path", "line", "circle", "text", "title"];
 
 /** An element. Children are added as text, never as HTML. */
 export function h(tag, attributes = {}, ...children) {
-  const svg = ["svg", "path", "line", "circle", "title"].includes(tag);
-  const element = svg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const element = SVG_TAGS.includes(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element[name] = value;
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
@@ -18,6 +18,8 @@ export function fill(element, ...children) {
   return element;
 }
 
+export const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
+
 export const words = { language: "en", ru: {} };
 
 export function say(template, ...values) {
@@ -25,27 +27,26 @@ export function say(template, ...values) {
   return text.replace(/\{\}/g, () => values.shift());
 }
 
-export const percent = (share) => `${Math.round(100 * share)}%`;
-export const signed = (number, digits) => (number < 0 ? "−" : "+") + Math.abs(number).toFixed(digits);
-export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+/** One of our own agents is translated. A user's Bot keeps its name, whatever word that is. */
+export const agentName = ({ name, fixedRules }) => (fixedRules ? name : say(name));
 
-export async function api(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}?lang=${words.language}`, body ? post : {}).catch(() => {
-    throw new Error(say("The server does not answer. Your match is saved: start the server again, and reload."));
-  });
-  const reply = await response.json();
-  if (!response.ok) throw new Error(reply.error);
-  return reply;
+/** 0% and 100% are kept for what is certain. */
+export function percent(share, certain = false) {
+  const whole = Math.round(100 * share);
+  if (certain || (whole > 0 && whole < 100)) return `${whole}%`;
+  return whole ? ">99%" : "<1%";
 }
 
-export function warn(text) {
-  fill($("#error"), text).hidden = !text;
+export function decimal(number, digits, signDisplay = "auto") {
+  const format = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay };
+  return number.toLocaleString(words.language, format).replace("-", "−");
 }
 
-/** For screen readers. */
-export function announce(text) {
-  const log = $("#announcer");
-  log.append(h("p", {}, text));
-  if (log.children.length > 6) log.firstChild.remove();
+export const signed = (number, digits) => decimal(number, digits, "exceptZero");
+
+/** Green for the viewer's own, red for the other's, and neither when nobody on this screen has a side. */
+export function outcomeClass({ seat, people, remote }, winner) {
+  const hasSide = people.length === 1 || remote;
+  if (!hasSide || winner == null) return "";
+  return winner === seat ? "won" : "lost";
 }

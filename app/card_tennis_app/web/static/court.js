@@ -1,42 +1,34 @@
 // Draws one frame from the server, and turns clicks and keys on it into an action.
 
 import { cardElement, rankName } from "./cards.js";
-import { $, announce, fill, h, say } from "./common.js";
+import { $, fill, h, outcomeClass, say } from "./common.js";
+import { announce } from "./feedback.js";
+import { drawScore } from "./scoreboard.js";
 
 const RALLY_SHOWN = 7;
 let shown = null; // { match, frame, onAction, picked }
 
-/** `onAction` is given only when the user may play. */
+/** From the side of `match.seat`. `onAction(action, card, aim)` is given only when the user may play. */
 export function draw(match, frame, onAction = null) {
   shown = { match, frame, onAction, picked: null };
   $("#court").className = `${match.rules.surface} ${match.rules.mode}`;
   $("#court").style.setProperty("--held", Math.max(match.rules.hand_size, 3));
-  scoreboard(match, frame);
-  rally(match, frame);
-  fill($("#message"), frame.message).className = ["won", "lost"][frame.pointWinner] ?? "";
+  drawScore(match, frame);
+  const last = frame.mover !== null && match.lastPoint;
+  rally(match, last && !frame.rally.length ? last : frame);
+  $("#rally").className = last && !frame.rally.length ? "past" : "";
+  fill($("#last"), last && `${last.message} ${last.call}.`).className = outcomeClass(match, last?.pointWinner);
+  fill($("#message"), frame.message).className = outcomeClass(match, frame.pointWinner);
   fill($("#discards"), frame.discards.length ? say("Discards: {}", frame.discards.map(rankName).join(" ")) : "");
   fill($("#advice"));
   holdings();
 }
 
-function scoreboard({ names, rules, opponent, watching }, frame) {
-  const row = (seat) =>
-    h("tr", {},
-      h("th", { scope: "row" }, names[seat],
-        frame.server === seat && frame.mover !== null && h("img", { src: "ball.svg", alt: say("serving") })),
-      frame.games.map((games) => h("td", { title: say("Games") }, games[seat])),
-      h("td", { class: "points", title: say("Points") }, frame.points[seat] === "AD" ? say("AD") : frame.points[seat]));
-  fill($("#scoreboard table"), row(1), row(0));
-  fill($("#call"), frame.call);
-  fill($("#stake"), frame.stake);
-  fill($("#setting"), watching ? say(rules.surface) : `${say(rules.surface)} · ${say(opponent)}`);
-}
-
-function rally({ names }, frame) {
+function rally({ names, seat }, frame) {
   const shots = frame.rally.slice(-RALLY_SHOWN).map((shot) => {
     const missed = frame.missed && shot === frame.rally.at(-1);
     const aim = shot.aim === null || missed ? "" : shot.aim ? say("aimed right") : say("aimed left");
-    return h("li", { class: `${shot.seat ? "far" : "near"} ${missed ? "missed" : ""}` },
+    return h("li", { class: `${shot.seat === seat ? "near" : "far"} ${missed ? "missed" : ""}` },
       h("span", { class: "unseen" }, names[shot.seat]), cardElement(shot), h("span", { class: "unseen" }, aim));
   });
   const way = frame.mover !== null && frame.direction;
@@ -47,7 +39,7 @@ function rally({ names }, frame) {
 function holdings() {
   const { match, frame, onAction, picked } = shown;
   const focused = $("#court").contains(document.activeElement) || document.activeElement === document.body;
-  for (const [seat, end] of [$("#near"), $("#far")].entries()) {
+  for (const [seat, end] of [[match.seat, $("#near")], [1 - match.seat, $("#far")]]) {
     fill(end, frame.hands.length ? [0, 1].map((side) => hand(seat, side)) : pile(seat));
   }
   for (const [place, button] of choices().slice(0, frame.hands.length ? 9 : 0).entries()) button.dataset.key = place + 1;
@@ -67,13 +59,14 @@ function hand(seat, side) {
   const { match, frame, onAction, picked } = shown;
   const title = side ? say("right") : say("left");
   const due = frame.mover === seat && frame.playable.includes(side);
+  // The second click of a double click would put the card back, so it is passed over.
   const cards = frame.hands[seat][side].map((card) => {
     if (!onAction || card?.action === undefined) return cardElement(card);
     const state = { class: !card.good && "bad", "aria-description": !card.good && say("would miss") };
-    return cardElement(card, { ...state, "aria-pressed": String(card === picked), onclick: () => pick(card) });
+    return cardElement(card, { ...state, "aria-pressed": String(card === picked), onclick: (event) => event.detail < 2 && pick(card) });
   });
-  const aim = seat === 1 && picked &&
-    h("button", { class: "aim", onclick: () => play(picked.action + side) },
+  const aim = seat !== match.seat && picked &&
+    h("button", { class: "aim", onclick: () => hit(picked, side) },
       h("span", {}, side ? `${say("Aim right")} →` : `← ${say("Aim left")}`));
   const group = { class: `hand ${due ? "due" : ""}`, role: "group", "aria-label": `${match.names[seat]}, ${title}` };
   return h("div", group, h("small", { "aria-hidden": "true" }, title), h("div", { class: "cards" }, cards), aim);
@@ -82,7 +75,7 @@ function hand(seat, side) {
 function pile(seat) {
   const { match, frame, onAction } = shown;
   const cards = frame.piles[seat].map((position) =>
-    cardElement(null, onAction && seat === 0 ? { onclick: () => play(position) } : { "aria-hidden": "true" }));
+    cardElement(null, onAction && seat === match.seat ? { onclick: () => play(position) } : { "aria-hidden": "true" }));
   const title = say("cards in the pile: {}", cards.length);
   const group = { class: `hand ${frame.mover === seat ? "due" : ""}`, role: "group", "aria-label": `${match.names[seat]}, ${title}` };
   return h("div", group, h("small", { "aria-hidden": "true" }, title), h("div", { class: "cards" }, cards));
@@ -91,28 +84,32 @@ function pile(seat) {
 const choices = () => [...document.querySelectorAll("#near button")];
 
 function pick(card) {
-  if (shown.frame.forced) return play(card.action);
+  if (shown.frame.forced) return hit(card, 0);
   shown.picked = card === shown.picked ? null : card;
   holdings();
   announce($("#instruction").textContent);
 }
 
-function play(action) {
+/** A card comes with the action that aims it left. The next one aims it right. */
+const hit = (card, aim) => play(card.action + aim, card, aim);
+
+function play(...shot) {
   const { onAction } = shown;
   Object.assign(shown, { onAction: null, picked: null }); // a second click finds nothing to press
   holdings();
-  onAction?.(action);
+  onAction?.(...shot);
 }
 
 /** The ball lies by the hand that it was aimed at; before a serve, by the server. */
 export function placeBall() {
   if (!shown || $("#match").hidden) return;
-  const { frame } = shown;
+  const { match, frame } = shown;
   const last = frame.rally.at(frame.missed ? -2 : -1);
   const seat = last ? 1 - last.seat : frame.server;
-  const end = $(seat ? "#far" : "#near");
+  const far = seat !== match.seat;
+  const end = $(far ? "#far" : "#near");
   const [court, box] = [$("#court"), (last && end.children[last.aim ?? 0]) || end].map((one) => one.getBoundingClientRect());
-  const y = seat ? box.bottom + 4 : box.top - 4;
+  const y = far ? box.bottom + 4 : box.top - 4;
   $("#ball").style.translate = `${box.left + box.width / 2 - court.left}px ${y - court.top}px`;
 }
 
@@ -122,7 +119,7 @@ export function pressKey(event) {
   const buttons = choices();
   if (/^[1-9]$/.test(event.key)) buttons[event.key - 1]?.click();
   else if (event.key === "Escape" && shown.picked) pick(shown.picked);
-  else if (side !== undefined && shown.picked) play(shown.picked.action + side);
+  else if (side !== undefined && shown.picked) hit(shown.picked, side);
   else if (side !== undefined) buttons.at((buttons.indexOf(document.activeElement) + 2 * side - 1) % buttons.length)?.focus();
   else return;
   event.preventDefault();

@@ -1,41 +1,83 @@
 // Starts the page, and shows what the address names: the form, or a match.
 
-import { $, api, fill, say, warn, words } from "./common.js";
+import { api, leaveScreen, matchPath } from "./api.js";
+import { $, fill, say, words } from "./common.js";
 import { placeBall, pressKey } from "./court.js";
-import { openHome } from "./home.js";
-import { leaveMatch, openMatch } from "./match.js";
+import { notify, settle } from "./feedback.js";
+import { openForm } from "./form.js";
+import { playMatch } from "./match.js";
+import { patiently } from "./recovery.js";
+import { listSaved } from "./saved.js";
 
-const setup = await api("setup");
 const fixedTexts = [...document.querySelectorAll("[data-t]")].map((element) => [element, element.textContent]);
+$("#close-notice").onclick = () => notify("");
+let setup = await patiently(() => api("setup"));
 words.ru = setup.ru;
+// A choice made on the page outlasts --lang, until the server is started with another.
+const languageKey = setup.language ? `language under ${setup.language}` : "language";
 
 function speak(language) {
   document.documentElement.lang = words.language = language;
   for (const [element, english] of fixedTexts) fill(element, say(english));
+  $("#close-notice").ariaLabel = say("Close");
   fill($("#language"), language === "ru" ? "English" : "Русский").lang = language === "ru" ? "en" : "ru";
   show();
 }
 
 async function show() {
-  const id = location.hash.slice(1);
-  leaveMatch();
-  warn("");
-  $(id ? "#home" : "#match").hidden = true;
+  leaveScreen();
+  notify("");
+  settle();
+  const id = setup.guestOf ?? idInAddress();
+  $("#match").hidden = true;
+  if (!id) return openHome();
+  $("#home").hidden = true;
+  let match;
   try {
-    await (id ? openMatch(id) : openHome(setup));
+    match = await patiently(() => api(matchPath(id)));
   } catch (error) {
-    warn(error.message);
-    if (id && $("#match").hidden) await openHome(setup).catch(() => {});
+    if (!setup.guestOf) await openHome();
+    return notify(error.message);
+  }
+  scrollTo(0, 0);
+  await playMatch(match, setup);
+}
+
+async function openHome() {
+  const refresh = async () => (setup = await patiently(() => api("setup"))); // the server may have been restarted
+  try {
+    openForm(await refresh(), refresh);
+    $("#home").hidden = false;
+    await listSaved();
+  } catch (error) {
+    notify(error.message);
   }
 }
 
-$("#language").onclick = () => speak((localStorage.language = words.language === "ru" ? "en" : "ru"));
+function idInAddress() {
+  try {
+    return decodeURIComponent(location.hash.slice(1));
+  } catch {
+    return location.hash.slice(1); // typed by hand, with a bare %
+  }
+}
+
+/** A browser that blocks storage throws on the very word. */
+function stored() {
+  try {
+    return localStorage;
+  } catch {
+    return {};
+  }
+}
+
+$("#language").onclick = () => speak((stored()[languageKey] = words.language === "ru" ? "en" : "ru"));
 addEventListener("hashchange", show);
 addEventListener("resize", placeBall);
+addEventListener("unhandledrejection", (event) => notify(event.reason.message));
 addEventListener("keydown", (event) => {
   if ($("#match").hidden || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   if (event.code === "KeyH") $("#hint")?.click();
-  else if (["Enter", " "].includes(event.key) && event.target === document.body) $("#next")?.click();
   else pressKey(event);
 });
-speak(setup.language ?? localStorage.language ?? (navigator.language.startsWith("ru") ? "ru" : "en"));
+speak(stored()[languageKey] ?? setup.language ?? (navigator.language.startsWith("ru") ? "ru" : "en"));

@@ -1,85 +1,92 @@
-// The flow of a match: whose turn it is, the pauses between shots, and the coach.
+// The flow of a match: whose turn it is, and the pauses between shots.
 
+import { api, matchPath, pause } from "./api.js";
 import { cardName } from "./cards.js";
-import { $, announce, api, fill, h, pause, percent, say, signed, warn } from "./common.js";
+import { hintControls, showChance } from "./coach.js";
+import { $, button, fill, h, say } from "./common.js";
 import { draw } from "./court.js";
+import { announce, notify, settle } from "./feedback.js";
+import { showInvitation, waitForNews } from "./friend.js";
+import { recover } from "./recovery.js";
 import { review } from "./review.js";
 
-const THINKING = 650; // milliseconds
-const POINT_OVER = 1900;
-let visit = null; // changes whenever the user leaves a match, which ends its loop
+const THINKING = 650; // milliseconds before an agent's shot, so that the last one can be seen
+const POINT_OVER = 1200; // milliseconds before the next deal; the point itself stays in view for longer
 
-export function leaveMatch() {
-  visit = null;
-}
-
-export async function openMatch(id) {
-  const mine = (visit = {});
-  const here = () => visit === mine;
-  let match = await api(`matches/${id}`);
+export async function playMatch(match, setup) {
   fill($("#primer ol"), match.primer.map((line) => h("li", {}, line)));
-  $("#primer").open = innerWidth > 900 && match.winner === null;
-  $("#review").hidden = true;
-  $("#match").hidden = !here();
-  showChance(match, here);
+  $("#primer").open = innerWidth > 900 && match.winner === null && !match.remote;
+  $("#review").hidden = $("#invite").hidden = true;
+  $("#match").hidden = false;
+  fill($("#chance b"));
+  showChance(match);
 
-  while (here() && match.winner === null) {
-    const action = await choice(match, here);
-    if (!here()) return;
-    match = await api(`matches/${id}/moves`, { turn: match.turn, action });
-    if (!here()) return;
-    announceShot(match);
-    if (match.ending) {
-      showChance(match, here);
-      if (match.winner === null) await showEnding(match);
+  while (match.winner === null) {
+    const before = match;
+    if (match.remote && !setup.guestOf) showInvitation(match);
+    try {
+      match = await nextState(match);
+      if (match.stale) notify(say("This match has moved on in another window. Here it is now."));
+      else if (match.turn !== before.turn) notify("");
+    } catch (error) {
+      match = await recover(match, error, setup);
     }
+    if (match.turn !== before.turn) await showShot(match, before.seat);
+    if (match.seat !== before.seat) showChance(match);
   }
-  if (here()) await review(match, here);
+  $("#invite").hidden = true;
+  await review(match, setup);
 }
 
-/** The user's action; or, after a pause, null for the agent's. */
-function choice(match, here) {
-  fill($("#actions"));
-  if (match.watching || match.frame.mover === 1) {
-    draw(match, match.frame);
-    return pause(THINKING).then(() => null);
+/** Wait for whatever comes first: the user, an agent, or news of a friend. Each hands `go` the request that follows. */
+async function nextState(match) {
+  const stop = new AbortController();
+  try {
+    const request = await new Promise((go, fail) => {
+      offerTurn(match, go);
+      if (match.remote) waitForNews(match, stop.signal).then((news) => go(() => news), fail);
+    });
+    stop.abort();
+    fill($("#actions"));
+    return await request();
+  } finally {
+    stop.abort();
   }
-  const { rules, frame } = match;
-  if (rules.mode === "classic" && (rules.refill || !frame.forced)) {
-    fill($("#actions"), h("button", { id: "hint", onclick: () => showHint(match, here) }, say("Hint")));
-  }
-  announce(`${frame.message}. ${frame.forced ? say("No card will do.") : ""}`);
-  return new Promise((resolve) => draw(match, frame, resolve));
 }
 
-function showEnding(match) {
-  draw(match, match.ending);
-  const skipped = new Promise((onclick) => fill($("#actions"), h("button", { id: "next", onclick }, say("Next point"))));
-  return Promise.race([skipped, pause(POINT_OVER)]);
+function offerTurn(match, go) {
+  const { frame, seat, turn } = match;
+  const query = { seat };
+  const move = (action) => go(() => api(matchPath(match.id, "/moves"), { query, body: { turn, action } }));
+  settle();
+  if (match.covered) {
+    draw(match, frame);
+    const uncover = () => go(() => api(matchPath(match.id), { query }));
+    fill($("#instruction"), say("Pass the screen to {}.", match.names[seat]));
+    fill($("#actions"), button(say("Show my cards"), uncover, { id: "uncover", class: "primary" })).firstChild.focus({ preventScroll: true });
+  } else if (!match.people.includes(frame.mover)) {
+    draw(match, frame);
+    fill($("#actions"));
+    pause(THINKING).then(() => move(null));
+  } else {
+    const mine = frame.mover === seat;
+    fill($("#actions"), hintControls(match, go));
+    draw(match, frame, mine ? move : null);
+    if (mine) announce(`${frame.message}. ${frame.forced ? say("No card will do.") : ""}`);
+    else fill($("#instruction"), match.joined ? say("Waiting for their shot.") : say("Waiting for your friend to open the link."));
+  }
 }
 
-function announceShot({ ending, frame, names }) {
+/** `seat` is whose side the shot was seen from: a shared screen turns round only with the next deal. */
+async function showShot(match, seat) {
+  const { ending, frame, names } = match;
   const shot = (ending ?? frame).rally.at(-1);
   if (shot) announce(`${names[shot.seat]}: ${cardName(shot)}.`);
-  if (ending) announce(`${ending.message} ${ending.call}. ${ending.stake}`);
-}
-
-async function showHint(match, here) {
-  const button = $("#hint");
-  const advice = await api(`matches/${match.id}/hint`).catch((error) => warn(error.message));
-  if (!advice || !here() || !button.isConnected) return;
-  const { refill } = match.rules;
-  const titles = [say("Shot"), say("Wins the point"), ...(refill ? [say("Cards kept")] : [])];
-  const row = (shot) =>
-    h("tr", { class: shot.mistake ? "soft" : "sound" },
-      h("td", {}, shot.words), h("td", {}, percent(shot.chance)), refill && h("td", {}, signed(shot.kept, 2)));
-  fill($("#advice"), h("tr", {}, titles.map((title) => h("th", {}, title))), advice.map(row));
-  announce(say("Best: {}", advice[0].words));
-}
-
-async function showChance(match, here) {
-  const reply = await api(`matches/${match.id}/chance`).catch(() => null); // the next move will say what is wrong
-  if (!reply || !here()) return;
-  $("#chance-bar").value = reply.chance;
-  fill($("#chance b"), `${match.watching ? `${match.names[0]} ` : ""}${percent(reply.chance)}`);
+  if (!ending) return;
+  announce(`${ending.message} ${ending.call}. ${ending.stake}`);
+  if (match.winner !== null) return;
+  showChance(match);
+  fill($("#actions"));
+  draw({ ...match, seat }, ending);
+  await pause(POINT_OVER);
 }

@@ -1,72 +1,95 @@
 // After the match: statistics, the graph, luck and skill, and a second try at each mistake.
 
-import { $, announce, api, fill, h, percent, say, signed } from "./common.js";
+import { api, matchPath } from "./api.js";
+import { drawChance, showAdvice } from "./coach.js";
+import { $, button, decimal, fill, h, percent, say, signed } from "./common.js";
 import { draw } from "./court.js";
+import { announce, notify, settle } from "./feedback.js";
+import { graph } from "./graph.js";
+import { anotherTry, patiently } from "./recovery.js";
 
-export async function review(match, here) {
-  showResult(match);
+export async function review(match, setup) {
+  const result = () => showResult(match, setup);
+  result();
+  let found;
+  try {
+    found = await worked(match);
+  } catch (error) {
+    notify(error.message);
+    await anotherTry();
+    notify("");
+    return review(match, setup);
+  }
+  const sharedScreen = match.people.length === 2 && !match.remote;
+  const other = { ...match, seat: 1 - match.seat };
+  const row = ([title, ...cells]) => h("tr", {}, h("th", { scope: "row" }, title), cells.map((cell) => h("td", {}, cell)));
+  fill($("#review"),
+    h("h2", {}, match.people.length === 1 ? say("Review") : say("Review: {}", match.names[match.seat])),
+    sharedScreen && button(say("Review: {}", match.names[other.seat]), () => review(other, setup), { id: "other-review" }),
+    h("h3", {}, say("Chance of winning the match")),
+    graph(found),
+    h("table", {}, h("tr", {}, h("td"), match.names.map((name) => h("th", { scope: "col" }, name))), found.statistics.map(row)),
+    h("h3", {}, say("Skill and luck")),
+    h("table", { class: "verdict" }, found.verdict.map(([title, points]) => row([title, signed(points, 1)]))),
+    found.decisions > 0 && h("h3", {}, say("Mistakes: {} in {} decisions", found.mistakes.length, found.decisions)),
+    found.mistakes.length > 1 && h("p", { class: "note" }, say("Those that cost most of the match come first.")),
+    found.mistakes.length > 0 && h("ul", {}, found.mistakes.map((mistake) => mistakeItem(mistake, () => retry(match, mistake, result)))));
+  settle();
+}
+
+async function worked(match) {
   const bar = h("progress", { value: 0, "aria-label": say("Reviewing") });
   fill($("#review"), h("h2", {}, say("Reviewing")), bar).hidden = false;
-  let found;
-  do {
-    found = await api(`matches/${match.id}/review`);
-    if (!here()) return;
+  for (;;) {
+    const found = await patiently(() => api(matchPath(match.id, "/review"), { query: { seat: match.seat } }));
+    if (found.progress === 1) return found;
     bar.value = found.progress;
-  } while (found.progress < 1);
-
-  const cells = (tag, row) => h("tr", {}, row.map((cell) => h(tag, {}, cell)));
-  fill($("#review"),
-    h("h2", {}, say("Review")),
-    h("h3", {}, say("Chance of winning the match")),
-    graph(found, match.names),
-    h("table", {}, cells("th", ["", ...match.names]), found.statistics.map((row) => cells("td", row))),
-    h("h3", {}, say("Skill and luck")),
-    h("table", { class: "verdict" }, found.verdict.map(([title, points]) => cells("td", [title, signed(points, 1)]))),
-    found.decisions > 0 && h("h3", {}, say("Mistakes: {} in {} decisions", found.mistakes.length, found.decisions)),
-    h("ul", {}, found.mistakes.map((mistake) => mistakeItem(match, mistake))));
+  }
 }
 
-function showResult(match) {
+function showResult(match, { guestOf }) {
+  settle();
   draw(match, { ...match.frame, message: match.frame.call, pointWinner: match.winner });
+  drawChance(match, match.winner === match.seat ? 1 : 0);
   fill($("#instruction"), match.frame.message);
-  fill($("#actions"), h("a", { href: "#", class: "primary" }, say("New match")));
+  fill($("#actions"), !guestOf && h("a", { href: "#", class: "primary" }, say("New match")));
 }
 
-function graph({ chances, mistakes }, names) {
-  const [width, height] = [360, 110];
-  const at = (point) => [(point * width) / (chances.length - 1), (1 - chances[point]) * height];
-  const line = chances.map((_, point) => at(point).join(" ")).join("L");
-  const label = say("From {} to {}", percent(Math.min(...chances)), percent(Math.max(...chances)));
-  const drawing = h("svg", { viewBox: `-4 -4 ${width + 8} ${height + 8}`, role: "img", "aria-label": label },
-    h("path", { class: "area", d: `M0 ${height / 2}L${line}V${height / 2}Z` }),
-    h("line", { x1: 0, x2: width, y1: height / 2, y2: height / 2 }),
-    h("path", { d: `M${line}` }),
-    mistakes.map(({ point }) => h("circle", { cx: at(point)[0], cy: at(point)[1], r: 3 }, h("title", {}, say("Point {}", point)))));
-  return h("figure", {}, h("small", {}, names[0]), drawing, h("small", {}, names[1]));
-}
-
-function mistakeItem(match, mistake) {
+function mistakeItem(mistake, onRetry) {
   const played = mistake.advice.find((shot) => shot.action === mistake.played);
   return h("li", {},
     h("div", {},
       h("b", {}, say("Point {}", mistake.point), ". "),
-      say("You played {}. That cost {} of a point.", played.words, played.cost.toFixed(2)),
+      `${say("You played {}.", played.words)} ${mistake.costInWords}`,
       h("details", {}, h("summary", {}, say("Show the better shot")), mistake.advice[0].words)),
-    h("button", { class: "retry", onclick: () => retry(match, mistake) }, say("Retry")));
+    button(say("Retry"), onRetry, { class: "retry" }));
 }
 
-function retry(match, mistake) {
-  const back = h("button", { onclick: () => showResult(match) }, say("Back to the result"));
+function retry(finished, mistake, backToResult) {
+  const match = { ...finished, lastPoint: null };
+  const back = button(say("Back to the result"), backToResult);
   document.activeElement.blur(); // so that the court takes the focus
-  fill($("#actions"), back);
+  settle();
   scrollTo(0, 0);
-  draw(match, mistake.frame, (action) => {
-    // A miss is listed once, as aimed left.
-    const shot = [action, action - 1].map((one) => mistake.advice.find((other) => other.action === one)).find(Boolean);
-    const verdict = shot.mistake ? say("That still costs {} of a point.", shot.cost.toFixed(2)) : say("Good shot!");
+  fill($("#actions"), back);
+  drawChance(match, mistake.matchChance);
+  draw(match, mistake.frame, (action, card, aim) => {
+    const listed = card.good ? action : card.action; // a miss is listed once, as aimed left
+    const shot = mistake.advice.find((one) => one.action === listed);
+    const verdict = shot.mistake ? say("That still costs {} of a point.", decimal(shot.cost, 2)) : say("Good shot!");
+    const tried = say("{}: wins the point {} of the time.", shot.words, percent(shot.chance, shot.certain));
+    settle();
+    draw(match, afterShot(mistake.frame, card, aim));
     fill($("#message"), verdict).className = shot.mistake ? "lost" : "won";
-    fill($("#instruction"), say("Best: {}", mistake.advice[0].words));
-    fill($("#actions"), h("button", { onclick: () => retry(match, mistake) }, say("Retry")), back).firstChild.focus();
+    fill($("#instruction"), `${tried} ${say("Best: {}", mistake.advice[0].words)}`);
+    showAdvice(match, mistake.advice, shot);
+    fill($("#actions"), button(say("Retry"), () => retry(match, mistake, backToResult)), back).firstChild.focus({ preventScroll: true });
     announce(`${verdict} ${$("#instruction").textContent}`);
   });
+}
+
+/** The frame with this card moved from its hand to the court. */
+function afterShot(frame, card, aim) {
+  const hands = frame.hands.map((seat) => seat.map((hand) => hand.filter((held) => held !== card)));
+  return { ...frame, hands, mover: null, missed: !card.good, rally: [...frame.rally, { ...card, aim, seat: frame.mover }] };
 }

@@ -1,0 +1,95 @@
+"""A match with every position that it has been through."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from card_tennis_env import CardTennisError, Match, Point, Score, Shot, View
+from card_tennis_env.game.umpire import shown_after
+
+from .record import SEATS
+
+Viewer = int | None  # a seat, or None for a spectator, who sees all
+
+
+class Step(NamedTuple):
+    """One shot of the match."""
+
+    views: dict[Viewer, View]  # just before it
+    hitter: int
+    action: int
+    shot: Shot
+    point: Point | None  # if it ended one
+
+    @property
+    def score(self) -> Score:
+        return self.views[None].score
+
+    @property
+    def number(self) -> int:
+        """Its place in the rally. The serve is 0."""
+        return len(self.views[None].shots)
+
+    def ending(self, view: View) -> View:
+        """One of its views, with the point over and the next not yet dealt."""
+        assert self.point
+        hands, piles = [list(seat) for seat in view.hands], [dict(pile) for pile in view.piles]
+        if self.shot.hand is None:
+            del piles[self.hitter][self.action]
+        else:
+            hand = list(hands[self.hitter][self.shot.hand])
+            hand.remove(self.shot.card if self.shot.card in hand else None)
+            hands[self.hitter][self.shot.hand] = tuple(hand)
+        over = view._replace(mover=None, shots=(), last_point=self.point)
+        score = shown_after(view.score, self.point.winner)
+        return over._replace(score=score, hands=tuple(map(tuple, hands)), piles=tuple(piles))
+
+
+class History:
+    """Plays a match, starting with a record's `points`. It knows nothing of files or agents."""
+
+    def __init__(self, match: Match, points: Sequence[str] = ()) -> None:
+        self.match = match
+        self.steps: list[Step] = []
+        self.points: list[str] = []  # as a record has them
+        for number, line in enumerate(points, 1):
+            try:
+                self._replay(line)
+            except CardTennisError as error:
+                raise CardTennisError(f"point {number}: {error}") from None
+
+    def points_with(self, action: int) -> list[str]:
+        """What `points` would be after this action, if it is legal."""
+        text = self.match.write_shot(action)
+        return [*self.points[:-1], f"{self.points[-1]}, {text}"] if self._in_a_rally else [*self.points, text]
+
+    def play(self, action: int) -> Step:
+        match, text = self.match, self.match.write_shot(action)
+        assert match.mover is not None
+        hitter, views = match.mover, {viewer: match.view(viewer) for viewer in (*SEATS, None)}
+        if self._in_a_rally:
+            self.points[-1] += f", {text}"
+        else:
+            self.points.append(text)
+        point = match.play(action)
+        self.steps.append(Step(views, hitter, action, (point or match.view(None)).shots[-1], point))
+        return self.steps[-1]
+
+    def last_ending(self) -> Step | None:
+        """The shot that ended the latest point."""
+        return next((step for step in reversed(self.steps) if step.point), None)
+
+    @property
+    def _in_a_rally(self) -> bool:
+        return bool(self.steps) and not self.steps[-1].point
+
+    def _replay(self, line: str) -> None:
+        for number, text in enumerate(line.split(",")):
+            if self.play(self.match.read_shot(text)).number != number:
+                raise CardTennisError("its line does not hold one whole point.")
+
+
+def covered(view: View) -> View:
+    """What two people who share a screen may both see."""
+    if view.rules.open_hands:
+        return view
+    return view._replace(hands=tuple(tuple((None,) * len(hand) for hand in seat) for seat in view.hands))

@@ -1,0 +1,73 @@
+"""The agents in a match: which may be loaded, and what each is shown."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from card_tennis_agents import load
+from card_tennis_agents.players.guest import GUEST
+from card_tennis_env import Agent, CardTennisError, observe
+from card_tennis_env.agent import ask, choose, may_remember, reseed
+
+from .history import History
+from .record import HUMAN, Record
+
+
+class AgentFault(CardTennisError):
+    """The agent in this seat cannot be loaded, or failed to play. Another can take its place."""
+
+    def __init__(self, seat: int, fault: object) -> None:
+        super().__init__(str(fault))
+        self.seat = seat
+
+
+class Lineup:
+    """Of `module:factory` agents, only `trusted` ones are ever imported: a record alone runs no code."""
+
+    def __init__(self, record: Record, trusted: Sequence[str]) -> None:
+        self._record, self._trusted = record, trusted
+        self._agents: dict[int, Agent] = {}
+        self._asked_at: dict[int, int] = {}  # by seat: the turn that its agent saw last
+
+    def load(self) -> None:
+        """Find any fault now, and not in the middle of a point."""
+        for seat, name in enumerate(self._record.players):
+            if name != HUMAN:
+                self._agent(seat)
+
+    def choice(self, history: History) -> int:
+        """The mover's action. Each shot has its own generator, so a resumed match goes as it would have gone."""
+        seat, turn = history.match.mover, len(history.steps)
+        assert seat is not None
+        agent, observation = self._agent(seat), observe(history.match.view(seat))
+        rows = observation["observation"][None], observation["action_mask"][None]
+        try:
+            if may_remember(agent):
+                self._catch_up(agent, seat, history)
+            return int(choose(agent, self._record.rules, *rows, np.random.default_rng([self._record.seed, turn]))[0])
+        except CardTennisError as error:
+            raise AgentFault(seat, error) from error
+
+    def _catch_up(self, agent: Agent, seat: int, history: History) -> None:
+        """Show it the match from the start, if it is new to it, or its last answer was never played."""
+        turn, asked_at = len(history.steps), self._asked_at.pop(seat, None)
+        if asked_at is None or asked_at >= turn:
+            reseed(agent, self._seed(seat))
+            for step in history.steps:
+                if step.hitter == seat:
+                    ask(agent, self._record.rules, observe(step.views[seat]))
+        self._asked_at[seat] = turn
+
+    def _agent(self, seat: int) -> Agent:
+        if seat not in self._agents:
+            name = self._record.players[seat]
+            if GUEST.fullmatch(name) and name not in self._trusted:
+                raise AgentFault(seat, f"This match would run the code of {name}. To allow that, name it after play.")
+            try:
+                self._agents[seat] = load(name, self._record.rules, self._seed(seat))
+            except (CardTennisError, OSError) as error:
+                raise AgentFault(seat, error) from error
+        return self._agents[seat]
+
+    def _seed(self, seat: int) -> int:
+        return (self._record.seed + seat) % 2**31

@@ -1,0 +1,95 @@
+"""What the players are called on a screen."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from os.path import commonprefix
+from pathlib import PurePath
+
+from card_tennis_agents.roster.champion import who_plays
+from card_tennis_env import Rules
+from card_tennis_env.game.umpire import Say
+
+from .record import HUMAN, SEATS, Record
+
+LEVELS = ("easy", "medium", "champion")
+_LONGEST = 22  # characters: two lines of a phone's scoreboard
+_HEAD = 6  # of those, kept from the start of a long name
+
+
+def labels(players: Sequence[str]) -> list[str]:
+    """Short names, which differ wherever the players do. A path is cut down to its file or its run."""
+    distinct = list(dict.fromkeys(players))
+    tails = [_shortest_tail(player, distinct) for player in distinct]
+    short = [_shortened(tail, tails) for tail in tails]
+    numbered = [f"{name} {place + 1}" if short.count(name) > 1 else name for place, name in enumerate(short)]
+    return [numbered[distinct.index(player)] for player in players]
+
+
+@lru_cache(maxsize=64)
+def stand_in(player: str, rules: Rules) -> str | None:
+    """Who really plays this level, if no champion ships for these rules."""
+    if player.lower() not in LEVELS:
+        return None
+    best = who_plays("champion", rules)
+    return None if best == "champion" else best
+
+
+def titles(record: Record, say: Say) -> list[str]:
+    """Who really plays in each seat."""
+    result = []
+    for seat, label in enumerate(labels(record.players)):
+        if label == HUMAN:
+            result.append(say("Player {}", seat + 1) if len(record.people) == 2 else say("Player"))
+        elif substitute := record.stand_ins[seat]:
+            result.append(f"{translated(label, say)} ({translated(substitute, say)})")
+        else:
+            result.append(translated(label, say))
+    return [f"{result[seat]} {seat + 1}" for seat in SEATS] if result[0] == result[1] else result
+
+
+def names_on_court(record: Record, say: Say) -> list[str]:
+    """As the umpire has them. Against a person, any agent is the Bot."""
+    names = titles(record, say)
+    if len(record.people) == 1:
+        names[1 - record.people[0]] = say("Bot")
+    return names
+
+
+def translated(name: str, say: Say) -> str:
+    """Only our own agents' names: a user's is no template, and no word to look up."""
+    own = {
+        "easy": say("easy"),
+        "medium": say("medium"),
+        "champion": say("champion"),
+        "heuristic": say("heuristic"),
+        "random": say("random"),
+        "equilibrium": say("equilibrium"),
+        "the champion for hidden hands": say("the champion for hidden hands"),
+    }
+    return own.get(name.lower(), name)
+
+
+def _parts(player: str) -> tuple[str, ...]:
+    parts = PurePath(player).parts
+    return parts[:-1] if len(parts) > 1 and parts[-1] == "bot.onnx" else parts
+
+
+def _shortest_tail(player: str, everyone: Sequence[str]) -> str:
+    own, others = _parts(player), [_parts(other) for other in everyone if other != player]
+    length = 1
+    while length < len(own) and any(other[-length:] == own[-length:] for other in others):
+        length += 1
+    return "/".join(own[-length:])
+
+
+def _shortened(name: str, everyone: Sequence[str]) -> str:
+    """A long name keeps its start, and its end or else the part where it differs from its nearest rival."""
+    if len(name) <= _LONGEST:
+        return name
+    room = _LONGEST - _HEAD - 1
+    rivals = [other for other in everyone if other != name and other[:_HEAD] == name[:_HEAD]]
+    differs_at = max((len(commonprefix([name, rival])) for rival in rivals), default=len(name))  # noqa: RUF071
+    start = max(differs_at - room // 2, _HEAD)
+    if start + room >= len(name):
+        return f"{name[:_HEAD]}…{name[-room:]}"
+    return f"{name[:_HEAD]}…{name[start : start + room - 1]}…"

@@ -1,0 +1,65 @@
+"""A record on disk."""
+
+import errno
+from pathlib import Path
+from typing import Self
+
+from card_tennis_agents.files.output import write_whole
+from card_tennis_env import CardTennisError
+
+from ..words import Refusal
+from .record import MAX_BYTES, Record
+
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+
+
+class Damaged(CardTennisError):
+    def __init__(self, path: Path, fault: object) -> None:
+        super().__init__(f"{path} cannot be opened, and is left as it is: {fault}")
+        self.path = path
+
+
+class NotSaved(Refusal):
+    """The file is as it was, and so is the match."""
+
+
+class RecordFile:
+    """Remembers what it last read or wrote, so that it never writes over someone else's shots."""
+
+    def __init__(self, path: Path, record: Record, content: bytes | None = None) -> None:
+        self.path, self.record, self._content = path, record, content
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        content = _read(path)
+        try:
+            return cls(path, Record.parse(content), content)
+        except CardTennisError as error:
+            raise Damaged(path, error) from None
+
+    @property
+    def changed_elsewhere(self) -> bool:
+        return self._content is not None and _read(self.path) != self._content
+
+    def save(self, record: Record) -> None:
+        if self.changed_elsewhere:
+            raise Refusal("This match has been played on elsewhere. Resume it to go on from there.")
+        content = record.to_bytes()
+        if len(content) > MAX_BYTES:
+            raise NotSaved("The match stops here: its record would grow past {} MB.", MAX_BYTES >> 20)
+        try:
+            write_whole(self.path, content)
+        except OSError as error:
+            raise failure_to_write(error) from error
+        self.record, self._content = record, content
+
+
+def failure_to_write(error: OSError) -> NotSaved:
+    if error.errno in _NO_ROOM:
+        return NotSaved("The disk is full, so that could not be saved. Free some space, and try again.")
+    return NotSaved("The folder of matches cannot be written to. Allow that, or set CARD_TENNIS_HOME to another.")
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(min(path.stat().st_size, MAX_BYTES) + 1)  # asking for a megabyte would allocate one

@@ -1,0 +1,36 @@
+"""What a route learns from any request: whose server it is, who asks, and in which language."""
+
+from typing import Annotated, Literal
+
+from fastapi import Depends, Request
+
+from card_tennis_env.game.umpire import Say
+
+from ..words import speaker
+from .club import Club
+from .links import Visitor
+from .replies import Forbidden
+
+
+async def _club(request: Request) -> Club:
+    club: Club = request.app.state.club
+    return club
+
+
+async def _visitor(request: Request) -> Visitor:
+    visitor: Visitor = request.scope["visitor"]
+    return visitor
+
+
+async def _speaker(lang: Literal["en", "ru"] = "en") -> Say:
+    return speaker(lang)
+
+
+TheClub = Annotated[Club, Depends(_club)]
+TheVisitor = Annotated[Visitor, Depends(_visitor)]
+Speaker = Annotated[Say, Depends(_speaker)]
+
+
+async def owner_only(visitor: TheVisitor) -> None:
+    if visitor.guest_of is not None:
+        raise Forbidden("Your link opens one seat of one match, and nothing else.")

@@ -1,0 +1,64 @@
+"""What every route shares: the matches, who may be played, and how much work visitors may ask for."""
+
+import hashlib
+import time
+from collections import deque
+from collections.abc import Sequence
+from threading import Lock, Semaphore
+
+from card_tennis_agents.roster.names import bot_path
+from card_tennis_env import Rules
+
+from ..matches.names import LEVELS
+from ..matches.record import HUMAN, lasting_name
+from ..matches.store import Store
+from ..words import Refusal
+from .links import Links
+from .live import LiveMatches
+from .replies import TooMany
+
+NEW_MATCHES_AN_HOUR = 120  # with --lan: more than people can play, and too few to fill a disk
+_COACHES = 2  # at work at once: each keeps a core busy
+
+
+class Club:
+    """`rules` fills in the form, and the `named` agents join the levels on offer."""
+
+    def __init__(
+        self, store: Store, rules: Rules, named: Sequence[str], language: str | None, port: int, lan: Sequence[str]
+    ) -> None:
+        self.store, self.rules, self.named, self.language = store, rules, named, language
+        self.port, self.lan = port, lan
+        self.links, self.live = Links(store.home), LiveMatches(store, named)
+        agents = dict.fromkeys([*LEVELS, *(name for name in named if name != HUMAN)])
+        self.agents = {_id_of_agent(name): name for name in agents}
+        self.bots = {name for name in agents if bot_path(name)}
+        self.coaches = Semaphore(_COACHES)
+        self.joined: set[str] = set()  # matches whose guest has come, since the server started
+        self.closing = lambda: False
+        self._starts: deque[float] = deque(maxlen=NEW_MATCHES_AN_HOUR)
+        self._starts_lock = Lock()
+
+    def url(self, address: str, path: str) -> str:
+        return f"http://{address}:{self.port}{path}"
+
+    def agent(self, choice: int | str) -> str:
+        """By its id, or its place in the list on offer. A request never names a file or a module."""
+        by_place: dict[int | str, str] = dict(enumerate(self.agents.values()))
+        if not (name := self.agents.get(str(choice)) or by_place.get(choice)):
+            raise Refusal("That opponent is no longer on offer. Pick another.")
+        return name
+
+    def count_new_match(self) -> None:
+        now = time.monotonic()
+        with self._starts_lock:
+            if self.lan and len(self._starts) == self._starts.maxlen and now - self._starts[0] < 3600:
+                raise TooMany("Too many matches have been started in the last hour. Go on with one of those.")
+            self._starts.append(now)
+
+
+def _id_of_agent(name: str) -> str:
+    """The same after a restart only if the agent is, and it gives away no path."""
+    if name in LEVELS:
+        return name
+    return "agent-" + hashlib.sha256(lasting_name(name).encode(errors="backslashreplace")).hexdigest()[:12]

@@ -1,0 +1,40 @@
+"""Whose cards a request may see."""
+
+from typing import NamedTuple
+
+from card_tennis_env import View
+
+from ..matches.history import Viewer, covered
+from ..matches.session import Session
+from .links import Visitor
+from .replies import Forbidden
+
+_INVITERS_SEAT, _GUESTS_SEAT = 0, 1
+
+
+class Seat(NamedTuple):
+    viewer: Viewer
+    covered: bool = False  # the screen is being passed to the viewer, who has not yet asked for their cards
+
+    def shown(self, view: View) -> View:
+        """One of the viewer's views, as the screen may have it."""
+        return covered(view) if self.covered else view
+
+
+def is_remote(session: Session) -> bool:
+    return session.two_people and session.record.screens == 2
+
+
+def seat_for(session: Session, visitor: Visitor, asked: int | None) -> Seat:
+    """`asked` counts only where two people share a screen. There the mover alone can see their cards."""
+    if visitor.guest_of is not None:
+        if not is_remote(session):
+            raise Forbidden("Your link opens one seat of one match, and nothing else.")
+        return Seat(_GUESTS_SEAT)
+    if is_remote(session):
+        return Seat(_INVITERS_SEAT)
+    if not session.two_people:
+        return Seat(session.owner)
+    if (mover := session.match.mover) is None:
+        return Seat(asked or 0)
+    return Seat(mover, covered=session.needs_cover and asked != mover)

@@ -1,0 +1,60 @@
+// Hints, and the chance of winning the match.
+
+import { api, matchPath } from "./api.js";
+import { $, button, fill, h, percent, say, signed } from "./common.js";
+import { announce, notify } from "./feedback.js";
+
+/** The Hint button; or between two people, the way to agree to hints. `go` takes a request for the next state. */
+export function hintControls(match, go) {
+  const { rules, frame, seat, hintsAgreed } = match;
+  if (rules.mode !== "classic") return [];
+  const consent = (text, agreed, attributes) => {
+    const request = () => api(matchPath(match.id, "/consent"), { query: { seat }, body: { agreed } });
+    return button(text, () => go(request), { id: "consent", ...attributes });
+  };
+  if (!match.hintsAllowed) {
+    if (hintsAgreed[seat]) return [consent(say("Hints offered. Take back"), false, { class: "quiet" })];
+    return [hintsAgreed[1 - seat] ? consent(say("Agree to hints for both"), true) : consent(say("Offer hints for both"), true, { class: "quiet" })];
+  }
+  const hasChoice = frame.mover === seat && (rules.refill || !frame.forced);
+  return [
+    hasChoice && button(say("Hint"), () => showHint(match, go), { id: "hint" }),
+    match.people.length === 2 && consent(say("Hints off"), false, { class: "quiet" }),
+  ];
+}
+
+async function showHint(match, go) {
+  const asked = $("#hint");
+  try {
+    const advice = await api(matchPath(match.id, "/hint"), { query: { seat: match.seat, turn: match.turn } });
+    if (!asked.isConnected) return; // the shot has been played meanwhile
+    notify("");
+    showAdvice(match, advice);
+    announce(say("Best: {}", advice[0].words));
+  } catch (error) {
+    if (asked.isConnected) go(() => Promise.reject(error));
+  }
+}
+
+export function showAdvice({ rules, legend }, advice, tried = null) {
+  const titles = [say("Shot"), say("Wins the point"), ...(rules.refill ? [say("Cards kept")] : [])];
+  const row = (shot) =>
+    h("tr", { class: `${shot.recommended ? "sound" : "soft"} ${shot === tried ? "tried" : ""}` },
+      h("td", {}, shot.recommended && "★ ", shot.words),
+      h("td", {}, percent(shot.chance, shot.certain)),
+      rules.refill && h("td", {}, signed(shot.kept, 2)));
+  fill($("#advice"),
+    h("table", {}, h("tr", {}, titles.map((title) => h("th", { scope: "col" }, title))), advice.map(row)),
+    h("p", { class: "note" }, [say("Green and starred: the best shots. Grey: worse ones."), ...legend].join(" ")));
+}
+
+export async function showChance(match) {
+  const reply = await api(matchPath(match.id, "/chance"), { query: { seat: match.seat } }).catch(() => null);
+  if (reply) drawChance({ ...match, seat: reply.seat }, reply.chance); // or the next move will say what is wrong
+}
+
+export function drawChance({ people, remote, names, seat }, chance) {
+  const whose = people.length === 1 || remote ? "" : `${names[seat]}: `;
+  $("#chance-bar").value = chance;
+  fill($("#chance b"), whose + percent(chance, chance === 0 || chance === 1));
+}

@@ -1,0 +1,48 @@
+// A match on two screens: the invitation, and the other's shots.
+
+import { api, matchPath } from "./api.js";
+import { $, button, fill, h, say } from "./common.js";
+
+const SILENCE = 30_000; // milliseconds: the server answers well within it, so after that the connection is dead
+
+/** The match, once it has changed. */
+export async function waitForNews({ id, stamp }, signal) {
+  for (;;) {
+    const stop = new AbortController();
+    const abort = () => stop.abort();
+    const timer = setTimeout(abort, SILENCE);
+    signal.addEventListener("abort", abort);
+    try {
+      const news = await api(matchPath(id, "/news"), { query: { stamp }, stop, quiet: true });
+      if (news.stamp !== stamp) return news;
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", abort);
+    }
+  }
+}
+
+/** It comes first until the friend is there, and then stays within reach, in case they lose the link. */
+export async function showInvitation(match) {
+  const panel = $("#invite");
+  const awaited = !match.joined && match.turn < 2;
+  if (panel.hidden || awaited !== panel.classList.contains("awaited")) panel.open = awaited;
+  panel.classList.toggle("awaited", awaited);
+  if (!panel.hidden) return;
+
+  const found = await api(matchPath(match.id, "/invitation")).catch(() => null); // the next turn asks again
+  if (!found) return;
+  const link = h("input", { readonly: true, value: found.link, "aria-label": say("Your friend's link") });
+  const copy = button(say("Copy"), () => {
+    link.select();
+    if (document.execCommand("copy")) fill(copy, say("Copied")); // plain HTTP has no navigator.clipboard
+  });
+  fill($("#invite div"),
+    h("p", { class: "soft" }, found.lan
+      ? say("They scan the code, or open the link, on this network. It opens their seat and nothing else.")
+      : say("This link opens on this computer only. For another device, start the server with --lan.")),
+    found.lan && h("img", { src: `api/${matchPath(match.id, "/invitation.svg")}`, alt: say("The link as a QR code") }),
+    h("p", { class: "controls" }, link, copy));
+  panel.hidden = false;
+  if (awaited) panel.scrollIntoView({ block: "nearest" });
+}

@@ -1,0 +1,56 @@
+// After a request has failed: say why, and offer the way on.
+
+import { api, matchPath, pause } from "./api.js";
+import { $, agentName, button, fill, h, say } from "./common.js";
+import { notify, settle } from "./feedback.js";
+
+const RETRY_EVERY = 1500; // milliseconds
+
+/** Ask until the server answers, and say meanwhile that it does not. */
+export async function patiently(ask) {
+  for (let failed = false; ; failed = true) {
+    try {
+      const reply = await ask();
+      if (failed) notify("");
+      return reply;
+    } catch (error) {
+      if (!error.offline) throw error;
+      if (!failed) notify(error.message);
+    }
+    await pause(RETRY_EVERY);
+  }
+}
+
+/** The match as the server has it, once play can go on. */
+export async function recover(match, error, setup) {
+  const reload = () => patiently(() => api(matchPath(match.id), { query: { seat: match.seat } }));
+  // Only a person's own move may be offered again at once: anything else would fail over and over.
+  let next = error.offline || isMine(match) ? reload : null;
+  for (;;) {
+    notify(error.message);
+    const asked = !next;
+    next ??= await (error.replace == null ? anotherTry(reload) : substitute(match, error.replace, setup));
+    try {
+      const state = await next();
+      if (asked || error.offline) notify("");
+      return state;
+    } catch (later) {
+      [error, next] = [later, null];
+    }
+  }
+}
+
+const isMine = ({ frame, seat, people }) => frame.mover === seat && people.includes(seat);
+
+export function anotherTry(then) {
+  settle();
+  return new Promise((resolve) => fill($("#actions"), button(say("Try again"), () => resolve(then), { class: "primary" })));
+}
+
+function substitute(match, seat, { agents }) {
+  settle();
+  return new Promise((resolve) => {
+    const pick = (agent) => resolve(() => api(matchPath(match.id, "/substitute"), { body: { seat, agent: agent.id } }));
+    fill($("#actions"), h("p", {}, say("Play on with:")), agents.map((agent) => button(agentName(agent), () => pick(agent))));
+  });
+}

@@ -1,0 +1,52 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from browsing import CHROMIUM, Server
+from visits import connect
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+# Pauses are for people. The one long timer, which gives up on a silent server, stays.
+NO_PAUSES = "{ const wait = setTimeout; window.setTimeout = (then, time) => wait(then, time < 5000 ? 0 : time); }"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def client():
+    with connect() as client:
+        yield client
+
+
+@pytest.fixture
+def server():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture
+def open_page(browser, server):
+    """Each page has its own storage, as in another browser. Any error in a script fails the test."""
+    pages, errors = [], []
+
+    def log(message):
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            errors.append(message.text)
+
+    def open_page(fragment="", at=None, pauses=False, **settings):
+        pages.append(page := browser.new_page(**{"locale": "en-GB", "reduced_motion": "reduce", **settings}))
+        page.on("console", log)
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        if not pauses:
+            page.add_init_script(NO_PAUSES)
+        page.goto((at or server.address) + fragment)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert errors == []

@@ -1,0 +1,150 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from card_tennis_app.web import club, court, network
+from card_tennis_app.web.links import KEY_FILE
+from card_tennis_env import CardTennisError
+from visits import HERE, cards_shown, connect, move, review_of, start, visiting
+
+LAN = ["192.168.1.20", "10.0.0.5"]  # only ever written in headers: these tests open no socket
+
+
+def owner_on(address, server=None):
+    server = server or connect(lan=LAN)
+    return visiting(server, f"http://{address}:8642{server.app.state.club.links.owners()}")
+
+
+def invite(owner, **options):
+    """The match's path, the guest's link, and a guest who has it."""
+    path = f"api/matches/{start(owner, 'friend', **options)['id']}"
+    link = owner.get(f"{path}/invitation").json()["link"]
+    return path, link, visiting(owner, link)
+
+
+@pytest.mark.parametrize("path", ["/", "/main.js", "/api/setup", "/api/matches", "/k/guess/", "/seat/x/guess/", "/k/"])
+def test_on_the_network_nothing_is_served_without_a_secret(path):
+    server = connect(lan=LAN)
+    assert owner_on(LAN[0], server).get("api/setup").status_code == 200
+    assert [server.get(f"http://{host}:8642{path}").status_code for host in ("127.0.0.1", LAN[0])] == [403, 403]
+
+
+def test_the_secret_does_not_lift_the_host_and_origin_checks():
+    assert owner_on("cards.example").get("api/setup").status_code == 403
+    assert owner_on(LAN[0]).get("api/setup", headers={"Origin": "http://cards.example"}).status_code == 403
+    assert connect().get(f"http://{LAN[0]}:8642/").status_code == 403
+
+
+def test_a_guests_link_opens_that_seat_and_nothing_else():
+    owner = owner_on(LAN[1])
+    (path, link, guest), (other, *_) = invite(owner), invite(owner)
+    assert (link.startswith(f"http://{LAN[1]}:8642/"), guest.get(f"{path}?seat=0").json()["seat"]) == (True, 1)
+    assert guest.get("api/setup").json().keys() == {"language", "ru", "guestOf"}
+    wish = {"options": {}, "opponent": 0}
+    refused = [
+        *map(guest.get, ("api/matches", other, f"{other}/hint", f"{path}/invitation", f"{path}/invitation.svg")),
+        *(guest.post(route, json=wish) for route in ("api/matches", "api/preview", f"{path}/substitute")),
+        guest.delete(path),
+        guest.get(link.replace(path.split("/")[-1], other.split("/")[-1])),
+    ]
+    assert {reply.status_code for reply in refused} == {403}
+
+
+def test_links_outlive_a_restart_and_no_record_holds_one(home):
+    owner = owner_on(LAN[0])
+    path, link, _ = invite(owner)
+    restarted = connect(lan=LAN)
+    assert [visiting(restarted, str(url)).get(path).json()["seat"] for url in (owner.base_url, link)] == [0, 1]
+    assert link.split("/")[-2] not in next((home / "matches").iterdir()).read_text()
+    assert (home / KEY_FILE).stat().st_mode & 0o077 == 0
+    (home / KEY_FILE).unlink()
+    assert visiting(connect(lan=LAN), link).get(path).status_code == 403
+
+
+def test_a_link_that_lost_its_last_slash_still_opens():
+    owner = owner_on(LAN[0])
+    assert owner.get(str(owner.base_url).rstrip("/")).url == owner.base_url
+
+
+def test_visitors_cannot_start_matches_without_end(monkeypatch):
+    monkeypatch.setattr(club, "NEW_MATCHES_AN_HOUR", 2)
+    owner, wish = owner_on(LAN[0]), {"options": {}, "opponent": "friend-here"}
+    assert [owner.post("api/matches", json=wish).status_code for _ in range(3)] == [200, 200, 429]
+
+
+def test_each_friend_sees_and_plays_only_their_own_cards_and_gets_a_review(client):
+    path, link, guest = invite(client, match="point", refill=True)
+    assert link.startswith(HERE)
+    while (states := [one.get(path).json() for one in (client, guest)])[0]["winner"] is None:
+        mover = states[0]["frame"]["mover"]
+        assert [cards_shown(states[seat], 1 - seat) for seat in (0, 1)] == [[], []]
+        assert "not your turn" in move((client, guest)[1 - mover], states[mover])["error"]
+        assert cards_shown(move((client, guest)[mover], states[mover]), 1 - mover) == []
+    reviews = [review_of(one, states[0]) for one in (client, guest)]
+    assert [review["chances"][-1] for review in reviews] == [seat == states[0]["winner"] for seat in (0, 1)]
+    assert [cards_shown(reviews[seat], 1 - seat) for seat in (0, 1)] == [[], []]
+
+
+def test_hints_are_off_unless_both_agree(client):
+    path, _, guest = invite(client)
+    mover = (client, guest)[client.get(path).json()["frame"]["mover"]]
+    answers = []
+    for one, agreed in ((client, True), (client, True), (guest, True), (client, False)):
+        one.post(f"{path}/consent", json={"agreed": agreed})
+        answers.append(mover.get(f"{path}/hint").status_code)
+    assert answers == [400, 400, 200, 400]
+
+
+def test_news_comes_with_the_others_shot(client, monkeypatch):
+    path, _, guest = invite(client)
+    seats = client, guest
+    mover = guest.get(path).json()["frame"]["mover"]
+    stamp = {"stamp": client.get(path).json()["stamp"]}
+    with monkeypatch.context() as patch:
+        patch.setattr(court, "_LONGEST_WAIT", 0.1)
+        assert client.get(f"{path}/news", params=stamp).json()["turn"] == 0
+    with ThreadPoolExecutor() as pool:
+        news = pool.submit(seats[1 - mover].get, f"{path}/news", params=stamp)
+        move(seats[mover], seats[mover].get(path).json())
+    assert (news.result().json()["turn"], cards_shown(news.result().json(), mover)) == (1, [])
+
+
+def test_on_one_screen_the_hands_are_covered_between_turns(client):
+    state = start(client, "friend-here", match="game")
+    path = f"api/matches/{state['id']}"
+    while state["winner"] is None:
+        mover = state["frame"]["mover"]
+        for covered in (client.get(path).json(), client.get(f"{path}?seat={1 - mover}").json()):
+            assert (covered["covered"], cards_shown(covered, 0), cards_shown(covered, 1)) == (True, [], [])
+        state = move(client, client.get(f"{path}?seat={mover}").json())
+        assert cards_shown(state, 1 - mover) == []
+        assert state["covered"] == (state["frame"]["mover"] == 1 - mover)
+    assert review_of(client, state, f"?seat={state['winner']}")["chances"][-1] == 1
+
+
+def test_only_private_addresses_of_working_interfaces_are_served(monkeypatch):
+    interfaces = {"lo": "127.0.0.1", "docker0": "172.17.0.1", "eth0": "8.8.8.8", "eth1": "10.0.0.5", "wlan0": LAN[0]}
+    addresses = {name: [SimpleNamespace(family=socket.AF_INET, address=one)] for name, one in interfaces.items()}
+    monkeypatch.setattr(psutil, "net_if_addrs", lambda: addresses)
+    monkeypatch.setattr(
+        psutil, "net_if_stats", lambda: {name: SimpleNamespace(isup=name != "eth1") for name in addresses}
+    )
+    assert network.local_addresses() == [LAN[0], "172.17.0.1"]
+    del addresses["wlan0"], addresses["docker0"]
+    with pytest.raises(CardTennisError, match="no local network"):
+        network.local_addresses()
+
+
+def test_lan_prints_a_link_and_its_code(command, monkeypatch):
+    listening, no_socket = [], SimpleNamespace(getsockname=lambda: (None, 8642))
+    monkeypatch.setattr(network, "local_addresses", lambda: LAN[:1])
+    monkeypatch.setattr(network, "listen", lambda addresses, port: listening.extend(addresses) or [no_socket])
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    monkeypatch.setattr("card_tennis_app.web.serve._warm_up", lambda: None)
+    printed = command("play", "--web", "--lan", "--no-browser").out
+    assert (listening, printed.count(":8642/k/"), "▀" in printed) == (["127.0.0.1", LAN[0]], 2, True)
+    listening.clear()
+    assert ("/k/" in command("play", "--web", "--no-browser").out, listening) == (False, ["127.0.0.1"])

@@ -1,0 +1,74 @@
+"""The page in a real browser, served from this process on loopback."""
+
+import os
+import random
+import shutil
+from itertools import count
+from threading import Thread
+
+import uvicorn
+
+from card_tennis_app.matches.history import History
+from card_tennis_app.matches.record import HUMAN, Record
+from card_tennis_app.matches.store import Store
+from card_tennis_app.web import network
+from card_tennis_app.web.server import create_app
+from card_tennis_env import Match, Rules
+from helpers import lively_action
+
+CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+
+
+class Server:
+    def __init__(self, language=None):
+        self._language, self._port = language, 0
+
+    def __enter__(self):
+        listeners = network.listen([network.LOOPBACK], self._port)
+        self._port = listeners[0].getsockname()[1]
+        self.address = f"http://{network.LOOPBACK}:{self._port}/"
+        app = create_app(Store(), Rules(match="set"), [], self._language, self._port)
+        self._server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+        app.state.club.closing = lambda: self._server.should_exit
+        self._thread = Thread(target=self._server.run, args=[listeners])
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.should_exit = True
+        self._thread.join()
+
+    def restart(self):
+        self.__exit__()
+        self.__enter__()
+
+
+def saved_match(name, rules, seed=0, until=lambda match: True, opponent="champion"):
+    """Save the first match, from this seed on, that reaches such a position."""
+    for tried in count(seed):
+        history, chance = History(Match(rules, tried)), random.Random(tried)
+        while history.match.mover is not None and not until(history.match):
+            history.play(lively_action(history.match, chance))
+        if until(history.match):
+            record = Record.new(rules, [HUMAN, HUMAN], tried)._replace(players=[HUMAN, opponent], points=history.points)
+            Store().folder.mkdir(parents=True, exist_ok=True)
+            (Store().folder / f"{name}.json").write_bytes(record.to_bytes())
+            return
+
+
+def start(page, *choices):
+    for choice in choices:
+        page.locator("#choices").get_by_label(choice, exact=True).check()
+    page.click("#start")
+
+
+def my_turn(page):
+    """Wait for it. False once the match is over."""
+    page.wait_for_selector("#match:not([hidden]) :is(#near button, #review:not([hidden]))")
+    return page.locator("#near button").count() > 0
+
+
+def click_a_shot(page):
+    page.locator("#near button").last.click()
+    if page.locator(".aim").count():
+        page.locator(".aim").first.click()
