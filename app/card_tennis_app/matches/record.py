@@ -47,9 +47,9 @@ class Record(NamedTuple):
                 raise CardTennisError(f"{name} is missing.")
             if name in fields and not is_sound(fields[name]):
                 raise CardTennisError(f"{name} must be {wanted}.")
-        pairs = {name: tuple(fields[name]) for name in ("hints", "stand_ins") if name in fields}
-        rules, seed = _rules(json.dumps(fields["rules"])), checked_seed(fields["seed"])
-        return cls(**{**fields, **pairs, "rules": rules, "seed": seed})
+        fields |= {name: tuple(fields[name]) for name in ("hints", "stand_ins") if name in fields}
+        fields["rules"], fields["seed"] = _rules(json.dumps(fields["rules"])), checked_seed(fields["seed"])
+        return cls(**fields)
 
     @property
     def people(self) -> list[int]:

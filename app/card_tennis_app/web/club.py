@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from threading import Lock, Semaphore
 
 from card_tennis_agents.roster.names import bot_path
@@ -35,7 +35,7 @@ class Club:
         self.bots = {name for name in agents if bot_path(name)}
         self.coaches = Semaphore(_COACHES)
         self.joined: set[str] = set()  # matches whose guest has come, since the server started
-        self.closing = lambda: False
+        self.closing: Callable[[], bool] = lambda: False  # asked by those who wait, or they would hold it open
         self._starts: deque[float] = deque(maxlen=NEW_MATCHES_AN_HOUR)
         self._starts_lock = Lock()
 
