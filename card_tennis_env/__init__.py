@@ -10,9 +10,10 @@ import pettingzoo
 
 from .agent import Agent
 from .batch.env import BatchEnv, BatchStep
-from .encoding.layout import layout
+from .encoding.layout import layout, state_layout
 from .encoding.observation import Observation, observe
 from .faces.aec import CardTennisEnv
+from .faces.parallel import ParallelCardTennisEnv
 from .game.actions import decode_action, encode_action
 from .game.cards import Card, Side
 from .game.errors import CardTennisError, IllegalAction
@@ -44,6 +45,8 @@ __all__ = [
     "env",
     "layout",
     "observe",
+    "parallel_env",
+    "state_layout",
 ]
 
 
@@ -55,6 +58,12 @@ def env(**options: Any) -> CardTennisEnv:
     return CardTennisEnv(**options)
 
 
+def parallel_env(**options: Any) -> ParallelCardTennisEnv:
+    """The PettingZoo parallel environment, with the keywords of `env`. Only the mover's action is played."""
+    return ParallelCardTennisEnv(env(**options))
+
+
+pettingzoo.register("parallel", "card_tennis/card_tennis-v0", entry_point="card_tennis_env:parallel_env")
 pettingzoo.register("aec", "card_tennis/card_tennis-v0", entry_point="card_tennis_env:env")
 # Gymnasium's default wrappers would hide action_masks().
 gymnasium.register(

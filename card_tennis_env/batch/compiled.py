@@ -1,7 +1,11 @@
 """Numba, set up as this project uses it."""
 
+import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,32 +15,93 @@ F = TypeVar("F", bound=Callable[..., Any])
 Array = Any  # inside compiled code, where NumPy's annotations do not hold
 
 
-class _Notice(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once. Code that comes from the cache raises no such event."""
+def compiled(function: F, **options: bool) -> F:
+    """Compile on first use, and cache the result if there is anywhere to write it."""
+    jit = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        dispatcher = numba.njit(cache=True, **jit)(function)
+    except RuntimeError:
+        dispatcher = numba.njit(**jit)(function)
+    if hasattr(dispatcher, "compile"):  # it is the plain function under NUMBA_DISABLE_JIT
+        dispatcher.compile = _guarded(dispatcher.compile)
+    return cast(F, dispatcher)
 
-    given = False
+
+def inlined(function: F) -> F:
+    """For helpers that allocate nothing, and that only compiled code calls.
+
+    Counting references to shared arrays would stall the threads, and a way in from Python takes time to compile.
+    """
+    return compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def _guarded(compile_for: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def guarded(signature: Any) -> Any:
+        with _stops_held_back():
+            try:
+                return compile_for(signature)
+            except OSError as error:  # Numba saves its cache last, so the second call finds the code compiled
+                machine_code = compile_for(signature)
+                _say_once(f"The compiled engine cannot be kept ({error.strerror}), so the next run compiles it again.")
+                return machine_code
+
+    return guarded
+
+
+@contextmanager
+def _stops_held_back() -> Iterator[None]:
+    """Deliver Ctrl-C and SIGTERM only as a function's compile ends, be it one that another's compile called for.
+
+    LLVM calls back into Python. An exception raised there is printed and lost, and the compile then fails.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield  # handlers run in the main thread alone
+        return
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    holders = {number: _Holder.of(handler) for number, handler in before.items() if callable(handler)}
+    for number, holder in holders.items():
+        signal.signal(number, holder)
+    try:
+        yield
+    finally:
+        for number in holders:
+            signal.signal(number, before[number])
+        for holder in holders.values():
+            holder.deliver()
+
+
+class _Holder:
+    """A signal handler that keeps its calls for another."""
+
+    def __init__(self, handler: Callable[..., Any]) -> None:
+        self._handler, self._calls = handler, list[tuple[Any, ...]]()
+
+    @classmethod
+    def of(cls, handler: Callable[..., Any]) -> "_Holder":
+        return handler if isinstance(handler, cls) else cls(handler)
+
+    def __call__(self, *call: Any) -> None:
+        self._calls = [call]  # pressing twice is still one stop
+
+    def deliver(self) -> None:
+        if self._calls:
+            self._handler(*self._calls.pop())
+
+
+@cache
+def _say_once(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Explains the wait. Code that comes from the cache raises no such event."""
 
     def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith("card_tennis"):
-            self.given = True
-            print("Compiling the Card Tennis engine. This takes a few seconds, the first time.", file=sys.stderr)
+        if compiling.data["dispatcher"].py_func.__module__.startswith("card_tennis"):
+            _say_once("Compiling the Card Tennis engine. This takes a few seconds, the first time.")
 
     def on_end(self, compiling: Any) -> None:
         pass
 
 
 event.register("numba:compile", _Notice())
-
-
-def compiled(function: F, **options: bool) -> F:
-    """Compile on first use, and cache the result if there is anywhere to write it."""
-    jit = {"nogil": True, "error_model": "numpy", **options}
-    try:
-        return cast(F, numba.njit(cache=True, **jit)(function))
-    except RuntimeError:
-        return cast(F, numba.njit(**jit)(function))
-
-
-def inlined(function: F) -> F:
-    """For helpers that allocate nothing. Counting references to shared arrays would stall the threads."""
-    return compiled(function, _nrt=False, forceinline=True)

@@ -2,96 +2,139 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
-from ..encoding.observation import Observation, observe
+import numpy as np
+from numpy.typing import NDArray
+
+from ..encoding.layout import layout
+from ..encoding.observation import Observation
+from ..game.actions import action_count
 from ..game.match import Match
 from ..game.rules import Rules
-from ..game.score import Score
+from ..game.score import LOVE, Pair, Score
 from ..game.view import View
-from .env import BatchEnv
+from .central import central_states
+from .engine import kernel
+from .state import GAME, NO_SERVER, SET_DEAL, set_deals_from
+from .tables import rule_book, score_table, shape_of
+
+_NO_SET_DEALS = np.zeros(0, SET_DEAL)
 
 
 class CompiledMatch:
-    """The kernel answers what is asked at every step: who moves, what they see, and who won the point.
+    """The kernel answers what is asked at every step: who moves, what each seat sees, and who won the point.
 
     For all else, such as a view or the reason why an action is illegal, the plain game catches up first.
+    One object plays match after match, so that `start` has little to build.
     """
 
-    def __init__(self, rules: Rules, seed: int | None, server: int | None, decks: Sequence[str]) -> None:
-        self._match, self._unplayed = Match(rules, seed, server=server, decks=decks), list[Any]()
-        self.seed, self.score, self.mover = self._match.seed, self._match.score, self._match.mover
-        self.cards: list[str] = []  # of the current point, or of the one that the last shot ended
-        self._rally: list[int] = []  # the actions behind those cards
-        self.points = 0  # finished so far
-        self._skip: tuple[Score, int] | None = None
-        self._names, self._fresh = [str(card) for card in rules.deck], False
-        batch = BatchEnv(1, **rules.options)
-        first = batch.reset([self.seed], servers=server, decks=[decks])
-        self._arrays = (*batch._kernel_state()[:4], first.observation[0], first.action_mask[0])
-        self._play = _player(self._arrays)
+    seed: int
+    mover: int  # once the match is over, whoever would serve next
+    standing: Score  # at the start of this game, or at the end of the match
+    points: Pair  # in this game
+    points_played: int
+    last_rally: list[str]  # the cards of the point that ended last
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._names = [str(card) for card in rules.deck]
+        self._openings = Score(rules, opener=0), Score(rules, opener=1)
+        self._games, self._set_deals = np.zeros(1, GAME), _NO_SET_DEALS
+        self._vector = np.zeros(layout(rules).size, np.float32)
+        self._mask = np.zeros(action_count(rules), np.int8)
+        self._bind()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_play": None}
+        return {name: value for name, value in self.__dict__.items() if not isinstance(value, partial)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _arrays=tuple(array.copy() for array in state["_arrays"]))
-        self._play = _player(self._arrays)
+        """Arrays are copied, as those from a pickle may be read-only."""
+        self.__dict__ = {name: item.copy() if isinstance(item, np.ndarray) else item for name, item in state.items()}
+        self._bind()
+
+    def start(self, seed: int, server: int | None = None, decks: Sequence[str] = ()) -> None:
+        if decks != () or len(self._set_deals):
+            self._set_deals = set_deals_from([decks], self._rules)[0][0]
+            self._bind()
+        self.seed, self._decks = seed, tuple(decks)
+        self.mover = self._first_server = self._start(seed, NO_SERVER if server is None else server)
+        self.standing, self.points, self.points_played = self._openings[self.mover], LOVE, 0
+        self._rally: list[str] = []
+        self._plain: Match | None = None
+        self._unplayed: list[int] = []  # by the plain game
 
     def play(self, action: Any) -> int:
         """Return who won the point, or -1 if the rally goes on."""
         try:
             number = -1 if action is True or action is False else operator.index(action)
-            result = self._play(*self._arrays, number)
+            card, winner, mover, new_game = self._play(number)
         except (OverflowError, TypeError):
-            result = -1
-        if result < 0:
+            card = -1
+        if card < 0:
             self._caught_up().play(action)  # raises, and says why
+        self.mover = mover
         self._unplayed.append(number)
-        if self._fresh:
-            self.cards, self._rally = [], []
-        self._rally.append(number)
-        self.cards.append(self._names[result >> 3])
-        self.mover, winner = result & 1, (result >> 1 & 3) - 1
-        self._fresh = winner >= 0
-        if self._fresh:
-            if not self._match.rules.refill:  # no earlier point matters any more
-                self._skip, self._unplayed = (self.score, self.points), self._rally.copy()
-            self.points += 1
-            self.score = self.score.after(winner)
-            if self.score.winner is not None:
-                self.mover = None
-        return winner
+        self._rally.append(self._names[card])
+        if winner < 0:
+            return -1
+        self.last_rally, self._rally = self._rally, []
+        self.points_played += 1
+        if new_game:
+            self.standing = _after(self.standing, self.points, winner)
+            self.points = self.standing.points
+        else:
+            first, second = self.points
+            self.points = (first + 1, second) if winner == 0 else (first, second + 1)
+        return winner  # type: ignore[no-any-return]
 
     def observe(self, seat: int) -> Observation:
+        vector, mask = self._vector.copy(), self._mask.copy()
         if seat != self.mover:
-            return observe(self.view(seat))
-        return {"observation": self._arrays[4].copy(), "action_mask": self._arrays[5].copy()}
+            self._look(vector, mask, seat)
+        return {"observation": vector, "action_mask": mask}
+
+    def central_state(self) -> NDArray[np.float32]:
+        """From the side of seat 0."""
+        observations = self.observe(0)["observation"][None]
+        state: NDArray[np.float32] = central_states(self._rules, self._games, np.zeros(1, np.int64), observations)[0]
+        return state
 
     def view(self, seat: int | None) -> View:
         return self._caught_up().view(seat)
 
     def _caught_up(self) -> Match:
-        if self._skip:
-            self._match._skip_to(*self._skip)
-            self._skip = None
+        if self._plain is None:
+            self._plain = Match(self._rules, self.seed, server=self._first_server, decks=self._decks)
         for action in self._unplayed:
-            self._match.play(action)
+            self._plain.play(action)
         self._unplayed.clear()
-        return self._match
+        return self._plain
+
+    def _bind(self) -> None:
+        rules = self._rules
+        tables = self._games, shape_of(rules), rule_book(rules, pays_points=False), score_table(rules)
+        arrays = *tables, self._set_deals, self._vector, self._mask
+        self._start = partial(_machine_code("start_one", _kinds(arrays), "uint64", "int64"), *arrays)
+        self._play = partial(_machine_code("play_one", _kinds(arrays), "int64"), *arrays)
+        self._look = partial(_machine_code("look_one", _kinds((*tables, self._vector, self._mask)), "int64"), *tables)
 
 
-def _player(arrays: tuple[Any, ...]) -> Callable[..., int]:
-    return _compiled_for(tuple((array.dtype, array.ndim) for array in arrays))
+@lru_cache(maxsize=1024)  # enough for the short formats, where games end most often
+def _after(standing: Score, points: Pair, winner: int) -> Score:
+    return standing._replace(points=points).after(winner)
+
+
+def _kinds(arrays: tuple[NDArray[Any], ...]) -> tuple[np.dtype[Any], ...]:
+    return tuple(array.dtype for array in arrays)
 
 
 @cache
-def _compiled_for(kinds: tuple[tuple[Any, int], ...]) -> Callable[..., int]:
-    """The machine code itself: Numba's check of the arguments would take longer than the shot."""
+def _machine_code(name: str, arrays: tuple[np.dtype[Any], ...], *numbers: str) -> Callable[..., Any]:
+    """A function of the kernel, for flat arrays and then numbers. Numba's check of them would outlast the shot."""
     import numba
 
-    from . import kernel
-
-    signature = (*(numba.types.Array(numba.from_dtype(dtype), ndim, "C") for dtype, ndim in kinds), numba.int64)
-    return kernel.play_one.compile(signature)  # type: ignore[attr-defined, no-any-return]
+    signature = [numba.types.Array(numba.from_dtype(dtype), 1, "C") for dtype in arrays]
+    signature += [getattr(numba.types, number) for number in numbers]
+    return getattr(kernel(), name).compile(tuple(signature))  # type: ignore[no-any-return]

@@ -1,27 +1,38 @@
 """The compiled twin of `Match` and `observe`. A test plays the two side by side.
 
-Numba's cache notices edits to this file alone, so all that is compiled lives here, and the rules come in
-as arguments: `game` is a GAME record, `book` a RULE_BOOK record and `scores` an array of SCORE.
-Indices are unsigned where speed matters, which spares a test for negative ones on every access.
+Numba's cache notices edits to this file alone, so all that is compiled lives here, and the rules come in as
+arguments: `game` is a GAME record, `shape` a SHAPE record, `book` a RULE_BOOK record, and `scores` an array of SCORE.
+state.py says how a card, a shot and a slot are packed.
+
+Shots are close to random, so a branch that depends on one is often mispredicted, and costs as much as fifty
+instructions. That is why loops run over a full hand whatever is left in it, and flags are used as numbers.
+Such loops count to MAX_HAND_SIZE and test for `dealt` inside, as only a constant count is unrolled.
+Indices are unsigned, which spares a test for negative ones on every access.
 """
 
 from typing import Any
 
-import numba
 import numpy as np
 from numba import uint64 as u
 
 from ..encoding.layout import DIRECTIONS_AHEAD
 from ..game import chance
+from ..game.rules import MAX_HAND_SIZE, Rules
 from .compiled import Array, compiled, inlined
 from .state import NO_SERVER
-from .tables import DECK, SCORE_VALUES
+from .tables import DECK, SCORE_VALUES, shape_of
 
 Record = Any
 
 # Frozen into the cache, which is safe: changing any would change what a seed means.
 _GOLDEN, _MIX_1, _MIX_2 = np.uint64(chance.GOLDEN), np.uint64(chance.MIX_1), np.uint64(chance.MIX_2)
 _MULTIPLIER, _INCREMENT = np.uint64(chance.MULTIPLIER), np.uint64(chance.INCREMENT)
+# Frozen too, and safe because it is used only when its checksum is that of the shape passed in.
+_DEFAULT_SHAPE = shape_of(Rules())
+_BLOCK = 32  # games stepped together: more would push their rows out of the fastest cache
+
+
+# Dealing
 
 
 @inlined
@@ -40,26 +51,43 @@ def _shuffle(game: Record, size: int) -> None:
 
 
 @inlined
-def _draw(game: Record, cards: Array, start: int, stop: int) -> None:
-    """Fill cards[start:stop] from the stock."""
-    size, in_order, generator = u(game.stock_size), game.stock_set, game.generator
-    for index in range(u(start), u(stop)):
-        place = size - u(1)
-        if in_order:
-            in_order -= 1
-        else:
-            generator = generator * _MULTIPLIER + _INCREMENT
-            place = (generator >> u(32)) * size >> u(32)
-        size -= u(1)
-        cards[index] = game.stock[place]
-        game.stock[place] = game.stock[size]
-    game.stock_size, game.stock_set, game.generator = size, in_order, generator
+def _draw(game: Record, size: Any, generator: Any) -> Any:
+    """Draw at random from a stock of this size. Return the card, and the generator's next state."""
+    generator = generator * _MULTIPLIER + _INCREMENT
+    place = (generator >> u(32)) * size >> u(32)
+    card = game.stock[place]
+    game.stock[place] = game.stock[size - u(1)]
+    return card, generator
 
 
 @inlined
-def _deal(game: Record, book: Record, set_deals: Array) -> None:
+def _draw_one(game: Record) -> Any:
+    size = u(game.stock_size)
+    game.stock_size -= 1
+    if game.stock_set:
+        game.stock_set -= 1
+        return game.stock[size - u(1)]
+    card, game.generator = _draw(game, size, game.generator)
+    return card
+
+
+@inlined
+def _deal_hands(game: Record, shape: Record) -> None:
+    """What `_draw_one` would do with no set cards, but with the stock's size and the generator held in registers."""
+    size, generator = u(4) * u(shape.ranks), game.generator
+    for slot in range(4):
+        for index in range(MAX_HAND_SIZE):
+            if index < shape.dealt:
+                game.hands[slot, index], generator = _draw(game, size, generator)
+                size -= u(1)
+        game.sizes[slot] = shape.dealt
+    game.stock_size, game.generator = size, generator
+
+
+@inlined
+def _deal(game: Record, shape: Record, set_deals: Array) -> None:
     deal = game.shuffles
-    _shuffle(game, 4 * book.ranks)
+    _shuffle(game, 4 * shape.ranks)
     if deal < game.set_deals:
         game.stock_set = set_deals[deal].stock_set
         for place in range(DECK):
@@ -67,14 +95,18 @@ def _deal(game: Record, book: Record, set_deals: Array) -> None:
     else:
         for place in range(DECK):
             game.stock[place] = place
-    if book.classic:
-        for slot in range(4):
-            _draw(game, game.hands[slot], 0, book.dealt)
-            game.sizes[slot] = book.dealt
-    else:
+    if not shape.classic:
         for seat in range(2):
-            _draw(game, game.piles[seat], 0, book.dealt)
-            game.sizes[2 * seat], game.unplayed[seat] = book.dealt, (1 << book.dealt) - 1
+            for position in range(shape.dealt):
+                game.piles[seat, position] = _draw_one(game)
+            game.sizes[2 * seat], game.unplayed[seat] = shape.dealt, (1 << shape.dealt) - 1
+    elif game.stock_set:
+        for slot in range(4):
+            for index in range(shape.dealt):
+                game.hands[slot, index] = _draw_one(game)
+            game.sizes[slot] = shape.dealt
+    else:
+        _deal_hands(game, shape)
 
 
 @inlined
@@ -85,210 +117,330 @@ def _draw_into(game: Record, slot: int) -> None:
         _shuffle(game, game.discard_size)
         game.discard_size = 0
     if game.stock_size:
-        _draw(game, game.hands[slot], game.sizes[slot], game.sizes[slot] + 1)
+        game.hands[slot, game.sizes[slot]] = _draw_one(game)
         game.sizes[slot] += 1
 
 
+# Playing
+
+
 @inlined
-def _open_match(game: Record) -> None:
+def _open_match(game: Record, shape: Record, scores: Array, set_deals: Array) -> None:
     toss = _random_bits(game.seed, chance.TOSS) & u(1)
     game.score = toss if game.first_server == NO_SERVER else game.first_server
+    game.mover = scores[game.score].server
     game.shuffles = game.length = game.discard_size = 0
     for slot in range(4):
         game.last_cards[slot] = game.missed_balls[slot] = 0
+    _deal(game, shape, set_deals)
 
 
 @inlined
-def _play(game: Record, book: Record, action: Any) -> int:
+def _next_match(game: Record, shape: Record, scores: Array, set_deals: Array) -> None:
+    game.seed, game.set_deals = _random_bits(game.seed, chance.NEXT_MATCH), 0
+    _open_match(game, shape, scores, set_deals)
+
+
+@inlined
+def _take(hand: Array, dealt: Any, rank_index: Any) -> Any:
+    """Remove the hand's first card of this rank, and close the gap."""
+    found = u(dealt) - u(1)
+    for index in range(MAX_HAND_SIZE - 2, -1, -1):
+        if index + 1 < dealt:
+            found = u(index) if u(hand[index]) >> u(2) == rank_index else found
+    card = u(hand[found])
+    for index in range(MAX_HAND_SIZE - 1):
+        if index + 1 < dealt:
+            hand[index] = hand[u(index) + u(u(index) >= found)]
+    return card
+
+
+@inlined
+def _play(game: Record, shape: Record, book: Record, action: Any) -> Any:
     """Play a legal action. Return who won the point, or -1 if the rally goes on."""
     hitter, length = u(game.mover), u(game.length)
-    hand = aim = u(0)
-    if book.classic:
-        aim, hand = action & u(1), u(action >> u(1) >= book.ranks)
-        rank = (action >> u(1)) - hand * u(book.ranks)
-        slot = u(2) * hitter + hand
-        card = found = u(0)
-        for index in range(u(book.dealt)):  # a fixed count and no branch: this beats stopping early
-            here = u(game.hands[slot, index])
-            card = card if found else here
-            found |= u(here >> u(2) == rank)
-            game.hands[slot, index] = game.hands[slot, index + found]
+    if shape.classic:
+        shot = u(book.shot[action])
+        slot = u(2) * hitter + (shot >> u(1) & u(1))
+        card = _take(game.hands[slot], shape.dealt, shot >> u(2))
     else:
         slot, card = u(2) * hitter, u(game.piles[hitter, action])
-        rank = card >> u(2)
+        shot = card & ~u(3)
         game.unplayed[hitter] ^= u(1) << action
     game.sizes[slot] -= 1
 
+    rank_index, aim = shot >> u(2), shot & u(1)
+    ball = u(game.shots[length - u(length > 0)] >> 2)  # any card will do for a serve
     direction = book.direction[length]
-    ball = u(game.shots[length - u(length > 0)] >> 2)
-    good = book.good[u(direction + 1), ball, rank]
-    game.shots[length], game.played[length] = rank * u(4) + hand * u(2) + aim, card
-    game.length += 1
-    if book.refill:
-        game.last_cards[slot] = rank + u(1)
+    good = np.int64(book.good[u(direction + 1), ball, rank_index])
+    game.shots[length], game.played[length] = shot, card
+    game.length = length + u(1)
+    if shape.refill:
+        game.last_cards[slot] = rank_index + u(1)
         game.missed_balls[slot] = 0 if good else np.int64(ball + u(1)) * direction
         _draw_into(game, slot)
 
-    game.mover = hitter ^ u(1)
-    if not good:
-        return np.int64(game.mover)  # type: ignore[return-value]
-    return -1 if game.sizes[u(2) * game.mover + aim] else np.int64(hitter)  # type: ignore[return-value]
+    receiver = hitter ^ u(1)
+    game.mover = receiver
+    can_reply = np.int64(game.sizes[u(2) * receiver + aim] > 0)
+    winner = np.int64(receiver) ^ good  # the receiver after a miss, and else the hitter
+    return winner | -(good & can_reply)
 
 
 @inlined
-def _next_point(game: Record, book: Record, scores: Array, set_deals: Array, winner: int) -> bool:
-    """Score the point and lay out the next, in a new match if need be. Return whether this one ended."""
-    score = scores[game.score].after[u(winner)]
-    done: bool = score < 0
-    if done:
-        game.seed, game.set_deals = _random_bits(game.seed, chance.NEXT_MATCH), 0
-        _open_match(game)
-    else:
-        game.score = score
-    if done or not book.refill:
-        _deal(game, book, set_deals)
-    else:
+def _next_point(game: Record, shape: Record, scores: Array, set_deals: Array, winner: Any) -> Any:
+    """Score the point and lay out the next. Return whether the match is over."""
+    game.score = scores[game.score].after[u(winner)]
+    score = scores[game.score]
+    if shape.refill:
         for shot in range(game.length):
             game.discards[game.discard_size + shot] = game.played[shot]
         game.discard_size += game.length
         for slot in range(4):
-            while game.sizes[slot] < book.dealt:
-                _draw_into(game, slot)
-    game.mover, game.length = scores[game.score].server, 0
-    return done
+            for _ in range(game.sizes[slot], shape.dealt):
+                _draw_into(game, u(slot))
+    elif not score.over:
+        _deal(game, shape, set_deals)
+    game.mover, game.length = score.server, 0
+    return score.over
+
+
+# Observing
 
 
 @inlined
-def _observe(game: Record, book: Record, scores: Array, vector: Array, mask: Array) -> Any:
-    """Write the mover's observation and mask. Return the mask again, as bits."""
-    for place in range(len(vector)):
+def _clear(shape: Record, vector: Array, mask: Array) -> None:
+    for place in range(u(shape.size)):
         vector[place] = 0
-    for action in range(len(mask)):
+    for action in range(u(shape.actions)):
         mask[action] = 0
-    seat, length, ranks = u(game.mover), u(game.length), u(book.ranks)
-    own, legal = u(2) * seat, u(0)
-    ball = u(game.shots[length - u(length > 0)])
-    if book.classic:
+
+
+@inlined
+def _copy_four(source: Array, start: Any, target: Array, at: Any) -> None:
+    """All are read before any is written, which lets the compiler move them as one."""
+    values = source[start], source[start + u(1)], source[start + u(2)], source[start + u(3)]
+    target[at], target[at + u(1)], target[at + u(2)], target[at + u(3)] = values
+
+
+@inlined
+def _count_hands(game: Record, shape: Record, book: Record, left_slot: Any, vector: Array, start: Any) -> None:
+    for hand in range(u(2)):
+        cards, held = game.hands[left_slot + hand], book.held[game.sizes[left_slot + hand]]
+        for index in range(MAX_HAND_SIZE):
+            if index < shape.dealt:
+                vector[start + hand * u(shape.ranks) + u(cards[index] >> 2)] += held[index]
+
+
+@inlined
+def _observe(game: Record, shape: Record, book: Record, scores: Array, seat: Any, vector: Array) -> None:
+    """Fill a cleared vector with what this seat sees, as if it were to move."""
+    length, own = u(game.length), u(2) * seat
+    if shape.classic:
         for place in range(u(4)):
-            vector[book.sizes + place] = book.share[game.sizes[own ^ place]]
-        for place in range(u(4 if book.open_hands else 2)):
-            slot = own ^ place
-            for index in range(u(game.sizes[slot])):
-                vector[book.hands + place * ranks + u(game.hands[slot, index] >> 2)] += np.float32(1)
-        for hand in range(ball & u(1) if length else u(0), (ball & u(1)) + u(1) if length else u(2)):
-            for index in range(u(game.sizes[own + hand])):
-                left = u(2) * (hand * ranks + u(game.hands[own + hand, index] >> 2))
-                mask[left] = mask[left + u(1)] = 1
-                legal |= u(3) << left
+            vector[shape.sizes + place] = book.share[game.sizes[own ^ place]]
+        _count_hands(game, shape, book, own, vector, u(shape.hands))
+        if shape.open_hands:
+            _count_hands(game, shape, book, own ^ u(2), vector, u(shape.opponent_hands))
     else:
-        vector[book.sizes] = book.share[game.sizes[own]]
-        vector[book.sizes + 1] = book.share[game.sizes[own ^ u(2)]]
-        legal = u(game.unplayed[seat])
-        for action in range(len(mask)):
-            mask[action] = legal >> u(action) & u(1)
+        vector[shape.sizes] = book.share[game.sizes[own]]
+        vector[shape.sizes + 1] = book.share[game.sizes[own ^ u(2)]]
 
     score = scores[game.score]
-    vector[book.to_move] = 1
-    vector[book.serving] = score.server == seat
+    vector[shape.to_move] = 1
+    vector[shape.serving] = score.serving[seat]
     for ahead in range(u(DIRECTIONS_AHEAD)):
-        vector[book.directions + ahead] = book.direction[length + ahead]
-    for index in range(u(SCORE_VALUES)):
-        vector[book.points + index] = score.values[seat, index]
+        vector[shape.directions + ahead] = book.direction_value[length + ahead]
+    for first in (0, SCORE_VALUES - 4):
+        _copy_four(score.values[seat], u(first), vector, u(shape.points + first))
 
-    vector[book.ball + (ball >> u(2))] = length > 0
-    for age in range(length):
-        shot = game.shots[length - age - u(1)]
-        if age >= book.kept_shots:
-            vector[book.earlier_shots + u(shot >> 2)] += 1
-            continue
-        vector[book.shot_ranks + age] = book.height[u(shot >> 2)]
-        if book.classic:
-            vector[book.shot_hands + age] = np.int64(shot & 2) - 1
-            vector[book.shot_aims + age] = np.int64(shot & 1) * 2 - 1
+    if length:
+        vector[shape.ball + u(game.shots[length - u(1)] >> 2)] = 1
+    age = u(0)
+    while age < length:
+        shot = u(game.shots[length - age - u(1)])
+        if age >= shape.kept_shots:
+            vector[shape.earlier_shots + (shot >> u(2))] += 1
+        else:
+            vector[shape.shot_ranks + age] = book.height[shot >> u(2)]
+            if shape.classic:
+                vector[shape.shot_hands + age] = book.side[shot >> u(1) & u(1)]
+                vector[shape.shot_aims + age] = book.side[shot & u(1)]
+        age += u(1)
 
-    if book.refill:
+    if shape.refill:
         for index in range(u(game.discard_size)):
-            vector[book.discards + (game.discards[index] >> 2)] += 1
+            vector[shape.discards + u(game.discards[index] >> 2)] += 1
         for place in range(u(4)):
             last, missed = game.last_cards[own ^ place], game.missed_balls[own ^ place]
             if last:
-                vector[book.last_cards + place] = book.height[last - 1]
+                vector[shape.last_cards + place] = book.height[last - 1]
             if missed:
-                vector[book.missed_balls + place] = book.height[abs(missed) - 1] * np.sign(missed)
+                vector[shape.missed_balls + place] = book.height[abs(missed) - 1] * np.sign(missed)
+
+
+@inlined
+def _allow_hand(game: Record, shape: Record, hand: Any, mask: Array) -> Any:
+    slot, legal = u(2) * u(game.mover) + hand, u(0)
+    last = u(game.sizes[slot]) - u(1)
+    for index in range(MAX_HAND_SIZE):
+        if index < shape.dealt:
+            card = u(game.hands[slot, min(u(index), last)])  # a short hand's last card is simply allowed again
+            left = u(2) * (hand * u(shape.ranks) + (card >> u(2)))
+            mask[left] = mask[left + u(1)] = 1
+            legal |= u(3) << left
     return legal
 
 
+@inlined
+def _allow(game: Record, shape: Record, mask: Array) -> Any:
+    """Fill a cleared mask with the mover's legal actions. Return them again, as bits."""
+    if not shape.classic:
+        legal = u(game.unplayed[game.mover])
+        for action in range(u(shape.actions)):
+            mask[action] = legal >> action & u(1)
+        return legal
+    if game.length:
+        aim = u(game.shots[u(game.length) - u(1)]) & u(1)
+        return _allow_hand(game, shape, aim, mask)
+    return _allow_hand(game, shape, u(0), mask) | _allow_hand(game, shape, u(1), mask)
+
+
+@inlined
+def _look(game: Record, shape: Record, book: Record, scores: Array, seat: Any, vector: Array, mask: Array) -> None:
+    """The observation and mask of either seat, in a finished match too."""
+    _clear(shape, vector, mask)
+    _observe(game, shape, book, scores, seat, vector)
+    if seat == game.mover and not scores[game.score].over:
+        _allow(game, shape, mask)
+    else:
+        vector[shape.to_move] = 0
+
+
+# A batch
+
+
 @compiled
-def start(games: Array, books: Array, scores: Array, set_deals: Array) -> None:
+def seeds_from(seed: np.uint64, seeds: Array) -> None:
+    """Fill in a seed for each game of a batch."""
+    for index in range(len(seeds)):
+        seeds[index] = _random_bits(_random_bits(seed, 0), index)
+
+
+@compiled
+def start(games: Array, shapes: Array, scores: Array, set_deals: Array) -> None:
     for index in range(len(games)):
-        game = games[index]
-        _open_match(game)
-        _deal(game, books[0], set_deals[index])
-        game.mover = scores[game.score].server
-
-
-@compiled
-def seeds_from(seed: np.uint64, count: int) -> Array:
-    """A seed for each game of a batch."""
-    return np.array([_random_bits(_random_bits(seed, 0), index) for index in range(count)])
+        _open_match(games[index], shapes[0], scores, set_deals[index])
 
 
 @compiled
 def first_illegal(legal: Array, actions: Array, moving: Array) -> int:
-    for index in range(len(legal)):
+    """The first moving game whose action is not among its legal bits, or -1."""
+    first = len(legal)
+    for index in range(len(legal)):  # with no early exit, this checks several games at once
         action = u(actions[index])
-        if moving[index] & ((action >= 64) | (legal[index] >> (action & u(63)) & u(1) == 0)):
-            return index
-    return -1
+        allowed = (action < u(64)) & (legal[index] >> (action & u(63)) & u(1) == u(1))
+        first = min(first, index if moving[index] & ~allowed else len(legal))
+    return first if first < len(legal) else -1
 
 
-def _play_one(
-    games: Array, books: Array, scores: Array, set_deals: Array, vector: Array, mask: Array, action: int
-) -> int:
-    """One shot in a batch of one. Return -1 if it is illegal, or else card * 8 + (winner + 1) * 2 + mover."""
-    game, book = games[0], books[0]
-    if not (0 <= action < len(mask) and mask[action]):
-        return -1
-    winner = _play(game, book, u(action))
-    card = game.played[game.length - 1]
-    if winner >= 0:
-        _next_point(game, book, scores, set_deals[0], winner)
-    _observe(game, book, scores, vector, mask)
-    return np.int64(card) * 8 + (winner + 1) * 2 + np.int64(game.mover)  # type: ignore[return-value]
+@compiled
+def look(state: Any, seats: Array, observation: Array, action_mask: Array) -> None:
+    games, shapes, books, scores = state[:4]
+    for index in range(len(games)):
+        _look(games[index], shapes[0], books[0], scores, u(seats[index]), observation[index], action_mask[index])
 
 
-play_one = compiled(_play_one, _nrt=False, nogil=False)
+@inlined
+def _advance_block(first: Any, stop: Any, shape: Record, state: Any, actions: Array, moving: Array, out: Any) -> None:
+    """Play every shot, then sort the games by whether their point ended, so that the branches after come in runs."""
+    games, _, books, scores, set_deals, legal, order = state
+    observation, action_mask, player, rewards, done, point_server, point_winner, point_length = out
+    book, ended, going = books[0], first, stop
+    for index in range(first, stop):
+        _clear(shape, observation[index], action_mask[index])
+        winner = _play(games[index], shape, book, u(actions[index])) if moving[index] else -1
+        point_winner[index] = winner
+        order[ended] = order[going - u(1)] = index
+        ended += u(winner >= 0)
+        going -= u(winner < 0)
 
+    for place in range(first, ended):
+        index = order[place]
+        game, winner = games[index], point_winner[index]
+        seat = winner ^ game.mirrored
+        point_server[index] = scores[game.score].server ^ game.mirrored
+        point_winner[index], point_length[index] = seat, game.length
+        if _next_point(game, shape, scores, set_deals[index], winner):
+            done[index] = True
+            _next_match(game, shape, scores, set_deals[index])
+        if done[index] or book.pays_points:
+            rewards[index, u(seat)], rewards[index, u(1 - seat)] = 1, -1
 
-def _advance(first: int, stop: int, state: Any, actions: Array, moving: Array, result: Any) -> None:
-    games, books, scores, set_deals, legal = state
-    observation, action_mask, player, rewards, done, point_server, point_winner, point_length = result
-    book = books[0]
-    for index in range(u(first), u(stop)):
-        game, vector = games[index], observation[index]
-        winner = _play(game, book, u(actions[index])) if moving[index] else -1
-        rewards[index, 0] = rewards[index, 1] = done[index] = point_length[index] = 0
-        point_server[index] = point_winner[index] = -1
-        if winner >= 0:
-            seat = winner ^ game.mirrored
-            point_server[index] = scores[game.score].server ^ game.mirrored
-            point_winner[index], point_length[index] = seat, game.length
-            done[index] = _next_point(game, book, scores, set_deals[index], winner)
-            if done[index] or book.pays_points:
-                rewards[index, 0], rewards[index, 1] = 1 - 2 * seat, 2 * seat - 1
-        legal[index] = _observe(game, book, scores, vector, action_mask[index])
+    for place in range(first, stop):
+        index = order[place]
+        game = games[index]
+        _observe(game, shape, book, scores, u(game.mover), observation[index])
+        legal[index] = _allow(game, shape, action_mask[index])
         player[index] = game.mover ^ game.mirrored
+
+
+@inlined
+def _advance_blocks(first: Any, stop: Any, shape: Record, state: Any, actions: Array, moving: Array, out: Any) -> None:
+    while first < stop:
+        _advance_block(first, min(first + u(_BLOCK), stop), shape, state, actions, moving, out)
+        first += u(_BLOCK)
+
+
+def _advance(first: int, stop: int, state: Any, actions: Array, moving: Array, out: Any) -> None:
+    """Step games `first` up to `stop`, and fill their rows of `out`."""
+    _, _, _, rewards, done, point_server, _, point_length = out
+    for index in range(u(first), u(stop)):
+        rewards[index, 0] = rewards[index, 1] = done[index] = point_length[index] = 0
+        point_server[index] = -1
+    shape = state[1][0]
+    if shape.checksum == _DEFAULT_SHAPE[0].checksum:  # compiled a second time, with its sizes as constants
+        _advance_blocks(u(first), u(stop), _DEFAULT_SHAPE[0], state, actions, moving, out)
+    else:
+        _advance_blocks(u(first), u(stop), shape, state, actions, moving, out)
 
 
 advance = compiled(_advance, _nrt=False)
 
 
-def _advance_in_parts(parts: int, state: Any, actions: Array, moving: Array, result: Any) -> None:
-    games, books, scores, set_deals, legal = state  # a parallel loop takes arrays, but no tuples of them
-    a, b, c, d, e, f, g, h = result
-    for part in numba.prange(parts):
-        first, stop = len(games) * part // parts, len(games) * (part + 1) // parts
-        advance(first, stop, (games, books, scores, set_deals, legal), actions, moving, (a, b, c, d, e, f, g, h))
+# One match, which stops at its end. `vector` and `mask` are kept as the mover's.
 
 
-advance_in_parts = compiled(_advance_in_parts, parallel=True)
+def _start_one(
+    games: Array, shapes: Array, books: Array, scores: Array, set_deals: Array, vector: Array, mask: Array,
+    seed: int, server: int,
+) -> Any:  # fmt: skip
+    """Return the server."""
+    game = games[0]
+    game.seed, game.first_server, game.set_deals = seed, server, len(set_deals)
+    _open_match(game, shapes[0], scores, set_deals)
+    _look(game, shapes[0], books[0], scores, u(game.mover), vector, mask)
+    return game.mover
+
+
+def _play_one(
+    games: Array, shapes: Array, books: Array, scores: Array, set_deals: Array, vector: Array, mask: Array, action: int
+) -> Any:
+    """Return the card (-1 if the action is illegal), the point's winner or -1, the mover, and if a game has ended."""
+    game, shape, book = games[0], shapes[0], books[0]
+    if not (0 <= action < len(mask) and mask[action]):
+        return -1, -1, -1, False
+    winner = _play(game, shape, book, u(action))
+    card = np.int64(game.played[game.length - 1])
+    if winner >= 0:
+        _next_point(game, shape, scores, set_deals, winner)
+    _look(game, shape, book, scores, u(game.mover), vector, mask)
+    return card, winner, np.int64(game.mover), winner >= 0 and scores[game.score].new_game
+
+
+def _look_one(games: Array, shapes: Array, books: Array, scores: Array, vector: Array, mask: Array, seat: int) -> None:
+    _look(games[0], shapes[0], books[0], scores, u(seat), vector, mask)
+
+
+# Each is over too soon to gain from releasing Python's lock.
+start_one, play_one, look_one = (compiled(one, _nrt=False, nogil=False) for one in (_start_one, _play_one, _look_one))

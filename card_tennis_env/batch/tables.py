@@ -1,47 +1,78 @@
 """The plain game's rules as arrays, so that the kernel looks them up instead of stating them again."""
 
+import hashlib
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..encoding.layout import DIRECTIONS_AHEAD, layout
-from ..encoding.observation import height, score_values
+from ..encoding.observation import SIDE_VALUES, height, score_values
+from ..game.actions import action_count, aim_of, hand_of, rank_index_of
 from ..game.cards import ACE
-from ..game.rules import MAX_RANKS, Direction, Rules
-from ..game.score import Score
+from ..game.rules import MATCH_FORMAT, MAX_HAND_SIZE, MAX_RANKS, Direction, Rules
+from ..game.score import LOVE, Score
 
 DECK = 4 * MAX_RANKS
 SCORE_VALUES = 7
+_MOST_SHOTS = DECK + DIRECTIONS_AHEAD
+_RANK_ROOM, _HAND_ROOM = 16, 8  # powers of two, so that an index is found by a shift
 
 # Where these pieces start in the observation; 0 for those that the rules leave out.
 _PIECES = (
-    *("hands", "ball", "sizes", "to_move", "serving", "directions", "shot_ranks", "shot_hands", "shot_aims"),
+    *(
+        "hands",
+        "opponent_hands",
+        "ball",
+        "sizes",
+        "to_move",
+        "serving",
+        "directions",
+        "shot_ranks",
+        "shot_hands",
+        "shot_aims",
+    ),
     *("earlier_shots", "discards", "last_cards", "missed_balls", "points"),
 )
-RULE_BOOK = np.dtype(
+_RULE_FLAGS = ("classic", "open_hands", "refill")
+# All that sets how far the kernel's loops run, and where they write.
+SHAPE = np.dtype(
     [
-        ("classic", "?"),
-        ("open_hands", "?"),
-        ("refill", "?"),
-        ("pays_points", "?"),
+        ("checksum", "u8"),  # of the other fields
+        *((name, "u4") for name in _RULE_FLAGS),
         ("ranks", "u4"),
         ("dealt", "u4"),  # cards in a full hand or pile
         ("kept_shots", "u4"),
+        ("size", "u4"),  # of the observation
+        ("actions", "u4"),
         *((name, "u4") for name in _PIECES),
-        ("direction", "i1", DECK + DIRECTIONS_AHEAD),  # [shot]
-        ("good", "u1", (3, MAX_RANKS, MAX_RANKS)),  # [direction + 1, ball, rank]
-        ("height", "f4", MAX_RANKS),  # [rank]
+    ],
+    align=True,
+)
+RULE_BOOK = np.dtype(
+    [
+        ("pays_points", "?"),
+        ("shot", "u1", DECK),  # [Classic action]: packed as in GAME
+        ("direction", "i1", _MOST_SHOTS),  # [shot]
+        ("good", "u1", (3, _RANK_ROOM, _RANK_ROOM)),  # [direction + 1, ball, rank index]
+        # The rest are values for the observation.
+        ("direction_value", "f4", _MOST_SHOTS),  # [shot]
+        ("height", "f4", MAX_RANKS),  # [rank index]
+        ("side", "f4", 2),  # [hand or aim]
         ("share", "f4", DECK // 2 + 1),  # [cards left]
+        ("held", "f4", (MAX_HAND_SIZE + 1, _HAND_ROOM)),  # [cards left, place]: 1 if that place holds a card
     ],
     align=True,
 )
 SCORE = np.dtype(
     [
-        ("after", "i4", 2),  # [winner]: the row of the next score, or -1 when the match is won
+        ("after", "u4", 2),  # [winner]: the row of the next score
         ("server", "u1"),
-        ("values", "f4", (2, SCORE_VALUES)),  # [seat]: the end of the observation
+        ("over", "?"),  # the match is won
+        ("new_game", "?"),  # the last point ended a game, or the match
+        ("serving", "f4", 2),  # [seat]: 1 for the server
+        ("values", "f4", (2, SCORE_VALUES)),  # [seat]: the observation's SCORE_PIECES
     ],
     align=True,
 )
@@ -56,7 +87,7 @@ class ScoreGraph(NamedTuple):
 
 @cache
 def good_replies(rules: Rules) -> NDArray[np.bool_]:
-    """Whether a reply is good, by [direction + 1, ball, rank], with 0 the lowest rank in the deck."""
+    """Whether a reply is good, by [direction + 1, ball, reply], both as rank indices."""
     ranks = range(rules.lowest, ACE + 1)
     return np.array([[[rules.beats(rank, ball, way) for rank in ranks] for ball in ranks] for way in Direction])
 
@@ -78,30 +109,63 @@ def score_graph(rules: Rules) -> ScoreGraph:
     return ScoreGraph(scores, [[number(score.after(0)), number(score.after(1))] for score in scores])
 
 
-@cache
 def score_table(rules: Rules) -> NDArray[np.void]:
-    scores, after = score_graph(rules)
-    table = np.zeros(len(scores), SCORE)
-    table["after"] = after
-    table["server"] = [score.server for score in scores]
-    table["values"] = [[score_values(score, seat) for seat in (0, 1)] for score in scores]
+    """The scores of `score_graph`, in its order, which saved states rely on. Then those that end the match."""
+    return _score_table(Rules(**{name: getattr(rules, name) for name in MATCH_FORMAT}))
+
+
+@cache
+def _score_table(match_format: Rules) -> NDArray[np.void]:
+    graph = score_graph(match_format)
+    rows, after = list(graph.scores), np.array(graph.after)
+    for row, winner in np.argwhere(after < 0).tolist():
+        after[row, winner] = len(rows)
+        rows.append(rows[row].after(winner))
+    table = np.zeros(len(rows), SCORE)
+    table["after"][: len(after)] = after
+    table["server"] = [score.server for score in rows]
+    table["over"] = [score.winner is not None for score in rows]
+    table["new_game"] = [score.points == LOVE or score.winner is not None for score in rows]
+    table["serving"] = np.eye(2)[table["server"]]
+    table["values"] = [[score_values(score, seat) for seat in (0, 1)] for score in rows]
     return table
+
+
+def cards_dealt(rules: Rules) -> int:
+    """To each hand, or to each pile."""
+    return rules.hand_size if rules.classic else len(rules.deck) // 2
+
+
+def packed_shot(rank_index: Any, hand: Any, aim: Any) -> Any:
+    """A shot, or an array of them, as a GAME record keeps it."""
+    return rank_index * 4 + hand * 2 + aim
+
+
+@cache
+def shape_of(rules: Rules) -> NDArray[np.void]:
+    """One SHAPE record, in an array of its own."""
+    plan, shape = layout(rules), np.zeros(1, SHAPE)
+    for name in (*_RULE_FLAGS, "ranks"):
+        shape[name] = getattr(rules, name)
+    for name in _PIECES:
+        shape[name] = plan.start.get(name, 0)
+    shape["dealt"], shape["kept_shots"] = cards_dealt(rules), plan.pieces["shot_ranks"].shape
+    shape["size"], shape["actions"] = plan.size, action_count(rules)
+    shape["checksum"] = int.from_bytes(hashlib.blake2b(shape.tobytes(), digest_size=8).digest())
+    return shape
 
 
 @cache
 def rule_book(rules: Rules, pays_points: bool) -> NDArray[np.void]:
     """One RULE_BOOK record, in an array of its own."""
-    plan, ranks = layout(rules), rules.ranks
-    dealt = rules.hand_size if rules.classic else 2 * ranks
+    ranks, dealt, actions = rules.ranks, cards_dealt(rules), np.arange(action_count(rules))
     book = np.zeros(1, RULE_BOOK)
-    for name in ("classic", "open_hands", "refill", "ranks"):
-        book[name] = getattr(rules, name)
-    for name in _PIECES:
-        book[name] = plan.start.get(name, 0)
-    book["pays_points"], book["dealt"] = pays_points, dealt
-    book["kept_shots"] = plan.pieces["shot_ranks"].shape
-    book["direction"] = [rules.direction(shot) for shot in range(DECK + DIRECTIONS_AHEAD)]
+    book["pays_points"] = pays_points
+    book["shot"][0, actions] = packed_shot(rank_index_of(rules, actions), hand_of(rules, actions), aim_of(actions))
+    book["direction"] = book["direction_value"] = [rules.direction(shot) for shot in range(_MOST_SHOTS)]
     book["good"][0, :, :ranks, :ranks] = good_replies(rules)
     book["height"][0, :ranks] = [height(rules, rank) for rank in range(rules.lowest, ACE + 1)]
+    book["side"] = SIDE_VALUES
     book["share"][0, : dealt + 1] = np.arange(dealt + 1) / dealt
+    book["held"] = np.arange(_HAND_ROOM) < np.arange(MAX_HAND_SIZE + 1)[:, None]
     return book

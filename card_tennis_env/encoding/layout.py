@@ -30,7 +30,7 @@ def _pieces(rules: Rules) -> list[Piece]:
     sizes = (2, 2) if classic else (2,)
     pieces = [
         (classic, Piece("hands", (2, ranks), 0, 4, "own cards, counted by [hand, rank]")),
-        (rules.open_hands, Piece("opponent_hands", (2, ranks), 0, 4, "the opponent's cards, likewise")),
+        (rules.open_hands, _opponent_hands(ranks)),
         (True, Piece("ball", (ranks,), 0, 1, "1 at the ball's rank; all 0 before the serve")),
         (True, Piece("sizes", sizes, 0, 1, "cards left by [player, hand], as a share of those dealt")),
         (True, Piece("to_move", (1,), 0, 1, "1 if this seat plays next")),
@@ -51,11 +51,26 @@ def _pieces(rules: Rules) -> list[Piece]:
     return [piece for present, piece in pieces if present]
 
 
-class Layout:
-    """Where each piece lies in the observation vector. Get one from `layout(rules)`."""
+def _hidden_pieces(rules: Rules) -> list[Piece]:
+    """What the central state adds to a seat's observation."""
+    ranks = rules.ranks
+    pieces = [
+        (rules.classic and not rules.open_hands, _opponent_hands(ranks)),
+        (rules.classic, Piece("stock", (ranks,), 0, 4, "the cards not yet drawn, counted by rank")),
+        (not rules.classic, Piece("piles", (2, 2 * ranks), 0, 1, "heights by [player, position]; 0 once played")),
+    ]
+    return [piece for present, piece in pieces if present]
 
-    def __init__(self, rules: Rules) -> None:
-        self.pieces = {piece.name: piece for piece in _pieces(rules)}
+
+def _opponent_hands(ranks: int) -> Piece:
+    return Piece("opponent_hands", (2, ranks), 0, 4, "the opponent's cards, likewise")
+
+
+class Layout:
+    """Where each piece lies in a vector. Get one from `layout(rules)` or `state_layout(rules)`."""
+
+    def __init__(self, pieces: list[Piece]) -> None:
+        self.pieces = {piece.name: piece for piece in pieces}
         lengths = [prod(piece.shape) for piece in self.pieces.values()]
         self.start = {name: sum(lengths[:index]) for index, name in enumerate(self.pieces)}
         self.size = sum(lengths)
@@ -63,6 +78,7 @@ class Layout:
         self.high = np.repeat([piece.high for piece in self.pieces.values()], lengths).astype(np.float32)
         self.score_columns = self.columns(*SCORE_PIECES)
         self.card_columns = self.columns(*(name for name in self.pieces if name not in SCORE_PIECES))
+        self.low.flags.writeable = self.high.flags.writeable = False  # every caller gets the same ones
 
     def __contains__(self, name: str) -> bool:
         return name in self.pieces
@@ -87,4 +103,10 @@ class Layout:
 
 @cache
 def layout(rules: Rules) -> Layout:
-    return Layout(rules)
+    return Layout(_pieces(rules))
+
+
+@cache
+def state_layout(rules: Rules) -> Layout:
+    """The central state: a seat's observation, and then the cards that are hidden from it."""
+    return Layout(_pieces(rules) + _hidden_pieces(rules))

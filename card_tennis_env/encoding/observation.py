@@ -6,12 +6,17 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game.actions import action_count, encode_action
+from ..game.actions import action_count, action_of
+from ..game.cards import SIDES
 from ..game.errors import CardTennisError
 from ..game.rules import Rules
 from ..game.score import Score
 from ..game.view import View
 from .layout import DIRECTIONS_AHEAD, SCORE_SCALE, layout
+
+Vector = NDArray[np.float32]
+Starts = dict[str, int]  # where each piece begins
+SIDE_VALUES = (-1, 1)  # left and right, which leaves 0 for no shot
 
 
 class Observation(TypedDict):
@@ -36,51 +41,65 @@ def score_values(score: Score, seat: int) -> tuple[float, ...]:
     """The values of the layout's SCORE_PIECES."""
     folded = score.folded()
     counts = [pair[player] for pair in (folded.points, folded.games, folded.sets) for player in (seat, 1 - seat)]
-    return (*(count / SCORE_SCALE for count in counts), score.tiebreak)
+    return (*(count / SCORE_SCALE for count in counts), 1.0 if score.tiebreak else 0.0)
 
 
-def _vector(view: View, seat: int) -> NDArray[np.float32]:
-    rules, shots = view.rules, view.shots
-    plan, lowest = layout(rules), rules.lowest
-    at = plan.start
+def _vector(view: View, seat: int) -> Vector:
+    plan = layout(view.rules)
     vector = np.zeros(plan.size, np.float32)
-
-    for place, player in enumerate((seat, 1 - seat)):
-        if not rules.classic:
-            vector[at["sizes"] + place] = len(view.piles[player]) / (2 * rules.ranks)
-            continue
-        for side, hand in enumerate(view.hands[player]):
-            slot = 2 * place + side
-            vector[at["sizes"] + slot] = len(hand) / rules.hand_size
-            for card in hand:
-                if card:  # opponent_hands follows hands, and has cards to show only when it exists
-                    vector[at["hands"] + slot * rules.ranks + card.rank - lowest] += 1
-            if rules.refill and (last := view.last_cards[player][side]):
-                vector[at["last_cards"] + slot] = height(rules, last.card.rank)
-                if last.missed:
-                    vector[at["missed_balls"] + slot] = height(rules, last.missed.rank) * last.direction
-
-    vector[at["to_move"]] = view.mover == seat
-    vector[at["serving"]] = view.score.server == seat
-    for ahead in range(DIRECTIONS_AHEAD):
-        vector[at["directions"] + ahead] = rules.direction(len(shots) + ahead)
-
-    if shots:
-        vector[at["ball"] + shots[-1].card.rank - lowest] = 1
+    at = plan.start
+    _write_holdings(vector, at, view, seat)
     (kept,) = plan.pieces["shot_ranks"].shape
-    for age, (card, source, aim) in enumerate(reversed(shots)):
-        if age >= kept:
-            vector[at["earlier_shots"] + card.rank - lowest] += 1
-            continue
-        vector[at["shot_ranks"] + age] = height(rules, card.rank)
-        if source is not None and aim is not None:
-            vector[at["shot_hands"] + age] = 2 * source - 1
-            vector[at["shot_aims"] + age] = 2 * aim - 1
-    for card in view.discards:
-        vector[at["discards"] + card.rank - lowest] += 1
-
+    _write_rally(vector, at, view, kept)
+    if "last_cards" in plan:
+        _write_earlier_points(vector, at, view, seat)
+    if view.mover == seat:
+        vector[at["to_move"]] = 1
+    if view.score.server == seat:
+        vector[at["serving"]] = 1
     vector[plan.score_columns] = score_values(view.score, seat)
     return vector
+
+
+def _write_holdings(vector: Vector, at: Starts, view: View, seat: int) -> None:
+    rules = view.rules
+    if not rules.classic:
+        for place, player in enumerate((seat, 1 - seat)):
+            vector[at["sizes"] + place] = len(view.piles[player]) / (len(rules.deck) // 2)
+        return
+    for place, hand in enumerate((*view.hands[seat], *view.hands[1 - seat])):
+        vector[at["sizes"] + place] = len(hand) / rules.hand_size
+        for card in hand:
+            if card:  # opponent_hands follows hands, and has cards to show only when it exists
+                vector[at["hands"] + place * rules.ranks + card.rank - rules.lowest] += 1
+
+
+def _write_rally(vector: Vector, at: Starts, view: View, kept: int) -> None:
+    rules, shots = view.rules, view.shots
+    for ahead in range(DIRECTIONS_AHEAD):
+        vector[at["directions"] + ahead] = int(rules.direction(len(shots) + ahead))  # NumPy is slow to read an enum
+    if view.ball:
+        vector[at["ball"] + view.ball.rank - rules.lowest] = 1
+    for age, (card, hand, aim) in enumerate(reversed(shots)):
+        if age >= kept:
+            vector[at["earlier_shots"] + card.rank - rules.lowest] += 1
+            continue
+        vector[at["shot_ranks"] + age] = height(rules, card.rank)
+        if hand is not None and aim is not None:
+            vector[at["shot_hands"] + age] = SIDE_VALUES[hand]
+            vector[at["shot_aims"] + age] = SIDE_VALUES[aim]
+
+
+def _write_earlier_points(vector: Vector, at: Starts, view: View, seat: int) -> None:
+    rules = view.rules
+    for card in view.discards:
+        vector[at["discards"] + card.rank - rules.lowest] += 1
+    for place, last in enumerate((*view.last_cards[seat], *view.last_cards[1 - seat])):
+        if last is None:
+            continue
+        vector[at["last_cards"] + place] = height(rules, last.card.rank)
+        if last.missed:
+            vector[at["missed_balls"] + place] = height(rules, last.missed.rank) * last.direction
 
 
 def _mask(view: View, seat: int) -> NDArray[np.int8]:
@@ -92,6 +111,6 @@ def _mask(view: View, seat: int) -> NDArray[np.int8]:
         return mask
     for side in view.playable:
         for card in filter(None, view.hands[seat][side]):
-            left = encode_action(view.rules, side, card.rank, 0)
-            mask[left] = mask[left + 1] = 1
+            for aim in SIDES:
+                mask[action_of(view.rules, side, card.rank - view.rules.lowest, aim)] = 1
     return mask

@@ -5,7 +5,7 @@ from gymnasium import spaces
 
 from ..game.actions import action_count
 from ..game.rules import Rules
-from .layout import layout
+from .layout import layout, state_layout
 
 
 def action_space(rules: Rules) -> spaces.Space[np.int64]:
@@ -14,6 +14,10 @@ def action_space(rules: Rules) -> spaces.Space[np.int64]:
 
 def vector_space(rules: Rules) -> spaces.Box:
     return spaces.Box(layout(rules).low, layout(rules).high, dtype=np.float32)
+
+
+def state_space(rules: Rules) -> spaces.Box:
+    return spaces.Box(state_layout(rules).low, state_layout(rules).high, dtype=np.float32)
 
 
 def observation_space(rules: Rules) -> spaces.Dict:

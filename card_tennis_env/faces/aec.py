@@ -1,5 +1,6 @@
 """The PettingZoo environment."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,17 +11,20 @@ from pettingzoo import AECEnv
 from ..batch.compiled_match import CompiledMatch
 from ..batch.env import REWARDS
 from ..encoding.observation import Observation
-from ..encoding.spaces import action_space, observation_space
-from ..game.chance import NEXT_MATCH, random_bits
+from ..encoding.spaces import action_space, observation_space, state_space
+from ..game.chance import NEXT_MATCH, checked_seed, random_bits
 from ..game.errors import one_of, whole_number
 from ..game.rules import Rules
-from ..game.score import Score
 from ..game.view import View
 from ..render.text import describe
+from .options import PLAYERS, reset_options, seat_of
 
-PLAYERS = ("player_0", "player_1")
-_SEATS = {"player_0": 0, "player_1": 1, "spectator": None}
+_SEATS = {"player_0": 0, "player_1": 1}
+_VIEWERS = {**_SEATS, "spectator": None}
+# Copying a dict is several times quicker than building it.
 _NO_REWARDS = dict.fromkeys(PLAYERS, 0.0)
+_PAID_TO = ({"player_0": 1.0, "player_1": -1.0}, {"player_0": -1.0, "player_1": 1.0})
+_NEITHER, _BOTH = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, True)
 
 
 class CardTennisEnv(AECEnv):  # type: ignore[misc]
@@ -51,19 +55,26 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
         modes = self.metadata["render_modes"]
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, modes)
-        self._viewer = one_of("render_view", render_view, _SEATS)
+        self._viewer = one_of("render_view", render_view, _VIEWERS)
         self._pays_points = one_of("reward", reward, REWARDS) == "point"
-        self._full_info = one_of("info", info, ("full", "flat")) == "full"
+        info = one_of("info", info, ("full", "flat", "numeric"))
+        self._full_info = info == "full"
+        self.players_in_info = (0, 1) if info == "numeric" else PLAYERS
         self._match: CompiledMatch | None = None
         self.agents: list[str] = []
 
         self.possible_agents = list(PLAYERS)
         self.action_spaces = {agent: action_space(self.rules) for agent in PLAYERS}
         self.observation_spaces = {agent: observation_space(self.rules) for agent in PLAYERS}
+        self.state_space = state_space(self.rules)
 
     def view(self, agent: str) -> View:
         """The plain game as that agent, or "spectator", sees it."""
-        return self._started().view(_SEATS[one_of("agent", agent, _SEATS)])
+        return self._started().view(_VIEWERS[one_of("agent", agent, _VIEWERS)])
+
+    def state(self) -> NDArray[np.float32]:
+        """All the cards, for a central critic: what player_0 observes, and then what is hidden from it."""
+        return self._started().central_state()
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -72,37 +83,33 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        options = options or {}
-        if seed is None and self._match:
-            seed = random_bits(self._match.seed, NEXT_MATCH)
-        server = options.get("server")
-        if server is not None:
-            server = PLAYERS.index(one_of("server", server, PLAYERS))
-        self._match = CompiledMatch(self.rules, seed, server, options.get("decks", ()))
+        server, decks = reset_options(options, self.rules)
+        match = self._match
+        seed = random_bits(match.seed, NEXT_MATCH) if seed is None and match else checked_seed(seed)
+        match = match or CompiledMatch(self.rules)
+        match.start(seed, server, decks)
 
-        self._shots = 0
+        self._match, self._shots = match, 0
         self.agents = list(PLAYERS)
-        self.agent_selection = PLAYERS[self._match.score.server]
-        self.rewards = dict.fromkeys(PLAYERS, 0.0)
-        self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)
-        self.terminations = dict.fromkeys(PLAYERS, False)
-        self.truncations = dict.fromkeys(PLAYERS, False)
-        self.infos = self._infos(self._match.score, self._match.score.server, None)
+        self.agent_selection = PLAYERS[match.mover]
+        self.rewards, self._cumulative_rewards = _NO_REWARDS.copy(), _NO_REWARDS.copy()
+        self.terminations, self.truncations = _NEITHER.copy(), _NEITHER.copy()
+        self._begin_point(match, last_point=None)
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> Observation:
-        return (self._match or self._started()).observe(PLAYERS.index(agent))
+        seat = _SEATS[agent] if agent in _SEATS else seat_of("agent", agent)
+        return (self._match or self._started()).observe(seat)
 
-    def agent_iter(self, max_iter: int = 2**63) -> Any:
+    def agent_iter(self, max_iter: int = 2**63) -> "_Turns":
         self._started()
-        return super().agent_iter(max_iter)
+        return _Turns(self, max_iter)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         match, agent = self._match or self._started(), self.agent_selection
-        seen = match.observe(PLAYERS.index(agent)) if observe else None
         return (
-            seen,
+            match.observe(_SEATS[agent]) if observe else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -119,24 +126,14 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
             return
 
         winner = match.play(action)
-        self._shots += 1
         self._cumulative_rewards[agent] = 0.0
         self.rewards = _NO_REWARDS.copy()
+        self.agent_selection = PLAYERS[match.mover]
         if winner >= 0:
-            reason = "no_card" if PLAYERS[winner] == agent else "miss"
-            point = {"server": PLAYERS[self._server], "winner": PLAYERS[winner], "reason": reason, "cards": match.cards}
-            self.infos = self._infos(match.score, match.score.server if match.mover is None else match.mover, point)
-            if self._pays_points or match.mover is None:
-                self.rewards[PLAYERS[winner]], self.rewards[PLAYERS[1 - winner]] = 1.0, -1.0
-                self._accumulate_rewards()
-
-        if match.mover is None:
-            self.terminations = dict.fromkeys(PLAYERS, True)
-            self.agent_selection = PLAYERS[1 - PLAYERS.index(agent)]
-        else:
-            self.agent_selection = PLAYERS[match.mover]
-            if self.max_cycles and self._shots >= 2 * self.max_cycles:
-                self.truncations = dict.fromkeys(PLAYERS, True)
+            self._end_point(match, winner, hitter=_SEATS[agent])
+        self._shots += 1
+        if self.max_cycles and self._shots >= 2 * self.max_cycles and not self.terminations[agent]:
+            self.truncations = _BOTH.copy()
         if self.render_mode == "human":
             self.render()
 
@@ -162,15 +159,45 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
             raise RuntimeError("There is no match yet. Call reset() first.")
         return self._match
 
-    def _infos(self, score: Score, server: int, last_point: dict[str, Any] | None) -> dict[str, dict[str, Any]]:
-        self._server = server
+    def _end_point(self, match: CompiledMatch, winner: int, hitter: int) -> None:
+        over = match.standing.winner is not None
+        if over or self._pays_points:
+            self.rewards = _PAID_TO[winner].copy()
+            self._accumulate_rewards()
+        if over:
+            self.terminations = _BOTH.copy()
+            self.agent_selection = PLAYERS[1 - hitter]
+        point = {
+            "server": PLAYERS[self._server],
+            "winner": PLAYERS[winner],
+            "reason": "no_card" if winner == hitter else "miss",
+            "cards": match.last_rally,
+        }
+        self._begin_point(match, last_point=point)
+
+    def _begin_point(self, match: CompiledMatch, last_point: dict[str, Any] | None) -> None:
+        self._server, standing = match.mover, match.standing
         info: dict[str, Any] = {
-            "points": score.points,
-            "sets": score.sets,
-            "server": PLAYERS[server],
-            "points_played": self._started().points,
+            "points": match.points,
+            "sets": standing.sets,
+            "server": self.players_in_info[match.mover],
+            "points_played": match.points_played,
         }
         if self._full_info:  # these change their shape, which libraries that keep infos in arrays cannot take
-            winner = None if score.winner is None else PLAYERS[score.winner]
-            info |= {"games": score.games_by_set, "winner": winner, "last_point": last_point}
-        return {PLAYERS[0]: info, PLAYERS[1]: info.copy()}
+            info["games"] = standing.games_by_set
+            info["winner"] = None if standing.winner is None else PLAYERS[standing.winner]
+            info["last_point"] = last_point
+        self.infos = {"player_0": info, "player_1": info.copy()}
+
+
+class _Turns:
+    """PettingZoo's own iterable, as a generator, which takes a third of the time for each turn."""
+
+    def __init__(self, env: CardTennisEnv, most: int) -> None:
+        self._env, self._most = env, most
+
+    def __iter__(self) -> Iterator[str]:
+        env, left = self._env, self._most
+        while env.agents and left > 0:
+            left -= 1
+            yield env.agent_selection

@@ -1,23 +1,24 @@
 """The Gymnasium environment: one seat, against any agent."""
 
 import warnings
+from copy import copy, deepcopy
 from typing import Any
+from weakref import WeakValueDictionary
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agent import Agent, ask, checked_agent, reseed
-from ..game.errors import IllegalAction, one_of
-from .aec import PLAYERS, CardTennisEnv
+from ..agent import Agent, ask, checked_agent, may_remember, name_of, reseed
+from ..batch_agent import can_be_copied
+from ..game.actions import action_count
+from ..game.errors import IllegalAction
+from .aec import CardTennisEnv
+from .masked_spaces import MaskedDiscrete
+from .options import PLAYERS, IllegalActionRule, seat_of
 
 Vector = NDArray[np.float32]
-ILLEGAL_ACTION_RULES = ("forfeit", "raise")
-
-
-def warn_of_forfeit(cause: str) -> None:
-    advice = 'Choose from action_masks(), or pass on_illegal="raise".'
-    warnings.warn(f"An illegal action forfeits the match. {cause} {advice}", stacklevel=3)
+_SEATED: WeakValueDictionary[int, "SingleSeatEnv"] = WeakValueDictionary()  # by an agent's id: the env it plays in
 
 
 class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
@@ -28,22 +29,22 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
     def __init__(
         self, *, opponent: Agent | None = None, seat: str = "player_0", on_illegal: str = "forfeit", **options: Any
     ) -> None:
-        self._seat = one_of("seat", seat, PLAYERS)
-        self._forfeits = one_of("on_illegal", on_illegal, ILLEGAL_ACTION_RULES) == "forfeit"
+        own_seat = seat_of("seat", seat)
+        self._seat, self._other_seat = PLAYERS[own_seat], PLAYERS[1 - own_seat]
+        self._on_illegal = IllegalActionRule(on_illegal)
         self._aec = CardTennisEnv(**{"render_view": self._seat, **options})
-        self._warned, self._playing = False, False
+        self._playing, self._opponent_is_seeded = False, False
         self.rules = self._aec.rules
-        self._opponent = None if opponent is None else checked_agent(opponent, self.rules)
-        self.render_mode = self._aec.render_mode
+        self._opponent = None if opponent is None else self._seated(checked_agent(opponent, self.rules))
+        self.metadata, self.render_mode = deepcopy(self.metadata), self._aec.render_mode
         self.observation_space = self._aec.observation_space(self._seat)["observation"]
-        self.action_space = self._aec.action_space(self._seat)
+        self.action_space = MaskedDiscrete(action_count(self.rules))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
         super().reset(seed=seed)
         self._aec.reset(seed, options)
-        if seed is not None:
-            reseed(self._opponent, seed)
-        self._playing = True
+        if self._opponent is not None:
+            self._reset_opponent(self._opponent, seed)
         self._let_opponent_play()  # at most a serve, so nothing is won or lost yet
         return self._observe()
 
@@ -54,45 +55,73 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
         try:
             aec.step(action)
         except IllegalAction as error:
-            if not self._forfeits:
+            if not self._on_illegal.forfeits:
                 raise
             return self._forfeit(error)
         reward = aec.rewards[seat] + self._let_opponent_play()
-        self._playing = not self._over()
         vector, info = self._observe()
         return vector, reward, aec.terminations[seat], aec.truncations[seat], info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions, under the name that MaskablePPO looks for."""
-        return self._aec.observe(self._seat)["action_mask"].astype(bool)
+        return self._aec.observe(self._seat)["action_mask"].view(bool)
 
     def render(self) -> Any:
         return self._aec.render()
 
-    def _over(self) -> bool:
-        return self._aec.terminations[self._seat] or self._aec.truncations[self._seat]
+    def close(self) -> None:
+        if _SEATED.get(id(self._opponent)) is self:
+            del _SEATED[id(self._opponent)]
+
+    def _seated(self, agent: Agent) -> Agent:
+        """The agent itself, or a copy if it plays in another env already. A vector env hands one agent to all."""
+        if _SEATED.setdefault(id(agent), self) is self:
+            return agent
+        if not may_remember(agent):
+            return copy(agent)  # which shares any network, and gets a generator of its own at the first reset
+        if can_be_copied(agent):
+            return deepcopy(agent)
+        advice = "If it remembers anything, make one for each."
+        warnings.warn(f"{name_of(agent)} cannot be copied, so several environments share it. {advice}", stacklevel=3)
+        return agent
+
+    def _reset_opponent(self, opponent: Agent, seed: int | None) -> None:
+        """One with no memory needs only seeding, and then draws on from match to match."""
+        if seed is not None:
+            reseed(opponent, seed)
+        elif may_remember(opponent) or not self._opponent_is_seeded:
+            reseed(opponent, int(self.np_random.integers(2**31)))
+        self._opponent_is_seeded = True
 
     def _let_opponent_play(self) -> float:
-        aec, reward = self._aec, 0.0
-        while aec.agent_selection != self._seat and not self._over():
-            observation = aec.observe(aec.agent_selection)
+        aec, seat, reward = self._aec, self._seat, 0.0
+        self._playing = False  # and so it stays if the opponent fails, or we would play its turn
+        while not (aec.terminations[seat] or aec.truncations[seat]):
+            if aec.agent_selection == seat:
+                self._playing = True
+                break
+            observation = aec.observe(self._other_seat)
             if self._opponent is None:
-                aec.step(self.np_random.choice(np.flatnonzero(observation["action_mask"])))
+                (legal,) = observation["action_mask"].nonzero()
+                aec.step(legal[self.np_random.integers(len(legal))])
             else:
                 aec.step(ask(self._opponent, self.rules, observation))
-            reward += aec.rewards[self._seat]
+            reward += aec.rewards[seat]
         return reward
 
     def _observe(self) -> tuple[Vector, dict[str, Any]]:
         observation = self._aec.observe(self._seat)
-        # Gymnasium's vector wrappers stack infos by key, and a None does not stack with a dict.
-        info = {name: value for name, value in self._aec.infos[self._seat].items() if value is not None}
-        return observation["observation"], {**info, "action_mask": observation["action_mask"]}
+        info = self._aec.infos[self._seat].copy()
+        for name in ("winner", "last_point"):  # vector wrappers stack infos by key, and None stacks with nothing
+            if info.get(name) is None:
+                info.pop(name, None)
+        info["action_mask"] = observation["action_mask"]
+        return observation["observation"], info
 
     def _forfeit(self, error: IllegalAction) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
-        if not self._warned:
-            warn_of_forfeit(str(error))
-        self._warned, self._playing = True, False
+        self._on_illegal.warn_once(str(error))
+        self._playing = False
         vector, info = self._observe()
-        winner = PLAYERS[1 - PLAYERS.index(self._seat)]
-        return vector, -1.0, True, False, {**info, "winner": winner, "illegal_action": str(error)}
+        winner = self._aec.players_in_info[PLAYERS.index(self._other_seat)]
+        cause = str(error) if isinstance(winner, str) else True  # info="numeric" holds no words
+        return vector, -1.0, True, False, {**info, "winner": winner, "illegal_action": cause}

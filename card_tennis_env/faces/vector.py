@@ -1,27 +1,35 @@
 """Gymnasium's vector environment, on the batch engine."""
 
-from typing import Any, ClassVar
+from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from ..agent import Agent, Floats, checked_agent, reseed
-from ..batch.env import BatchEnv, BatchStep
-from ..batch.seat import let_opponent_play
-from ..encoding.spaces import action_space, vector_space
+from ..agent import Agent, Floats, Masks
+from ..batch.engine import Flags
+from ..encoding.spaces import vector_space
+from ..game.actions import action_count
+from ..game.chance import checked_seed
 from ..game.errors import CardTennisError, one_of
-from .aec import PLAYERS
-from .single import ILLEGAL_ACTION_RULES, warn_of_forfeit
+from .masked_spaces import MaskedDiscrete
+from .one_seat import OneSeat, Outcome, Seed
+from .options import NO_OPTIONS, PLAYERS, reset_options
 
-Flags = NDArray[np.bool_]
+Info = dict[str, Any]
+_INSTEAD = 'Add vectorization_mode="sync" for that.'
+_MODES = {mode.name.lower(): mode for mode in AutoresetMode}
+_SHARED = ("rules", "opponent", "render_mode", "metadata", "spec")  # attributes that are the same for every game
 
 
 class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
-    """What `gymnasium.make_vec("CardTennis-v0", n)` returns. Other keywords go to `BatchEnv`."""
+    """What `gymnasium.make_vec("CardTennis-v0", n)` returns. Other keywords go to `BatchEnv`.
 
-    metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}  # type: ignore[misc]
+    The engine restarts a match as it ends. In the other autoreset modes that game rests, and shows the end of the old
+    match, until the next step or a reset.
+    """
 
     def __init__(
         self,
@@ -30,64 +38,134 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
         opponent: Agent | None = None,
         seat: str = "player_0",
         on_illegal: str = "forfeit",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         **options: Any,
     ) -> None:
-        for name in {"render_mode", "render_view", "max_cycles"} & options.keys():
-            if options.pop(name) is not None:
-                raise CardTennisError(f'The batch engine has no {name}. Add vectorization_mode="sync" for that.')
-        self.batch = BatchEnv(num_envs, None, **options)
-        self.opponent = None if opponent is None else checked_agent(opponent, self.batch.rules)
-        self._seat = PLAYERS.index(one_of("seat", seat, PLAYERS))
-        self._forfeits = one_of("on_illegal", on_illegal, ILLEGAL_ACTION_RULES) == "forfeit"
-        self._warned = False
-        self._last: BatchStep | None = None
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
+        self._games = OneSeat(num_envs, opponent, seat, on_illegal, _INSTEAD, options)
+        self.batch = self._games.batch
         self.num_envs, self.rules = self.batch.num_envs, self.batch.rules
-        self.single_observation_space, self.single_action_space = (vector_space(self.rules), action_space(self.rules))
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.single_observation_space = vector_space(self.rules)
+        self.single_action_space = MaskedDiscrete(action_count(self.rules))
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._resting = np.zeros(self.num_envs, bool)
+        self._ended: Outcome | None = None  # the step that put them to rest
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
-        for name in {"decks", "server", "reset_mask"} & (options or {}).keys():
-            raise CardTennisError(f'This reset takes no {name}. Add vectorization_mode="sync" for that.')
-        super().reset(seed=seed)
-        if seed is not None:
-            reseed(self.opponent, seed)
-        return self._own_turn(self.batch.reset(seed)).observation, self._info()
+    @property
+    def opponent(self) -> Agent | None:
+        return self._games.opponent
 
-    def step(self, actions: NDArray[np.int64]) -> tuple[Floats, Floats, Flags, Flags, dict[str, Any]]:
-        actions, masks = np.asarray(actions), self.action_masks()
-        forfeited = np.zeros(self.num_envs, bool)
-        if self._forfeits and actions.shape == (self.num_envs,):
-            forfeited = ~(masks & (np.arange(masks.shape[1]) == actions[:, None])).any(axis=1)
-        before = self._playing().observation
-        if forfeited.any():
-            if not self._warned:
-                warn_of_forfeit(f"Game {forfeited.argmax()} was given action {actions[forfeited.argmax()]}.")
-            self._warned = True
-            self.batch._abandon(forfeited)
-        step = self._own_turn(self.batch.step(actions, where=~forfeited))
-        done, info = step.done | forfeited, self._info()
-        if forfeited.any():
-            info |= {"illegal_action": forfeited, "_illegal_action": forfeited}
-        if done.any():
-            final = np.full(self.num_envs, None, object)
-            for game in np.flatnonzero(done):  # the engine keeps no picture of a finished match
-                final[game] = before[game]
-            info |= {"final_obs": final, "_final_obs": done, "final_info": {}, "_final_info": done}
-        rewards = np.where(forfeited, -1, step.rewards[:, self._seat])
-        return step.observation, rewards, done, np.zeros_like(done), info
+    @opponent.setter
+    def opponent(self, agent: Agent | None) -> None:
+        self._games.opponent = agent
+
+    def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Floats, Info]:
+        """`seed` may be a list, and `options` may hold a `reset_mask`, as in Gymnasium's own vector environments."""
+        options = dict(options or {})
+        flags = options.pop("reset_mask", None)
+        where = None if flags is None else self.batch.checked_flags("reset_mask", flags)
+        each = reset_options(options, self.rules)
+        seed = self._reseeded(seed)
+        restarting = where
+        if where is not None and seed is None and each == NO_OPTIONS:
+            restarting = where & ~self._resting  # the others have a new match waiting
+        self._games.reset(self.np_random, seed, () if each == NO_OPTIONS else [each] * self.num_envs, restarting)
+        self._resting[slice(None) if where is None else where] = False
+        return self._observations(), self._info()
+
+    def step(self, actions: NDArray[np.int64]) -> tuple[Floats, Floats, Flags, Flags, Info]:
+        if self.autoreset_mode == AutoresetMode.DISABLED and self._resting.any():
+            advice = 'Call reset(options={"reset_mask": terminations}) first.'
+            raise gymnasium.error.ResetNeeded(f"The match in game {self._resting.argmax()} is over. {advice}")
+        outcome = self._games.step(actions, self.np_random, self._resting)
+        if self.autoreset_mode != AutoresetMode.SAME_STEP:
+            self._resting, self._ended = outcome.done.copy(), outcome
+        info = self._info()
+        if outcome.forfeited.any():
+            info |= _keyed("illegal_action", outcome.forfeited.copy(), outcome.forfeited)
+        if outcome.done.any():
+            info |= _final_step(outcome) if self.autoreset_mode == AutoresetMode.SAME_STEP else _result(outcome)
+        return self._observations(), outcome.rewards, outcome.done, np.zeros(self.num_envs, bool), info
 
     def action_masks(self) -> Flags:
-        return self._playing().action_mask.astype(bool)
+        return self._masks().view(bool)
 
-    def _own_turn(self, step: BatchStep) -> BatchStep:
-        self._last = let_opponent_play(self.batch, step, self.opponent, self.np_random, self._seat)
-        return self._last
+    def render(self) -> None:
+        raise CardTennisError(f"The batch engine draws nothing. {_INSTEAD}")
 
-    def _playing(self) -> BatchStep:
-        if self._last is None:
-            raise RuntimeError("There are no games yet. Call reset() first.")
-        return self._last
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each game, what a single environment's method would return, or its attribute."""
+        if name == "action_masks":
+            return tuple(self.action_masks(*args, **kwargs))
+        if name in ("observation_space", "action_space"):
+            return (getattr(self, f"single_{name}"),) * self.num_envs
+        if name in _SHARED:
+            return (getattr(self, name),) * self.num_envs
+        raise AttributeError(f"The games of a batch have no {name} of their own. {_INSTEAD}")
 
-    def _info(self) -> dict[str, Any]:
-        return {"action_mask": self._playing().action_mask, "_action_mask": np.ones(self.num_envs, bool)}
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        if name != "opponent" or isinstance(values, list | tuple):
+            raise CardTennisError(f"A batch can only be given one opponent for all its games. {_INSTEAD}")
+        self.opponent = values
+
+    def _reseeded(self, seed: Any) -> Seed:
+        """Check the seed, and start from it the generator that the opponent draws from."""
+        if seed is None:
+            return None
+        if not np.ndim(seed):
+            super().reset(seed=checked_seed(seed))
+            return checked_seed(seed)
+        if len(seed) != self.num_envs:
+            raise CardTennisError(f"seed must be one number, or a list of {self.num_envs}, not of {len(seed)}.")
+        seeds = [None if one is None else checked_seed(one) for one in seed]
+        if given := [one for one in seeds if one is not None]:
+            self.np_random = np.random.default_rng(given)
+        return seeds
+
+    def _observations(self) -> Floats:
+        observations = self._games.observations()
+        if self._ended is not None:
+            observations[self._resting] = self._ended.last_observation[self._resting]
+        return observations
+
+    def _masks(self) -> Masks:
+        masks = self._games.masks()
+        if self._ended is not None:
+            masks[self._resting] = self._ended.last_mask[self._resting]
+        return masks
+
+    def _info(self) -> Info:
+        return _keyed("action_mask", self._masks(), np.ones(self.num_envs, bool))
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    try:
+        return AutoresetMode(mode)
+    except ValueError:
+        return _MODES[one_of("autoreset_mode", mode, _MODES)]
+
+
+def _keyed(name: str, values: Any, games: Flags) -> Info:
+    """An entry of a vector info, beside the flags that say which games it holds for."""
+    return {name: values, f"_{name}": games.copy()}
+
+
+def _result(outcome: Outcome) -> Info:
+    done = outcome.done
+    winners = np.where(done, np.array(PLAYERS, object)[outcome.winner], None)  # type: ignore[call-overload]
+    result = _keyed("winner", winners, done) | _keyed("points_played", np.where(done, outcome.points_played, 0), done)
+    if outcome.forfeited.any():
+        result |= _keyed("illegal_action", outcome.forfeited.copy(), outcome.forfeited)
+    return result
+
+
+def _final_step(outcome: Outcome) -> Info:
+    observations = np.full(len(outcome.done), None, object)
+    for game in np.flatnonzero(outcome.done):
+        observations[game] = outcome.last_observation[game].copy()  # or it would keep the whole batch alive
+    return _keyed("final_obs", observations, outcome.done) | _keyed("final_info", _result(outcome), outcome.done)

@@ -38,7 +38,7 @@ class Match:
         self._last_cards: list[list[LastCard | None]] = [[None, None], [None, None]] if rules.refill else []
 
     def __repr__(self) -> str:
-        changed = [f"{name}={value!r}" for name, value in self.rules.options.items() if value != getattr(Rules, name)]
+        changed = [f"{name}={value!r}" for name, value in self.rules.changed.items()]
         games = " ".join(f"{first}-{second}" for first, second in self.score.games_by_set)
         parts = [f"games {games}", "points {}-{}".format(*self.score.points)]
         if self._shots:
@@ -125,11 +125,6 @@ class Match:
             tuple(map(tuple, self._last_cards)),
             self.last_point,
         )
-
-    def _skip_to(self, score: Score, point: int) -> None:
-        """Go to the serve of that point, counted from 0. Without `refill` its deal owes nothing to those before."""
-        self.score, self.mover, self._shots, self._table.shuffles = score, score.server, (), point
-        self._table.deal()
 
     def _checked(self, action: SupportsIndex) -> int:
         try:

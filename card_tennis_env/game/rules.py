@@ -80,6 +80,11 @@ class Rules:
         return {name: getattr(self, name) for name in OPTIONS}
 
     @property
+    def changed(self) -> dict[str, Any]:
+        """The options that are not at their defaults."""
+        return {name: value for name, value in self.options.items() if value != getattr(Rules, name)}
+
+    @property
     def card_rules(self) -> dict[str, Any]:
         """The options that say how a point is played: all but the match format."""
         return {name: getattr(self, name) for name in OPTIONS if name not in MATCH_FORMAT}
@@ -87,7 +92,7 @@ class Rules:
     @property
     def unusual(self) -> dict[str, Any]:
         """The card rules that are not at their defaults."""
-        return {name: value for name, value in self.card_rules.items() if value != getattr(Rules, name)}
+        return {name: value for name, value in self.changed.items() if name not in MATCH_FORMAT}
 
     @property
     def cards_only(self) -> Self:

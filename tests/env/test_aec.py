@@ -8,12 +8,12 @@ import pettingzoo
 import pytest
 
 import card_tennis_env
-from card_tennis_env import IllegalAction, layout
+from card_tennis_env import CardTennisError, IllegalAction, layout
 from card_tennis_env.game.rules import CHOICES
 from helpers import EACH_OPTION, SAMPLES, legal
 
 with warnings.catch_warnings(action="ignore"):
-    from pettingzoo.test import api_test, render_test, seed_test
+    from pettingzoo.test import api_test, parallel_api_test, render_test, seed_test
 
 
 def play(env, seed, shots=10**9):
@@ -117,7 +117,7 @@ def test_a_seed_fixes_each_deal_whatever_is_played():
 
 
 def test_a_set_deal_and_what_info_says_of_it():
-    env = started(0, {"server": "player_1", "decks": ["4S 9S QS 2H 7H KH 5D 9D TD 3C 8C AC"], "unknown": 1})
+    env = started(0, {"server": "player_1", "decks": ["4S 9S QS 2H 7H KH 5D 9D TD 3C 8C AC"]})
     env.step(np.int32(2 * (10 - 2)))
     env.step(2 * (9 - 2))
     point = {"server": "player_1", "winner": "player_1", "reason": "miss", "cards": ["10D", "9S"]}
@@ -137,6 +137,59 @@ def test_flat_infos_keep_their_shape_and_hold_no_none():
     infos = [info for *_, info in play(started(info="flat"), 0)]
     assert len({tuple(map(np.shape, info.values())) for info in infos}) == 1
     assert not any(None in info.values() for info in infos)
+
+
+def test_numeric_infos_hold_only_numbers():
+    infos = [info for *_, info in play(started(info="numeric", match="set"), 0)]
+    assert all(np.asarray(value).dtype.kind == "i" for info in infos for value in info.values())
+    flat = [info for *_, info in play(started(info="flat", match="set"), 0)]
+    assert [info | {"server": f"player_{info['server']}"} for info in infos] == flat
+
+
+def test_an_unknown_option_of_reset_is_pointed_out():
+    with pytest.warns(UserWarning, match="ignores the option 'deck'. Did you mean decks?"):
+        started(0, {"deck": ["AS"]})
+
+
+@pytest.mark.parametrize("bad", [{"seed": -1}, {"options": {"decks": "AS"}}, {"options": {"server": 2}}], ids=str)
+def test_a_refused_reset_changes_nothing(bad):
+    env = started(match="game")
+    play(env, 0, shots=5)
+    twin = copy.deepcopy(env)
+    with pytest.raises(CardTennisError):
+        env.reset(**bad)
+    assert play(env, 0) == play(twin, 0)
+
+
+def test_nothing_of_one_match_reaches_the_next():
+    env = started(0, {"server": "player_1", "decks": ["AS KS", "QS"]}, refill=True, match="game")
+    play(env, 0, shots=9)
+    env.view("spectator")
+    env.reset(5)
+    fresh = started(5, refill=True, match="game")
+    assert (play(env, 0), env.view("spectator")) == (play(fresh, 0), fresh.view("spectator"))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("options", [{"match": "game"}, {"mode": "random", "max_cycles": 9}], ids=str)
+def test_pettingzoos_test_of_the_parallel_env(options):
+    parallel_api_test(pettingzoo.make("parallel", "card_tennis/card_tennis-v0", **options), num_cycles=100)
+
+
+def test_the_parallel_env_plays_the_movers_action():
+    env, aec = card_tennis_env.parallel_env(match="game"), started(match="game")
+    observations, infos = env.reset(seed=0)
+    told = []
+    with pytest.raises(IllegalAction, match="no action for it"):
+        env.step({})
+    while env.agents:
+        told.append((infos, aec.agent_selection))
+        actions = {agent: seen["action_mask"].argmax() for agent, seen in observations.items()}
+        observations, rewards, terminations, _, infos = env.step(actions)
+        aec.step(actions[aec.agent_selection])
+        assert (rewards, terminations) == (aec.rewards, aec.terminations)
+    assert all(infos["player_0"]["active_agent"] == mover for infos, mover in told)
+    assert sorted(rewards.values()) == [-1, 1]
 
 
 def test_only_max_cycles_truncates():

@@ -48,29 +48,6 @@ def test_strict_envs_raise():
             env.step(env.action_masks().argmin(axis=-1))
 
 
-def test_make_vec_runs_on_the_batch_engine():
-    envs = gymnasium.make_vec("CardTennis-v0", 64, opponent=load("heuristic"), match="game", seat="player_1")
-    assert envs.metadata["autoreset_mode"] == gymnasium.vector.AutoresetMode.SAME_STEP
-    counted = gymnasium.wrappers.vector.DictInfoToList(envs)
-    counted.reset(seed=0)
-    results = []
-    for _ in range(60):
-        vectors, rewards, done, _, infos = counted.step(envs.action_masks().argmax(axis=1))
-        assert vectors in envs.observation_space
-        assert ["final_obs" in info for info in infos] == list(done) == list(rewards != 0)
-        results += list(rewards[done])
-    assert -1 < np.mean(results) < -0.5
-
-
-def test_a_vector_env_forfeits_only_the_illegal_game():
-    envs = gymnasium.make_vec("CardTennis-v0", 2)
-    envs.reset(seed=0)
-    masks = envs.action_masks()
-    with pytest.warns(UserWarning, match="forfeits"):
-        _, rewards, done, _, _ = envs.step(np.array([masks[0].argmax(), masks[1].argmin()]))
-    assert (list(rewards), list(done), envs.action_masks()[1].any()) == ([0, -1], [False, True], True)
-
-
 def test_gymnasiums_own_vector_env_takes_our_infos():
     envs = gymnasium.make_vec("CardTennis-v0", 4, vectorization_mode="sync", match="game")
     _, infos = envs.reset(seed=0)
@@ -83,3 +60,41 @@ def test_gymnasiums_own_vector_env_takes_our_infos():
 def test_an_opponent_for_other_rules_is_refused(make):
     with pytest.raises(ValueError, match="surface=clay, not grass"):
         make("CardTennis-v0", opponent=load("champion"), surface="grass")
+
+
+def test_the_action_space_samples_from_the_mask():
+    env = gymnasium.make("CardTennis-v0", on_illegal="raise")
+    env.reset(seed=0)
+    env.action_space.seed(0)
+    drawn = {env.action_space.sample(env.action_masks()) for _ in range(200)}
+    assert drawn == set(np.flatnonzero(env.action_masks()))
+
+
+class Recorder:
+    def __init__(self, fails=False):
+        self.seeds, self.fails = [], fails
+
+    def reset(self, seed):
+        self.seeds.append(seed)
+
+    def act(self, observation):
+        return -1 if self.fails else observation["action_mask"].argmax()
+
+
+def test_the_opponent_itself_is_reset_before_each_match():
+    opponent = Recorder()
+    for _ in range(2):  # a closed env gives it back
+        with gymnasium.make("CardTennis-v0", opponent=opponent, match="point") as env:
+            for seed in (7, None, None):
+                episode(env, seed)
+    assert opponent.seeds[:3] == opponent.seeds[3:]
+    assert (opponent.seeds[0], len(set(opponent.seeds))) == (7, 3)
+
+
+def test_nobody_plays_on_for_an_opponent_that_failed():
+    env = gymnasium.make("CardTennis-v0", opponent=Recorder(fails=True))
+    env.reset(seed=0, options={"server": "player_0"})
+    with pytest.raises(IllegalAction, match="Recorder chose"):
+        env.step(env.action_masks().argmax())
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(0)

@@ -1,6 +1,14 @@
+import errno
 import os
+import signal
 import subprocess
 import sys
+
+import pytest
+from llvmlite.binding import ExecutionEngine
+from numba.core.caching import FunctionCache
+
+from card_tennis_env.batch.compiled import compiled
 
 PROGRAM = """
 from card_tennis_env.batch.compiled import compiled
@@ -23,3 +31,38 @@ def test_only_the_first_compile_is_announced(tmp_path):
 
 def test_it_works_with_nowhere_to_keep_a_cache():
     assert run("-c", PROGRAM) == ("42\n", True)
+
+
+def test_a_full_disk_under_the_cache_costs_only_a_remark(monkeypatch, capsys):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def treble(number):
+        return 3 * number
+
+    monkeypatch.setattr(FunctionCache, "load_overload", lambda *_: None)
+    monkeypatch.setattr(FunctionCache, "save_overload", full)
+    assert compiled(treble)(14) == 42
+    assert "cannot be kept (No space left on device)" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("error")  # as which pytest reports an exception that is printed and lost
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_inside_llvm_is_raised_cleanly_afterwards(stop, monkeypatch):
+    def stopped(*arguments):
+        signal.raise_signal(stop)
+        return hook(*arguments)
+
+    def halve(number):
+        return number / 2
+
+    hook = ExecutionEngine._find_module_ptr  # which LLVM's callbacks call
+    monkeypatch.setattr(ExecutionEngine, "_find_module_ptr", stopped)
+    monkeypatch.setattr(FunctionCache, "load_overload", lambda *_: None)
+    before = signal.signal(stop, signal.default_int_handler)  # as the command does
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            compiled(halve)(1)
+        assert signal.getsignal(stop) is signal.default_int_handler
+    finally:
+        signal.signal(stop, before)

@@ -48,7 +48,10 @@ def test_the_aec_env_does_too_suits_and_all(rules, seed):
         for seat, agent in enumerate(env.possible_agents if chance.random() < 0.2 or match.mover is None else ()):
             assert env.view(agent) == match.view(seat)
             assert env.observation_space(agent).contains(env.observe(agent))
-            assert env.observe(agent)["observation"].tolist() == observe(match.view(seat))["observation"].tolist()
+            np.testing.assert_equal(env.observe(agent), observe(match.view(seat)))
+        score, info = match.score, env.infos["player_1"]
+        assert (info["points"], info["games"], info["sets"]) == (score.points, score.games_by_set, score.sets)
+        assert info["server"] == f"player_{score.server}"
         if point:
             told = [
                 f"player_{point.server}",
@@ -60,8 +63,8 @@ def test_the_aec_env_does_too_suits_and_all(rules, seed):
 
 
 def test_threads_change_nothing():
-    envs = [BatchEnv(301, 5, threads=threads, refill=True) for threads in (1, 2, 7)]
-    first, *others = (steps(env, env.reset(), 40) for env in envs)
+    envs = [BatchEnv(3101, 5, threads=threads, refill=True) for threads in (1, 2, 7)]
+    first, *others = (steps(env, env.reset(), 20) for env in envs)
     for other in others:
         np.testing.assert_equal(other, first)
 
@@ -105,6 +108,6 @@ def test_a_changed_rule_reaches_the_cached_kernel(monkeypatch):
     assert steps(env, env.reset(servers=0), 2)[1].point_winner.tolist().count(0) < 256
     monkeypatch.setattr(card_tennis_env.Rules, "beats", lambda self, rank, ball, direction: not direction)
     monkeypatch.setattr(tables, "good_replies", tables.good_replies.__wrapped__)
-    monkeypatch.setattr("card_tennis_env.batch.env.rule_book", tables.rule_book.__wrapped__)
+    monkeypatch.setattr("card_tennis_env.batch.engine.rule_book", tables.rule_book.__wrapped__)
     env = BatchEnv(256, ranks=7, hand_size=1, match="point")
     assert steps(env, env.reset(servers=0), 2)[1].point_winner.tolist().count(0) == 256

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 
 from card_tennis_env import Agent, BatchEnv, BatchStep, layout
-from card_tennis_env.batch.seat import let_opponent_play
+from card_tennis_env.batch.seat import Opponent
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.encoding.by_action import for_each_action
 from card_tennis_env.encoding.spaces import action_space, vector_space
@@ -29,6 +29,7 @@ class Games(VecEnv):
 
     def __init__(self, batch: BatchEnv, opponent: Agent | None) -> None:
         self.batch, self.opponent, self._rules = batch, opponent, batch.rules
+        self._other_seat = Opponent(batch, opponent)
         self.generator = np.random.default_rng(0)  # the learner brings a new one for each round
         self.last = batch.reset()
         self._start = batch.state()
@@ -44,6 +45,7 @@ class Games(VecEnv):
         self.last, self._start = self.batch.restore(state), state
 
     def reset(self) -> Arrays:
+        self._other_seat.new_matches()
         return self._go_on_from(self.batch.restore(self._start))
 
     def step_async(self, actions: NDArray[np.int64]) -> None:
@@ -58,7 +60,7 @@ class Games(VecEnv):
 
     def _go_on_from(self, step: BatchStep) -> Arrays:
         if self.opponent is not None:
-            step = let_opponent_play(self.batch, step, self.opponent, self.generator)
+            step = self._other_seat.reply(step, self.generator)
         self.last = step
         return {"observation": step.observation, "action_mask": step.action_mask, "forced": self._forced(step)}
 

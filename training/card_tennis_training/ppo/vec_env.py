@@ -1,5 +1,6 @@
 """The batch engine in the shape that Stable-Baselines3 takes."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,76 +9,140 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
 from card_tennis_agents import load
-from card_tennis_env import Agent, BatchEnv, BatchStep
-from card_tennis_env.agent import checked_agent, reseed
-from card_tennis_env.batch.seat import let_opponent_play
+from card_tennis_env import Agent, CardTennisError, Rules
+from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.encoding.spaces import action_space, vector_space
+from card_tennis_env.faces.one_seat import OneSeat, Outcome
+from card_tennis_env.faces.options import PLAYERS, reset_options
+from card_tennis_env.game.chance import checked_seed
+from card_tennis_env.game.errors import whole_number
+
+Opponent = Agent | str | os.PathLike[str]  # an agent, its name, or a Bot's path
+_INSTEAD = """For that, give Stable-Baselines3's own make_vec_env the id "card_tennis_env:CardTennis-v0"."""
+_FIXED = ("rules", "observation_space", "action_space", "render_mode", "metadata")
 
 
-def make_vec_env(num_envs: int, opponent: Agent | str = "random", seed: int = 0, **options: Any) -> VecEnv:
-    """For MaskablePPO: one seat of many matches, against an agent or its name. Other keywords go to `BatchEnv`."""
-    batch = BatchEnv(num_envs, seed, **options)
-    agent = load(opponent, batch.rules) if isinstance(opponent, str) else opponent
-    env = BatchVecEnv(batch, checked_agent(agent, batch.rules))
+def make_vec_env(
+    num_envs: int,
+    opponent: Opponent = "random",
+    seed: int | None = 0,
+    *,
+    seat: str = "player_0",
+    on_illegal: str = "raise",
+    **options: Any,
+) -> VecEnv:
+    """For MaskablePPO: one seat of many matches, against an agent, its name or its file.
+
+    Other keywords go to `BatchEnv`.
+    """
+    env = BatchVecEnv(OneSeat(num_envs, None, seat, on_illegal, _INSTEAD, options), opponent)
     env.seed(seed)
     return VecMonitor(env)
 
 
 class BatchVecEnv(VecEnv):
-    """Seat 0 against `opponent`; or, with none, whichever seat is to move. Rewards are the mover's.
-
-    With `by_point`, each point is an episode.
-    """
+    """The games are rows of one batch, not objects. The methods that take `indices` answer as if they were."""
 
     render_mode = None
 
-    def __init__(self, batch: BatchEnv, opponent: Agent | None, by_point: bool = False) -> None:
-        self.batch, self.opponent, self._by_point = batch, opponent, by_point
-        self.generator = np.random.default_rng(0)
-        super().__init__(batch.num_envs, vector_space(batch.rules), action_space(batch.rules))
+    def __init__(self, games: OneSeat, opponent: Opponent) -> None:
+        self._games, self.batch = games, games.batch
+        self.rules: Rules = self.batch.rules
+        self.set_opponent(opponent)
+        self._generator = np.random.default_rng()
+        self.num_envs = self.batch.num_envs
+        self._own_attributes: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        super().__init__(self.num_envs, vector_space(self.rules), action_space(self.rules))
 
-    def reset(self) -> NDArray[np.float32]:
-        if (seed := self._seeds[0]) is not None:
-            self.generator = np.random.default_rng(seed)
-            reseed(self.opponent, seed)
+    @property
+    def opponent(self) -> Agent | None:
+        return self._games.opponent
+
+    def set_opponent(self, opponent: Opponent) -> None:
+        named = isinstance(opponent, str | os.PathLike)
+        self._games.opponent = load(opponent, self.rules) if named else opponent  # type: ignore[arg-type, assignment]
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next `reset`. The whole batch takes the first of the seeds returned."""
+        return super().seed(None if seed is None else checked_seed(seed))
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        if isinstance(options, list) and len(options) != self.num_envs:
+            raise CardTennisError(f"options must be one dict, or a list of {self.num_envs}, not of {len(options)}.")
+        super().set_options(options)
+
+    def reset(self) -> Floats:
+        seed, options = self._seeds[0], [reset_options(one, self.rules) for one in self._options]
+        if seed is not None:
+            self._generator = np.random.default_rng(seed)
+        self._games.reset(self._generator, seed, options)
         self._reset_seeds()
-        return self.go_on_from(self.batch.reset(seed))
-
-    def go_on_from(self, step: BatchStep) -> NDArray[np.float32]:
-        self.last = let_opponent_play(self.batch, step, self.opponent, self.generator) if self.opponent else step
-        return self.last.observation
+        self._reset_options()
+        return self._games.observations()
 
     def step_async(self, actions: NDArray[np.int64]) -> None:
-        self._actions = actions
+        self._actions = np.array(actions)
 
-    def step_wait(self) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.bool_], list[dict[str, Any]]]:
-        movers = self.last.player
-        observations = self.go_on_from(self.batch.step(self._actions))
-        rewards = self.last.rewards[np.arange(self.num_envs), movers]
-        return (observations, rewards, self.last.point_length > 0 if self._by_point else self.last.done, self.infos())
+    def step_wait(self) -> tuple[Floats, Floats, NDArray[np.bool_], list[dict[str, Any]]]:
+        outcome = self._games.step(self._actions, self._generator)
+        infos = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
+        for game in np.flatnonzero(outcome.done).tolist():
+            infos[game] |= _result(outcome, game)
+        return self._games.observations(), outcome.rewards, outcome.done, infos
 
-    def infos(self) -> list[dict[str, Any]]:
-        return [{} for _ in range(self.num_envs)]
-
-    def action_masks(self) -> NDArray[np.int8]:
-        return self.last.action_mask
+    def action_masks(self) -> Masks:
+        return self._games.masks()
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
-        """Call a method that gives a row for each game, as `action_masks` does."""
-        rows = getattr(self, method_name)(*args, **kwargs)
-        return [rows[index] for index in self._get_indices(indices)]
+        if method_name == "action_masks":
+            return list(self.action_masks(*args, **kwargs)[self._chosen(indices)])
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+        games = self._chosen(indices)
+        if attr_name == "action_masks":
+            return [lambda game=game: self.action_masks()[game] for game in games]
+        if attr_name in (*_FIXED, "opponent", "batch"):
+            return [getattr(self, attr_name)] * len(games)
+        if any(attr_name not in self._own_attributes[game] for game in games):
+            raise AttributeError(f"The games of a batch have no {attr_name} of their own. {_INSTEAD}")
+        return [self._own_attributes[game][attr_name] for game in games]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        setattr(self, attr_name, value)
+        games = self._chosen(indices)
+        if attr_name in (*_FIXED, "action_masks", "batch"):
+            raise CardTennisError(f"A batch keeps its {attr_name}. Make another with make_vec_env.")
+        if attr_name != "opponent":
+            for game in games:
+                self._own_attributes[game][attr_name] = value
+        elif len(set(games)) == self.num_envs:
+            self.set_opponent(value)
+        else:
+            raise CardTennisError(f"A batch has one opponent, not one for each game. {_INSTEAD}")
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [False for _ in self._chosen(indices)]
 
     def get_images(self) -> Sequence[None]:
-        return [None] * self.num_envs
+        raise CardTennisError(f"The batch engine draws nothing. {_INSTEAD}")
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _chosen(self, indices: Any) -> list[int]:
+        count = self.num_envs
+        if indices is None:
+            return list(range(count))
+        listed = indices if np.iterable(indices) else [indices]
+        return [whole_number("An index", index, -count, count - 1) % count for index in listed]
+
+
+def _result(outcome: Outcome, game: int) -> dict[str, Any]:
+    result = {
+        "terminal_observation": outcome.last_observation[game].copy(),
+        "winner": PLAYERS[outcome.winner[game]],
+        "points_played": int(outcome.points_played[game]),
+    }
+    if outcome.forfeited[game]:
+        result["illegal_action"] = True
+    return result

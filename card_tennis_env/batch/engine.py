@@ -1,0 +1,136 @@
+"""Many matches as arrays, and the kernel's calls on them. It trusts its callers: `BatchEnv` does the checking."""
+
+from collections.abc import Sequence
+from copy import copy
+from functools import cache
+from types import ModuleType
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..encoding.layout import layout
+from ..game.actions import action_count
+from ..game.chance import NEXT_MATCH, random_bits
+from ..game.errors import IllegalAction
+from ..game.rules import Rules
+from .state import GAME, NO_SERVER, SET_DEAL, set_deals_from
+from .tables import rule_book, score_table, shape_of
+from .threads import in_parts
+
+Flags = NDArray[np.bool_]
+Seeds = NDArray[np.uint64]
+Decks = Sequence[Sequence[str]]  # [game][deal]
+
+
+class BatchStep(NamedTuple):
+    """What `reset` and `step` return: new arrays each time, with a row for each game."""
+
+    observation: NDArray[np.float32]  # [games, size]: the mover's
+    action_mask: NDArray[np.int8]  # [games, actions]: the mover's
+    player: NDArray[np.int8]  # [games]: the seat that moves next
+    rewards: NDArray[np.float32]  # [games, seat]: what this step paid
+    done: NDArray[np.bool_]  # [games]: a match ended, and the fields above `rewards` show the next one
+    point_server: NDArray[np.int8]  # [games]: who served the point that this step ended, or -1
+    point_winner: NDArray[np.int8]  # [games]: who won it, or -1
+    point_length: NDArray[np.int8]  # [games]: its shots, a miss included, or 0
+
+
+@cache
+def kernel() -> ModuleType:
+    """Numba takes a moment to load, so it waits for the first use."""
+    from . import kernel
+
+    return kernel
+
+
+def seeds_from(batch_seed: int, count: int) -> Seeds:
+    """A seed for each game of a batch."""
+    seeds = np.empty(count, np.uint64)
+    kernel().seeds_from(np.uint64(batch_seed), seeds)
+    return seeds
+
+
+class Engine:
+    """After `start`, `restart` or any change to `games`, call `look` before `advance`."""
+
+    def __init__(self, rules: Rules, pays_points: bool, threads: int) -> None:
+        self.rules, self._threads = rules, threads
+        self._tables = shape_of(rules), rule_book(rules, pays_points), score_table(rules)
+        self._size, self._actions = layout(rules).size, action_count(rules)
+        self.load(np.zeros(0, GAME), np.zeros((0, 0), SET_DEAL))
+
+    def load(self, games: NDArray[np.void], set_deals: NDArray[np.void]) -> None:
+        self.games, self.set_deals = games, set_deals
+        self._legal = np.zeros(len(games), np.uint64)  # each game's mask as bits, which no caller can spoil
+        self._order = np.zeros(len(games), np.uint32)  # the kernel's scratch space
+
+    def start(self, seeds: Seeds, servers: ArrayLike, mirrored: ArrayLike, decks: Decks | None) -> None:
+        """Replace all games. `servers` holds for their later matches too."""
+        self.load(*self._opened(seeds, servers, mirrored, decks))
+
+    def restart(self, where: Flags, seeds: Seeds, servers: ArrayLike = NO_SERVER, decks: Decks | None = None) -> None:
+        """Start another match in some games. The other arguments have a row for each of those, for this match only."""
+        games, set_deals = self._opened(seeds, servers, self.games["mirrored"][where], decks)
+        games["first_server"] = self.games["first_server"][where]
+        self.games[where] = games
+        deals = set_deals.shape[1]
+        if (missing := deals - self.set_deals.shape[1]) > 0:
+            self.set_deals = np.hstack([self.set_deals, np.zeros((len(self.games), missing), SET_DEAL)])
+        self.set_deals[where, :deals] = set_deals
+
+    def next_seeds(self, where: Flags) -> Seeds:
+        """The seeds of the matches that would follow in these games."""
+        return np.array([random_bits(seed, NEXT_MATCH) for seed in self.games["seed"][where].tolist()], np.uint64)
+
+    def fork(self, games: NDArray[np.intp]) -> Self:
+        """A new engine, with copies of these games."""
+        other = copy(self)
+        other.load(self.games[games], self.set_deals[games])
+        other._legal = self._legal[games]
+        return other
+
+    def require_legal(self, actions: NDArray[np.int64], moving: Flags) -> None:
+        if (game := kernel().first_illegal(self._legal, actions, moving)) >= 0:
+            bits = int(self._legal[game])
+            legal = [action for action in range(self._actions) if bits & (1 << action)]
+            raise IllegalAction(f"Action {actions[game]} is illegal in game {game}, which allows {legal}.")
+
+    def look(self) -> BatchStep:
+        """A step in which nobody moves."""
+        return self.advance(np.zeros(len(self.games), np.int64), np.zeros(len(self.games), bool))
+
+    def advance(self, actions: NDArray[np.int64], moving: Flags) -> BatchStep:
+        count = len(self.games)
+        out = (
+            np.empty((count, self._size), np.float32),
+            np.empty((count, self._actions), np.int8),
+            np.empty(count, np.int8),
+            np.empty((count, 2), np.float32),
+            np.empty(count, bool),
+            np.empty(count, np.int8),
+            np.empty(count, np.int8),
+            np.empty(count, np.int8),
+        )
+        in_parts(kernel().advance, count, self._threads, self._state(), actions, moving, out)
+        return BatchStep(*out)
+
+    def observations(self, seats: NDArray[np.int64]) -> NDArray[np.float32]:
+        """What one seat of each game sees, on the move or not. These are the kernel's seats, before any mirroring."""
+        vectors = np.empty((len(seats), self._size), np.float32)
+        kernel().look(self._state(), seats, vectors, np.empty((len(seats), self._actions), np.int8))
+        return vectors
+
+    def _state(self) -> tuple[NDArray[Any], ...]:
+        return self.games, *self._tables, self.set_deals, self._legal, self._order
+
+    def _opened(
+        self, seeds: Seeds, servers: ArrayLike, mirrored: ArrayLike, decks: Decks | None
+    ) -> tuple[NDArray[np.void], NDArray[np.void]]:
+        games, set_deals = np.zeros(len(seeds), GAME), np.zeros((len(seeds), 0), SET_DEAL)
+        games["seed"], games["first_server"], games["mirrored"] = seeds, servers, mirrored
+        if decks is not None:
+            set_deals, games["set_deals"] = set_deals_from(decks, self.rules)
+        shape, _, scores = self._tables
+        kernel().start(games, shape, scores, set_deals)
+        return games, set_deals
