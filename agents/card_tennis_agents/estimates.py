@@ -48,7 +48,8 @@ class Totals:
         for top, bottom in ratios:
             share = self.sums[top] / self.sums[bottom]
             value += share / len(ratios)
-            gradient[[top, bottom]] += np.array([1, -share]) / self.sums[bottom] / len(ratios)
+            gradient[top] += 1 / self.sums[bottom] / len(ratios)
+            gradient[bottom] -= share / self.sums[bottom] / len(ratios)
         spread = Z95 * np.sqrt(max(float(gradient @ self._products @ gradient), 0))
         # Rows that all agree still leave room for three that would not have (the rule of three).
         margin = float(np.hypot(spread, 3 / self.rows))

@@ -49,13 +49,20 @@ class Duel:
     def point_win_rate(self) -> Estimate:
         return self.totals.ratio((SERVES_WON, SERVES), (RETURNS_WON, RETURNS))
 
+    @property
+    def stalled(self) -> bool:
+        """Whether most points so far were in matches that were cut off. Playing on would take hours, and say no more."""
+        return bool(self.totals.sums[CUT_OFF] * MOST_POINTS > self.totals.sums[POINTS] / 2)
+
     def play(self, seeds: Sequence[np.random.SeedSequence]) -> Iterator[Counts]:
-        """Play a round for each seed, and yield its sums. They do not depend on the number of threads."""
+        """Play a round for each seed, unless it stalls, and yield its sums. Threads do not change them."""
         pool = ThreadPoolExecutor(self._threads)
         try:
             for counts in (pool.map if self._threads > 1 else map)(self._round, seeds):
                 self.totals.add(counts)
                 yield counts.sum(axis=0)
+                if self.stalled:
+                    return
         finally:
             pool.shutdown(cancel_futures=True)
 

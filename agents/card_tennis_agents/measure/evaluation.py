@@ -52,6 +52,7 @@ def evaluate(
 
     Where points are independent, the point rates come from single points and the matches are played apart.
     Where they are not, or an agent reads the score or may remember, every figure comes from whole matches.
+    If most of the play is in matches that never end, it stops early: see `cut_off`.
     """
     precision, seed = checked_precision(precision), whole_number("seed", seed, 0)
     match_pairs = ceil(whole_number("matches", matches, 0) / 2)
@@ -66,14 +67,14 @@ def evaluate(
     if single_points:
         by_point = Duel(*agents, rules.replace(match="point"), _POINT_PAIRS)
     totals, wanted = by_point.totals, 1
-    while wanted > totals.rows:
+    while wanted > totals.rows and not by_point.stalled:
         # Early intervals overstate what is wanted, so the sample at most doubles before the next look.
         rounds = min(ceil(min(wanted - totals.rows, totals.rows + 1) / by_point.pairs), _ROUNDS_AT_ONCE)
         for _ in by_point.play(point_seeds.spawn(rounds)):
             wanted = ceil(totals.rows * (by_point.point_win_rate.margin / precision) ** 2)
             on_progress(min(totals.rows / wanted, 1.0))
 
-    if (lacking := match_pairs - by_match.totals.rows) > 0:
+    if (lacking := match_pairs - by_match.totals.rows) > 0 and not by_match.stalled:
         rounds = ceil(lacking / by_match.pairs)
         by_match.pairs = ceil(lacking / rounds)
         list(by_match.play(match_seeds.spawn(rounds)))

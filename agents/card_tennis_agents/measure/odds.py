@@ -17,7 +17,7 @@ def match_odds(score: Score, serve_rates: tuple[float, float]) -> float:
     if len(serve_rates) != 2 or not all(0 <= rate <= 1 for rate in serve_rates):
         raise CardTennisError(f"serve_rates is two fractions, such as (0.68, 0.66), not {serve_rates!r}.")
     if score.winner is not None:
-        return float(score.winner == 0)
+        return 1.0 if score.winner == 0 else 0.0
     odds = _all_odds(score.rules, *serve_rates).get(score.folded())
     if odds is None:
         raise CardTennisError(f"No match reaches {score.points=}, {score.games=} and {score.sets=} unfinished.")
@@ -30,7 +30,7 @@ def match_odds(score: Score, serve_rates: tuple[float, float]) -> float:
 def _all_odds(rules: Rules, *rates: float) -> dict[Score, float]:
     """Gaussian elimination, latest score first. Only deuce and the like lead back, so the rows stay short."""
     scores, after = score_graph(rules)
-    order = sorted(range(len(scores)), key=lambda at: [sum(getattr(scores[at], part)) for part in _PARTS])
+    order = sorted(range(len(scores)), key=lambda at: _progress(scores[at]))
     rows: dict[int, dict[int, float]] = {}  # the chance of each end, or earlier score, being reached next
     for at in reversed(order):
         wins = rates[0] if scores[at].server == 0 else 1 - rates[1]
@@ -51,4 +51,5 @@ def _all_odds(rules: Rules, *rates: float) -> dict[Score, float]:
     return {score: odds[at] for at, score in enumerate(scores)}
 
 
-_PARTS = ("sets", "games", "points")
+def _progress(score: Score) -> tuple[int, int, int]:
+    return sum(score.sets), sum(score.games), sum(score.points)

@@ -12,6 +12,7 @@ from card_tennis_env.agent import checked_agent, reseed
 from card_tennis_env.game.errors import whole_number
 
 from ..estimates import Estimate
+from ..limits import MOST_POINTS
 from .duel import CUT_OFF, POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, one_point_stands_for_all
 
 POINTS_A_PAIRING = 500_000
@@ -67,6 +68,11 @@ def tournament(
             edge = np.log((rate + 1e-6) / (1 - rate + 1e-6))  # finite, even for a whitewash
             log_odds[[first, second], [second, first], number] = edge, -edge
             on_progress((done + (number + 1) / _ROUNDS) / len(pairings))
+        if duel.stalled:
+            raise CardTennisError(
+                f"{names[first]} and {names[second]} cannot be rated: {duel.totals.sums[CUT_OFF]:,.0f} of their sets "
+                f"had no winner after {MOST_POINTS:,} points, and were cut off. Leave one of them out."
+            )
         value, low, high = rates[first][names[second]] = duel.point_win_rate
         rates[second][names[first]] = Estimate(1 - value, 1 - high, 1 - low)
         played[[first, second]] += int(duel.totals.sums[POINTS])

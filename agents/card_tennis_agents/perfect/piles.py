@@ -1,32 +1,38 @@
 """The value of Random mode, where a point is just a shuffled deck turned up card by card."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from card_tennis_env import Rules
 from card_tennis_env.batch.tables import good_replies
 
-TOLERANCE = 1e-6  # well above how far the merging below moves the value
-_RARE = 2e-8
+TOLERANCE = 1e-6  # well above how far the pooling below moves the value
+_RARE = 2e-8  # a smaller one moves the value less, and keeps more states
+_SUITS = 4
+
+States = NDArray[np.int64]  # in base 5: a digit for each rank, which counts its cards gone, and on top the ball
+Chances = NDArray[np.float64]
 
 
 def server_value(rules: Rules, phase: float = 0.5) -> float:
-    """Add up every rally, shot by shot. A state is the ball and how many cards of each rank have gone.
-
-    Long rallies lead to billions of states, so neighbours rarer than _RARE pool their chances in one of them,
-    which `phase` picks. No chance is dropped.
-    """
-    cards, digits = len(rules.deck), 5 ** np.arange(rules.ranks + 1)  # the last digit is the ball
+    """Add up every rally, shot by shot. `phase` picks which of the rare states are kept."""
+    cards = len(rules.deck)
+    rank_digits, ball_digit = (_SUITS + 1) ** np.arange(rules.ranks), (_SUITS + 1) ** rules.ranks
     states, chances, value = np.zeros(1, np.int64), np.ones(1), 0.0
     for shot in range(cards):
-        balls, gone = np.divmod(states, digits[-1])
-        left = 4 - gone[:, None] // digits[:-1] % 5
-        rows, ranks = np.nonzero(good_replies(rules)[rules.direction(shot) + 1, balls] * left)
-        onward = chances[rows] * left[rows, ranks] / (cards - shot)
+        balls, gone = np.divmod(states, ball_digit)
+        left = _SUITS - gone[:, None] // rank_digits % (_SUITS + 1)  # [state, rank index]
+        rows, played = np.nonzero(good_replies(rules)[rules.direction(shot) + 1, balls] * left)
+        onward = chances[rows] * left[rows, played] / (cards - shot)
         if shot % 2:  # the receiver's miss. If all cards are good, the server runs out first, and loses.
             value += chances.sum() - onward.sum()
-        states, same = np.unique(ranks * digits[-1] + gone[rows] + digits[ranks], return_inverse=True)
-        chances = np.bincount(same, onward, len(states)).astype(float)
-        marks = np.floor(np.cumsum(np.where(chances < _RARE, chances, 0)) / _RARE + phase)
-        kept = (chances >= _RARE) | (np.diff(marks, prepend=0) > 0)
-        states, chances = states[kept], np.maximum(chances[kept], _RARE)
+        states, same = np.unique(played * ball_digit + gone[rows] + rank_digits[played], return_inverse=True)
+        states, chances = _pooled(states, np.bincount(same, onward, len(states)).astype(float), phase)
     return float(value)
+
+
+def _pooled(states: States, chances: Chances, phase: float) -> tuple[States, Chances]:
+    """Long rallies lead to billions of states, so rare neighbours pool their chances in one of them. None is lost."""
+    ticks = np.floor(np.cumsum(np.where(chances < _RARE, chances, 0)) / _RARE + phase)
+    kept = (chances >= _RARE) | (np.diff(ticks, prepend=0) > 0)
+    return states[kept], np.maximum(chances[kept], _RARE)

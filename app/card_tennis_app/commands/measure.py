@@ -31,6 +31,8 @@ def evaluate(
     with redirect_stdout(sys.stderr), progress("Evaluating") as update:  # a user's agent may print
         players = agents.load(agent, rules, 2 * seed), agents.load(against, rules, 2 * seed + 1)
         result = agents.evaluate(*players, rules, seed=seed, precision=precision, matches=matches, on_progress=update)
+    if result.point_win_rate.margin > precision:
+        note("Most points were in matches that do not end, so it stopped short of the precision asked for.")
     evaluation.report(result, agent, against, rules).show(json)
 
 

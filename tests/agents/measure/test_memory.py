@@ -11,7 +11,7 @@ from card_tennis_agents import evaluate, load, tournament
 from card_tennis_agents.measure import duel, evaluation
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.yardsticks import Heuristic
-from card_tennis_env import Rules, layout
+from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.batch_agent import BatchAgent
 
 RULES = Rules(match="tiebreak")
@@ -104,6 +104,12 @@ class FirstCard:
 def test_a_match_that_never_ends_is_cut_off_and_counts_as_drawn(monkeypatch):
     monkeypatch.setattr(evaluation, "_ACTING_PAIRS", 8)
     monkeypatch.setattr(duel, "MOST_POINTS", 400)
-    result = evaluate(FirstCard(), FirstCard(), Rules(ranks=3, refill=True), precision=0.5, matches=0)
+    result = evaluate(FirstCard(), FirstCard(), Rules(ranks=3, refill=True))
     assert 0 < result.cut_off <= result.matches == 16
     assert result.match_win_rate.value == 0.5
+
+
+def test_a_tournament_names_the_pair_that_never_finishes(monkeypatch):
+    monkeypatch.setattr(duel, "MOST_POINTS", 400)
+    with pytest.raises(CardTennisError, match=r"ann and bob cannot be rated: \d+ of their sets"):
+        tournament({"ann": FirstCard(), "bob": FirstCard()}, Rules(ranks=3, refill=True), points=10_000)
