@@ -51,7 +51,7 @@ class Duel:
 
     @property
     def stalled(self) -> bool:
-        """Whether most points so far were in matches that were cut off. Playing on would take hours, and say no more."""
+        """Whether most points so far were in matches that were cut off. Playing on would take hours."""
         return bool(self.totals.sums[CUT_OFF] * MOST_POINTS > self.totals.sums[POINTS] / 2)
 
     def play(self, seeds: Sequence[np.random.SeedSequence]) -> Iterator[Counts]:
