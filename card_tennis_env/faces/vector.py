@@ -1,5 +1,6 @@
 """Gymnasium's vector environment, on the batch engine."""
 
+import warnings
 from typing import Any
 
 import gymnasium
@@ -42,6 +43,8 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
         **options: Any,
     ) -> None:
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        if self.autoreset_mode == AutoresetMode.SAME_STEP:
+            _warn_of_old_statistics()
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
         self._games = OneSeat(num_envs, opponent, seat, on_illegal, _INSTEAD, options)
         self.batch = self._games.batch
@@ -148,6 +151,16 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
         return AutoresetMode(mode)
     except ValueError:
         return _MODES[one_of("autoreset_mode", mode, _MODES)]
+
+
+def _warn_of_old_statistics() -> None:
+    """RLlib pins such a Gymnasium, so it cannot be ruled out."""
+    if tuple(map(int, gymnasium.__version__.split(".")[:2])) < (1, 4):
+        warnings.warn(
+            f"With same-step resets, the RecordEpisodeStatistics of Gymnasium {gymnasium.__version__} loses the first "
+            'step of each match, and its reward. Upgrade to 1.4, or pass autoreset_mode="next_step".',
+            stacklevel=4,
+        )
 
 
 def _keyed(name: str, values: Any, games: Flags) -> Info:
