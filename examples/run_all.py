@@ -9,7 +9,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-NEEDS = {"tianshou_dqn": "tianshou==2.0.1", "rllib_ppo": "ray[rllib]==2.61.0"}
+NEEDS = {"tianshou_dqn": "tianshou==2.0.1", "rllib_ppo": "ray[rllib]==2.61.0", "torchrl_ppo": "torchrl==0.15.0"}
 
 
 def python_for(name: str) -> Path | str:
@@ -35,7 +35,7 @@ def commands(name: str, folder: Path) -> list[list[Path | str]]:
     ]
 
 
-for name in sys.argv[1:] or ["own_agent", "openspiel_cfr", "stock_sb3", "javascript", *NEEDS]:
+for name in sys.argv[1:] or [*sorted(path.stem for path in HERE.glob("*.py") if path.stem != "run_all"), "javascript"]:
     print(f"== {name}", flush=True)
     with tempfile.TemporaryDirectory() as temporary:
         for command in commands(name, Path(temporary)):
