@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import evaluate, load
+from card_tennis_agents.estimates import Totals
 from card_tennis_agents.players.yardsticks import Heuristic, normalised
 from card_tennis_env import CardTennisError, Rules, layout
 from helpers import legal
@@ -64,3 +65,15 @@ def test_so_is_one_that_only_acts():
 def test_an_agent_for_other_rules_is_refused(name):
     with pytest.raises(CardTennisError, match="surface=clay, not hard"):
         evaluate(load("random"), load(name), Rules(surface="hard"))
+
+
+def test_a_rally_counts_its_miss():
+    rules = Rules(hand_size=1)  # a miss of the serve, or a return at the empty hand
+    result = evaluate(load("heuristic", rules), load("heuristic", rules), rules, precision=0.5, matches=0)
+    assert (result.rally_length.value, result.rally_lengths[2].value) == (2, 1)
+
+
+def test_an_interval_for_coin_flips_is_the_textbook_one():
+    totals = Totals(2)
+    totals.add(np.column_stack([np.arange(1_000_000) % 2, np.ones(1_000_000)]))
+    assert totals.ratio((0, 1)).margin == pytest.approx(1.96 * 0.5 / 1000, rel=1e-3)

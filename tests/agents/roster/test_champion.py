@@ -67,3 +67,12 @@ def test_the_notice_names_a_bot_that_the_user_has_trained_for_these_rules(tmp_pa
 def test_a_deck_with_few_ranks_but_a_huge_tree_is_not_solved():
     assert who_plays("champion", Rules(ranks=3, ties="good")) == "heuristic"
     assert who_plays("champion", Rules(ranks=3)) == "champion"
+
+
+@pytest.mark.filterwarnings("ignore:No champion")
+def test_the_stand_in_for_open_hands_plays_as_the_champion_for_hidden_ones():
+    def chances(rules):
+        vector, mask = observe(Match(rules, 0, server=0).view(0)).values()
+        return load("champion", rules).probabilities(vector[None], mask[None]).tolist()
+
+    assert chances(Rules(refill=True, open_hands=True)) == chances(Rules(refill=True))
