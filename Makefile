@@ -29,6 +29,7 @@ lint: .venv/.dev
 bench: .venv/.bench
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/latency.py
+	$(BIN)/python benchmarks/form.py
 
 examples: .venv/.dev
 	$(BIN)/python examples/run_all.py $(ARGS)

@@ -13,7 +13,7 @@ from .commands.spelling import read_alike
 from .console import note
 
 _EXTRAS = {"ray": "sweep"} | dict.fromkeys(
-    ("filelock", "onnx", "onnxscript", "sb3_contrib", "stable_baselines3", "tensorboard", "torch"), "train"
+    ("filelock", "onnxscript", "sb3_contrib", "stable_baselines3", "tensorboard", "torch"), "train"
 )
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

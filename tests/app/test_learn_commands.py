@@ -46,7 +46,7 @@ def test_exploit_trains_an_opponent_where_it_must(command):
 def test_the_champion_is_exported_with_test_positions(command):
     assert command("export", "champion", "--surface", "hard").code == 0
     assert load("champion_hard.onnx").rules.surface == "hard"
-    assert len(json.loads(Path("champion_hard.positions.json").read_text())["positions"]) == 40
+    assert len(json.loads(Path("champion_hard.positions.json").read_text())["positions"]) >= 40
 
 
 @pytest.mark.parametrize(("name", "way_out"), [("model.zip", "export_bot"), ("bot.onnx", "a Bot already")])

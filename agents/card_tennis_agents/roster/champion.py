@@ -40,6 +40,10 @@ def shipped(rules: Rules) -> Path | None:
     return FOLDER / (f"refill_{rules.surface}.onnx" if rules.refill else f"{rules.surface}.onnx")
 
 
+def slips_for(level: str, rules: Rules) -> float:
+    return SLIPS[level][rules.surface == "grass", rules.refill]
+
+
 def train_command(rules: Rules) -> str:
     changed = {name.replace("_", "-"): value for name, value in rules.replace(refill=False).unusual.items()}
     flags = [f"--{name}" if value is True else f"--{name} {value}" for name, value in changed.items()]
@@ -96,7 +100,8 @@ def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
     if method_for(rules) is Method.SEARCH:
         return Search
     if (size := size_of(rules, _SOLVED_ROUGHLY)) <= _SOLVED_ROUGHLY:
-        return Equilibrium if size <= _SOLVED_FULLY else partial(Equilibrium, tolerance=_ROUGH_TOLERANCE)
+        quick = size <= _SOLVED_FULLY and rules.hand_size < 3  # three cards a hand take five times the iterations
+        return Equilibrium if quick else partial(Equilibrium, tolerance=_ROUGH_TOLERANCE)
     return _Blindfolded if shipped(rules.replace(open_hands=False)) else Heuristic
 
 
@@ -108,7 +113,7 @@ class Slipping(Policy):
     def __init__(self, level: str, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)
         self.name, self._champion = level, champion(rules)
-        self.slips = SLIPS[level][rules.surface == "grass", rules.refill]
+        self.slips = slips_for(level, rules)
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         best = self._champion.probabilities(observations, masks)

@@ -67,7 +67,7 @@ def train(
 @with_rule_flags
 def export(
     options: Options,
-    source: Annotated[str, Argument(help="champion, a checkpoint, or a run's folder for its newest.")],
+    source: Annotated[str, Argument(help="champion, medium, easy, a checkpoint, or a run's folder for its newest.")],
     out: Annotated[str | None, Option(help="The Bot's file, or a folder for it.")] = None,
     force: Annotated[bool, Option("--force", help="Write over what is there.")] = False,
 ) -> None:

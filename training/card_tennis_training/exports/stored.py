@@ -6,21 +6,27 @@ from typing import Any
 from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.files.paths import AnyPath, names_a_folder, require_writable, user_path
 from card_tennis_agents.players.bot import Bot
-from card_tennis_agents.porting import sample_positions
-from card_tennis_agents.roster.champion import shipped, train_command
+from card_tennis_agents.porting.kit import porting_tests
+from card_tennis_agents.roster.champion import SLIPS, shipped, slips_for, train_command
 from card_tennis_env import CardTennisError, Rules
 
 
 def export(source: AnyPath, out: AnyPath | None = None, *, force: bool = False, **options: Any) -> tuple[Path, Path]:
     """Write a Bot's file and, beside it, a JSON of test positions. Return their paths.
 
-    `source` is "champion", a checkpoint, or a run's folder for its newest. `out` is the file, or a folder for it.
+    `source` is "champion", "medium", "easy", a checkpoint, or a run's folder for its newest.
+    `out` is the file, or a folder for it.
     Rule options are keywords: they choose the champion, and `surface` turns a run on clay into one on hard, or back.
     """
-    if isinstance(source, str) and source.lower() == "champion":
-        stored = _champion(Rules().replace(**options))
-        paths = _targets(out, f"champion_{stored.name}", stored, force)
+    if isinstance(source, str) and (level := source.lower()) in ("champion", *SLIPS):
+        rules = Rules().replace(**options)
+        stored = _champion(rules)
+        paths = _targets(out, f"{level}_{stored.name}", stored, force)
         model = stored.read_bytes()
+        if level in SLIPS:
+            from card_tennis_agents.porting.levels import with_slips  # onnx is slow to load
+
+            model = with_slips(model, level, slips_for(level, rules))
     else:
         from ..run.folder import find_checkpoint  # these load torch, which a champion does without
         from .weights import checkpoint_model
@@ -30,7 +36,7 @@ def export(source: AnyPath, out: AnyPath | None = None, *, force: bool = False, 
         model = checkpoint_model(checkpoint, options.get("surface"))
     bot = Bot(model, str(source))
     bot.require_rules(bot.rules.replace(**options))
-    for path, content in zip(paths, (model, sample_positions(bot)), strict=True):
+    for path, content in zip(paths, (model, porting_tests(bot)), strict=True):
         write_whole(path, content)
     return paths
 

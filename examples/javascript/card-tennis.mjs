@@ -1,0 +1,214 @@
+// Card Tennis for an app of your own: the rules of Classic mode, the score, and a Bot to play against.
+// It has no imports. Copy it, and pass `Bot.load` the ONNX Runtime that suits your platform.
+//
+// A card is text, such as "10H". Players are 0 and 1. Hands and aims are 0 for left and 1 for right.
+
+const RANKS = "2 3 4 5 6 7 8 9 10 J Q K A".split(" ");
+const SETS_TO_WIN = { best_of_3: 2, best_of_5: 3, set: 1 };
+const DEFAULTS = {
+  surface: "clay", ties: "miss", ranks: 13, hand_size: 3, open_hands: false, refill: false,
+  match: "best_of_3", final_set: "tiebreak", no_ad: false,
+};
+
+const ranksOf = (rules) => RANKS.slice(-rules.ranks);
+const rankIndex = (rules, card) => ranksOf(rules).indexOf(card.slice(0, -1));
+
+/** 1 if this shot must go higher, -1 if lower, and 0 for the serve, which is shot 0. */
+export function direction(rules, shot) {
+  if (shot === 0) return 0;
+  return { clay: 1, hard: -1, grass: (shot - 1) % 4 < 2 ? 1 : -1 }[rules.surface];
+}
+
+export function beats(rules, card, ball, way) {
+  const gap = rankIndex(rules, card) - rankIndex(rules, ball);
+  if (gap === 0) return rules.ties === "good";
+  const wraps = Math.abs(gap) === rules.ranks - 1; // the lowest card is higher than the ace
+  return (wraps ? -gap : gap) * way > 0;
+}
+
+export class Score {
+  points = [0, 0];
+  games = [0, 0];
+  sets = [0, 0];
+  winner = null;
+
+  constructor(rules, server) {
+    this.rules = rules;
+    this.opener = server; // of this game
+  }
+
+  get #ending() {
+    const lastSet = Math.min(...this.sets) + 1 === SETS_TO_WIN[this.rules.match];
+    return lastSet ? this.rules.final_set : "tiebreak";
+  }
+
+  get tiebreak() {
+    return this.games.every((games) => games === 6) ? this.#ending !== "advantage" : this.rules.match === "tiebreak";
+  }
+
+  get #target() {
+    if (!this.tiebreak) return 4;
+    return this.#ending === "tiebreak_10" ? 10 : 7;
+  }
+
+  get server() {
+    const changes = this.tiebreak ? Math.ceil((this.points[0] + this.points[1]) / 2) : 0;
+    return (this.opener + changes) % 2;
+  }
+
+  /** The smallest score with the same future, which is what a Bot is shown. */
+  get folded() {
+    const fold = (pair, level, step) => pair.map((count) => count - Math.floor(Math.max(Math.min(...pair) - level, 0) / step) * step);
+    return { points: fold(this.points, this.#target - 1, this.tiebreak ? 2 : 1), games: fold(this.games, 6, 1), sets: this.sets };
+  }
+
+  award(player) {
+    const { tiebreak, rules } = this;
+    const won = (pair, target, by) => pair[player] >= target && pair[player] - pair[1 - player] >= by;
+    this.points[player] += 1;
+    if (rules.match !== "point") {
+      if (!won(this.points, this.#target, rules.no_ad && !tiebreak ? 1 : 2)) return;
+      this.points = [0, 0];
+      this.games[player] += 1;
+      this.opener = 1 - this.opener;
+    }
+    if (rules.match in SETS_TO_WIN) {
+      if (!tiebreak && !won(this.games, 6, 2)) return;
+      this.sets[player] += 1;
+      if (this.sets[player] < SETS_TO_WIN[rules.match]) return void (this.games = [0, 0]);
+    }
+    this.winner = player;
+  }
+}
+
+const anyCard = (stock) => stock[Math.floor(Math.random() * stock.length)];
+
+export class Match {
+  shots = []; // of this point: { card, hand, aim }
+  discards = [];
+  lastCards = [[null, null], [null, null]];
+
+  /** `rules` has a Bot's rules, and the match format. `pick` chooses the next card from the stock. */
+  constructor(rules, { server = Math.random() < 0.5 ? 0 : 1, pick = anyCard } = {}) {
+    if (rules.mode === "random") throw new Error("This module plays Classic mode only.");
+    Object.assign(this, { rules: { ...DEFAULTS, ...rules }, pick, mover: server }); // the mover is null at the end
+    this.score = new Score(this.rules, server);
+    this.#deal();
+  }
+
+  /** Play { hand, card, aim } for the mover. If that ends the point, return { server, winner, reason }. */
+  play({ hand, card, aim }) {
+    const { rules, mover, shots } = this;
+    const [cards, ball, way] = [this.hands[mover]?.[hand], shots.at(-1), direction(rules, shots.length)];
+    if (!cards?.includes(card) || (ball && hand !== ball.aim) || ![0, 1].includes(aim)) throw new Error(`${card} cannot be played so.`);
+    const good = !ball || beats(rules, card, ball.card, way);
+    cards.splice(cards.indexOf(card), 1);
+    shots.push({ card, hand, aim });
+    if (rules.refill) {
+      this.lastCards[mover][hand] = { card, missed: good ? null : ball.card, direction: way };
+      this.#draw(cards);
+    }
+    if (!good) return this.#award(1 - mover, "miss");
+    if (this.hands[1 - mover][aim].length === 0) return this.#award(mover, "no_card");
+    this.mover = 1 - mover;
+    return null;
+  }
+
+  /** What the mover sees. Every pair has the mover first, and a hidden card is null. */
+  get position() {
+    const { mover, score, rules } = this;
+    const pair = (values) => [values[mover], values[1 - mover]];
+    const [own, other] = pair(this.hands);
+    const { points, games, sets } = score.folded;
+    return {
+      hands: [own, other.map((hand) => hand.map((card) => (rules.open_hands ? card : null)))],
+      shots: this.shots, discards: this.discards, last_cards: rules.refill ? pair(this.lastCards) : [],
+      serving: score.server === mover, tiebreak: score.tiebreak, points: pair(points), games: pair(games), sets: pair(sets),
+    };
+  }
+
+  #award(winner, reason) {
+    const { score, shots } = this;
+    const point = { server: score.server, winner, reason };
+    score.award(winner);
+    this.mover = score.winner === null ? score.server : null;
+    this.shots = [];
+    if (this.rules.refill) {
+      this.discards.push(...shots.map((shot) => shot.card));
+      this.#fill();
+    } else if (this.mover !== null) this.#deal();
+    return point;
+  }
+
+  #deal() {
+    this.stock = ranksOf(this.rules).flatMap((rank) => [..."SHDC"].map((suit) => rank + suit));
+    this.hands = [[[], []], [[], []]];
+    this.#fill();
+  }
+
+  #fill() {
+    for (const hand of this.hands.flat()) while (hand.length < this.rules.hand_size) this.#draw(hand);
+  }
+
+  #draw(hand) {
+    if (this.stock.length === 0) [this.stock, this.discards] = [this.discards, []];
+    if (this.stock.length === 0) return;
+    hand.push(...this.stock.splice(this.stock.indexOf(this.pick(this.stock)), 1));
+  }
+}
+
+/** A Bot's two inputs. docs/environment.md lists the pieces. */
+export function observe(rules, { hands, shots, discards, last_cards, serving, points, games, sets, tiebreak }) {
+  const kept = rules.refill ? 8 : 4 * rules.hand_size - 1;
+  const latestFirst = [...shots].reverse();
+  const counts = (cards) => ranksOf(rules).map((_, index) => cards.filter((card) => rankIndex(rules, card) === index).length);
+  const height = (card) => (card ? (rankIndex(rules, card) + 1) / rules.ranks : 0);
+  const history = (value) => Array.from({ length: kept }, (_, age) => (latestFirst[age] ? value(latestFirst[age]) : 0));
+  const observation = [
+    hands.slice(0, rules.open_hands ? 2 : 1).flat().flatMap(counts),
+    counts(shots.slice(-1).map((shot) => shot.card)),
+    hands.flat().map((hand) => hand.length / rules.hand_size),
+    1,
+    Number(serving),
+    [0, 1, 2].map((ahead) => direction(rules, shots.length + ahead)),
+    history((shot) => height(shot.card)),
+    history((shot) => 2 * shot.hand - 1),
+    history((shot) => 2 * shot.aim - 1),
+    rules.refill ? [...counts(latestFirst.slice(kept).map((shot) => shot.card)), ...counts(discards)] : [],
+    last_cards.flat().map((last) => height(last?.card)),
+    last_cards.flat().map((last) => (last?.missed ? height(last.missed) * last.direction : 0)),
+    [...points, ...games, ...sets].map((count) => count / 10),
+    Number(tiebreak),
+  ].flat();
+  const mask = new Int8Array(4 * rules.ranks);
+  for (const hand of shots.length ? [shots.at(-1).aim] : [0, 1]) {
+    for (const card of hands[0][hand]) mask.set([1, 1], (hand * rules.ranks + rankIndex(rules, card)) * 2);
+  }
+  return { observation, mask };
+}
+
+export class Bot {
+  /** `ort` is an ONNX Runtime module, `model` the Bot's bytes or address, and `rules` those that it was made for. */
+  static async load(ort, model, rules) {
+    return Object.assign(new Bot(), { ort, rules: { ...DEFAULTS, ...rules }, session: await ort.InferenceSession.create(model) });
+  }
+
+  async probabilities(position) {
+    const { observation, mask } = observe(this.rules, position);
+    const outputs = await this.session.run({
+      observation: new this.ort.Tensor("float32", observation, [1, observation.length]),
+      action_mask: new this.ort.Tensor("int8", mask, [1, mask.length]),
+    });
+    return [...outputs.probabilities.data];
+  }
+
+  /** A shot for `Match.play`. It samples: a Bot that always plays its likeliest shot can be read. */
+  async choose(position) {
+    const { rules } = this;
+    const chances = await this.probabilities(position);
+    let mark = (1 - Math.random()) * chances.reduce((sum, chance) => sum + chance);
+    const action = chances.findIndex((chance) => (mark -= chance) <= 1e-12 && chance > 0);
+    const [hand, index] = [Math.floor(action / 2 / rules.ranks), Math.floor(action / 2) % rules.ranks];
+    return { hand, card: position.hands[0][hand].find((card) => rankIndex(rules, card) === index), aim: action % 2 };
+  }
+}
