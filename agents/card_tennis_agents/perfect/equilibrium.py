@@ -41,7 +41,8 @@ def size_of(rules: Rules, most: float = SOLVABLE) -> float:
 @lru_cache(maxsize=4)
 def equilibrium(rules: Rules, tolerance: float = TOLERANCE) -> Table:
     if size_of(rules) == inf:
-        raise CardTennisError(f"That game is too large to solve. These fit, where each point has a new deal: {_SIZES}.")
+        cause = "That game is too large to solve" if method_for(rules) is Method.TREE else "No method solves that game"
+        raise CardTennisError(f"{cause}. These fit, where each point has a new deal: {_SIZES}.")
     tree = Tree(rules)
     strategies, low, high = average_strategies(tree, _CHECK_EVERY), 0.0, 1.0
     while high - low >= tolerance:

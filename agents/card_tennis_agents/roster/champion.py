@@ -45,9 +45,14 @@ def slips_for(level: str, rules: Rules) -> float:
 
 
 def train_command(rules: Rules) -> str:
-    changed = {name.replace("_", "-"): value for name, value in rules.replace(refill=False).unusual.items()}
-    flags = [f"--{name}" if value is True else f"--{name} {value}" for name, value in changed.items()]
+    flags = [_flag(name.replace("_", "-"), value) for name, value in rules.replace(refill=False).unusual.items()]
     return " ".join(["card-tennis train refill" if rules.refill else "card-tennis train", *flags])
+
+
+def _flag(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    return f"--{name} {value}"
 
 
 def champion(rules: Rules, seed: int | None = None) -> Policy:
