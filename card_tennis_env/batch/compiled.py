@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 Array = Any  # inside compiled code, where NumPy's annotations do not hold
@@ -33,6 +34,18 @@ def inlined(function: F) -> F:
     Counting references to shared arrays would stall the threads, and a way in from Python takes time to compile.
     """
     return compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def _fetch_and_add(typing_context: Any, counters: Any, amount: Any) -> tuple[Any, Any]:
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(counters)(context, builder, values[0])
+        return builder.atomic_rmw("add", array.data, values[1], "seq_cst")
+
+    return numba.int64(counters, numba.int64), write
+
+
+# For compiled code: add to an int64 array's first item, and return what it was, in one step that no thread can split.
+fetch_and_add: Callable[[Array, int], int] = intrinsic(_fetch_and_add)
 
 
 def _guarded(compile_for: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -16,7 +16,7 @@ from ..game.errors import IllegalAction
 from ..game.rules import Rules
 from .state import GAME, NO_SERVER, SET_DEAL, set_deals_from
 from .tables import rule_book, score_table, shape_of
-from .threads import in_parts
+from .threads import share_out
 
 Flags = NDArray[np.bool_]
 Seeds = NDArray[np.uint64]
@@ -97,10 +97,19 @@ class Engine:
             raise IllegalAction(f"Action {actions[game]} is illegal in game {game}, which allows {legal}.")
 
     def look(self) -> BatchStep:
-        """A step in which nobody moves."""
-        return self.advance(np.zeros(len(self.games), np.int64), np.zeros(len(self.games), bool))
+        """A step in which nobody moves. It may be the one that compiles the kernel, so it takes no helpers."""
+        return self._advance(np.zeros(len(self.games), np.int64), np.zeros(len(self.games), bool), threads=1)
 
     def advance(self, actions: NDArray[np.int64], moving: Flags) -> BatchStep:
+        return self._advance(actions, moving, self._threads)
+
+    def observations(self, seats: NDArray[np.int64]) -> NDArray[np.float32]:
+        """What one seat of each game sees, on the move or not. These are the kernel's seats, before any mirroring."""
+        vectors = np.empty((len(seats), self._size), np.float32)
+        kernel().look(self._state(), seats, vectors, np.empty((len(seats), self._actions), np.int8))
+        return vectors
+
+    def _advance(self, actions: NDArray[np.int64], moving: Flags, threads: int) -> BatchStep:
         count = len(self.games)
         out = (
             np.empty((count, self._size), np.float32),
@@ -112,14 +121,8 @@ class Engine:
             np.empty(count, np.int8),
             np.empty(count, np.int8),
         )
-        in_parts(kernel().advance, count, self._threads, self._state(), actions, moving, out)
+        share_out(kernel().advance, count, threads, self._state(), actions, moving, out)
         return BatchStep(*out)
-
-    def observations(self, seats: NDArray[np.int64]) -> NDArray[np.float32]:
-        """What one seat of each game sees, on the move or not. These are the kernel's seats, before any mirroring."""
-        vectors = np.empty((len(seats), self._size), np.float32)
-        kernel().look(self._state(), seats, vectors, np.empty((len(seats), self._actions), np.int8))
-        return vectors
 
     def _state(self) -> tuple[NDArray[Any], ...]:
         return self.games, *self._tables, self.set_deals, self._legal, self._order

@@ -18,7 +18,7 @@ from numba import uint64 as u
 from ..encoding.layout import DIRECTIONS_AHEAD
 from ..game import chance
 from ..game.rules import MAX_HAND_SIZE, Rules
-from .compiled import Array, compiled, inlined
+from .compiled import Array, compiled, fetch_and_add, inlined
 from .state import NO_SERVER
 from .tables import DECK, SCORE_VALUES, shape_of
 
@@ -29,6 +29,7 @@ _GOLDEN, _MIX_1, _MIX_2 = np.uint64(chance.GOLDEN), np.uint64(chance.MIX_1), np.
 _MULTIPLIER, _INCREMENT = np.uint64(chance.MULTIPLIER), np.uint64(chance.INCREMENT)
 # Frozen too, and safe because it is used only when its checksum is that of the shape passed in.
 _DEFAULT_SHAPE = shape_of(Rules())
+_PART = 128  # games that a thread takes at a time: more would leave the others idle at the end
 _BLOCK = 32  # games stepped together: more would push their rows out of the fastest cache
 
 
@@ -333,8 +334,7 @@ def start(games: Array, shapes: Array, scores: Array, set_deals: Array) -> None:
         _open_match(games[index], shapes[0], scores, set_deals[index])
 
 
-@compiled
-def first_illegal(legal: Array, actions: Array, moving: Array) -> int:
+def _first_illegal(legal: Array, actions: Array, moving: Array) -> int:
     """The first moving game whose action is not among its legal bits, or -1."""
     first = len(legal)
     for index in range(len(legal)):  # with no early exit, this checks several games at once
@@ -342,6 +342,9 @@ def first_illegal(legal: Array, actions: Array, moving: Array) -> int:
         allowed = (action < u(64)) & (legal[index] >> (action & u(63)) & u(1) == u(1))
         first = min(first, index if moving[index] & ~allowed else len(legal))
     return first if first < len(legal) else -1
+
+
+first_illegal = compiled(_first_illegal, nogil=False)  # or a helper would take Python's lock, and hold up the step
 
 
 @compiled
@@ -392,8 +395,8 @@ def _advance_blocks(first: Any, stop: Any, shape: Record, state: Any, actions: A
         first += u(_BLOCK)
 
 
-def _advance(first: int, stop: int, state: Any, actions: Array, moving: Array, out: Any) -> None:
-    """Step games `first` up to `stop`, and fill their rows of `out`."""
+@inlined
+def _advance_part(first: int, stop: int, state: Any, actions: Array, moving: Array, out: Any) -> None:
     _, _, _, rewards, done, point_server, _, point_length = out
     for index in range(u(first), u(stop)):
         rewards[index, 0] = rewards[index, 1] = done[index] = point_length[index] = 0
@@ -403,6 +406,25 @@ def _advance(first: int, stop: int, state: Any, actions: Array, moving: Array, o
         _advance_blocks(u(first), u(stop), _DEFAULT_SHAPE[0], state, actions, moving, out)
     else:
         _advance_blocks(u(first), u(stop), shape, state, actions, moving, out)
+
+
+def _advance(progress: Array, patience: int, state: Any, actions: Array, moving: Array, out: Any) -> bool:
+    """Step parts of the batch, and fill their rows of `out`, until no part is left for any thread to take.
+
+    `progress` counts the games that are taken, and those that are finished. Return whether all are, after waiting
+    for the other threads with this much patience.
+    """
+    taken, finished, count = progress[:1], progress[1:], len(actions)
+    first = fetch_and_add(taken, _PART)
+    while first < count:
+        stop = min(first + _PART, count)
+        _advance_part(first, stop, state, actions, moving, out)
+        fetch_and_add(finished, stop - first)
+        first = fetch_and_add(taken, _PART)
+    for _ in range(patience):  # noqa: SIM110  # Numba has no any()
+        if fetch_and_add(finished, 0) == count:
+            return True
+    return False
 
 
 advance = compiled(_advance, _nrt=False)
