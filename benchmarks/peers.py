@@ -1,18 +1,21 @@
-"""Card Tennis beside its peers, in one run. Prints the table in docs/speed.md, which gives the method."""
+"""Card Tennis beside its peers, in one run. Prints the tables in docs/speed.md, which gives the method."""
 
+import multiprocessing
 import os
 import random
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
-from itertools import count
+from functools import partial
+from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
 
-GAMES, REPEATS, SECONDS = 4096, 5, 1.0
+GAMES, VECTOR_GAMES, REPEATS, SECONDS = 4096, 256, 7, 1.0
 Job = Callable[[], tuple[int, float]]  # does some steps; returns how many, and the seconds that count
 
 
@@ -44,10 +47,10 @@ def aec(env: Any) -> Job:
     return timed(play)
 
 
-def our_aec() -> Job:
+def our_aec(**options: Any) -> Job:
     import card_tennis_env
 
-    return aec(card_tennis_env.env())
+    return aec(card_tennis_env.env(**options))
 
 
 def pettingzoo_leduc() -> Job:
@@ -73,12 +76,15 @@ def openspiel_leduc() -> Job:
     return timed(play)
 
 
+def random_legal(masks: Any, generator: np.random.Generator) -> Any:
+    return (masks * (1 + generator.random(masks.shape, np.float32))).argmax(axis=1)
+
+
 def replayed(reset: Callable[[], Any], step: Callable[[Any, Any], Any], mask: Callable[[Any], Any], steps: int) -> Job:
     """Random legal actions are chosen once and then replayed, so that only the engine is timed."""
     generator, state, actions = np.random.default_rng(0), reset(), []
     for _ in range(steps):
-        legal = np.asarray(mask(state))
-        actions.append((legal * (1 + generator.random(legal.shape, np.float32))).argmax(axis=1))
+        actions.append(random_legal(np.asarray(mask(state)), generator))
         state = step(state, actions[-1])
 
     def job() -> tuple[int, float]:
@@ -129,80 +135,138 @@ def writing_only() -> Job:
     return timed(write)
 
 
-def our_training() -> Job:
-    from card_tennis_training.ppo.setup import make_learner
-    from card_tennis_training.recipes.config import Config, find_config
-    from card_tennis_training.recipes.recipe import Recipe
-
-    learner, rounds = make_learner(Recipe.from_config(Config.read(find_config("default")))), count()
-
-    def one_round() -> int:
-        done = next(rounds)
-        return learner.learn(done)[0] - done
-
-    return timed(one_round)
-
-
-def stock_training() -> Job:
-    """Default MaskablePPO on one Leduc game whose seats take turns in one trajectory, as in the tutorial."""
+def our_gymnasium(opponent: str) -> Job:
     import gymnasium
-    import pettingzoo
-    from sb3_contrib import MaskablePPO
 
-    class Turns(gymnasium.Env):
-        def __init__(self) -> None:
-            self.game = pettingzoo.make("aec", "classic/leduc_holdem-v4")
-            self.observation_space = self.game.observation_space("player_0")["observation"]
-            self.action_space = self.game.action_space("player_0")
+    from card_tennis_agents import load
 
-        def reset(self, seed: int | None = None, options: Any = None) -> Any:
-            self.game.reset(seed)
-            self.seen = self.game.last()[0]
-            return self.seen["observation"], {}
+    env, chance = gymnasium.make("CardTennis-v0", opponent=load(opponent)), random.Random(0).random
+    env.reset(seed=0)
 
-        def step(self, action: int) -> Any:
-            self.game.step(action)
-            self.seen, *rest = self.game.last()
-            return self.seen["observation"], *rest
+    def play() -> int:
+        (_, info), steps, over = env.reset(), 0, False
+        while not over:
+            legal = info["action_mask"].nonzero()[0]
+            _, _, over, _, info = env.step(legal[int(chance() * len(legal))])
+            steps += 1
+        return steps
 
-        def action_masks(self) -> Any:
-            return self.seen["action_mask"]
-
-    model = MaskablePPO("MlpPolicy", Turns(), seed=0)
-    return timed(lambda: model.learn(model.n_steps).num_timesteps)
+    return timed(play)
 
 
-def rate(call: str) -> float:
-    """Steps a second, in a process of its own, so that no library's threads disturb another's."""
-    done = subprocess.run([sys.executable, __file__, call], stdout=subprocess.PIPE, text=True, check=True)
-    return float(done.stdout.split()[-1])
+def in_a_vector(step: Callable[[Any], Any], masks: Callable[[], Any]) -> Job:
+    generator = np.random.default_rng(0)
+
+    def play() -> int:
+        step(random_legal(masks(), generator))
+        return VECTOR_GAMES
+
+    return timed(play)
+
+
+def our_make_vec() -> Job:
+    import gymnasium
+
+    from card_tennis_agents import load
+
+    envs = gymnasium.make_vec("CardTennis-v0", VECTOR_GAMES, opponent=load("champion"))
+    envs.reset(seed=0)
+    return in_a_vector(envs.step, envs.action_masks)
+
+
+def our_vec_env() -> Job:
+    from sb3_contrib.common.maskable.utils import get_action_masks
+
+    from card_tennis_training import make_vec_env
+
+    env = make_vec_env(VECTOR_GAMES, "champion")
+    env.reset()
+    return in_a_vector(env.step, lambda: get_action_masks(env))
+
+
+def rate(job: Job) -> float:
+    """Steps a second, over one run."""
+    steps, seconds = 0, 0.0
+    while seconds < SECONDS:
+        more, longer = job()
+        steps, seconds = steps + more, seconds + longer
+    return steps / seconds
 
 
 def measure(job: Job) -> float:
-    def once() -> float:
-        steps, seconds = 0, 0.0
-        while seconds < SECONDS:
-            more, longer = job()
-            steps, seconds = steps + more, seconds + longer
-        return steps / seconds
-
-    once()  # compiles, and warms the caches
-    return statistics.median(once() for _ in range(REPEATS))
+    rate(job)  # compiles, and warms the caches
+    return statistics.median(rate(job) for _ in range(REPEATS))
 
 
+LEDUC = "PettingZoo's Leduc", pettingzoo_leduc
 ROWS = [
-    ("AEC env", our_aec, "PettingZoo's Leduc", pettingzoo_leduc),
+    ("AEC env", our_aec, *LEDUC),
     ("AEC env", our_aec, "OpenSpiel's Leduc, from Python", openspiel_leduc),
+    ('AEC env, `match="game"`', partial(our_aec, match="game"), *LEDUC),
+    ('AEC env, `match="point"`', partial(our_aec, match="point"), *LEDUC),
+    ("Gymnasium, against `random`", partial(our_gymnasium, "random"), *LEDUC),
+    ("Gymnasium, against `champion`", partial(our_gymnasium, "champion"), *LEDUC),
+    ("`make_vec`, 256 games, against `champion`", our_make_vec, *LEDUC),
+    ("SB3's `VecEnv`, 256 games, against `champion`", our_vec_env, *LEDUC),
     ("`BatchEnv`, 4,096 games, all cores", our_batch, "Pgx's Leduc, on the CPU", pgx_leduc),
-    ("`BatchEnv`, 4,096 games, one core", lambda: our_batch(threads=1), "only writing our arrays", writing_only),
-    ("Training, steps learned from", our_training, "stock MaskablePPO on Leduc", stock_training),
+    ("`BatchEnv`, 4,096 games, one core", partial(our_batch, threads=1), "only writing our arrays", writing_only),
 ]
+FIRST_STEPS = {
+    "AEC env": "env = cards.env(); env.reset(); env.step(env.last()[0]['action_mask'].argmax())",
+    "`BatchEnv`": "env = cards.BatchEnv(4096); env.step(env.reset().action_mask.argmax(axis=1))",
+}
 
-if __name__ == "__main__" and len(sys.argv) > 1:
-    row, column = map(int, sys.argv[1].split())
-    print(measure(ROWS[row][column]()))
-elif __name__ == "__main__":
-    print("| Path | Steps a second | Peer | Its steps a second | Ratio |\n|---|--:|---|--:|--:|")
-    for row, (path, _, peer, _) in enumerate(ROWS):
-        ours, theirs = rate(f"{row} 1"), rate(f"{row} 3")
-        print(f"| {path} | {ours:,.0f} | {peer} | {theirs:,.0f} | {ours / theirs:.3g} |", flush=True)
+
+def serve(make: Callable[[], Job], pipe: Connection) -> None:
+    job = make()
+    while pipe.recv():
+        pipe.send(rate(job))
+
+
+def side_by_side(*makers: Callable[[], Job]) -> list[list[float]]:
+    """[run][job]: steps a second.
+
+    Each job has a process, so that no library's threads disturb another's. They take turns, so that a change in the
+    machine's speed hits all alike.
+    """
+    context, pipes = multiprocessing.get_context("spawn"), []
+    for make in makers:
+        near, far = context.Pipe()
+        context.Process(target=serve, args=(make, far), daemon=True).start()
+        far.close()  # so that a job that dies is noticed
+        pipes.append(near)
+
+    def run(pipe: Connection) -> float:
+        pipe.send(True)
+        return pipe.recv()
+
+    runs = [[run(pipe) for pipe in pipes] for _ in range(1 + REPEATS)]
+    for pipe in pipes:
+        pipe.send(False)
+    return runs[1:]  # the first compiles, and warms the caches
+
+
+def seconds_to_run(program: str, cache: str) -> float:
+    command, start = [sys.executable, "-c", f"import card_tennis_env as cards; {program}"], time.perf_counter()
+    subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    print("| Path | Steps a second | Peer | Its steps a second | Ratio | Range |\n|---|--:|---|--:|--:|--:|")
+    for path, ours, peer, theirs in ROWS:
+        runs = side_by_side(ours, theirs)
+        our_rate, their_rate = np.median(runs, axis=0)
+        ratios = [first / second for first, second in runs]
+        ratio = f"{statistics.median(ratios):.3g} | {min(ratios):.3g} to {max(ratios):.3g}"
+        print(f"| {path} | {our_rate:,.0f} | {peer} | {their_rate:,.0f} | {ratio} |", flush=True)
+
+    print("\n| From Python's start to the first step | Cold cache | Warm cache |\n|---|--:|--:|")
+    for path, program in FIRST_STEPS.items():
+        with tempfile.TemporaryDirectory() as cache:
+            cold, warm = seconds_to_run(program, cache), seconds_to_run(program, cache)
+        print(f"| {path} | {cold:.1f} s | {warm:.1f} s |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
