@@ -1,5 +1,7 @@
 """What an agent is, and how it is asked. It only ever gets copies, so one that edits its input harms nothing."""
 
+from bisect import bisect_left
+from itertools import accumulate
 from typing import Any, Protocol
 
 import numpy as np
@@ -78,8 +80,15 @@ def choose(
 
 def ask(agent: Agent, rules: Rules, observation: Observation) -> int:
     """The agent's action, if it is legal."""
+    copies: Observation = {
+        "observation": observation["observation"].copy(),
+        "action_mask": observation["action_mask"].copy(),
+    }
+    return checked_action(agent, rules, observation, agent.act(copies))
+
+
+def checked_action(agent: Agent, rules: Rules, observation: Observation, action: Any) -> int:
     vector, mask = observation["observation"], observation["action_mask"]
-    action: Any = agent.act({"observation": vector.copy(), "action_mask": mask.copy()})
     try:
         number: int = action.__index__()
     except (AttributeError, TypeError):
@@ -117,10 +126,12 @@ def sample_one(agent: Any, rules: Rules, vector: Floats, mask: Masks, generator:
     """What `choose` picks for one row, in a third of the time: with so few numbers, each NumPy call counts."""
     rows = np.asarray(agent.probabilities(vector[None].copy(), mask[None].copy()), np.float32)
     if rows.shape == (1, len(mask)):
-        legal = rows[0] * mask
-        totals = legal.cumsum()
-        if abs(totals[-1] - 1) < _SUM_TOLERANCE and legal[legal.argmin()] >= 0:
-            return int(totals.searchsorted((1 - generator.random(dtype=np.float32)) * totals[-1]))
+        (legal,) = mask.nonzero()
+        shares = rows.take(legal).tolist()
+        totals = list(accumulate(shares, initial=0.0))
+        if abs(totals[-1] - 1) < _SUM_TOLERANCE and min(shares) >= 0:
+            mark = (1 - generator.random(None, np.float32)) * totals[-1]  # above zero, as in `sample`
+            return int(legal[bisect_left(totals, mark) - 1])
     return int(choose(agent, rules, vector[None], mask[None], generator)[0])  # which names the fault
 
 

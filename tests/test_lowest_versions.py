@@ -13,6 +13,7 @@ import pytest
 from helpers import ROOT
 
 FOLDER = ROOT / ".venv/lowest"
+TOOLS = ["httpx", "hypothesis", "playwright", "pytest"]
 # Between them, these use every dependency.
 TESTS = [
     "tests/env",
@@ -42,8 +43,8 @@ def test_the_lowest_versions_pass():
     python = FOLDER / Path(sys.executable).parent.name / "python"
     if not FOLDER.exists():
         venv.create(FOLDER, with_pip=True)
-    install = [python, "-m", "pip", "install", "--quiet", "--no-compile", "pytest", "hypothesis", "httpx"]
-    subprocess.run([*install, *lowest_versions(), "-e", ROOT], check=True)
+    install = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
+    subprocess.run([*install, *lowest_versions(), *TOOLS, "-e", ROOT], check=True)
     environment = os.environ | {"NUMBA_CACHE_DIR": str(FOLDER / "numba")}  # or two Numbas would fight over one
     tests = [python, "-m", "pytest", "-q", "--tb=short", "-m", "not slow", "-p", "no:cacheprovider", *TESTS]
     subprocess.run(tests, check=True, cwd=ROOT, env=environment)

@@ -1,8 +1,8 @@
 """One match on the compiled kernel, which is what makes the AEC environment fast."""
 
-import operator
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ class CompiledMatch:
     standing: Score  # at the start of this game, or at the end of the match
     points: Pair  # in this game
     points_played: int
+    actions: list[int]  # of the whole match
     last_rally: list[str]  # the cards of the point that ended last
 
     def __init__(self, rules: Rules) -> None:
@@ -42,8 +43,8 @@ class CompiledMatch:
         self._names = [str(card) for card in rules.deck]
         self._openings = Score(rules, opener=0), Score(rules, opener=1)
         self._games, self._set_deals = np.zeros(1, GAME), _NO_SET_DEALS
-        self._vector = np.zeros(layout(rules).size, np.float32)
-        self._mask = np.zeros(action_count(rules), np.int8)
+        self.vector = np.zeros(layout(rules).size, np.float32)  # the mover's, rewritten at every shot
+        self.mask = np.zeros(action_count(rules), np.int8)
         self._bind()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -63,26 +64,26 @@ class CompiledMatch:
         self.standing, self.points, self.points_played = self._openings[self.mover], LOVE, 0
         self._rally: list[str] = []
         self._plain: Match | None = None
-        self._unplayed: list[int] = []  # by the plain game
+        self.actions, self._plain_shots = [], 0
 
     def play(self, action: Any) -> int:
         """Return who won the point, or -1 if the rally goes on."""
         try:
-            number = -1 if action is True or action is False else operator.index(action)
+            number = -1 if type(action) is bool else index(action)
             card, winner, mover, new_game = self._play(number)
         except (OverflowError, TypeError):
             card = -1
         if card < 0:
             self._caught_up().play(action)  # raises, and says why
         self.mover = mover
-        self._unplayed.append(number)
+        self.actions.append(number)
         self._rally.append(self._names[card])
         if winner < 0:
             return -1
         self.last_rally, self._rally = self._rally, []
         self.points_played += 1
         if new_game:
-            self.standing = _after(self.standing, self.points, winner)
+            self.standing = _after_game(self.standing, winner)
             self.points = self.standing.points
         else:
             first, second = self.points
@@ -90,7 +91,7 @@ class CompiledMatch:
         return winner  # type: ignore[no-any-return]
 
     def observe(self, seat: int) -> Observation:
-        vector, mask = self._vector.copy(), self._mask.copy()
+        vector, mask = self.vector.copy(), self.mask.copy()
         if seat != self.mover:
             self._look(vector, mask, seat)
         return {"observation": vector, "action_mask": mask}
@@ -107,23 +108,27 @@ class CompiledMatch:
     def _caught_up(self) -> Match:
         if self._plain is None:
             self._plain = Match(self._rules, self.seed, server=self._first_server, decks=self._decks)
-        for action in self._unplayed:
+        for action in self.actions[self._plain_shots :]:
             self._plain.play(action)
-        self._unplayed.clear()
+            self._plain_shots += 1
         return self._plain
 
     def _bind(self) -> None:
         rules = self._rules
         tables = self._games, shape_of(rules), rule_book(rules, pays_points=False), score_table(rules)
-        arrays = *tables, self._set_deals, self._vector, self._mask
+        arrays = *tables, self._set_deals, self.vector, self.mask
         self._start = partial(_machine_code("start_one", _kinds(arrays), "uint64", "int64"), *arrays)
         self._play = partial(_machine_code("play_one", _kinds(arrays), "int64"), *arrays)
-        self._look = partial(_machine_code("look_one", _kinds((*tables, self._vector, self._mask)), "int64"), *tables)
+        self._look = partial(_machine_code("look_one", _kinds((*tables, self.vector, self.mask)), "int64"), *tables)
 
 
-@lru_cache(maxsize=1024)  # enough for the short formats, where games end most often
-def _after(standing: Score, points: Pair, winner: int) -> Score:
-    return standing._replace(points=points).after(winner)
+@lru_cache(maxsize=2**13)  # most of the standings of a best of three, in a few megabytes
+def _after_game(standing: Score, winner: int) -> Score:
+    """A game leaves the same standing however its points went, so this plays it to love."""
+    score = standing.after(winner)
+    while score.points != LOVE and score.winner is None:
+        score = score.after(winner)
+    return score
 
 
 def _kinds(arrays: tuple[NDArray[Any], ...]) -> tuple[np.dtype[Any], ...]:

@@ -60,7 +60,7 @@ class BatchEnv:
         first_servers = NO_SERVER if servers is None else self._bits("servers", servers)
         if decks is not None and len(decks) != self.num_envs:
             raise CardTennisError(f"decks needs a list of deals for each of the {self.num_envs} games.")
-        if isinstance(seed, Sequence) or np.ndim(seed):
+        if isinstance(seed, Sequence) or (isinstance(seed, np.ndarray) and seed.ndim):
             seeds, next_seed = self._checked_seeds(seed), self._seed
         else:
             batch_seed = self._seed if seed is None else checked_seed(seed)  # type: ignore[arg-type]

@@ -73,8 +73,8 @@ def in_use(sizes: NDArray[Any], room: int) -> NDArray[np.bool_]:
 def in_piles(games: NDArray[np.void]) -> NDArray[np.bool_]:
     """[game, seat, position]: whether that card is still in its pile."""
     positions = np.arange(DECK // 2, dtype=np.uint32)
-    bits: NDArray[np.uint32] = (games["unplayed"][..., None] >> positions) & 1
-    return bits == 1
+    bits = (games["unplayed"][..., None] >> positions) & 1
+    return np.asarray(bits, bool)
 
 
 def count_values(values: NDArray[Any], counted: NDArray[np.bool_], kinds: int) -> NDArray[np.intp]:

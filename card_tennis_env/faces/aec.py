@@ -20,6 +20,7 @@ from ..render.text import describe
 from .options import PLAYERS, reset_options, seat_of
 
 _SEATS = {"player_0": 0, "player_1": 1}
+_OTHER = {"player_0": "player_1", "player_1": "player_0"}
 _VIEWERS = {**_SEATS, "spectator": None}
 # Copying a dict is several times quicker than building it.
 _NO_REWARDS = dict.fromkeys(PLAYERS, 0.0)
@@ -89,7 +90,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         match = match or CompiledMatch(self.rules)
         match.start(seed, server, decks)
 
-        self._match, self._shots = match, 0
+        self._match = match
         self.agents = list(PLAYERS)
         self.agent_selection = PLAYERS[match.mover]
         self.rewards, self._cumulative_rewards = _NO_REWARDS.copy(), _NO_REWARDS.copy()
@@ -108,8 +109,13 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         match, agent = self._match or self._started(), self.agent_selection
+        seen: Observation | None = None
+        if observe and agent == PLAYERS[match.mover]:  # as `match.observe` would, less a call in the busiest loop
+            seen = {"observation": match.vector.copy(), "action_mask": match.mask.copy()}
+        elif observe:
+            seen = match.observe(_SEATS[agent])
         return (
-            match.observe(_SEATS[agent]) if observe else None,
+            seen,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -130,9 +136,8 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         self.rewards = _NO_REWARDS.copy()
         self.agent_selection = PLAYERS[match.mover]
         if winner >= 0:
-            self._end_point(match, winner, hitter=_SEATS[agent])
-        self._shots += 1
-        if self.max_cycles and self._shots >= 2 * self.max_cycles and not self.terminations[agent]:
+            self._end_point(match, winner, agent)
+        if self.max_cycles and len(match.actions) >= 2 * self.max_cycles and not self.terminations[agent]:
             self.truncations = _BOTH.copy()
         if self.render_mode == "human":
             self.render()
@@ -159,34 +164,36 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
             raise RuntimeError("There is no match yet. Call reset() first.")
         return self._match
 
-    def _end_point(self, match: CompiledMatch, winner: int, hitter: int) -> None:
+    def _end_point(self, match: CompiledMatch, winner: int, hitter: str) -> None:
         over = match.standing.winner is not None
         if over or self._pays_points:
             self.rewards = _PAID_TO[winner].copy()
             self._accumulate_rewards()
         if over:
             self.terminations = _BOTH.copy()
-            self.agent_selection = PLAYERS[1 - hitter]
+            self.agent_selection = _OTHER[hitter]
         point = {
             "server": PLAYERS[self._server],
             "winner": PLAYERS[winner],
-            "reason": "no_card" if winner == hitter else "miss",
+            "reason": "no_card" if PLAYERS[winner] == hitter else "miss",
             "cards": match.last_rally,
         }
-        self._begin_point(match, last_point=point)
+        self._begin_point(match, point)
 
     def _begin_point(self, match: CompiledMatch, last_point: dict[str, Any] | None) -> None:
-        self._server, standing = match.mover, match.standing
+        self._server = server = match.mover
+        _, _, _, games, sets, earlier_sets, winner = match.standing
         info: dict[str, Any] = {
             "points": match.points,
-            "sets": standing.sets,
-            "server": self.players_in_info[match.mover],
+            "sets": sets,
+            "server": self.players_in_info[server],
             "points_played": match.points_played,
+            "games": [*earlier_sets, games],
+            "winner": None if winner is None else PLAYERS[winner],
+            "last_point": last_point,
         }
-        if self._full_info:  # these change their shape, which libraries that keep infos in arrays cannot take
-            info["games"] = standing.games_by_set
-            info["winner"] = None if standing.winner is None else PLAYERS[standing.winner]
-            info["last_point"] = last_point
+        if not self._full_info:  # these change their shape, which libraries that keep infos in arrays cannot take
+            del info["games"], info["winner"], info["last_point"]
         self.infos = {"player_0": info, "player_1": info.copy()}
 
 

@@ -11,12 +11,12 @@ from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
 
 
-class MaskedDiscrete(spaces.Discrete):  # type: ignore[type-arg]
+class MaskedDiscrete(spaces.Discrete):
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
         return super().sample(_as_int8(mask), probability)
 
 
-class MaskedMultiDiscrete(spaces.MultiDiscrete):  # type: ignore[type-arg]
+class MaskedMultiDiscrete(spaces.MultiDiscrete):
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
         return super().sample(None if mask is None else tuple(map(_as_int8, mask)), probability)
 

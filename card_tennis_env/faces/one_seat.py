@@ -126,7 +126,7 @@ class OneSeat:
             return seeds_from(checked_seed(seed), count)[where]
         seeds = self.batch.engine.next_seeds(where)
         if seed is not None:
-            for place, game in enumerate(np.flatnonzero(where)):
+            for place, game in enumerate(np.flatnonzero(where).tolist()):
                 if seed[game] is not None:
                     seeds[place] = checked_seed(seed[game])
         return seeds

@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agent import Agent, ask, checked_agent, may_remember, name_of, reseed
+from ..agent import Agent, checked_action, checked_agent, may_remember, name_of, reseed
 from ..batch_agent import can_be_copied
 from ..game.actions import action_count
 from ..game.errors import IllegalAction
@@ -100,21 +100,29 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
             if aec.agent_selection == seat:
                 self._playing = True
                 break
-            observation = aec.observe(self._other_seat)
-            if self._opponent is None:
-                (legal,) = observation["action_mask"].nonzero()
-                aec.step(legal[self.np_random.integers(len(legal))])
-            else:
-                aec.step(ask(self._opponent, self.rules, observation))
+            self._play_opponents_shot()
             reward += aec.rewards[seat]
         return reward
+
+    def _play_opponents_shot(self) -> None:
+        aec, opponent = self._aec, self._opponent
+        observation = aec.last()[0]
+        if opponent is None:
+            (legal,) = observation["action_mask"].nonzero()
+            aec.step(legal[self.np_random.integers(len(legal))])
+            return
+        action = opponent.act(observation)
+        try:
+            aec.step(action)
+        except IllegalAction:  # the agent may have edited its observation, so it is blamed with a new one
+            aec.step(checked_action(opponent, self.rules, aec.last()[0], action))
 
     def _observe(self) -> tuple[Vector, dict[str, Any]]:
         observation = self._aec.observe(self._seat)
         info = self._aec.infos[self._seat].copy()
         for name in ("winner", "last_point"):  # vector wrappers stack infos by key, and None stacks with nothing
-            if info.get(name) is None:
-                info.pop(name, None)
+            if name in info and info[name] is None:
+                del info[name]
         info["action_mask"] = observation["action_mask"]
         return observation["observation"], info
 

@@ -75,7 +75,8 @@ def threads_for(*agents: object) -> int:
 
 
 def _vector_and_mask(observation: Any) -> tuple[Floats, Masks]:
-    if not (isinstance(observation, Mapping) and "observation" in observation and "action_mask" in observation):
+    is_mapping = isinstance(observation, (dict, Mapping))  # a dict is told much sooner
+    if not (is_mapping and "observation" in observation and "action_mask" in observation):
         raise CardTennisError(
             f'act() takes a dict with "observation" and "action_mask", and this {type(observation).__name__} is none. '
             'With Gymnasium, pass {"observation": vector, "action_mask": info["action_mask"]}.'
