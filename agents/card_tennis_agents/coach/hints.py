@@ -21,6 +21,7 @@ _DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
 _OPEN_DEALS = 8  # where nothing is hidden, and so nothing is left to luck
 
 _NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
+_POINTS_KEPT = 4  # over which good cards pay off: about as long as it takes to play through both hands
 _SUREST_SERVE = 0.99  # a rate of 1 would make a match endless, and every point in it worth nothing
 
 
@@ -93,7 +94,7 @@ class Coach:
                     certain=not good or self._rules.nothing_hidden or _has_no_answer(view, action),
                 )
             )
-        return sorted(advice, key=lambda shot: (shot.cost, not shot.good))  # a lost cause is still worth a good shot
+        return _best_first(advice)
 
     def deal_chance(self, view: View, seat: int) -> float:
         """This seat's chance of winning a point, from a spectator's view of its start."""
@@ -110,17 +111,26 @@ class Coach:
         return 2 * pairs  # deals come in twins
 
     def _worth_of_cards_kept(self, outcomes: Outcomes, score: Score, seat: int) -> NDArray[np.float64]:
-        """Later points count for as much as the next one matters, and so for nothing if this one ends the match."""
+        """Later points count for as much as they matter to the match, and so for nothing if this one ends it."""
         if self._rules.independent_points:
             return np.zeros_like(outcomes.later)
         edge = outcomes.later - self._playouts.usual_later(serving=seat == score.server)
 
         def gain_in_the_match(after: Score) -> NDArray[np.float64]:
             chance = self.match_chance(after, seat)
-            return np.clip(edge * self.importance(after), -chance, 1 - chance)
+            return np.clip(edge * self._importance_ahead(after, _POINTS_KEPT) / _POINTS_KEPT, -chance, 1 - chance)
 
         gains = np.where(outcomes.won, gain_in_the_match(score.after(seat)), gain_in_the_match(score.after(1 - seat)))
         return gains / self.importance(score)
+
+    def _importance_ahead(self, score: Score, points: int) -> float:
+        """Summed over the next so many points, as they are likely to go."""
+        if not points or score.winner is not None:
+            return 0.0
+        later = (
+            self.point_chance(score, seat) * self._importance_ahead(score.after(seat), points - 1) for seat in (0, 1)
+        )
+        return self.importance(score) + sum(later)
 
 
 def _distinct_shots(view: View) -> list[int]:
@@ -131,6 +141,13 @@ def _distinct_shots(view: View) -> list[int]:
         if view.is_good(rank) or aim == Side.LEFT:
             shots.append(action)
     return shots
+
+
+def _best_first(advice: list[Advice]) -> list[Advice]:
+    """A miss leads only if it is surely better than every good shot. Even a lost cause is worth a good one."""
+    ranked = sorted(advice, key=lambda shot: (shot.cost, not shot.good))
+    first = next((shot for shot in ranked if shot.good and shot.cost <= shot.noise), ranked[0])
+    return [first, *(shot for shot in ranked if shot is not first)]
 
 
 def _has_no_answer(view: View, action: int) -> bool:

@@ -41,10 +41,9 @@ def is_mistake(shot: Advice) -> bool:
 
 
 def is_recommended(shot: Advice, advice: list[Advice]) -> bool:
-    """As good as the best, for all that the coach can tell. A miss must be better than every good shot."""
-    if is_mistake(shot):
-        return False
-    return shot.good or all(is_mistake(other) for other in advice if other.good) or shot == advice[0]
+    """As good as the best, for all that the coach can tell. A miss must have something to show for itself."""
+    best = advice[0]
+    return not is_mistake(shot) and (shot.good or not best.good or shot.kept > best.kept)
 
 
 def shot_in_words(view: View, action: int, umpire: Umpire) -> str:

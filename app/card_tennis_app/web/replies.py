@@ -68,7 +68,7 @@ def _worded(error: Exception, say: Say) -> tuple[int, str]:
         case Refusal():
             return _STATUS.get(type(error), 400), error.worded(say)
         case AgentFault():
-            return 400, say("That Bot cannot play: its file may have moved. Pick another.")
+            return 400, say("That Bot has moved, or cannot play this match. Pick another.")
         case Damaged():
             return 400, damage_in_words(error, say)
         case IllegalAction():

@@ -66,7 +66,7 @@ def test_cards_kept_count_for_what_later_points_matter():
         return max(shot.cost for shot in coach.hint(view, []))
 
     # This point is lost whatever is shed. At 40-0 that leaves match points to come, and at 0-40 it ends the match.
-    assert cost_of_shedding_the_ace("000") > 0.1
+    assert cost_of_shedding_the_ace("000") > 0.05
     assert cost_of_shedding_the_ace("111") == 0
 
 

@@ -197,7 +197,7 @@ def test_a_match_whose_bot_has_moved_is_finished_with_another(tmp_path):
     state = start(before, 3, **options)
     bot.unlink()
     assert before.get("/api/setup").status_code == 200
-    assert "may have moved" in start(before, 3, **options)["error"]
+    assert "has moved" in start(before, 3, **options)["error"]
 
     client = connect()
     while "error" not in (reply := move(client, state)):

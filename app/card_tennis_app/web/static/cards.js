@@ -28,10 +28,11 @@ export function cardName({ rank, suit }) {
 /** A card, or for null the back of one. It is a button if `onclick` is among the attributes. */
 export function cardElement(card, attributes = {}) {
   const label = card ? cardName(card) : say("face-down card");
-  const [tag, role] = attributes.onclick ? ["button", null] : ["span", "img"];
-  const element = h(tag, { role, "aria-label": label, ...attributes });
+  const element = attributes.onclick
+    ? h("button", attributes, h("span", { class: "unseen" }, label))
+    : h("span", { role: "img", "aria-label": label, ...attributes });
   element.classList.add("card", !card ? "back" : "HD".includes(card.suit) ? "red" : "black");
-  if (card) element.append(...face(card));
+  if (card) element.append(h("span", { "aria-hidden": "true" }, face(card)));
   return element;
 }
 
