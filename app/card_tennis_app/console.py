@@ -11,6 +11,8 @@ RANDOM_MODE = "Random mode is luck alone: no choice is better than another."
 
 def plain(text: object) -> str:
     """Users' text with its control characters spelled out, so that it cannot steer the terminal."""
+    if str(text).isprintable():
+        return str(text)
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in str(text))
 
 

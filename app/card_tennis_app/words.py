@@ -3,6 +3,8 @@
 import json
 import locale
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -22,6 +24,14 @@ class Refusal(CardTennisError):
 
     def worded(self, say: Say) -> str:
         return say(self._template, *self._values)
+
+
+@contextmanager
+def refusals_worded(say: Say) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise CardTennisError(refusal.worded(say)) from None
 
 
 @cache

@@ -35,8 +35,10 @@ def shown_after(score: Score, winner: int) -> Score:
 
 
 def games_on_board(score: Score) -> list[tuple[int, int]]:
-    """The games of each set. A match shorter than a set has none to show."""
-    return [] if score.rules.match in ("point", "game", "tiebreak") else score.games_by_set
+    """The games of each set. A match shorter than a set has none to show, but for a lone game once it is won."""
+    if score.rules.match in ("point", "tiebreak") or (score.rules.match == "game" and score.winner is None):
+        return []
+    return score.games_by_set
 
 
 class Umpire(NamedTuple):

@@ -30,7 +30,7 @@ def play(
     from ..matches import opening
     from ..matches.record import HUMAN
     from ..matches.store import Store
-    from ..words import chosen_language, speaker
+    from ..words import chosen_language, refusals_worded, speaker
 
     if lan and not web:
         raise BadParameter("--lan is for the browser. Add --web.")
@@ -51,7 +51,7 @@ def play(
     from ..terminal.screen import waiting
 
     warnings.simplefilter("ignore", NoChampion)  # the terminal says that in the player's language
-    with waiting(speaker(spoken)):
+    with waiting(say := speaker(spoken)), refusals_worded(say):
         if resume:
             session = opening.resume(Store(), named, record, on_damage=_tell)
         else:

@@ -18,6 +18,11 @@ _HEAD = 6  # of those, kept from the start of a long name
 
 def labels(players: Sequence[str]) -> list[str]:
     """Short names, which differ wherever the players do. A path is cut down to its file or its run."""
+    return list(_labels(tuple(players)))
+
+
+@lru_cache(maxsize=256)  # a listing asks about the same few players thousands of times
+def _labels(players: tuple[str, ...]) -> list[str]:
     distinct = list(dict.fromkeys(players))
     tails = [_shortest_tail(player, distinct) for player in distinct]
     short = [_shortened(tail, tails) for tail in tails]

@@ -1,6 +1,7 @@
 """A record on disk."""
 
 import errno
+import os
 from pathlib import Path
 from typing import Self
 
@@ -62,4 +63,6 @@ def failure_to_write(error: OSError) -> NotSaved:
 
 def _read(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(min(path.stat().st_size, MAX_BYTES) + 1)  # asking for a megabyte would allocate one
+        return file.read(
+            min(os.fstat(file.fileno()).st_size, MAX_BYTES) + 1
+        )  # asking for a megabyte would allocate one

@@ -32,7 +32,7 @@ class Summary(NamedTuple):
         """The games of each set, then the points of an unfinished game, with the first person's first."""
         score, first = self.score, next(iter(self.record.people), 0)
         sets = [say("{}-{}", games[first], games[1 - first]) for games in games_on_board(score)]
-        if score.winner is not None and score.rules.match in ("point", "game"):
+        if score.winner is not None and score.rules.match == "point":
             return say("{}-{}", 1, 0) if score.winner == first else say("{}-{}", 0, 1)
         if sets and not any(score.points):
             return " ".join(sets)
@@ -52,55 +52,67 @@ def length(rules: Rules, say: Say) -> str:
     }[rules.match]
 
 
-class _Standing:
-    """A score, which remembers those that have followed it: most matches go through the same few."""
+class _Standing(dict[bool, "_Standing"]):
+    """A score. It maps whether the server wins the next point to the score after, and fills in as it is asked."""
 
     def __init__(self, score: Score) -> None:
-        self.score, self.server, self.over = score, score.server, score.winner is not None
-        self._next: dict[int, _Standing] = {}
+        self.score = score
 
-    def after(self, winner: int) -> "_Standing":
-        if winner not in self._next:
-            self._next[winner] = _standing(shown_after(self.score, winner))
-        return self._next[winner]
+    def __missing__(self, server_wins: bool) -> "_Standing":
+        if self.score.winner is not None:
+            raise CardTennisError("it has points after the end of the match.")
+        server = self.score.server
+        self[server_wins] = _standing(shown_after(self.score, server if server_wins else 1 - server))
+        return self[server_wins]
 
 
-_standing = lru_cache(maxsize=2**16)(_Standing)
+_standing = lru_cache(maxsize=2**16)(_Standing)  # most matches go through the same few
 
 
 class _Lines:
-    """Reads the lines of records under one set of rules."""
+    """Reads the lines of records under one set of rules. Each question is answered once, and then looked up."""
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         self._rank = lru_cache(maxsize=4096)(lambda shot: read_shot(shot, rules)[0].rank)
-        self._direction, self._beats = lru_cache(rules.direction), lru_cache(maxsize=None)(rules.beats)
+        self._server_wins = lru_cache(maxsize=4096)(self._judge)
+
+    def won_by_server(self, finished: list[str]) -> list[bool]:
+        rallies, rank = [line.split(",") for line in finished], self._rank
+        if min(map(len, rallies), default=2) < 2:
+            raise CardTennisError("a line does not hold one whole point.")
+        return [self._server_wins(len(shots), rank(shots[-2]), rank(shots[-1])) for shots in rallies]
 
     def ends_with_a_miss(self, shots: list[str]) -> bool:
         card = self._rank(shots[-1])
-        return len(shots) > 1 and not self._beats(card, self._rank(shots[-2]), self._direction(len(shots) - 1))
+        return len(shots) > 1 and not self._is_good(len(shots), self._rank(shots[-2]), card)
 
-    def may_have_emptied_a_hand(self, shots: list[str]) -> bool:
-        return len(shots) >= 2 * self._rules.hand_size
+    def _is_good(self, shots: int, ball: int, card: int) -> bool:
+        return self._rules.beats(card, ball, self._rules.direction(shots - 1))
+
+    def _judge(self, shots: int, ball: int, card: int) -> bool:
+        """The last shot wins if it is good: then it left nothing to play."""
+        server_hit_last = shots % 2 == 1
+        return server_hit_last == self._is_good(shots, ball, card)
 
 
 _lines = lru_cache(maxsize=64)(_Lines)
 
 
 def _tally(record: Record) -> tuple[Score, int]:
-    match, lines = Match(record.rules, record.seed), _lines(record.rules)
-    standing, finished = _standing(match.score), 0
-    for line in record.points:
-        if standing.over:
-            raise CardTennisError(f"point {finished + 1}: The match is over.")
-        shots = line.split(",")
-        missed = lines.ends_with_a_miss(shots)
-        if not missed and finished == len(record.points) - 1:
-            # The rally is still going, unless its last shot left nothing to play. Only the cards can tell that.
-            emptied = lines.may_have_emptied_a_hand(shots) and History(match, record.points).steps[-1].point
-            if not emptied:
-                break
-        last_hitter = (standing.server + len(shots) - 1) % 2
-        standing = standing.after(1 - last_hitter if missed else last_hitter)
-        finished += 1
-    return standing.score, finished
+    match = Match(record.rules, record.seed)
+    standing = _standing(match.score)
+    finished = record.points[:-1] if _in_a_rally(record, match) else record.points
+    for server_wins in _lines(record.rules).won_by_server(finished):
+        standing = standing[server_wins]
+    return standing.score, len(finished)
+
+
+def _in_a_rally(record: Record, match: Match) -> bool:
+    if not record.points:
+        return False
+    shots = record.points[-1].split(",")
+    if _lines(record.rules).ends_with_a_miss(shots):
+        return False
+    # Play goes on after a good shot, unless it found an empty hand. That takes a long rally, and the cards to tell.
+    return len(shots) < 2 * record.rules.hand_size or not History(match, record.points).steps[-1].point
