@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Rules, Score, Side, View, decode_action, observe
 
-from ..measure.evaluation import evaluate
 from ..measure.odds import match_odds
 from .guess import Turn, guess_deals, unseen_cards
 from .playouts import Outcomes, Playouts
@@ -47,9 +46,7 @@ class Coach:
     @cached_property
     def serve_rate(self) -> float:
         """The share of points that the server wins."""
-        champion, rules = self._playouts.champion, self._rules.replace(match="game")
-        rate = evaluate(champion, champion, rules, precision=0.5, matches=0).serve_win_rate.value
-        return min(max(rate, 1 - _SUREST_SERVE), _SUREST_SERVE)
+        return min(max(self._playouts.serve_rate(), 1 - _SUREST_SERVE), _SUREST_SERVE)
 
     def point_chance(self, score: Score, seat: int) -> float:
         """This seat's chance of winning the next point, before the deal."""

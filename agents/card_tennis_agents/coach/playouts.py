@@ -10,12 +10,15 @@ from card_tennis_env import BatchStep, Rules, layout
 from card_tennis_env.agent import Floats, Masks, sample
 from card_tennis_env.batch.branches import Branches
 
+from ..measure.evaluation import evaluate
 from ..players.bot import Bot
 from ..players.yardsticks import good_shots
 from ..roster.champion import champion
 
 _POINTS_AHEAD = 2  # played to price the cards kept, where no value network can: more see further, with more noise
 _USUAL_GAMES = 2048  # to learn what average cards are worth: more would delay the first hint
+# Points played to find the serve rate. Searching large open hands is slow, so there it is found more roughly.
+_RATE_POINTS, _RATE_POINTS_IN_A_LONG_SEARCH, _LARGE_HAND = 8192, 1024, 5
 
 
 class Outcomes(NamedTuple):
@@ -35,6 +38,17 @@ class Playouts:
                 self._critic = self.champion
             else:
                 self._points += _POINTS_AHEAD
+
+    def serve_rate(self) -> float:
+        """The share of points that the server wins."""
+        rules = self._rules
+        if not rules.independent_points:  # a first point would not stand for the rest
+            result = evaluate(self.champion, self.champion, rules.replace(match="game"), precision=0.5, matches=0)
+            return result.serve_win_rate.value
+        long_search = rules.nothing_hidden and rules.hand_size >= _LARGE_HAND
+        games = Branches(_RATE_POINTS_IN_A_LONG_SEARCH if long_search else _RATE_POINTS, **rules.card_rules)
+        outcomes = self.play_on(games, games.reset(servers=0), 0, games.num_envs, np.random.default_rng(0))
+        return float(outcomes.won.mean())
 
     def usual_later(self, serving: bool) -> float:
         """What `later` comes to with average cards. It is not 0, since the server goes on serving."""
@@ -69,7 +83,7 @@ class Playouts:
             step = games.step(sample(self._chances(observations[going], masks[going]), luck))
 
     def _chances(self, observations: Floats, masks: Masks) -> Floats:
-        if not self._rules.independent_points:
+        if not (self._rules.independent_points and self._rules.classic):
             return self.champion.probabilities(observations, masks)
         chances = masks.astype(np.float32)  # which card a forced miss gives up makes no difference
         thinking = good_shots(self._rules, observations, masks).any(axis=1)

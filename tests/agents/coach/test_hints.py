@@ -6,7 +6,8 @@ import pytest
 from card_tennis_agents import load
 from card_tennis_agents.coach.guess import Turn, guess_deals
 from card_tennis_agents.coach.hints import Coach
-from card_tennis_env import decode_action, encode_action, layout, observe
+from card_tennis_env import Rules, decode_action, encode_action, layout, observe
+from card_tennis_env.encoding.by_action import for_both_aims
 from helpers import dealt, hit, lively_action, score_after
 
 OWN = "4S KS AS 2H 7H KH"
@@ -108,3 +109,19 @@ def test_a_clue_that_few_deals_explain_is_weighed_on_more_and_counts_as_a_smalle
     nine = encode_action(view.rules, 0, 9, 0)
     guess = guess_deals(view, past, FondOfAces(), 4000, np.random.default_rng(0))
     assert 400 <= guess.sample_size < 4000
+
+
+@pytest.mark.parametrize(("options", "rate"), [({"mode": "random"}, 0.648), ({"open_hands": True}, 0.865)], ids=str)
+def test_the_serve_rate_is_the_known_one(options, rate):
+    assert Coach(Rules(**options)).serve_rate == pytest.approx(rate, abs=0.015)
+
+
+def test_a_card_from_a_player_who_picks_cards_blindly_tells_nothing_of_their_others():
+    class Blind:
+        def probabilities(self, observations, masks):
+            cards = for_both_aims(layout(view.rules).part(observations, "hands").reshape(len(masks), -1))
+            return cards / cards.sum(axis=1, keepdims=True)
+
+    view, past = served_a_nine()
+    hand = guess_deals(view, past, Blind(), 6000, np.random.default_rng(0)).deals.of_seat(1)[0]
+    assert (hand == 9 - 2).mean() == pytest.approx(3 / 45, abs=0.01)  # three nines among the unseen cards

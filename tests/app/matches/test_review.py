@@ -84,3 +84,19 @@ def test_at_match_point_no_card_is_worth_keeping():
     advice = hint(history, 0)
     assert (decode_action(history.match.rules, advice[0].action)[1], advice[0].chance > 0.5) == (14, True)
     assert all(is_mistake(shot) for shot in advice if not shot.good)
+
+
+def test_the_statistics_of_a_known_game():
+    # Player 0 serves: an ace; a needless miss; a miss with no good card; and a win in four shots.
+    decks = ["KS 3S 4S 5S 6S 7S 2H 3H 4H", "5S 3S AS 4S 6S 7S 9H", "5S 3S 4S 8S 6S 7S 9H", "5S 3S AS 4S 6S 7S 9H 3H 4H"]
+    points = ["KS LL, 3H LL", "5S LL, 9H LL, 3S LL", "5S LL, 9H LL, 3S LL", "5S LL, 9H LL, AS LL, 3H LL"]
+    history = History(Match(Rules(), 0, server=0, decks=decks), points)
+    assert [row[1:] for row in Review(history, 0).statistics(str.format)] == [
+        ("2", "2"),
+        ("2/4 (50%)", "-"),
+        ("-", "2/4 (50%)"),
+        ("-", "-"),
+        ("1", "0"),
+        ("1", "0"),
+        ("4", "3"),
+    ]

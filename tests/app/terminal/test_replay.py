@@ -1,6 +1,8 @@
 import gc
 import io
+import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -83,3 +85,22 @@ def test_a_hint_at_the_aim_prompt_of_a_retry_is_for_that_position(command, monke
     result = command("replay", "match.json", "--review", text=f"y\n{ranks}")
     after_the_question = result.out.split("Aim left or right? (l/r) > ")[1]
     assert (result.code, "Wins the point" in after_the_question, "of the time." in result.out) == (0, True, True)
+
+
+def test_an_unfinished_match_replays_with_no_hidden_card(command):
+    def holders(record):
+        return set(re.findall(r"(Bot|Player ?\d?) .* left .*[♠♥♦♣]", command("replay", record).out))
+
+    fields = json.loads(RECORD.read_text())
+    Path("match.json").write_text(json.dumps(fields | {"points": fields["points"][:2]}))
+    assert [holders(record) for record in (RECORD, "match.json", SAMPLES / "record-v2.json")] == [
+        {"Bot", "Player "},
+        {"Player "},
+        set(),
+    ]
+
+
+def test_resume_passes_over_a_match_on_two_screens(command, home):
+    (home / "matches").mkdir(parents=True)
+    shutil.copy(SAMPLES / "record-v2.json", home / "matches")
+    assert "no unfinished match" in command("play", "--resume").err

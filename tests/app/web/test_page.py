@@ -11,7 +11,7 @@ from visits import cards_shown
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="The browser tests need Chromium on the PATH, or in $CHROMIUM.")
 
 
-@pytest.mark.parametrize("mode", ["classic", "random"])
+@pytest.mark.parametrize("mode", ["classic", pytest.param("random", marks=pytest.mark.slow)])
 def test_a_whole_match_with_a_reload_and_a_change_of_language(open_page, mode):
     saved_match("final #1", Rules(match="game", mode=mode), seed=2, until=lambda match: match.score.points == (1, 1))
     page = open_page()
