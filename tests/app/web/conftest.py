@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -8,6 +10,12 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 # Pauses are for people. The one long timer, which gives up on a silent server, stays.
 NO_PAUSES = "{ const wait = setTimeout; window.setTimeout = (then, time) => wait(then, time < 5000 ? 0 : time); }"
 expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(autouse=True)
+def seeded_matches(monkeypatch):
+    """The page sends no seed, so the server's own draw is fixed."""
+    monkeypatch.setattr("secrets.randbits", random.Random(0).getrandbits)
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ function offerTurn(match, go) {
   const { frame, seat, turn } = match;
   const query = { seat };
   const move = (action) => go(() => api(matchPath(match.id, "/moves"), { query, body: { turn, action } }));
-  settle();
+  if (match.people.includes(frame.mover)) settle(); // an agent's turn brings no controls
   if (match.covered) {
     draw(match, frame);
     const uncover = () => go(() => api(matchPath(match.id), { query }));
