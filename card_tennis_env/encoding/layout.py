@@ -29,7 +29,7 @@ def _pieces(rules: Rules) -> list[Piece]:
     shots = RECENT_SHOTS if long_rallies else 4 * rules.hand_size - 1
     sizes = (2, 2) if classic else (2,)
     pieces = [
-        (classic, Piece("hands", (2, ranks), 0, 4, "own cards, counted by [hand, rank]")),
+        (classic, Piece("hands", (2, ranks), 0, 4, "own cards, counted by [hand, rank index]")),
         (rules.open_hands, _opponent_hands(ranks)),
         (True, Piece("ball", (ranks,), 0, 1, "1 at the ball's rank; all 0 before the serve")),
         (True, Piece("sizes", sizes, 0, 1, "cards left by [player, hand], as a share of those dealt")),

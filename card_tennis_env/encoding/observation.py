@@ -36,6 +36,11 @@ def height(rules: Rules, rank: int) -> float:
     return (rank - rules.lowest + 1) / rules.ranks
 
 
+def rank_at(rules: Rules, card_height: float) -> int:
+    """The rank that has this height."""
+    return rules.lowest - 1 + round(float(card_height) * rules.ranks)
+
+
 @lru_cache(maxsize=4096)
 def score_values(score: Score, seat: int) -> tuple[float, ...]:
     """The values of the layout's SCORE_PIECES."""

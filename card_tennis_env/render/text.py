@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..encoding.layout import layout
+from ..encoding.observation import rank_at
 from ..game.actions import decode_action
-from ..game.cards import RANK_NAMES, SIDES, Card
+from ..game.cards import RANK_NAMES, SIDES, Card, Side
 from ..game.rules import Rules
 from ..game.umpire import Umpire
 from ..game.view import View
@@ -32,8 +33,10 @@ def describe(view: View, names: Sequence[str]) -> str:
 
 def status(view: View, names: Sequence[str]) -> list[str]:
     """How the last point ended, until the next is under way, and who must do what."""
-    umpire, point = Umpire(names), None if view.shots else view.last_point
-    return [umpire.explain(point, view.rules), umpire.duty(view)] if point else [umpire.duty(view)]
+    umpire = Umpire(names)
+    if view.last_point and not view.shots:
+        return [umpire.explain(view.last_point, view.rules), umpire.duty(view)]
+    return [umpire.duty(view)]
 
 
 def shot(rules: Rules, action: int) -> str:
@@ -44,19 +47,38 @@ def shot(rules: Rules, action: int) -> str:
 
 def position(rules: Rules, vector: NDArray[np.float32]) -> str:
     """The mover's observation in words, such as 'holding 4 9 Q | 2 7 7, after K from left to right'."""
-    plan, names = layout(rules), np.array([RANK_NAMES[card.rank] for card in rules.deck[::4]])
-    heights = plan.part(vector, "shot_ranks")
-    shots = list(names[np.rint(heights[heights > 0] * rules.ranks).astype(int) - 1])
-
-    def cards(piece: str) -> str:
-        return " | ".join(" ".join(names.repeat(hand.astype(int))) or "-" for hand in plan.part(vector, piece))
-
+    plan = layout(rules)
     holding = "with a face-down pile"
     if rules.classic:
-        holding = f"holding {cards('hands')}" + (f" against {cards('opponent_hands')}" if rules.open_hands else "")
-        sides = zip(shots, plan.part(vector, "shot_hands"), plan.part(vector, "shot_aims"), strict=False)
-        shots = [_SHOT.format(rank, SIDES[int(hand > 0)], SIDES[int(aim > 0)]) for rank, hand, aim in sides]
-    return f"{holding}, after {', '.join(reversed(shots))}" if shots else f"{holding}, to serve"
+        holding = f"holding {_hands(rules, plan.part(vector, 'hands'))}"
+    if "opponent_hands" in plan:
+        holding += f" against {_hands(rules, plan.part(vector, 'opponent_hands'))}"
+    rally = _rally(rules, vector)
+    return f"{holding}, after {', '.join(rally)}" if rally else f"{holding}, to serve"
+
+
+def _hands(rules: Rules, counts: NDArray[np.float32]) -> str:
+    """Given [hand, rank index], such as '4 9 Q | 2 7 7'."""
+    ranks = np.arange(rules.ranks) + rules.lowest
+    hands = [" ".join(RANK_NAMES[rank] for rank in ranks.repeat(hand.astype(int))) for hand in counts]
+    return " | ".join(hand or "-" for hand in hands)
+
+
+def _rally(rules: Rules, vector: NDArray[np.float32]) -> list[str]:
+    """The shots that an observation keeps, the earliest first."""
+    plan, shots = layout(rules), []
+    heights = plan.part(vector, "shot_ranks")
+    for age in np.flatnonzero(heights > 0)[::-1]:
+        words = RANK_NAMES[rank_at(rules, heights[age])]
+        if rules.classic:
+            hand, aim = (_side(plan.part(vector, name)[age]) for name in ("shot_hands", "shot_aims"))
+            words = _SHOT.format(words, hand, aim)
+        shots.append(words)
+    return shots
+
+
+def _side(value: float) -> Side:
+    return Side.RIGHT if value > 0 else Side.LEFT
 
 
 def _holding(view: View, seat: int, names: Sequence[str]) -> str:
