@@ -24,7 +24,7 @@ def config(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("steps", ["2e6", "2_000_000", "2.0E+6", '"2000000"'])
+@pytest.mark.parametrize("steps", ["2e6", "2_000_000", "2 000 000", "2.0E+6", "2000000.0", '"2000000"'])
 def test_a_config_as_people_write_it(config, steps, encoding):
     written = f"steps:\xa0{steps}\t\r\nLearning-Rate: 1e-3 # fast\r\nrules: {{surface: Clay, match: best-of-3}}"
     assert Recipe.from_config(config(written, encoding)) == Recipe.from_config(config(CLEAN))
@@ -45,6 +45,11 @@ def test_a_config_as_people_write_it(config, steps, encoding):
         ("version: 2", "line 6.*Upgrade"),
         ("hidden: " + "[" * 50, "nest"),
         ("seed: !!python/object:os.system x", "no aliases or tags"),
+        ("seed: &a 1\nepochs: *a", "line 7.*no aliases"),
+        ("---\nseed: 1", "line 7.*second document"),
+        ("seed: 1.5", "line 6.*integer"),
+        ("opponent: 'mine", "line 6.*not valid YAML"),
+        ("  refill: yes\nexploitability: on", "line 7.*no true best response"),
         ("#" * 70_000, "too large"),
     ],
     ids=lambda text: text[:20],
@@ -52,6 +57,40 @@ def test_a_config_as_people_write_it(config, steps, encoding):
 def test_a_fault_is_named_with_its_line(config, extra, why):
     with pytest.raises(CardTennisError, match=why):
         Recipe.from_config(config(CLEAN + extra))
+
+
+@pytest.mark.parametrize("name", ["2025", "007", "1e3", "yes", "a: b #c", "бот\xa01.onnx"])
+def test_a_name_stays_text_in_a_saved_recipe(config, name):
+    recipe = Recipe.from_config(Config({"opponent": name, "start_from": name}))
+    assert Recipe.from_config(config(recipe.to_yaml())) == recipe
+    assert recipe.opponent == name
+
+
+def test_a_saved_recipe_spells_its_values_as_ever():
+    stored = (SAMPLES / "config-v1.yaml").read_text()
+    saved = Recipe.from_config(Config.read(SAMPLES / "config-v1.yaml")).to_yaml()
+    assert set(stored.splitlines()) <= set(saved.splitlines())
+
+
+def test_whole_numbers_may_have_quotes_or_a_point(config):
+    text = """version: 1.0\nrules: {ranks: 9.0, no_ad: "yes"}\nhidden: [16.0]\nstart_from: ""\n"""
+    trials = plan(config(text + "sweep: {search: random, samples: 2.0, seeds: [1.0, '2']}"))
+    recipe = trials[1].recipes[1]
+    assert (recipe.rules, recipe.hidden, recipe.seed, recipe.start_from) == (Rules(ranks=9, no_ad=True), (16,), 2, None)
+
+
+@pytest.mark.parametrize(
+    ("line", "whole"),
+    [
+        ("ace_lessons: {low: 0.0, high: 2.0}", False),
+        ("ace_lessons: {low: 0, high: 2}", True),
+        ("entropy: {low: 0, high: 1}", False),
+        ("epochs: {low: 1.0, high: 9.0}", True),
+    ],
+)
+def test_a_span_is_whole_if_it_is_written_so_or_must_be(config, line, whole):
+    trials = plan(config(f"sweep:\n  search: random\n  settings:\n    {line}"))
+    assert all(value == round(value) for trial in trials for value in trial.settings.values()) == whole
 
 
 @given(st.text("abe019._-+:[]{}, \t\n\"'&*!#?|", max_size=30))
