@@ -30,7 +30,7 @@ checkpoint = find_checkpoint(Path(sys.argv[1]))
 rules = checkpoint.recipe.rules
 for surface in sys.argv[2:] or (["grass"] if rules.surface == "grass" else ["clay", "hard"]):
     path = shipped(rules.replace(surface=surface))
-    write_whole(path, checkpoint_model(checkpoint, surface))
+    write_whole(path, checkpoint_model(checkpoint, surface=surface))
     figures = {"against_heuristic": measured("point_win_rate", "evaluate", path, "--against", "heuristic")}
     if surface == rules.surface or not rules.refill:  # an opponent for the mirror image would learn the same
         figures |= measured("exploitability", "exploit", path, "--steps", EXPLOITER_STEPS)

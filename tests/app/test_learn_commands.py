@@ -1,11 +1,14 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 from card_tennis_agents import load
-from helpers import TINY_RUN
+from card_tennis_training.recipes.choice import choose
+from helpers import SAMPLES, TINY_RUN
 
 EVERY_SHOT = "".join(f"{rank} l\ny\nl\n" for rank in [*range(2, 11), *"JQKA"]) * 200
 
@@ -60,7 +63,30 @@ def test_a_run_takes_its_rules_from_its_bot_and_resumes_without_it(command):
     train = ["train", *TINY_RUN[:-2], "--set", "hidden=[256, 128]", "--start-from", "start.onnx", "--match", "point"]
     assert "on grass" in command(*train, "--steps", 1).out
     Path("start.onnx").unlink()
-    assert "on grass" in command("train", "--resume", "--steps", 1000).out
+    assert "on grass" in command(*train, "--resume", "--steps", 1000).out
+    assert choose(None, None, True, {})[0].rules.surface == "grass"
+
+
+def test_an_export_goes_where_the_user_means(command, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path / "me"))
+    for out, written in (("bots.v2/", "bots.v2/champion_clay.onnx"), ("~/bot.onnx", "me/bot.onnx")):
+        assert command("export", "Champion", f"--out={out}").code == 0
+        assert load(written).rules.surface == "clay"
+    assert "not a folder" in command("export", "champion", "--out", "me/bot.onnx/bot.onnx").err
+    Path("step.npz").write_bytes((SAMPLES / "checkpoint-v1.npz").read_bytes())
+    assert "is the source" in command("export", "step.npz", "--out", "step.npz", "--force").err
+    assert "refill=False, not True" in command("export", "step.npz", "--refill").err
+
+
+def test_the_champion_is_exported_and_curves_are_drawn_without_torch(tmp_path):
+    (tmp_path / "mine.csv").write_text("steps,exploitability\n1,0.1")
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(['torch', 'onnx', 'filelock', 'tensorboard']));"
+        "from card_tennis_training import export, plot; export('champion'); plot('mine.csv')"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert {"champion_clay.onnx", "curves.png"} <= {path.name for path in tmp_path.iterdir()}
 
 
 @pytest.mark.parametrize(
@@ -71,6 +97,9 @@ def test_a_run_takes_its_rules_from_its_bot_and_resumes_without_it(command):
         ("train --steps many", "steps"),
         ("train --set entropy", "NAME=VALUE"),
         ("export champion --ranks 9", "card-tennis train --ranks 9"),
+        ("train --set out=elsewhere", "no setting 'out'"),
+        ("train --refill --exploitability", "no true best response"),
+        ("plot absent --x time", "cpu_seconds"),
         ("export absent", "no checkpoint"),
         ("plot absent", "curve.csv"),
         ("sweep default", "sweep: section"),

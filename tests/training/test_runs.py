@@ -1,20 +1,50 @@
+import csv
 import errno
+import json
 import os
+import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from card_tennis_env import CardTennisError
-from card_tennis_training import train
+from card_tennis_agents import exploit, load
+from card_tennis_env import TASKS, CardTennisError, Rules
+from card_tennis_training import train, train_exploiter
+from card_tennis_training.curves import readings
+from card_tennis_training.curves.readings import affordable_readings
+from card_tennis_training.curves.table import read_table
+from card_tennis_training.exports.weights import load_bot_weights
+from card_tennis_training.networks.arrays import weights_of, within
+from card_tennis_training.networks.network import Network, NetworkPolicy
+from card_tennis_training.recipes.choice import as_changes, choose
+from card_tennis_training.recipes.config import Config
+from card_tennis_training.recipes.recipe import Recipe
+from card_tennis_training.run.board import Board
 from card_tennis_training.run.checkpoint import Checkpoint
 from card_tennis_training.run.folder import RunFolder
 from helpers import COMMAND, SAMPLES, TINY_RUN, run
 
 TRAIN = ["train", *TINY_RUN, "--steps", "8e4", "--checkpoint-every", "4_000", "--opponent", "pool"]
 STORED = Checkpoint.read(SAMPLES / "checkpoint-v1.npz")
+
+
+TINY = {"games": 64, "rollout": 8, "batch_size": 256, "hidden": [16]}
+
+
+@pytest.fixture
+def no_export(monkeypatch, tmp_path):
+    """An export takes seconds, so the runs that do not need theirs leave the stored Bot."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        "card_tennis_training.run.loop.checkpoint_model", lambda _: (SAMPLES / "bot-v1.onnx").read_bytes()
+    )
+    monkeypatch.setattr("card_tennis_training.run.loop.plot", lambda *_: None)
 
 
 def checkpoints(folder):
@@ -80,3 +110,143 @@ def test_a_recipe_can_start_from_another(tmp_path):
     first, second = (RunFolder(tmp_path / folder).latest() for folder in ("run/start", "run"))
     assert first.recipe.seed == 3
     assert np.allclose(first.arrays["network/layers.0.weight"], second.arrays["network/layers.0.weight"], atol=1e-6)
+
+
+def test_readings_change_no_weight_and_survive_a_stop(no_export):
+    settings = {"rules": Rules(ranks=3, hand_size=1), "steps": 2048, **TINY}
+    unread = train(out="unread", readings=0, **settings)
+
+    def stop(share, curve):
+        if share == 0.75:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(out="read", readings=2, exploitability=True, on_progress=stop, **settings)
+    read = train(out="read", resume=True)
+    ends = [RunFolder(one.folder).latest() for one in (unread, read)]
+    np.testing.assert_equal(ends[0].arrays, ends[1].arrays)
+    assert (unread.curve, [reading.steps for reading in read.curve]) == ((), [1024, 2048])
+    assert read.curve[-1].exploitability == pytest.approx(exploit(NetworkPolicy(ends[1].network()), read.rules).value)
+    assert 0 < read.curve[0].cpu_seconds < read.curve[1].cpu_seconds == read.cpu_seconds
+
+    header, *rows = csv.reader((read.folder / "curve.csv").read_text().splitlines())
+    assert header == ["steps", "point_win_rate", "ci95_low", "ci95_high"]
+    assert [float(cell) for cell in rows[-1]] == [2048, *read.curve[-1].point_win_rate]
+    last = read_table(read.folder / "readings.csv")["", ""][-1]
+    assert (
+        tuple(last[f"exploitability{end}"] for end in ("", "_ci95_low", "_ci95_high")) == read.curve[-1].exploitability
+    )
+    board = EventAccumulator(str(read.folder / "tensorboard")).Reload()
+    assert [event.step for event in board.Scalars("value_loss")] == [512, 1024, 1536, 2048]
+    assert board.Scalars("exploitability")[-1].value == pytest.approx(last["exploitability"], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("task", "steps", "count"),
+    [("small", 5e6, 10), ("small", 5e5, 0), ("full", 5e6, 0), ("full", 1e8, 3), ("refill", 1e9, 0)],
+)
+def test_exploitability_is_read_unasked_only_where_it_is_cheap(task, steps, count):
+    assert affordable_readings(Recipe.from_config(Config({"rules": TASKS[task].options, "steps": steps}))) == count
+
+
+@pytest.mark.parametrize(("affordable", "read_at"), [(0, []), (2, [2, 4]), (9, [1, 2, 3, 4])])
+def test_the_readings_that_can_be_afforded_are_spread_over_the_run(monkeypatch, affordable, read_at):
+    monkeypatch.setattr(readings, "affordable_readings", lambda _: affordable)
+    monkeypatch.setattr(readings, "WIN_RATE_PRECISION", 0.1)
+    recipe, curve = Recipe(rules=Rules(ranks=3, hand_size=1), steps=4, readings=4), ()
+    for steps in (1, 2, 3, 4):
+        curve = readings.with_any_reading_due(curve, load("random", recipe.rules), recipe, steps, None)
+    assert [reading.steps for reading in curve if reading.exploitability] == read_at
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_run_goes_on(no_export, tmp_path, version):
+    stored = Checkpoint.read(SAMPLES / f"checkpoint-v{version}.npz")
+    (tmp_path / "run/checkpoints").mkdir(parents=True)
+    shutil.copy(SAMPLES / f"checkpoint-v{version}.npz", tmp_path / f"run/checkpoints/step-{stored.steps:014}.npz")
+    (tmp_path / "run/config.yaml").write_text(stored.recipe.to_yaml())
+    if version == 1:
+        shutil.copy(SAMPLES / "config-v1.yaml", tmp_path / "run/config.yaml")
+    trained = train("default", out="run", resume=True, steps=stored.steps + 1)
+    assert (trained.steps, trained.curve[:-1]) == (stored.steps + 512, stored.curve)
+    assert (trained.cpu_seconds is None) == (version == 1)
+    assert 0.2 < stored.curve[0].point_win_rate.low < stored.curve[0].point_win_rate.value < 0.6
+
+
+@pytest.mark.parametrize(("old", "new"), [("- 16", "- 32"), ("games: 64", "games: 32"), ("clip: 0.2", "clip: 0.3")])
+def test_an_edited_config_does_not_bend_a_run(tmp_path, old, new):
+    RunFolder(tmp_path).save(STORED)
+    (tmp_path / "config.yaml").write_text((SAMPLES / "config-v1.yaml").read_text().replace(old, new))
+    with pytest.raises(CardTennisError, match=f"was started with .*{old.split()[1]}.*Put that back"):
+        train(out=tmp_path, resume=True)
+
+
+@pytest.mark.parametrize("name", ["bot.onnx", "curve.csv", "readings.csv"])
+def test_a_run_replaces_no_file_of_the_users(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(CardTennisError, match=f"holds {name}"):
+        train(out=tmp_path, resume=True, **TINY)
+    with pytest.raises(CardTennisError, match="not a folder"):
+        train(out=tmp_path / name / "run")
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a disk that is always full")
+def test_a_full_disk_under_the_log_is_an_error_that_names_the_file(tmp_path):
+    board = Board(tmp_path, 1)
+    (log,) = tmp_path.glob("events.*")
+    log.unlink()
+    log.symlink_to("/dev/full")
+    with pytest.raises(OSError, match=r"No space left.*tfevents"):
+        board.add(1, {"value_loss": 0.5})
+
+
+def test_a_failed_export_names_its_cause_and_keeps_the_training(tmp_path, monkeypatch):
+    def broken(*_, **__):
+        raise RuntimeError("Pages\nof advice") from ModuleNotFoundError("No module named 'onnx.old'", name="onnx.old")
+
+    monkeypatch.setattr("torch.onnx.export", broken)
+    with pytest.raises(CardTennisError, match=r"No module named 'onnx.old'\. The training is kept"):
+        train(out=tmp_path, steps=1, readings=0, **TINY)
+    assert RunFolder(tmp_path).latest().steps == 512
+
+
+def test_the_rules_choose_the_recipe_and_keywords_go_on_top(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (tmp_path / "mine.yaml").write_text("rules: {surface: grass, ranks: 9}\nclip: 0.3")
+
+    def chosen(name=None, rules=None, out=None, **keywords):
+        return choose(name, out, False, as_changes(rules, keywords))
+
+    recipe, folder = chosen(rules=TASKS["refill"], surface="hard", steps=2e6, seed=np.int64(3))
+    assert (recipe.rules, recipe.hidden, folder) == (
+        Rules(refill=True, surface="hard"),
+        (128, 128),
+        Path("runs/refill"),
+    )
+    assert (recipe.steps, recipe.seed) == (2_000_000, 3)
+    recipe, folder = chosen("~/mine.yaml", out="~/run", ranks=5)
+    assert (recipe.rules, recipe.clip, folder) == (Rules(surface="grass", ranks=5), 0.3, tmp_path / "run")
+    assert chosen("~/mine.yaml", TASKS["small"])[0].rules == TASKS["small"]
+    assert chosen(start_from="~/mine.yaml")[0].earlier_stage.clip == 0.3
+    for faulty, why in [({"opponent": load("random")}, "name the agent"), ({"entropie": 0}, "Did you mean entropy")]:
+        with pytest.raises(CardTennisError, match=why):
+            chosen(**faulty)
+
+
+def test_the_exploiter_refuses_an_agent_made_for_other_rules():
+    with pytest.raises(CardTennisError, match="refill=False, not True"):
+        train_exploiter(load("heuristic"), Rules(refill=True), steps=1)
+
+
+def test_a_bot_starts_a_run_by_its_weights_whatever_its_metadata_says(tmp_path):
+    model = onnx.load(SAMPLES / "bot-v1.onnx")
+    metadata = {**load(SAMPLES / "bot-v1.onnx").metadata, "recipe": "my own"}
+    onnx.helper.set_model_props(model, {"card_tennis": json.dumps(metadata)})
+    onnx.save(model, tmp_path / "odd.onnx")
+    network = Network(Rules(), [16])
+    load_bot_weights(network, str(tmp_path / "odd.onnx"))
+    np.testing.assert_equal(weights_of(network), within("network", STORED.arrays))
+    with pytest.raises(CardTennisError, match="only from a Bot that"):
+        load_bot_weights(network, "heuristic")

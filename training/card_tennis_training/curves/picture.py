@@ -75,5 +75,9 @@ def _draw(axes: "Axes", lines: dict[str, Line], colours: dict[str, str], clock: 
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter(NullFormatter())
     axes.set(xlabel=x_label, ylabel=_Y_AXES[measure])
-    labels = [f"{plain(name)} ({one.band})" if one.band else plain(name) for name, one in lines.items()]
-    axes.legend(drawn, labels, frameon=False)
+    labels = [f"{name} ({one.band})" if one.band else name for name, one in lines.items()]
+    axes.legend(drawn, [plain(_printable(label)) for label in labels], frameon=False)
+
+
+def _printable(label: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in label)

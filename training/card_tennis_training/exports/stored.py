@@ -33,10 +33,8 @@ def export(source: AnyPath, out: AnyPath | None = None, *, force: bool = False, 
 
         checkpoint = find_checkpoint(user_path(source))
         paths = _targets(out, "bot.onnx", user_path(source), force)
-        model = checkpoint_model(checkpoint, options.get("surface"))
-    bot = Bot(model, str(source))
-    bot.require_rules(bot.rules.replace(**options))
-    for path, content in zip(paths, (model, porting_tests(bot)), strict=True):
+        model = checkpoint_model(checkpoint, **options)
+    for path, content in zip(paths, (model, porting_tests(Bot(model, str(source)))), strict=True):
         write_whole(path, content)
     return paths
 

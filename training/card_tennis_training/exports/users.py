@@ -27,13 +27,14 @@ _MEMORY = (
 )
 
 
-def as_agent(model: Any, rules: Rules, seed: int | None = None) -> Policy:
+def as_agent(model: Any, rules: Rules, seed: int | None = None, *, env: Any = None) -> Policy:
     """A torch module, or a MaskablePPO model, as an agent for these rules.
 
     A module takes a batch of observation vectors, and returns a logit for each action, or (logits, values). It is
     not copied, so the agent goes on learning with it. It runs on its own device, in eval mode and without gradients.
+    `env` is as for `export_bot`.
     """
-    return _ModuleAgent(_playable(model, rules, None), type(model).__name__, rules, seed)
+    return _ModuleAgent(_playable(model, rules, env), type(model).__name__, rules, seed)
 
 
 def export_bot(model: Any, rules: Rules, path: AnyPath, *, env: Any = None, force: bool = False) -> None:

@@ -1,5 +1,7 @@
 """Our own network's weights: from a checkpoint into a Bot, and from a Bot into a new run."""
 
+from typing import Any
+
 import onnx
 
 from card_tennis_agents import load
@@ -14,9 +16,9 @@ from .onnx_model import bot_model
 _PREFIX = "policy."  # of the network's weights, among a Bot's constants
 
 
-def checkpoint_model(checkpoint: Checkpoint, surface: str | None = None) -> bytes:
+def checkpoint_model(checkpoint: Checkpoint, **options: Any) -> bytes:
     """The content of its Bot file."""
-    network = checkpoint.network(surface)
+    network = checkpoint.network(**options)
     return bot_model(network, network.rules, {"recipe": checkpoint.recipe.settings, "steps": checkpoint.steps})
 
 

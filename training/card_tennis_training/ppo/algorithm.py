@@ -15,10 +15,12 @@ from .buffer import Decisions, TwoSeatBuffer
 from .games import Games
 from .lessons import Lessons
 from .policy import MaskedPolicy
+from .soap import Soap
 
-# Both are SB3's defaults.
+# The first two are SB3's defaults.
 _VALUE_WEIGHT = 0.5  # more sharpens the baseline, and leaves less of the shared layers to the policy
 _MAX_GRADIENT_NORM = 0.5  # less guards against a bad batch, and slows the first rounds
+_ADAM_EPSILON = 1e-7  # SB3's 1e-5 would damp the weights that only rare positions move
 _HOPELESS = -35.0  # a log-chance: that of a needless miss is far below it, and that of any good shot above
 
 
@@ -50,7 +52,7 @@ class TwoSeatPPO(OnPolicyAlgorithm):
             sde_sample_freq=-1,
             rollout_buffer_class=TwoSeatBuffer,
             rollout_buffer_kwargs={"games": games},
-            policy_kwargs={"network": network, "games": games},
+            policy_kwargs={"network": network, "optimizer": _optimizer(recipe, network), "games": games},
             device=network.device,
         )
         self.set_logger(Logger(None, []))
@@ -106,3 +108,9 @@ class TwoSeatPPO(OnPolicyAlgorithm):
             "clip_fraction": mean(ratio != clipped_ratio),
         }
         return loss, {name: part.item() for name, part in parts.items()}
+
+
+def _optimizer(recipe: Recipe, network: Network) -> torch.optim.Optimizer:
+    if recipe.optimizer == "soap":
+        return Soap(network.parameters(), recipe.learning_rate)
+    return torch.optim.Adam(network.parameters(), recipe.learning_rate, eps=_ADAM_EPSILON, fused=True)

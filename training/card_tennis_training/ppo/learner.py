@@ -10,7 +10,7 @@ import torch
 
 from card_tennis_agents import load
 from card_tennis_env import Agent, BatchEnv
-from card_tennis_env.agent import reseed
+from card_tennis_env.agent import may_remember, reseed
 
 from ..networks.arrays import Arrays, load_weights, prefixed, weights_of, within
 from ..networks.network import Network, NetworkPolicy
@@ -50,7 +50,8 @@ class Learner:
     def _play_and_learn(self, progress: float, generator: np.random.Generator) -> None:
         recipe = self.recipe
         self._games.generator = generator
-        reseed(self._games.opponent, int(generator.integers(2**31)))
+        if not may_remember(self._games.opponent):  # one that may is reset before each match, and never within one
+            reseed(self._games.opponent, int(generator.integers(2**31)))
         if self._games.opponent is self._past_self:
             if len(self._pool) <= progress * _POOL_SIZE:
                 self._pool.append(weights_of(self.network))

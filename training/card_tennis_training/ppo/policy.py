@@ -9,16 +9,21 @@ from torch import Tensor
 from ..networks.network import FORCED_MISS_VALUE, Network
 from .games import Games
 
-_ADAM_EPSILON = 1e-7  # SB3's 1e-5 would damp the weights that only rare positions move
-
 
 class MaskedPolicy(BasePolicy):
     def __init__(
-        self, observation_space: Any, action_space: Any, schedule: Any, use_sde: bool, network: Network, games: Games
+        self,
+        observation_space: Any,
+        action_space: Any,
+        schedule: Any,
+        use_sde: bool,
+        network: Network,
+        optimizer: torch.optim.Optimizer,
+        games: Games,
     ) -> None:
+        """SB3 passes the first four."""
         super().__init__(observation_space, action_space)
-        self.network, self._games = network, games
-        self.optimizer = torch.optim.Adam(network.parameters(), schedule(1), eps=_ADAM_EPSILON, fused=True)
+        self.network, self.optimizer, self._games = network, optimizer, games
 
     def forward(self, seen: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """Each game's action, value and log-chance. Four moves in ten are forced misses, which skip the network."""

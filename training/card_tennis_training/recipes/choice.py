@@ -11,7 +11,7 @@ from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.errors import suggestion
 from card_tennis_env.game.rules import OPTIONS
 
-from .config import Config, as_whole, find_config, names_a_recipe, parse_setting
+from .config import Config, as_whole, find_config, names_a_recipe, parse_setting, shipped_recipes
 from .recipe import OWN_OPPONENTS, Recipe
 
 CONFIG_NAME = "config.yaml"
@@ -51,9 +51,12 @@ def choose(name: AnyPath | None, out: AnyPath | None, resume: bool, changes: dic
         raise CardTennisError("The first argument names a recipe. Write train(rules=...).")
     if name is not None:
         path = find_config(name)
-        return Recipe.from_config(Config.read(path).updated(changes)), folder_for(path, out)
-    if resume and (folder := _run_to_resume(out, changes)):
-        return Recipe.from_config(Config.read(folder / CONFIG_NAME).updated(changes)), folder
+        folder = folder_for(path, out)
+        if resume and path.samefile(shipped_recipes()["default"]) and (folder / CONFIG_NAME).exists():
+            path = folder / CONFIG_NAME  # the default is tuned from release to release, and a run keeps its own
+        return Recipe.from_config(Config.read(path).updated(changes)), folder
+    if resume and (run := _run_to_resume(out, changes)):
+        return Recipe.from_config(Config.read(run / CONFIG_NAME).updated(changes)), run
 
     rules = _rules_meant(changes)
     path = find_config(usual_recipe(rules))

@@ -48,13 +48,18 @@ class Config:
         return CardTennisError(f"{self.places[key]}: {message}" if self.places.get(key) else message)
 
 
+def shipped_recipes() -> dict[str, Path]:
+    """In a wheel they are inside the package, and in a checkout at its top."""
+    package = Path(__file__).parents[1]
+    folder = package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
+    return {recipe.stem: recipe for recipe in sorted(folder.glob("*.yaml"))}
+
+
 def find_config(name: AnyPath) -> Path:
     """A path, or the name of a recipe that comes with the package."""
     if (path := user_path(name)).is_file():
         return path
-    package = Path(__file__).parents[1]
-    folder = package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
-    shipped = {recipe.stem: recipe for recipe in sorted(folder.glob("*.yaml"))}
+    shipped = shipped_recipes()
     stem = path.name.lower().removesuffix(".yaml").replace("_", "-")
     if path.parent in (Path(), Path("configs")) and stem in shipped:
         return shipped[stem]

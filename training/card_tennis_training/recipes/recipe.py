@@ -72,6 +72,7 @@ class Recipe(BaseModel):
     discount: Share = 0.95
     gae_lambda: Share = 0.9
     clip: Share = Field(0.2, gt=0)
+    optimizer: Annotated[str, _choice("optimizer", "adam", "soap")] = "adam"
     # What is measured on the way. None of it changes what is learned.
     readings: Annotated[Whole, Field(ge=0, le=10_000)] | None = None
     exploitability: Annotated[bool | None, Field(strict=True), BeforeValidator(_auto_as_none)] = None

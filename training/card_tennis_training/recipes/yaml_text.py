@@ -25,7 +25,6 @@ MAX_DEPTH = 8
 _NAMES = {"opponent", "start_from"}  # text, even if it looks like a number. Elsewhere "2000000" is the number.
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NOTHING = ("", "~", "null")
-_GAP_BEFORE_A_COMMENT_OR_THE_END = re.compile(r"(?<![ \t])[ \t]++(?=#|$)", re.M)
 
 
 def clean_name(name: str) -> str:
@@ -34,8 +33,7 @@ def clean_name(name: str) -> str:
 
 def load(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
     """Plain dicts, lists and scalars, and where each was written. `key` says what the whole text is the value of."""
-    text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
-    text = _GAP_BEFORE_A_COMMENT_OR_THE_END.sub(lambda gap: " " * len(gap[0]), text)  # a tab there means nothing
+    text = _tidied(text)
     yaml, marks, values = YAML(typ="safe", pure=True), {}, None
     yaml.Composer = _PlainComposer
     try:
@@ -50,8 +48,9 @@ def load(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
     except _Refused as error:
         raise CardTennisError(f"{source}, line {error.line + 1}: {error}") from None
     except MarkedYAMLError as error:
-        unclosed = error.context_mark if str(error.context).startswith("while scanning") else None
-        raise CardTennisError(f"{source}, line {(unclosed or error.problem_mark).line + 1}: {_fault(error)}") from None
+        is_unclosed = str(error.context).startswith("while scanning")  # then the fault is where it was opened
+        mark = error.context_mark if is_unclosed or not error.problem_mark else error.problem_mark
+        raise CardTennisError(f"{source}{f', line {mark.line + 1}' if mark else ''}: {_fault(error)}") from None
     except ReaderError as error:
         line = text[: error.position].count("\n") + 1
         raise CardTennisError(f"{source}, line {line}: remove the control character there.") from None
@@ -91,6 +90,13 @@ class _PlainComposer(Composer):
         node = super().compose_node(parent, index)
         self._levels -= 1
         return node
+
+
+def _tidied(text: str) -> str:
+    """Without the harmless things that the parser would refuse."""
+    text = re.sub(r"\r\n?|[\x85\u2028\u2029]", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
+    text = re.sub(r"(?<![ \t])[ \t]++(?=#|$)", " ", text, flags=re.M)  # tabs that end a line, or precede a comment
+    return re.sub(r"(?<=\n\.\.\.\n)(\.\.\.\n)+", "\n", text)  # the end of the document, said again
 
 
 def _value(node: Node, key: Key, lines: dict[Key, int]) -> Any:

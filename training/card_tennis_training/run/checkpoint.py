@@ -11,6 +11,7 @@ import numpy as np
 
 from card_tennis_agents.files.output import write_whole
 from card_tennis_env import CardTennisError
+from card_tennis_env.agent import require_same_cards
 
 from ..curves.readings import Curve, Reading
 from ..networks.arrays import Arrays, load_weights, within
@@ -32,6 +33,8 @@ class Checkpoint:
     cpu_seconds: float | None  # spent on learning; None if that was not counted from the start
     curve: Curve
     arrays: Arrays
+
+    name = "The checkpoint"  # in messages
 
     def write(self, path: Path) -> None:
         header = {
@@ -64,11 +67,11 @@ class Checkpoint:
             "Upgrade Card Tennis."
         )
 
-    def network(self, surface: str | None = None) -> Network:
-        """The network, which plays clay and hard alike."""
-        rules = self.recipe.rules
-        wanted = rules.replace(surface=surface or rules.surface)
-        if wanted != rules and "grass" in (wanted.surface, rules.surface):
+    def network(self, **options: Any) -> Network:
+        """The network, for its own rules with these options on top. It plays clay and hard alike."""
+        rules, wanted = self.recipe.rules, self.recipe.rules.replace(**options)
+        require_same_cards(self, rules, wanted.replace(surface=rules.surface))
+        if wanted.surface != rules.surface and "grass" in (wanted.surface, rules.surface):
             raise CardTennisError(f"A run on {rules.surface} cannot play {wanted.surface}. Only clay and hard swap.")
         network = Network(wanted, self.recipe.hidden)
         load_weights(network, within("network", self.arrays))

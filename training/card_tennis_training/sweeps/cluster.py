@@ -9,31 +9,53 @@ from unittest.mock import patch
 from card_tennis_env import CardTennisError
 
 _LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on any system; or Ray swaps 127.0.0.1 for its outer address
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "RAY_AIR_NEW_OUTPUT": "0"}
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+}
 
 
 @contextmanager
 def ray_cluster(address: str | None = None, cpus: int | None = None) -> Iterator[None]:
-    """Join the cluster at `address`, or start one on loopback. Ray reads these settings when it is imported."""
-    os.environ.update(_QUIET | ({} if address else _LOOPBACK), TUNE_DISABLE_SIGINT_HANDLER="1")
+    """Join the cluster at `address`, or start one on loopback. A Ray that the caller has started is used as it is."""
+    with patch.dict(os.environ, _QUIET | ({} if address else _LOOPBACK)):
+        import ray  # which reads some of those settings now
+
+        if ray.is_initialized():
+            if address:
+                raise CardTennisError(
+                    "This process has joined a Ray already. Leave out address, or shut that one down."
+                )
+            yield
+            return
+        try:
+            if address:
+                _join(address)
+            else:
+                _start(cpus)
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _join(address: str) -> None:
     import ray
 
     try:
-        if address:
-            try:
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-            except (ConnectionError, ValueError) as error:
-                raise CardTennisError(f"No Ray cluster answers at {address}: {error}") from None
-        else:
-            # Even with the dashboard and usage reports off, the dashboard's process starts, and asks the
-            # metadata addresses of three clouds where it is. No option stops that, and nothing here needs it.
-            with (
-                patch("ray._private.node.Node.start_api_server"),
-                patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-            ):
-                ray.init(
-                    "local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False
-                )
-        yield
-    finally:
-        ray.shutdown()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise CardTennisError(f"No Ray cluster answers at {address}: {error}") from None
+
+
+def _start(cpus: int | None) -> None:
+    import ray
+
+    # Even with the dashboard and usage reports off, the dashboard's process starts, and asks the metadata
+    # addresses of three clouds where it is. No option stops that, and nothing here needs it.
+    with (
+        patch("ray._private.node.Node.start_api_server"),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+    ):
+        ray.init("local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
