@@ -47,6 +47,7 @@ def open_page(browser, server):
 
     def open_page(fragment="", at=None, pauses=False, **settings):
         pages.append(page := browser.new_page(**{"locale": "en-GB", "reduced_motion": "reduce", **settings}))
+        page.set_default_timeout(120_000)  # the first hint may wait for the engine to compile
         page.on("console", log)
         page.on("pageerror", lambda error: errors.append(str(error)))
         if not pauses:
