@@ -27,7 +27,9 @@ def positions(match, twin, actions, chance):
             return
 
 
-@pytest.mark.parametrize("options", [*CLASSIC, {"mode": "random", "ranks": 9}], ids=str)
+@pytest.mark.parametrize(
+    "options", [*CLASSIC, {"mode": "random", "ranks": 9}, {"mode": "random", "ranks": 3, "ties": "good"}], ids=str
+)
 @pytest.mark.parametrize("seed", range(4))
 def test_hard_turned_upside_down_is_clay(options, seed):
     hard, chance = Rules(surface="hard", **options), random.Random(seed)

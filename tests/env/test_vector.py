@@ -89,6 +89,22 @@ def test_observation_wrappers_take_next_step_resets():
     assert min(wrapped.step(first_legal(envs))[0].min() for _ in range(30)) < -1
 
 
+@pytest.mark.parametrize("mode", MODES[:2])
+def test_the_end_of_a_match_shows_the_seats_last_observation(mode):
+    envs = make(1, match="point", autoreset_mode=mode)
+    (vectors, _), done = envs.reset(seed=0), [False]
+    while not done[0]:
+        before = vectors
+        vectors, _, done, _, infos = envs.step(first_legal(envs))
+    np.testing.assert_equal(infos.get("final_obs", vectors)[0], before[0])
+
+
+def test_a_reset_forgets_the_matches_under_way():
+    envs = make(opponent=FirstCard())
+    matches(envs, 0, steps=3)
+    assert matches(envs, 1) == matches(make(opponent=FirstCard()), 1)
+
+
 def test_with_no_autoreset_a_finished_game_must_be_reset():
     envs = make(match="point", autoreset_mode="disabled")
     envs.reset(seed=0)
@@ -182,6 +198,8 @@ def test_an_opponent_with_memory_sees_whole_matches_in_order(options):
     envs = make(opponent=Diary(), no_ad=True, **options)
     envs.reset(seed=0)
     for step in range(60):
+        if step == 40:
+            envs.reset()
         masks = np.stack(envs.call("action_masks"))
         envs.step(masks.argmin(axis=1) if step == 20 else masks.argmax(axis=1))
     assert len(Diary.matches) > 16

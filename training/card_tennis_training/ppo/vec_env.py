@@ -48,7 +48,7 @@ class BatchVecEnv(VecEnv):
     def __init__(self, games: OneSeat, opponent: Opponent) -> None:
         self._games, self.batch = games, games.batch
         self.rules: Rules = self.batch.rules
-        self.set_opponent(opponent)
+        self.opponent = opponent
         self._generator = np.random.default_rng()
         self.num_envs = self.batch.num_envs
         self._own_attributes: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
@@ -58,7 +58,8 @@ class BatchVecEnv(VecEnv):
     def opponent(self) -> Agent | None:
         return self._games.opponent
 
-    def set_opponent(self, opponent: Opponent) -> None:
+    @opponent.setter
+    def opponent(self, opponent: Opponent) -> None:
         named = isinstance(opponent, str | os.PathLike)
         self._games.opponent = load(opponent, self.rules) if named else opponent  # type: ignore[arg-type, assignment]
 
@@ -116,7 +117,7 @@ class BatchVecEnv(VecEnv):
             for game in games:
                 self._own_attributes[game][attr_name] = value
         elif len(set(games)) == self.num_envs:
-            self.set_opponent(value)
+            self.opponent = value
         else:
             raise CardTennisError(f"A batch has one opponent, not one for each game. {_INSTEAD}")
 
