@@ -116,10 +116,13 @@ def test_a_grid_has_every_pairing_for_every_seed(config):
 
 
 def test_a_random_search_is_the_same_each_time(config):
-    found = config("sweep:\n  search: random\n  settings:\n    learning_rate: {low: 1e-4, high: 1e-2, log: true}")
+    text = "sweep:\n  search: random\n  settings:\n    learning_rate: {low: 1e-4, high: 1e-2, log: true}"
+    found = config(text)
     rates = [trial.recipes[0].learning_rate for trial in plan(found)]
     assert (plan(found), len(set(rates))) == (plan(found), 8)
     assert 1e-4 <= min(rates) < max(rates) <= 1e-2
+    evenly = [trial.settings["learning_rate"] for trial in plan(config(text.replace("true", "false")))]
+    assert rates == pytest.approx([1e-4 * 100 ** ((rate - 1e-4) / 0.0099) for rate in evenly], rel=0.02)
 
 
 @pytest.mark.parametrize(

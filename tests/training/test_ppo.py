@@ -1,4 +1,6 @@
 import random
+import re
+from copy import deepcopy
 from types import SimpleNamespace
 
 import gymnasium
@@ -8,7 +10,7 @@ import torch
 
 from card_tennis_agents import evaluate, load
 from card_tennis_agents.measure.positions import real_positions
-from card_tennis_env import CardTennisError, Rules
+from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_training.networks.network import NetworkPolicy
 from card_tennis_training.ppo.algorithm import Round
 from card_tennis_training.ppo.buffer import TwoSeatBuffer
@@ -162,3 +164,33 @@ def test_a_missing_device_is_named_and_auto_does_without(monkeypatch, device):
     assert learner_for(device="auto").network.device.type == "cpu"
     with pytest.raises(CardTennisError, match=f"no {device} device"):
         learner_for(device=device)
+
+
+def test_the_pool_keeps_past_selves_and_plays_each_in_turn():
+    learner = learner_for(opponent="pool", games=2, rollout=1, steps=32)
+    met = set()
+    for done in range(0, 32, 2):
+        learner.learn(done)
+        met.add(learner.ppo.games.opponent.network.layers[0].weight.sum().item())
+    pool = [weights for name, weights in learner.state().items() if re.fullmatch(r"pool/\d+/layers.0.weight", name)]
+    assert len(pool) == 16
+    assert len(met) > 4
+
+
+def test_a_batch_holds_the_chances_that_were_played_and_normalised_advantages():
+    learner = learner_for(rules={"refill": True}, games=32)  # no step is forced, so the batch is whole
+    before = deepcopy(learner.network)
+    learner.learn(0)
+    (batch,) = learner.ppo.rollout_buffer.shuffled(512, np.random.default_rng(0))
+    played = before(batch.observations, batch.masks)[0].log_softmax(dim=1)[range(512), batch.actions]
+    assert torch.allclose(batch.log_chances, played, atol=1e-5)
+    assert (batch.advantages.mean().item(), batch.advantages.std().item()) == pytest.approx((0, 1), abs=1e-4)
+
+
+@pytest.mark.parametrize(("surface", "ace"), [("clay", 3), ("hard", 0)])
+def test_lessons_go_past_the_return_only_after_the_serve_that_starts_the_point_over(surface, ace):
+    learner = learner_for(rules={"surface": surface, "ranks": 4, "hand_size": 2}, lessons=50, ace_lessons=3, games=1)
+    lessons = prepare_lessons(learner.network, learner.recipe, np.random.default_rng(0))
+    heights = layout(learner.recipe.rules).part(lessons.observations.numpy(), "shot_ranks")
+    serves = {round(4 * shots[shots > 0][-1]) - 1 for shots in heights if np.count_nonzero(shots) > 1}
+    assert serves == {ace}

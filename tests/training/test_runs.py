@@ -13,7 +13,7 @@ import onnx
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from card_tennis_agents import exploit, load
+from card_tennis_agents import Policy, exploit, load
 from card_tennis_env import TASKS, CardTennisError, Rules
 from card_tennis_training import train, train_exploiter
 from card_tennis_training.curves import readings
@@ -250,3 +250,22 @@ def test_a_bot_starts_a_run_by_its_weights_whatever_its_metadata_says(tmp_path):
     np.testing.assert_equal(weights_of(network), within("network", STORED.arrays))
     with pytest.raises(CardTennisError, match="only from a Bot that"):
         load_bot_weights(network, "heuristic")
+
+
+def test_the_exploiter_trains_against_the_agent_that_it_is_given():
+    rules, progress, asked_at = Rules(ranks=4, refill=True, match="game"), [0.0], []
+
+    class Watched(Policy):
+        def probabilities(self, observations, masks):
+            asked_at.append(progress[-1])
+            return masks / masks.sum(axis=1, keepdims=True)
+
+    result = train_exploiter(Watched(rules), rules, steps=1, precision=0.02, on_progress=progress.append)
+    assert asked_at.count(0) >= 64  # in every shot of the first round
+    assert (result.lower_bound, result.value.low > 0) == (True, True)
+
+
+def test_only_clay_and_hard_swap():
+    assert STORED.network(surface="hard").rules.surface == "hard"
+    with pytest.raises(CardTennisError, match="cannot play grass"):
+        STORED.network(surface="grass")

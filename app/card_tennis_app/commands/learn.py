@@ -41,7 +41,12 @@ def train(
 
     numbers = {"seed": seed, "steps": steps, "checkpoint_every": checkpoint_every}
     typed = [*(settings or ()), *(f"{name}={value}" for name, value in numbers.items() if value is not None)]
-    others = {"opponent": opponent, "start_from": start_from, "device": device, "exploitability": exploitability}
+    others: dict[str, Any] = {
+        "opponent": opponent,
+        "start_from": start_from,
+        "device": device,
+        "exploitability": exploitability,
+    }
     changes = _keywords(typed) | {name: value for name, value in others.items() if value not in (None, "")} | options
     try:
         with progress("Training") as update:

@@ -35,7 +35,8 @@ def as_module(model: Any, rules: Rules, env: Any) -> nn.Module:
 
 def _require_plain_observations(model: Any, rules: Rules) -> None:
     """A saved model forgets its env, but keeps its last observation: as it saw it, and before `VecNormalize`."""
-    seen, original = getattr(model, "_last_obs", None), getattr(model, "_last_original_obs", None)
+    seen: Any = getattr(model, "_last_obs", None)
+    original = getattr(model, "_last_original_obs", None)
     if original is not None and not np.array_equal(seen, original):
         raise CardTennisError(
             "The model was trained under VecNormalize, whose statistics are saved apart from it. "
@@ -72,7 +73,7 @@ class _Normalised(nn.Module):
         self._reward_unit = float(np.asarray(normaliser.unnormalize_reward(np.ones(1))).item())
 
         observations = real_positions(rules)[0]
-        theirs = normaliser.normalize_obs(observations)
+        theirs: Any = normaliser.normalize_obs(observations)
         if not np.allclose(self._normalise(torch.tensor(observations)), theirs, rtol=1e-3, atol=1e-3):  # a subclass
             raise CardTennisError(f"{type(normaliser).__name__} normalises in a way of its own. {WAY_OUT}")
         self.to(next(module.parameters(), torch.zeros(0)).device)

@@ -17,6 +17,7 @@ from card_tennis_agents.players.bot import Bot
 from card_tennis_agents.players.policy import Policy
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.game.actions import action_count
 
 from ..networks.network import ILLEGAL
 
@@ -103,8 +104,8 @@ def _playable(model: Any, rules: Rules, env: Any) -> _Masked:
 
 def _try_out(module: nn.Module, rules: Rules) -> None:
     """Refuse one that does not fit the rules, or whose answer depends on more than the observation."""
-    observations, masks = (array[-_TRIAL_ROWS:] for array in real_positions(rules))
-    rows, actions = masks.shape
+    observations = real_positions(rules)[0][-_TRIAL_ROWS:]
+    rows, actions = len(observations), action_count(rules)
 
     def logits(some: Floats) -> Tensor:
         result = module(_fit_for(module, some))

@@ -78,7 +78,7 @@ def _miss_penalties(rules: Rules) -> NDArray[np.float64]:
     if not rules.classic:  # the cards are face down
         return np.zeros((rules.ranks, action_count(rules)))
     penalty = _MISS_PENALTY if a_miss_only_loses(rules) else _MISS_PENALTY_IF_IT_CAN_PAY
-    return penalty * for_each_action(np.eye(rules.ranks))
+    return for_each_action(penalty * np.eye(rules.ranks))
 
 
 class NetworkPolicy(Policy):

@@ -55,7 +55,7 @@ class TwoSeatBuffer(DictRolloutBuffer):
             """[seat, game]: what the mover gains, the other loses."""
             return np.where(self.movers[step] == seats, movers_gain, -movers_gain)
 
-        ahead = by_seat(self.buffer_size, last_values.cpu().numpy().ravel())
+        ahead: NDArray[Any] = by_seat(self.buffer_size, last_values.cpu().numpy().ravel())
         for step in reversed(range(self.buffer_size)):
             ahead = by_seat(step, self.rewards[step]) + self.gamma * np.where(ended[step], 0, ahead)
             mover = self.movers[step], games
@@ -66,7 +66,9 @@ class TwoSeatBuffer(DictRolloutBuffer):
     def shuffled(self, batch_size: int, generator: np.random.Generator) -> Iterator[Decisions]:
         """One pass over the round. SB3's own `get` would draw on NumPy's global generator."""
         seen = self.observations
-        observations, masks = (np.reshape(seen[name], (-1, seen[name].shape[-1])) for name in _INPUTS)
+        observations, masks = (
+            np.reshape(seen[name], (-1, seen[name].shape[-1])) for name in ("observation", "action_mask")
+        )
         order = generator.permutation(self.buffer_size * self.n_envs)
         for first in range(0, len(order), batch_size):
             steps = order[first : first + batch_size]
@@ -83,6 +85,3 @@ class TwoSeatBuffer(DictRolloutBuffer):
                 returns=self.to_torch(self.returns.take(rows)),
                 steps=len(steps),
             )
-
-
-_INPUTS = "observation", "action_mask"

@@ -22,7 +22,8 @@ from ..networks.network import a_miss_only_loses
 class Games(VecEnv):
     """Whichever seat is to move; or seat 0 alone, if there is an opponent. Rewards are the mover's.
 
-    Where points are independent each is an episode, and otherwise each match is.
+    Where points are independent each is an episode, and otherwise each match is. `forced` marks the games in which
+    every legal shot misses, and it does not matter which.
     """
 
     render_mode = None
@@ -36,7 +37,7 @@ class Games(VecEnv):
         seen = {
             "observation": vector_space(batch.rules),
             "action_mask": spaces.MultiBinary(action_count(batch.rules)),
-            "forced": spaces.Box(0, 1, (), np.bool_),  # every legal shot misses, and it matters not which
+            "forced": spaces.Box(0, 1, (), np.bool_),  # type: ignore[arg-type]
         }
         super().__init__(batch.num_envs, spaces.Dict(seen), action_space(batch.rules))
 

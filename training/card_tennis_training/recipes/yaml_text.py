@@ -34,13 +34,14 @@ def clean_name(name: str) -> str:
 def load(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
     """Plain dicts, lists and scalars, and where each was written. `key` says what the whole text is the value of."""
     text = _tidied(text)
-    yaml, marks, values = YAML(typ="safe", pure=True), {}, None
+    lines: dict[Key, int] = {}
+    yaml, values = YAML(typ="safe", pure=True), None
     yaml.Composer = _PlainComposer
     try:
         with warnings.catch_warnings(action="ignore"):  # of anchors, which nothing here can refer to
             documents = list(yaml.compose_all(text))
         for document in documents:
-            if (found := _value(document, key, marks)) is None:
+            if (found := _value(document, key, lines)) is None:
                 continue
             if values is not None:
                 raise _Refused(document, "a second document starts here. Keep one to a file.")
@@ -56,7 +57,7 @@ def load(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
         raise CardTennisError(f"{source}, line {line}: remove the control character there.") from None
     except (AssertionError, OverflowError, ValueError):  # an unknown %YAML version, or an escape beyond Unicode
         raise CardTennisError(f"{source} is not valid YAML. Write one setting a line, such as steps: 2e6.") from None
-    return values, {place: f"{source}, line {line + 1}" for place, line in marks.items()}
+    return values, {place: f"{source}, line {line + 1}" for place, line in lines.items()}
 
 
 def dump(values: dict[str, Any]) -> str:
