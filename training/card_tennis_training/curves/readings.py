@@ -20,7 +20,7 @@ _SPARE_SHARE = 0.2  # of a run, for the readings of exploitability that nobody a
 # The most that one was measured to cost, in steps of learning. Both are mostly calls of the network, so the ratio
 # holds on other machines. A small tree is walked exactly, whatever the precision.
 _SMALL_TREE, _MIDDLING_TREE = 2e6, 4e7
-_SMALLEST_COST, _MIDDLING_COST, _LARGEST_COST = 100_000, 400_000, 6_000_000
+_SMALLEST_COST, _MIDDLING_COST, _LARGEST_COST = 100_000, 500_000, 6_000_000
 _COSTED_PRECISION = 0.005
 
 

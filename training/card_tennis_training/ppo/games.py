@@ -8,10 +8,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 
-from card_tennis_env import Agent, BatchEnv, BatchStep, layout
+from card_tennis_agents.players.yardsticks import good_shots
+from card_tennis_env import Agent, BatchEnv, BatchStep
 from card_tennis_env.batch.seat import Opponent
-from card_tennis_env.batch.tables import good_replies
-from card_tennis_env.encoding.by_action import for_each_action
 from card_tennis_env.encoding.spaces import action_space, vector_space
 from card_tennis_env.game.actions import action_count
 
@@ -68,11 +67,7 @@ class Games(VecEnv):
     def _forced(self, step: BatchStep) -> NDArray[np.bool_]:
         if not a_miss_only_loses(self._rules):
             return np.zeros(self.num_envs, bool)
-        plan = layout(self._rules)
-        direction = plan.part(step.observation, "directions")[:, 0].astype(np.intp)
-        ball = plan.part(step.observation, "ball").argmax(axis=1)
-        good_shots = for_each_action(good_replies(self._rules))[direction + 1, ball]
-        return np.asarray(~(good_shots & step.action_mask.view(bool)).any(axis=1))
+        return np.asarray(~good_shots(self._rules, step.observation, step.action_mask).any(axis=1))
 
     # The games are rows of one batch, not objects, so they share this object's attributes.
 
