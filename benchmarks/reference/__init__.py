@@ -1,0 +1,1 @@
+"""The reference results of docs/benchmark.md. From the repository's root: python -m benchmarks.reference"""

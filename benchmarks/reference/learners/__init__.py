@@ -1,0 +1,1 @@
+"""The learners that are compared, each behind the same two methods."""
