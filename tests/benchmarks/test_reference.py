@@ -147,7 +147,7 @@ def test_the_docs_show_the_committed_readings_of_every_planned_run(tmp_path):
     command.write_docs(command.RESULTS, page)
     assert page.read_text(encoding="utf-8") == command.PAGE.read_text(encoding="utf-8")
     committed = {reading.run for file in command.RESULTS.glob("*.csv") for reading in readings.read_csv(file)}
-    assert committed <= {run.key for run in (*plan.reference_runs(), *plan.trial_runs())}
+    assert committed == {run.key for run in (*plan.reference_runs(), *plan.trial_runs())}
 
 
 def test_plot_takes_the_committed_readings(tmp_path):
