@@ -98,6 +98,7 @@ def test_a_tilde_means_home_in_every_path(command, tmp_path, monkeypatch):
         ("bot-v1.onnx", "a Bot"),
         ("checkpoint-v1.npz", "a checkpoint"),
         ("record-v1.json", "a match record"),
+        ("config-v1.yaml", "a recipe"),
         (".", "is a folder"),
         ("tables/", "is a folder"),
         ("mine.onnx/table.csv", "is not a folder"),

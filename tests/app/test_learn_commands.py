@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from card_tennis_agents import load
+from card_tennis_env import CardTennisError
 from card_tennis_training.recipes.choice import choose
 from helpers import SAMPLES, TINY_RUN
 
@@ -109,3 +110,11 @@ def test_bad_input_gets_one_line_and_a_failing_exit(command, arguments, why):
     result = command(*arguments.split())
     assert (result.code, result.out, result.err.count("\n")) == (1, "", 1)
     assert why in result.err
+
+
+def test_a_setting_goes_on_top_of_a_task(command, monkeypatch):
+    def refuse(recipe, *_):
+        raise CardTennisError(f"{recipe.rules.surface} {recipe.rules.ties}")
+
+    monkeypatch.setattr("card_tennis_training.run.loop.run_recipe", refuse)
+    assert "grass good" in command("train", "--task", "small", "--set", "rules.surface=grass").err

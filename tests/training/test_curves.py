@@ -1,4 +1,5 @@
 import csv
+import shutil
 
 import numpy as np
 import pytest
@@ -115,3 +116,11 @@ def test_a_plot_replaces_no_input_or_bot(table, tmp_path):
         with pytest.raises(CardTennisError, match=why):
             plot(mine, out)
     assert len(list(csv.reader(mine.read_text().splitlines()))) == 3
+
+
+def test_a_file_with_a_runs_name_is_a_line_of_its_own(tmp_path):
+    (tmp_path / "small").mkdir()
+    shutil.copy(SAMPLES / "config-v1.yaml", tmp_path / "small/config.yaml")
+    for name in ("small/curve.csv", "small.csv"):
+        (tmp_path / name).write_text("steps,point_win_rate\n1,0.5\n")
+    assert list(grouped([*table_files(tmp_path / "small"), tmp_path / "small.csv"])) == ["small", "small (small.csv)"]

@@ -174,3 +174,15 @@ def test_an_export_replaces_only_an_earlier_one(tmp_path, monkeypatch):
     for force in (True, False):
         export_bot(module, RULES, "~/mine.onnx", force=force)
     assert load(tmp_path / "mine.onnx").metadata["source"] == "Linear"
+
+
+def test_a_recurrent_layer_within_one_observation_is_no_memory():
+    class OverTheShots(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.reader = torch.nn.GRU(1, 52, batch_first=True)
+
+        def forward(self, observations):
+            return self.reader(observations[:, 48:59, None])[1][0]
+
+    assert as_agent(OverTheShots(), Rules()).rules == Rules()

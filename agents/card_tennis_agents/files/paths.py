@@ -50,6 +50,8 @@ def _stored_kind(file: Path) -> str | None:
         return "a Bot"
     if head.startswith(b"PK"):
         return "a checkpoint or another archive"
+    if head.startswith(b"version: "):
+        return "a recipe"
     if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and b'"players"' in head:
         return "a match record"
     return None

@@ -57,7 +57,7 @@ def respond_to_hidden_hands(
         tallies = [one for below in by_serve for one in below]
         regret = np.array([sum(one.regret for one in below) for below in by_serve if below])
         reading = Reading.of(regret, sum(one.work for one in tallies), all_holdings=len(sample) == len(deals.prior))
-        if reading.estimate.margin <= precision or not (wanted := reading.effort_for(precision, effort)):
+        if reading.margin <= precision or not (wanted := reading.effort_for(precision, effort)):
             break
         effort = Effort(
             min(wanted.holdings, _MOST_GROWTH * effort.holdings), min(wanted.budget, _MOST_GROWTH * effort.budget)

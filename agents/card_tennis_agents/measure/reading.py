@@ -13,6 +13,7 @@ from ..tree.holdings import Weights
 # with the budget and the holdings to the other two.
 _GAP_POWER, _BUDGET_POWER, _HOLDINGS_POWER = 0.8, 0.8, 0.45
 _SPARE = 0.9  # of the precision is aimed for: falling just short would cost a whole walk more
+_WORTH_A_WALK = 0.7  # at the limit, another walk must cut the margin to this share, since it takes minutes
 _STEPS = 1.2 ** np.arange(60)  # the multiples of an effort that a forecast chooses from
 _MOST_HOLDINGS, _MOST_WORK = 60_000, 1e8  # about ten minutes
 
@@ -35,7 +36,8 @@ class Reading(NamedTuple):
         by_holding, by_serve = regret.sum(axis=0)[:, [LOWER, UPPER]], regret.sum(axis=1)
         # One holding comes from each slice of them all, so neighbours tell the error (successive differences).
         holdings_variance = 0 if all_holdings else (np.diff(by_holding, axis=0) ** 2).sum(axis=0).max() / 2
-        # The two samples score the same choices, and each serve has samples of its own.
+        # The two samples score the same choices, and each serve resamples for itself. The deal that all serves
+        # share is far larger, so its noise is left out.
         budget_variance = ((by_serve[:, CHOOSING] - by_serve[:, LOWER]) ** 2).sum() / 2
         lower, upper = sorted(by_holding.sum(axis=0).tolist())
         return cls(lower, upper, float(holdings_variance**0.5), float(budget_variance**0.5), work)
@@ -46,10 +48,14 @@ class Reading(NamedTuple):
         return max(self.upper, 0) - max(self.lower, 0)
 
     @property
+    def margin(self) -> float:
+        """On each side of the value, before the interval is cut off at 0."""
+        return self.gap / 2 + Z95 * float(np.hypot(self.holdings_error, self.budget_error))
+
+    @property
     def estimate(self) -> Estimate:
         value = max(self.lower, 0) + self.gap / 2
-        margin = self.gap / 2 + Z95 * float(np.hypot(self.holdings_error, self.budget_error))
-        return Estimate(value, max(value - margin, 0.0), value + margin)
+        return Estimate(value, max(value - self.margin, 0.0), value + self.margin)
 
     def effort_for(self, precision: float, spent: Effort) -> Effort | None:
         """The cheapest effort that is forecast to reach the precision, or else the best within the limits.
@@ -63,6 +69,6 @@ class Reading(NamedTuple):
         margin[(work > max(_MOST_WORK, self.work)) | (spent.holdings * more_holdings > _MOST_HOLDINGS)] = np.inf
         enough = margin <= _SPARE * precision
         choice = np.where(enough, work, np.inf).argmin() if enough.any() else margin.argmin()
-        if not enough.any() and margin[choice] > 0.7 * margin[0]:
+        if not enough.any() and margin[choice] > _WORTH_A_WALK * margin[0]:
             return None
         return Effort(ceil(spent.holdings * more_holdings[choice]), float(spent.budget * more_budget[choice]))

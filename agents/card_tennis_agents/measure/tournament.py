@@ -49,7 +49,7 @@ def tournament(
     if len(names) < 2:
         raise CardTennisError("A tournament needs two different agents or more.")
     pairs = whole_number("points", points, 10_000, 10**8) / 2 / _ROUNDS
-    if one_point_stands_for_all(players, rules):
+    if rules.match == "point" or one_point_stands_for_all(players, rules):
         rules = rules.replace(match="point")
     else:
         rules, pairs = rules.replace(match="set"), pairs / _POINTS_A_SET

@@ -1,6 +1,7 @@
 """A Bot: a policy in one ONNX file. docs/bots.md describes the format."""
 
 import json
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -66,8 +67,14 @@ class Bot(Policy):
         return self._run("value", observations, masks)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A session cannot be copied, but its bytes can. Gymnasium copies opponents, as do worker processes."""
+        """A session cannot be pickled for a worker process, but its bytes can."""
         return Bot, (self.model, self.name), {"_generator": self._generator}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Bot":
+        """Copies share the session, which holds no state: an agent with a Bot inside may be copied for each game."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, _generator=deepcopy(self._generator, memo))
+        return twin
 
     def _run(self, output: str, observations: Floats, masks: Masks) -> Floats:
         observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)

@@ -36,6 +36,8 @@ class Policy(ABC):
 
     def require_rules(self, rules: Rules) -> None:
         """Refuse card rules other than its own. Any match format will do."""
+        if not hasattr(self, "_shapes"):
+            raise CardTennisError(f"{name_of(self)} is a Policy, so its __init__ must call super().__init__(rules).")
         require_same_cards(self, self.rules, rules)
 
     def act(self, observation: Observation) -> int:

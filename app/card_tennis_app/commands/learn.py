@@ -47,7 +47,7 @@ def train(
         "device": device,
         "exploitability": exploitability,
     }
-    changes = _keywords(typed) | {name: value for name, value in others.items() if value not in (None, "")} | options
+    changes = options | _keywords(typed) | {name: value for name, value in others.items() if value not in (None, "")}
     try:
         with progress("Training") as update:
             trained = training.train(
@@ -94,7 +94,7 @@ def sweep(
     """Train a grid or a random search of settings and seeds with Ray Tune, and rank them."""
     from ..reports import sweeps
 
-    changes = _keywords(settings or []) | options
+    changes = options | _keywords(settings or [])
     with redirect_stdout(sys.stderr), progress("Sweeping") as update:  # Ray prints
         swept = training.sweep(config, out=out, resume=resume, address=address, on_progress=update, **changes)
     sweeps.report(swept).show(json)
@@ -124,5 +124,6 @@ def _latest(curve: "Curve") -> str:
     rate, exploitability = curve[-1].point_win_rate, curve[-1].exploitability
     remark = f"{rate.value:.1%} of points against heuristic (±{100 * rate.margin:.1f})"
     if exploitability:
-        remark += f", exploitability {100 * exploitability.value:.2f} (±{100 * exploitability.margin:.2f})"
+        value, _, high = exploitability  # its low end may be cut off at 0
+        remark += f", exploitability {100 * value:.2f} (±{100 * (high - value):.2f})"
     return remark

@@ -39,7 +39,10 @@ def serve(
     app = create_app(store, rules, named, language, listeners[0].getsockname()[1], addresses)
     club: Club = app.state.club
     most = _MOST_CONNECTIONS if lan else None
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", limit_concurrency=most))
+    # With a logging config of its own, uvicorn would close every handler that other libraries have set up.
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, log_level="warning", ws="none", limit_concurrency=most)
+    )
     club.closing = lambda: server.should_exit
 
     path = _owners_path(club, say) if lan else "/"

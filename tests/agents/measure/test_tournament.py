@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from card_tennis_agents import load, tournament
-from card_tennis_env import Rules
+from card_tennis_agents.players.yardsticks import Heuristic, normalised
+from card_tennis_env import Rules, layout
 
 RULES = Rules(match="set")
 
@@ -20,3 +22,14 @@ def test_a_gap_in_rating_is_elo_for_one_point():
     best, last = tournament({name: load(name) for name in ("random", "heuristic")}, RULES, points=40_000)
     expected = 1 / (1 + 10 ** ((last.rating.value - best.rating.value) / 400))
     assert expected == pytest.approx(best.against["random"].value, abs=0.002)
+
+
+def test_on_a_one_point_task_nobody_is_shown_a_score():
+    class OnlyAtLove(Heuristic):
+        def probabilities(self, observations, masks):
+            later = observations[:, layout(self.rules).score_columns].any(axis=1, keepdims=True)
+            return np.where(later, normalised(masks), super().probabilities(observations, masks))
+
+    rules = Rules(match="point")
+    first, _ = tournament({"mine": OnlyAtLove(rules), "heuristic": load("heuristic")}, rules, points=10_000)
+    assert next(iter(first.against.values())).value == pytest.approx(0.5, abs=0.015)

@@ -48,7 +48,10 @@ def grouped(files: Sequence[Path]) -> dict[str, Group]:
     for file in files:
         file_name = file.stem if stems.count(file.stem) == 1 else str(file)
         for (learner, _), rows in read_table(file).items():
-            groups.setdefault(names.get(file) or learner or file_name, []).append(rows)
+            name = names.get(file) or learner or file_name
+            if file not in names and name in names.values():  # a namesake of a run is no seed of it
+                name = f"{name} ({file.name})"
+            groups.setdefault(name, []).append(rows)
     return groups
 
 

@@ -1,5 +1,6 @@
 """A model of the user's own, as an agent or as a Bot."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
@@ -91,15 +92,26 @@ def _playable(model: Any, rules: Rules, env: Any) -> _Masked:
     policy = model if isinstance(model, nn.Module) else getattr(model, "policy", None)
     if not isinstance(policy, nn.Module):
         raise CardTennisError(f"This takes a MaskablePPO model or a torch module, not {type(model).__name__}.")
-    for layer in policy.modules():
-        if isinstance(layer, nn.RNNBase | nn.RNNCellBase):
-            raise CardTennisError(f"The model is recurrent: it has a layer of {type(layer).__name__}. {_MEMORY}")
+    layer = next((one for one in policy.modules() if isinstance(one, nn.RNNBase | nn.RNNCellBase)), None)
+    if layer is not None and not _needs_no_state(policy, rules):
+        raise CardTennisError(f"The model is recurrent: it has a layer of {type(layer).__name__}. {_MEMORY}")
     if policy is not model or env is not None or hasattr(policy, "mlp_extractor"):
         from .sb3_models import as_module  # a plain module does without SB3
 
         policy = as_module(model, rules, env)
     _try_out(policy, rules)
     return _Masked(policy)
+
+
+def _needs_no_state(module: nn.Module, rules: Rules) -> bool:
+    """A recurrent layer may just run over the shots within one observation."""
+    if len(inspect.signature(module.forward).parameters) > 1:
+        return False
+    try:
+        _try_out(module, rules)
+    except CardTennisError:
+        return False
+    return True
 
 
 def _try_out(module: nn.Module, rules: Rules) -> None:

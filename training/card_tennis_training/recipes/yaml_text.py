@@ -50,7 +50,7 @@ def load(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
         raise CardTennisError(f"{source}, line {error.line + 1}: {error}") from None
     except MarkedYAMLError as error:
         is_unclosed = str(error.context).startswith("while scanning")  # then the fault is where it was opened
-        mark = error.context_mark if is_unclosed or not error.problem_mark else error.problem_mark
+        mark = (error.context_mark if is_unclosed else None) or error.problem_mark or error.context_mark
         raise CardTennisError(f"{source}{f', line {mark.line + 1}' if mark else ''}: {_fault(error)}") from None
     except ReaderError as error:
         line = text[: error.position].count("\n") + 1
