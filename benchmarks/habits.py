@@ -9,8 +9,10 @@ from card_tennis_agents.players.policy import Policy
 from card_tennis_agents.players.yardsticks import good_shots, normalised
 from card_tennis_env import BatchEnv, Rules, layout
 from card_tennis_env.agent import Floats, Masks, sample
+from card_tennis_env.game.actions import action_count, aim_of, rank_index_of
 
-PLAN, RANK, AIM = layout(Rules()), np.arange(52) // 2 % 13, np.arange(52) % 2
+PLAN, ACTIONS = layout(Rules()), np.arange(action_count(Rules()))
+RANK, AIM = rank_index_of(Rules(), ACTIONS), aim_of(ACTIONS)
 Habit = Callable[[Floats, Masks], Masks]  # from observations and good shots, to the shots that keep it
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from card_tennis_env import Card, Match, Rules, Score, encode_action, observe
+from card_tennis_env.game.actions import rank_index_of
 from card_tennis_env.game.rules import CHOICES
 
 ROOT = Path(__file__).parents[1]
@@ -58,7 +59,7 @@ def lively_action(match, chance: random.Random):
     """A legal action, mostly a good one, so that long rallies happen too."""
     view = match.view(match.mover)
     actions = legal(observe(view))
-    good = [action for action in actions if view.is_good(action // 2 % view.rules.ranks + view.rules.lowest)]
+    good = [action for action in actions if view.is_good(rank_index_of(view.rules, action) + view.rules.lowest)]
     if not view.rules.classic:
         good = [place for place, card in match.view(None).piles[match.mover].items() if view.is_good(card.rank)]
     return chance.choice(good if good and chance.random() < 0.95 else actions)

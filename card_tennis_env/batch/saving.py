@@ -112,7 +112,7 @@ def _every_card_once(rules: Rules, games: NDArray[np.void]) -> Checks:
 def _a_real_rally(rules: Rules, games: NDArray[np.void]) -> Checks:
     rows, length, shots = np.arange(len(games)), games["length"].astype(np.intp), games["shots"]
     unplayed = ~in_use(length, DECK)
-    rank_indices, hands, aims = shots // 4, shots // 2 % 2, shots % 2
+    rank_indices, hands, aims = shots // 4, shots // 2 % 2, shots % 2  # as GAME packs them, which is no action
     servers = score_table(rules)["server"][games["score"]]
     yield "the wrong player to move", games["mover"] == (servers + length) % 2
     yield "a shot that is not its card", unplayed | (rank_indices == games["played"] // len(SUITS))

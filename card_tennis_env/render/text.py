@@ -60,7 +60,7 @@ def position(rules: Rules, vector: NDArray[np.float32]) -> str:
 def _hands(rules: Rules, counts: NDArray[np.float32]) -> str:
     """Given [hand, rank index], such as '4 9 Q | 2 7 7'."""
     ranks = np.arange(rules.ranks) + rules.lowest
-    hands = [" ".join(RANK_NAMES[rank] for rank in ranks.repeat(hand.astype(int))) for hand in counts]
+    hands = [" ".join(RANK_NAMES[rank] for rank in ranks.repeat(hand.astype(int)).tolist()) for hand in counts]
     return " | ".join(hand or "-" for hand in hands)
 
 

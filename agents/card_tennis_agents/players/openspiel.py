@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from card_tennis_env import CardTennisError, Rules, layout
+from card_tennis_env import CardTennisError, Rules, Side, layout
 from card_tennis_env.agent import Floats, Masks, require_same_cards
 from card_tennis_env.game.actions import action_of, hand_of, rank_index_of
 from card_tennis_env.game.cards import SIDES
@@ -103,8 +103,12 @@ def _shots(rules: Rules, observation: Floats) -> list[int]:
     plan = layout(rules)
     heights, hands, aims = (plan.part(observation, name).tolist() for name in ("shot_ranks", "shot_hands", "shot_aims"))
     latest_first = [
-        action_of(rules, SIDES[hand > 0], round(height * rules.ranks) - 1, SIDES[aim > 0])
+        action_of(rules, _side(hand), round(height * rules.ranks) - 1, _side(aim))
         for height, hand, aim in zip(heights, hands, aims, strict=True)
         if height > 0
     ]
     return latest_first[::-1]
+
+
+def _side(sign: float) -> Side:
+    return Side.RIGHT if sign > 0 else Side.LEFT
