@@ -93,7 +93,8 @@ def _playable(model: Any, rules: Rules, env: Any) -> _Masked:
     if not isinstance(policy, nn.Module):
         raise CardTennisError(f"This takes a MaskablePPO model or a torch module, not {type(model).__name__}.")
     layer = next((one for one in policy.modules() if isinstance(one, nn.RNNBase | nn.RNNCellBase)), None)
-    if layer is not None and not _needs_no_state(policy, rules):
+    # A lone cell is made to be stepped from call to call, and may hide that by starting afresh each time.
+    if isinstance(layer, nn.RNNCellBase) or (layer is not None and not _needs_no_state(policy, rules)):
         raise CardTennisError(f"The model is recurrent: it has a layer of {type(layer).__name__}. {_MEMORY}")
     if policy is not model or env is not None or hasattr(policy, "mlp_extractor"):
         from .sb3_models import as_module  # a plain module does without SB3
