@@ -16,7 +16,7 @@ from card_tennis_env import Agent, Rules
 from ..players.policy import threads_for
 from ..tree.bounds import BOUNDS, LOWER, UPPER, add_up
 from ..tree.holdings import Weights, holdings
-from ..tree.levels import tree_size
+from ..tree.levels import MIDDLING_TREE, SMALL_TREE, tree_size
 from ..tree.reach import Decisions
 from ..tree.sampling import EXACT
 from ..tree.walk import Walk
@@ -27,7 +27,6 @@ from .reading import Effort, Reading
 _FIRST_EFFORT = Effort(300, 700)  # fewer holdings would not tell their own error
 _MOST_GROWTH = 12  # from one walk to the next: a longer leap saves a walk, but trusts a rough forecast further
 _ROOT_BUDGET = 16  # times the budget: all serves share the deal, so its noise must be small beside theirs
-_ALWAYS_EXACT, _NEVER_EXACT = 2e6, 4e7  # sizes of a tree: the first takes about a second
 _SIZE_A_BUDGET = 1000  # a whole tree this many times the budget costs little more than sampling it
 
 
@@ -47,7 +46,7 @@ def respond_to_hidden_hands(
     deals, symmetric = holdings(rules), is_symmetric(agent, rules)
     effort, progress = _FIRST_EFFORT, (0.0, 0.02)
     while True:
-        if tree_size(rules, np.clip(_SIZE_A_BUDGET * effort.budget, _ALWAYS_EXACT, _NEVER_EXACT)) < inf:
+        if tree_size(rules, np.clip(_SIZE_A_BUDGET * effort.budget, SMALL_TREE, MIDDLING_TREE)) < inf:
             effort = Effort(len(deals.prior), EXACT)
         sample, shares = deals.sample(effort.holdings, generator)
         tally = partial(_tally, len(sample))

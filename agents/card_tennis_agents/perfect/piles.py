@@ -5,10 +5,11 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Rules
 from card_tennis_env.batch.tables import good_replies
+from card_tennis_env.game.cards import SUITS
 
 TOLERANCE = 1e-6  # well above how far the pooling below moves the value
 _RARE = 2e-8  # a smaller one moves the value less, and keeps more states
-_SUITS = 4
+_SUITS = len(SUITS)
 
 States = NDArray[np.int64]  # in base 5: a digit for each rank, which counts its cards gone, and on top the ball
 Chances = NDArray[np.float64]

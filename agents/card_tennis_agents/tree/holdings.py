@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Rules
 from card_tennis_env.batch.compiled import Array, compiled
+from card_tennis_env.game.cards import SUITS
 
 from .ranges import COUNT_BITS, Indices, Packed, Range, pack
 
 Weights = NDArray[np.float64]
-_SUITS = 4
+_SUITS = len(SUITS)
 _BASE = _SUITS + 1  # a set of cards is named by its count of each rank, read as the digits of a number in this base
 _WAYS = np.array([[comb(cards, taken) for taken in range(_BASE)] for cards in range(_BASE)], float)
 

@@ -11,6 +11,9 @@ from .holdings import holdings
 from .nodes import Nodes
 from .ranges import Actions, Range
 
+# Values of `tree_size`. A small tree is always walked whole, in about a second; one over middling never is.
+SMALL_TREE, MIDDLING_TREE = 2e6, 4e7
+
 
 class Level(NamedTuple):
     """All nodes of one depth, and the good shots that lead on from them. A miss is never better than those."""

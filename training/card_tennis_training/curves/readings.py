@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from card_tennis_agents import Estimate, evaluate, exploit, load
 from card_tennis_agents.methods import Method, has_best_response, method_for
-from card_tennis_agents.tree.levels import tree_size
+from card_tennis_agents.tree.levels import MIDDLING_TREE, SMALL_TREE, tree_size
 from card_tennis_env import Agent, Rules
 
 from ..recipes.recipe import Recipe
@@ -19,7 +19,6 @@ _FEWEST_STEPS_BETWEEN = 500_000  # keeps the usual readings a small part of a sh
 _SPARE_SHARE = 0.2  # of a run, for the readings of exploitability that nobody asked for
 # The most that one was measured to cost, in steps of learning. Both are mostly calls of the network, so the ratio
 # holds on other machines. A small tree is walked exactly, whatever the precision.
-_SMALL_TREE, _MIDDLING_TREE = 2e6, 4e7
 _SMALLEST_COST, _MIDDLING_COST, _LARGEST_COST = 100_000, 500_000, 6_000_000
 _COSTED_PRECISION = 0.005
 
@@ -62,10 +61,10 @@ def affordable_readings(recipe: Recipe) -> int:
 
 @cache
 def _cost(rules: Rules, precision: float) -> float:
-    size = tree_size(rules, _MIDDLING_TREE) if method_for(rules) is Method.TREE else inf
-    if size <= _SMALL_TREE:
+    size = tree_size(rules, MIDDLING_TREE) if method_for(rules) is Method.TREE else inf
+    if size <= SMALL_TREE:
         return _SMALLEST_COST
-    return (_MIDDLING_COST if size <= _MIDDLING_TREE else _LARGEST_COST) * max(_COSTED_PRECISION / precision, 1) ** 2
+    return (_MIDDLING_COST if size <= MIDDLING_TREE else _LARGEST_COST) * max(_COSTED_PRECISION / precision, 1) ** 2
 
 
 def _is_due(curve: Curve, recipe: Recipe, steps: int) -> bool:
