@@ -10,7 +10,7 @@ from card_tennis_agents.players.bot import Bot
 from card_tennis_env import CardTennisError
 
 from ..networks.arrays import Arrays, load_weights, weights_of
-from ..networks.features import LOVE_ALL, SCORE_FEATURES
+from ..networks.features import LOVE_ALL, Features
 from ..networks.network import Network
 from ..run.checkpoint import Checkpoint
 from .onnx_model import bot_model
@@ -34,20 +34,22 @@ def load_bot_weights(network: Network, name: str) -> None:
     hidden = [len(found[f"layers.{number}.weight"]) for number in range(len(layers) - 1)]
     if hidden != [layer.out_features for layer in network.layers][:-1]:
         raise CardTennisError(f"{name} has hidden: {hidden}. Set the same to start from it.")
-    _match_features(found, network.features.size)
+    _match_features(found, network, name)
     if any(key not in found or found[key].shape != own[key].shape for key in own):
         raise CardTennisError(f"{name} lacks some of its weights, so a run cannot start from it. Export it again.")
     load_weights(network, {key: found[key] for key in own})
 
 
-def _match_features(weights: Arrays, size: int) -> None:
-    """From `features: full` to `basic`, as if always at love-all; or back, with no regard for the score yet."""
-    first = weights["layers.0.weight"]
-    if first.shape[1] == size + SCORE_FEATURES and "layers.0.bias" in weights:
-        weights["layers.0.weight"] = first[:, :size]
-        weights["layers.0.bias"] = weights["layers.0.bias"] + first[:, size + LOVE_ALL]
-    elif first.shape[1] == size - SCORE_FEATURES:
-        weights["layers.0.weight"] = np.pad(first, ((0, 0), (0, SCORE_FEATURES)))
+def _match_features(weights: Arrays, network: Network, name: str) -> None:
+    """From `features: basic` to `full`, with no regard for the new ones yet; or back, as if always at love-all."""
+    first, (basic, full) = weights["layers.0.weight"], (Features(network.rules, full).size for full in (False, True))
+    if first.shape[1] == basic:
+        weights["layers.0.weight"] = np.pad(first, ((0, 0), (0, network.features.size - basic)))
+    elif first.shape[1] == full > network.features.size and "layers.0.bias" in weights:
+        if network.rules.independent_points:  # no one value can stand in for the cards played
+            raise CardTennisError(f"{name} has features: full. Set the same to start from it.")
+        weights["layers.0.weight"] = first[:, :basic]
+        weights["layers.0.bias"] = weights["layers.0.bias"] + first[:, basic + LOVE_ALL]
 
 
 def _layers(bot: Bot) -> Arrays:
