@@ -7,10 +7,12 @@ from onnx.reference import ReferenceEvaluator
 from card_tennis_agents import load
 from card_tennis_agents.measure.positions import is_symmetric, reads_score, real_positions
 from card_tennis_agents.players.bot import Bot
-from card_tennis_agents.roster.shipped import READINGS, level_file
+from card_tennis_agents.players.yardsticks import good_shots
+from card_tennis_agents.roster.shipped import READINGS, level_file, shipped
 from card_tennis_env import Rules, layout
 from card_tennis_training.exports.onnx_model import bot_model
 from card_tennis_training.exports.weights import load_bot_weights
+from card_tennis_training.networks.features import Features
 from card_tennis_training.networks.frame import Frame
 from card_tennis_training.networks.network import Network, NetworkPolicy
 from card_tennis_training.recipes.config import Config
@@ -18,18 +20,51 @@ from card_tennis_training.recipes.recipe import Recipe
 
 
 def champions_network(rules):
-    network = Network.of(Recipe.from_config(Config(load("champion", rules).metadata["recipe"])), rules)
+    recipe = Recipe.from_config(Config(load("champion", rules).metadata["recipe"]))
+    network = Network.of(recipe, rules)
     load_bot_weights(network, "champion")
+    network.temperature = recipe.temperature
     return network
 
 
 @pytest.mark.parametrize("options", [{}, {"surface": "hard"}, {"surface": "grass", "open_hands": True}], ids=str)
-def test_any_network_is_symmetric_and_blind_to_the_score(options):
+@pytest.mark.parametrize("full_features", [False, True])
+def test_any_network_is_symmetric_and_blind_to_the_score(options, full_features):
     rules = Rules(**options)
-    network = Network(rules, [16])
+    network = Network(rules, [16], full_features=full_features)
     network.layers[-1].weight.data *= 300
     assert is_symmetric(NetworkPolicy(network), rules)
     assert not reads_score(NetworkPolicy(network), rules)
+
+
+def test_full_features_spell_out_the_cards_of_a_rally():
+    rules = Rules(ranks=4, ties="good")  # J Q K A
+    seen = torch.zeros(1, layout(rules).size)
+    for name, values in {
+        "hands": [[0, 0, 2, 0], [1, 0, 0, 1]],  # K K | J A
+        "sizes": [[2 / 3, 2 / 3], [1, 0]],
+        "shot_ranks": [0.5, 0.5, 0.5, 0.25, 0.25, *[0] * 6],  # the latest first: Q Q Q J J
+        "shot_hands": [1, -1, 1, 1, 1, *[0] * 6],
+    }.items():
+        layout(rules).part(seen.numpy(), name)[0] = values
+    added = Features(rules, full=True)(seen)[0][0, Features(rules).size :]
+    played, from_the_right, second, third, empty, full = (part.tolist() for part in added.split([8, 8, 8, 8, 4, 4]))
+    assert played == [1, 2, 0, 0, 1, 1, 0, 0]  # the opponent's, then the mover's
+    assert from_the_right == [1, 2, 0, 0, 1, -1, 0, 0]
+    assert second == [1, 1, 1, 0, 0, 0, 0, 1]  # an ace does not answer a jack, but both answer an ace
+    assert (third, empty, full) == ([0] * 8, [0, 0, 0, 1], [0, 0, 1, 0])
+
+
+def test_a_bot_that_may_not_throw_match_points_keeps_them_in_a_match_of_one_game():
+    rules = Rules(refill=True)
+    observations, masks = (array.copy() for array in real_positions(rules))
+    observations = layout(rules).at_love_all(observations)
+    layout(rules).part(observations, "points")[:] = 0, 0.3
+    good = good_shots(rules, observations, masks) > 0
+    needless = ~good & good.any(axis=1, keepdims=True)
+    for throws in (True, False):
+        agent = NetworkPolicy(Network(rules, [8], throws_match_points=throws))
+        assert (agent.probabilities(observations, masks)[needless].max() > 1e-9) == throws
 
 
 @pytest.mark.parametrize("reading", READINGS.values(), ids=READINGS)
@@ -38,7 +73,7 @@ def test_each_champions_weights_play_in_our_network_as_in_its_file(surface, read
     rules = reading.replace(surface=surface)
     positions = real_positions(rules)
     ours = NetworkPolicy(champions_network(rules)).probabilities(*positions)
-    assert np.abs(ours - load("champion", rules).probabilities(*positions)).max() < 1e-4
+    assert np.abs(ours - load(shipped(rules)).probabilities(*positions)).max() < 1e-4
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])

@@ -14,6 +14,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from card_tennis_agents import Policy, exploit, load
+from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import TASKS, CardTennisError, Rules
 from card_tennis_training import train, train_exploiter
 from card_tennis_training.curves import readings
@@ -263,6 +264,14 @@ def test_the_exploiter_trains_against_the_agent_that_it_is_given():
     result = train_exploiter(Watched(rules), rules, steps=1, precision=0.02, on_progress=progress.append)
     assert asked_at.count(0) >= 64  # in every shot of the first round
     assert (result.lower_bound, result.value.low > 0) == (True, True)
+
+
+def test_a_lower_temperature_sharpens_the_bot_and_changes_nothing_that_is_learned(tmp_path):
+    settings = {"steps": 4096, "games": 256, "hidden": [8], "readings": 0}
+    plain, sharp = (train(out=tmp_path / str(t), temperature=t, **settings).agent for t in (1, 0.5))
+    positions = real_positions(Rules())
+    squared = plain.probabilities(*positions) ** 2
+    assert sharp.probabilities(*positions) == pytest.approx(squared / squared.sum(axis=1, keepdims=True), abs=1e-4)
 
 
 def test_only_clay_and_hard_swap():

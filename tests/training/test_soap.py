@@ -31,3 +31,10 @@ def test_it_learns_the_faint_directions_that_adam_leaves():
 def test_on_a_layer_too_wide_to_turn_it_is_adam(monkeypatch):
     monkeypatch.setattr(soap, "_WIDEST", 2)
     assert fitted(lambda parameters: Soap(parameters, 0.05), 30) == pytest.approx(fitted(adam, 30), abs=1e-4)
+
+
+def test_weight_decay_shrinks_the_weights_and_spares_the_biases():
+    weight, bias = torch.ones(2, 3, requires_grad=True), torch.ones(2, requires_grad=True)
+    weight.grad, bias.grad = torch.zeros(2, 3), torch.zeros(2)
+    Soap([weight, bias], 0.1, weight_decay=0.5).step()
+    assert (weight.unique().item(), bias.unique().item()) == pytest.approx((0.95, 1))

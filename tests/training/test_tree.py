@@ -111,6 +111,15 @@ def test_a_run_that_is_too_short_for_its_polish_goes_without():
     np.testing.assert_equal(short.state(), plain.state())
 
 
+def test_weight_decay_keeps_the_weights_smaller():
+    sizes = []
+    for decay in (0, 1):
+        learner = learner_for(weight_decay=decay, learning_rate=0.1)
+        learner.learn(0)
+        sizes.append(np.linalg.norm(learner.state()["playing/layers.0.weight"]))
+    assert sizes[1] < sizes[0]
+
+
 def test_the_default_recipe_can_be_switched_to_it():
     assert choose(None, None, False, {"learner": "tree"})[0].learner == "tree"
 

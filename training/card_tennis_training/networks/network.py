@@ -47,6 +47,7 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.rules = rules
+        self.temperature = 1.0  # while it learns. Less sharpens its play.
         self._at_match_point = _AtMatchPoint(rules) if a_miss_can_pay(rules) and not throws_match_points else None
         self.frame, self.features = Frame(rules), Features(rules, full_features)
         widths = [self.features.size, *hidden, action_count(rules) + 1]  # a logit for each action, then the value
@@ -79,7 +80,7 @@ class Network(nn.Module):
             must_reply = self._at_match_point(observation) & self._can_reply(observation, misses)
             misses = torch.where(must_reply, misses * _MISS_PENALTY / _MISS_PENALTY_IF_IT_CAN_PAY, misses)
         logits = self.frame.leave(logits - self._miss_penalties(misses), swapped)
-        return torch.where(action_mask > 0, logits, ILLEGAL), value[:, 0]
+        return torch.where(action_mask > 0, logits / self.temperature, ILLEGAL), value[:, 0]
 
     def through_layers(self, features: Tensor) -> Tensor:
         """[row, output]: a logit for each action in the frame, with none ruled out, and then the value."""
@@ -96,7 +97,8 @@ class Network(nn.Module):
 class _AtMatchPoint(nn.Module):
     def __init__(self, rules: Rules) -> None:
         super().__init__()
-        self._counts, self._thresholds = map(Constant, match_point_tests(rules.cards_only))
+        any_format = rules.replace(match="game")  # a Bot's file may be seated in a match of one game, or a longer one
+        self._counts, self._thresholds = map(Constant, match_point_tests(any_format))
 
     def forward(self, observations: Tensor) -> Tensor:
         """[row, 1]"""

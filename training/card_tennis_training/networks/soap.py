@@ -19,14 +19,20 @@ _WIDEST = 512  # a side of a layer beyond this is left to plain Adam, as the cos
 class Soap(torch.optim.Optimizer):
     """For linear layers. A layer's bias is taken as one more column of its weights, which hold the state of both.
 
-    With `optimism`, the weights stand that many more of the last step ahead (Daskalakis et al. 2017).
+    With `optimism`, the weights stand that many more of the last step ahead (Daskalakis et al. 2017). `weight_decay`
+    is as in AdamW, and spares the biases.
     """
 
     def __init__(
-        self, parameters: Iterable[nn.Parameter], lr: float, momentum: float = 0.9, optimism: float = 0
+        self,
+        parameters: Iterable[nn.Parameter],
+        lr: float,
+        momentum: float = 0.9,
+        optimism: float = 0,
+        weight_decay: float = 0,
     ) -> None:
         super().__init__(parameters, {"lr": lr})
-        self._momentum, self._optimism = momentum, optimism
+        self._momentum, self._optimism, self._weight_decay = momentum, optimism, weight_decay
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -37,6 +43,7 @@ class Soap(torch.optim.Optimizer):
             if self._optimism:
                 last, state["last"] = state.get("last", 0), direction
                 direction = direction + self._optimism * (direction - last)
+            weight.mul_(1 - group["lr"] * self._weight_decay)
             weight.sub_(direction[:, :-1], alpha=group["lr"])
             bias.sub_(direction[:, -1], alpha=group["lr"])
 

@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 MAX_ROUND = 2**23  # steps held in memory at once
 OWN_OPPONENTS = ("self", "pool")
 _NOT_FOR = {
-    "ppo": ("polish", "averaging", "focus"),
+    "ppo": ("polish", "averaging", "focus", "weight_decay"),
     "tree": ("lessons", "reward"),
 }
 
@@ -60,11 +60,13 @@ class Recipe(BaseModel):
     polish: Whole = Field(0, ge=0)
     averaging: Share = 0.1
     focus: Share = Field(1.0, ge=0.25)
+    weight_decay: Share = 0.0
     start_from: Annotated[str | None, BeforeValidator(_agent_name)] = None
     hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((96, 64), min_length=1, max_length=8)
     features: Annotated[str, _choice("features", "basic", "full")] = "basic"
     reward: Annotated[str, _choice("reward", "point", "match")] = "point"
     throws_match_points: bool = Field(True, strict=True)
+    temperature: Share = Field(1.0, ge=0.05)
     learning_rate: Share = Field(3e-3, gt=0)
     final_learning_rate: Share = 3e-5
     batch_size: Count = Field(2048, ge=2, le=2**20)

@@ -75,6 +75,7 @@ class Checkpoint:
             raise CardTennisError(f"A run on {rules.surface} cannot play {wanted.surface}. Only clay and hard swap.")
         network = Network.of(self.recipe, wanted)
         load_weights(network, within("network", self.arrays))
+        network.temperature = self.recipe.temperature
         return network
 
 

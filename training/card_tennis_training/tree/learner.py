@@ -43,7 +43,13 @@ class TreeLearner:
         self._playing = Network.of(recipe, recipe.rules.replace(surface="clay")) if on_hard else deepcopy(network)
         with torch_settings(recipe):  # the first weights depend on the number of threads
             self._critic = Network(self._playing.rules, _CRITIC_HIDDEN, recipe.seed)
-        self._optimizer = Soap(self._playing.parameters(), recipe.learning_rate, momentum=0, optimism=_OPTIMISM)
+        self._optimizer = Soap(
+            self._playing.parameters(),
+            recipe.learning_rate,
+            momentum=0,
+            optimism=_OPTIMISM,
+            weight_decay=recipe.weight_decay,
+        )
         self._critics_optimizer = Soap(self._critic.parameters(), _CRITIC_LEARNING_RATE)
 
     def learn(self, done: int) -> tuple[int, dict[str, float]]:
