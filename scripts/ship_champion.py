@@ -1,4 +1,4 @@
-"""Put a finished run into the package as the champion, with the figures measured on that very file.
+"""Put a finished run into the package as the champion, with the figures measured on its export.
 
 card-tennis train champion-clay && python scripts/ship_champion.py runs/champion-clay
 """
@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import onnx
@@ -15,6 +16,7 @@ from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.players.bot import METADATA_KEY
 from card_tennis_agents.roster.shipped import shipped
 from card_tennis_env import Rules
+from card_tennis_training import export
 from card_tennis_training.exports.weights import checkpoint_model
 from card_tennis_training.run.folder import find_checkpoint
 
@@ -52,8 +54,10 @@ for surface, path in zip(surfaces, paths, strict=True):
     write_whole(path, checkpoint_model(checkpoint, surface=surface))
 
 # Hard has the same weights as clay, upside down, and so the same figures.
-against_heuristic = measured("point_win_rate", "evaluate", paths[0], "--against", "heuristic", "--precision", "0.001")
-figures = {"on": surfaces[0], "against_heuristic": against_heuristic}
-figures |= measured("exploitability", "exploit", paths[0], *effort(rules))
+with TemporaryDirectory() as folder:
+    bot, _ = export("champion", folder, **rules.replace(surface=surfaces[0]).card_rules)
+    against_heuristic = measured("point_win_rate", "evaluate", bot, "--against", "heuristic", "--precision", "0.001")
+    figures = {"on": surfaces[0], "against_heuristic": against_heuristic}
+    figures |= measured("exploitability", "exploit", bot, *effort(rules))
 for path in paths:
     add_figures(path, figures)

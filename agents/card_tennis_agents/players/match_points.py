@@ -19,8 +19,8 @@ def a_miss_can_pay(rules: Rules) -> bool:
 def match_point_tests(rules: Rules) -> tuple[Floats, Floats]:
     """Weights by [input, (case, test)], and thresholds by [case, test]: a case holds if all its tests are passed.
 
-    An observation does not tell the match format, so the cases are every score at which one of them can end. Only
-    `match="point"` is told apart. It is all linear, so that NumPy, torch and ONNX can read the same table.
+    An observation does not tell the match format, so the cases are every score at which a tiebreak or a set can end.
+    The two shorter formats add to them. It is all linear, so that NumPy, torch and ONNX can read the same table.
     """
     plan = layout(rules)
     inputs = np.eye(plan.size, dtype=np.float32)
@@ -30,7 +30,8 @@ def match_point_tests(rules: Rules) -> tuple[Floats, Floats]:
     for own, other in ((0, 1), (1, 0)):
         lead = points[own] - points[other]
         game_point = [(-tiebreak, 0), (points[own], 3), (lead, 0)]  # with no_ad, deuce is one
-        cases.append([*game_point, (-games[own], 0), (-games[other], 0)])  # a match may be one game
+        if rules.match == "game":
+            cases.append([*game_point, (-games[own], 0), (-games[other], 0)])
         cases.append([*game_point, (games[own], 5), (games[own] - games[other], 1)])
         cases.append([(tiebreak, 1), (points[own], 6), (lead, 1), always, always])
     if rules.match == "point":

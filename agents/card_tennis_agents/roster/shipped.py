@@ -49,8 +49,8 @@ def level_file(level: str, rules: Rules) -> bytes:
     path = shipped(rules)
     assert path
     model = path.read_bytes()
-    if level == "champion" and not (a_miss_can_pay(rules) and rules.match == "point"):
-        return model  # it knows every other match point by the score
+    if level == "champion" and not a_miss_can_pay(rules):
+        return model
     from .graphs import fighting_match_points, with_slips  # onnx is slow to load
 
     if level in GENTLER:

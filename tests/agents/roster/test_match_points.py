@@ -48,7 +48,9 @@ def test_no_level_misses_a_match_point_with_a_good_card_in_hand(options, surface
         assert load(level, rules).probabilities(observations, masks)[misses].max() < 1e-9
 
 
-@pytest.mark.parametrize(("level", "match"), [("easy", "set"), ("champion", "point"), ("medium", "point")])
+@pytest.mark.parametrize(
+    ("level", "match"), [("champion", "set"), ("easy", "set"), ("champion", "game"), ("medium", "point")]
+)
 def test_nor_does_its_exported_file(tmp_path, level, match):
     rules = Rules(refill=True, surface="grass", match=match)
     observations, masks, misses = choices(rules)
@@ -61,7 +63,9 @@ def test_nor_does_its_exported_file(tmp_path, level, match):
 def test_other_points_may_still_be_given_up():
     rules = Rules(refill=True, match="set")
     observations, masks, misses = choices(rules)
-    others = [score for score in score_graph(rules).scores if score.games in ((2, 3), (5, 5)) or max(score.points) < 3]
+    others = [
+        score for score in score_graph(rules).scores if score.games in ((0, 0), (2, 3), (5, 5)) or max(score.points) < 3
+    ]
     observations = at_scores(rules, observations, others[:200])
     assert np.array_equal(without_thrown_match_points(rules, observations, masks), masks)
     assert (load("champion", rules).probabilities(observations, masks) * misses).sum(axis=1).max() > 0.5
