@@ -13,7 +13,7 @@ from typing import Any
 import onnx
 
 from card_tennis_agents.files.output import write_whole
-from card_tennis_agents.players.bot import METADATA_KEY
+from card_tennis_agents.roster.graphs import with_metadata
 from card_tennis_agents.roster.shipped import shipped
 from card_tennis_env import Rules
 from card_tennis_training import export
@@ -39,13 +39,6 @@ def measured(name: str, *arguments: str | Path) -> dict[str, Any]:
     return {key: value for key, value in result.items() if key.startswith(name) or key == "unit"}
 
 
-def add_figures(path: Path, figures: dict[str, Any]) -> None:
-    model = onnx.load(path)
-    metadata = json.loads(next(item.value for item in model.metadata_props if item.key == METADATA_KEY))
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps({**metadata, "measured": figures})})
-    write_whole(path, model.SerializeToString())
-
-
 checkpoint = find_checkpoint(Path(sys.argv[1]))
 rules = checkpoint.recipe.rules
 surfaces = ["grass"] if rules.surface == "grass" else ["clay", "hard"]
@@ -60,4 +53,4 @@ with TemporaryDirectory() as folder:
     figures = {"on": surfaces[0], "against_heuristic": against_heuristic}
     figures |= measured("exploitability", "exploit", bot, *effort(rules))
 for path in paths:
-    add_figures(path, figures)
+    write_whole(path, with_metadata(onnx.load(path), measured=figures))

@@ -1,4 +1,4 @@
-"""Additions to a champion's ONNX graph: a level's slips, and care at match point."""
+"""Additions to a champion's ONNX graph: a level's slips, care at match point, and metadata."""
 
 import json
 
@@ -31,9 +31,14 @@ def with_slips(champion: bytes, level: str, slips: float) -> bytes:
             make_node("Add", ["best", "slipped"], ["probabilities"]),
         ]
     )
+    return with_metadata(model, level=level, slips=slips)
+
+
+def with_metadata(model: onnx.ModelProto, **entries: object) -> bytes:
+    """The Bot's file with these entries added. Its measured figures go, as they were of the Bot that it was."""
     metadata = json.loads(next(item.value for item in model.metadata_props if item.key == METADATA_KEY))
-    metadata.pop("measured", None)  # those figures are the champion's
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps({**metadata, "level": level, "slips": slips})})
+    metadata.pop("measured", None)
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata | entries)})
     content: bytes = model.SerializeToString()
     return content
 
