@@ -5,15 +5,17 @@ rules:
   ranks: 9
 seed: 1
 learner: tree
-steps: 44e6
-polish: 32e6
-checkpoint_every: 5e6
-hidden: [128, 64]
+steps: 170e6
+polish: 90e6
+checkpoint_every: 10e6
+hidden: [320, 160]
+features: full
 averaging: 0.3
 focus: 0.5
-batch_size: 4096
-learning_rate: 0.006
-final_learning_rate: 0.002
-entropy: 0.02
-final_entropy: 0.0012
-exploration: 0.004
+batch_size: 16384
+learning_rate: 0.005
+final_learning_rate: 0.0012
+weight_decay: 0.03
+entropy: 0.008
+final_entropy: 0.0006
+exploration: 0.003
