@@ -128,12 +128,26 @@ def test_a_run_starts_from_a_bot_with_other_features(tmp_path):
     positions = layout(rules).at_love_all(observations), masks
     basic = learner_for(rules={"refill": True}, start_from="champion", hidden=[256, 128])
     chances = NetworkPolicy(basic.network).probabilities(*positions)
-    assert np.abs(chances - load("champion", rules).probabilities(*positions)).max() < 1e-4
+    basic.network.temperature = load("champion", rules).metadata["recipe"]["temperature"]
+    sharpened = NetworkPolicy(basic.network).probabilities(*positions)
+    assert np.abs(sharpened - load("champion", rules).probabilities(*positions)).max() < 1e-4
 
     path = tmp_path / "basic.onnx"
     path.write_bytes(bot_model(basic.network, rules, {}))
     full = learner_for(rules={"refill": True}, start_from=path, hidden=[256, 128], features="full")
     assert np.abs(NetworkPolicy(full.network).probabilities(*positions) - chances).max() < 1e-4
+
+
+def test_the_cards_played_can_be_added_to_a_bots_features_but_not_taken_away(tmp_path):
+    start, positions = SAMPLES / "bot-v1.onnx", real_positions(RULES)
+    full = learner_for(start_from=start, hidden=[16], features="full")
+    chances = NetworkPolicy(full.network).probabilities(*positions)
+    assert np.abs(chances - load(start).probabilities(*positions)).max() < 1e-4
+
+    path = tmp_path / "full.onnx"
+    path.write_bytes(bot_model(full.network, RULES, {}))
+    with pytest.raises(CardTennisError, match="has features: full"):
+        learner_for(start_from=path, hidden=[16])
 
 
 def test_the_loss_is_the_textbooks():

@@ -21,13 +21,13 @@ READINGS = {
 _SLIPS = {
     "clay": (0.31, 0.12),
     "grass": (0.22, 0.085),
-    "refill_clay": (0.272, 0.099),
-    "refill_grass": (0.226, 0.08),
-    "ties_clay": (0.297, 0.105),
+    "refill_clay": (0.245, 0.088),
+    "refill_grass": (0.224, 0.073),
+    "ties_clay": (0.281, 0.11),
     "ties_grass": (0.19, 0.073),
     "ranks9_clay": (0.282, 0.109),
     "ranks9_grass": (0.223, 0.078),
-    "ranks9_ties_clay": (0.248, 0.086),
+    "ranks9_ties_clay": (0.237, 0.095),
     "ranks9_ties_grass": (0.185, 0.069),
 }
 

@@ -20,9 +20,9 @@ SURFACES = ["clay", "hard", "grass"]
         ("", "grass", 0.00035),
         ("ranks9_", "clay", 0.0025),
         ("ranks9_", "grass", 0.0025),
-        ("ties_", "clay", 0.003),  # the aim is 0.0025 here too
+        ("ties_", "clay", 0.0025),
         ("ties_", "grass", 0.0025),
-        ("ranks9_ties_", "clay", 0.005),  # and here
+        ("ranks9_ties_", "clay", 0.0025),
         ("ranks9_ties_", "grass", 0.0025),
     ],
 )
@@ -69,6 +69,12 @@ def test_the_refill_champion_beats_heuristic(surface):
         evaluate(load("champion", rules), load("heuristic", rules), rules, precision=0.01, matches=0).point_win_rate.low
         > 0.54
     )
+
+
+@pytest.mark.parametrize("surface", SURFACES)
+def test_an_opponent_trained_for_sets_took_at_most_52_in_100_from_the_refill_champion(surface):
+    measured = load("champion", Rules(surface=surface, refill=True)).metadata["measured"]
+    assert (measured["unit"], measured["exploitability"] < 0.02) == ("sets", True)
 
 
 def test_the_champions_are_small():
