@@ -42,7 +42,8 @@ def load_bot_weights(network: Network, name: str) -> None:
 
 def _match_features(weights: Arrays, network: Network, name: str) -> None:
     """From `features: basic` to `full`, with no regard for the new ones yet; or back, as if always at love-all."""
-    first, (basic, full) = weights["layers.0.weight"], (Features(network.rules, full).size for full in (False, True))
+    first = weights["layers.0.weight"]
+    basic, full = Features(network.rules).size, Features(network.rules, full=True).size
     if first.shape[1] == basic:
         weights["layers.0.weight"] = np.pad(first, ((0, 0), (0, network.features.size - basic)))
     elif first.shape[1] == full > network.features.size and "layers.0.bias" in weights:
