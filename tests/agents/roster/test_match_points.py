@@ -49,7 +49,8 @@ def test_no_level_misses_a_match_point_with_a_good_card_in_hand(options, surface
 
 
 @pytest.mark.parametrize(
-    ("level", "match"), [("champion", "set"), ("easy", "set"), ("champion", "game"), ("medium", "point")]
+    ("level", "match"),
+    [("champion", "set"), ("easy", "set"), ("champion", "game"), ("champion", "point"), ("medium", "point")],
 )
 def test_nor_does_its_exported_file(tmp_path, level, match):
     rules = Rules(refill=True, surface="grass", match=match)
