@@ -6,8 +6,8 @@ from onnx.reference import ReferenceEvaluator
 
 from card_tennis_agents import load
 from card_tennis_agents.measure.positions import is_symmetric, reads_score, real_positions
+from card_tennis_agents.players.baselines import good_shots
 from card_tennis_agents.players.bot import Bot
-from card_tennis_agents.players.yardsticks import good_shots
 from card_tennis_agents.roster.shipped import READINGS, level_file, shipped
 from card_tennis_env import Rules, layout
 from card_tennis_training.exports.onnx_model import bot_model

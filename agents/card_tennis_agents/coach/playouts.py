@@ -11,8 +11,8 @@ from card_tennis_env.agent import Floats, Masks, sample
 from card_tennis_env.batch.branches import Branches
 
 from ..measure.evaluation import evaluate
+from ..players.baselines import good_shots
 from ..players.bot import Bot
-from ..players.yardsticks import good_shots
 from ..roster.champion import champion
 
 _POINTS_AHEAD = 2  # played to price the cards kept, where no value network can: more see further, with more noise

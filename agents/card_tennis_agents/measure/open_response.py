@@ -10,7 +10,7 @@ from card_tennis_env.agent import Floats, chances
 from card_tennis_env.batch.branches import Branches
 
 from ..estimates import Totals
-from ..players.yardsticks import good_shots
+from ..players.baselines import good_shots
 from .leaks import Exploitability, Leak, leak_at, worst
 
 _DEALS_AT_ONCE, _MOST_DEALS = 50, 50_000

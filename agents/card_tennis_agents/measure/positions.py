@@ -8,7 +8,7 @@ from card_tennis_env import Agent, BatchEnv, Rules, layout
 from card_tennis_env.agent import Floats, Masks, chances, sample
 from card_tennis_env.encoding.symmetry import OPPONENT, OWN, swap_hands
 
-from ..players.yardsticks import Heuristic, Uniform
+from ..players.baselines import Heuristic, Uniform
 
 _GAMES, _SHOTS, _EVERY = 256, 400, 16  # long enough to reach a third set, few enough to take a moment
 _CARE = 4  # careful shots to each careless one: long rallies need the first, odd positions the second

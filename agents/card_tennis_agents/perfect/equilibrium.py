@@ -11,8 +11,8 @@ from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
 
 from ..methods import Method, method_for
+from ..players.baselines import normalised
 from ..players.policy import Policy
-from ..players.yardsticks import normalised
 from ..tree.levels import tree_size
 from .cfr import RECEIVER, SERVER, Strategy, Tree, average_strategies
 

@@ -7,8 +7,8 @@ from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.game.actions import aim_of, hand_of, rank_index_of
 
+from ..players.baselines import Heuristic, good_shots, normalised
 from ..players.policy import Policy
-from ..players.yardsticks import Heuristic, good_shots, normalised
 from .minimax import winning
 
 

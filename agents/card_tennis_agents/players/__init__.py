@@ -1,1 +1,1 @@
-"""The kinds of agent: the yardsticks, Bots, and those of the user's own."""
+"""The kinds of agent: the baselines, Bots, and those of the user's own."""

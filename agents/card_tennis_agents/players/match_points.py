@@ -8,7 +8,7 @@ from card_tennis_env import Rules, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.encoding.layout import SCORE_SCALE
 
-from .yardsticks import good_shots
+from .baselines import good_shots
 
 
 def a_miss_can_pay(rules: Rules) -> bool:

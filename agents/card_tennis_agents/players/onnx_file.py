@@ -67,7 +67,7 @@ def open_session(model: bytes, name: str) -> Any:
 
 @cache
 def _runtime() -> Any:
-    import onnxruntime  # slow to load, and the yardsticks do without it
+    import onnxruntime  # slow to load, and the baselines do without it
 
     cpu = onnxruntime.OrtMemoryInfo(
         "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT

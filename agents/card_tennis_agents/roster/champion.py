@@ -14,10 +14,10 @@ from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.umpire import Say
 
 from ..methods import Method, method_for
+from ..players.baselines import Heuristic, Uniform, normalised
 from ..players.bot import Bot
 from ..players.match_points import without_thrown_match_points
 from ..players.policy import Policy
-from ..players.yardsticks import Heuristic, Uniform, normalised
 from .shipped import GENTLER, level_file, shipped, slips_for
 
 # A player waits while a small deck is solved, so a larger tree is solved more roughly, or not at all.

@@ -12,10 +12,10 @@ from card_tennis_env.game.errors import suggestion
 
 from ..files.paths import user_path
 from ..methods import Method, method_for
+from ..players.baselines import Heuristic, Uniform
 from ..players.bot import Bot
 from ..players.guest import GUEST, Guest
 from ..players.policy import Policy
-from ..players.yardsticks import Heuristic, Uniform
 from .champion import Slipping, champion
 
 

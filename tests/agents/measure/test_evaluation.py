@@ -5,7 +5,7 @@ import pytest
 
 from card_tennis_agents import evaluate, load
 from card_tennis_agents.estimates import Totals
-from card_tennis_agents.players.yardsticks import Heuristic, normalised
+from card_tennis_agents.players.baselines import Heuristic, normalised
 from card_tennis_env import CardTennisError, Rules, layout
 from helpers import legal
 

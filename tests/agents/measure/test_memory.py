@@ -10,7 +10,7 @@ import pytest
 from card_tennis_agents import evaluate, load, tournament
 from card_tennis_agents.measure import duel, evaluation
 from card_tennis_agents.measure.positions import real_positions
-from card_tennis_agents.players.yardsticks import Heuristic
+from card_tennis_agents.players.baselines import Heuristic
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.batch_agent import BatchAgent
 

@@ -3,8 +3,8 @@ import pytest
 
 from card_tennis_agents import load
 from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.players.baselines import good_shots
 from card_tennis_agents.players.match_points import without_thrown_match_points
-from card_tennis_agents.players.yardsticks import good_shots
 from card_tennis_env import Rules, layout
 from card_tennis_env.batch.tables import score_graph
 from card_tennis_env.encoding.observation import score_values

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 
-from card_tennis_agents.players.yardsticks import good_shots
+from card_tennis_agents.players.baselines import good_shots
 from card_tennis_env import Agent, BatchEnv, BatchStep
 from card_tennis_env.batch.seat import Opponent
 from card_tennis_env.encoding.spaces import action_space, vector_space
