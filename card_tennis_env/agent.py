@@ -73,7 +73,8 @@ def choose(
 ) -> NDArray[np.int64]:
     """A legal action for each row. If the rows are from several matches, go through a `BatchAgent`."""
     if len(masks) and not may_remember(agent):
-        return sample(chances(agent, rules, observations, masks), generator.random(len(masks), np.float32))
+        probabilities = checked_probabilities(agent, rules, observations, masks)
+        return sample(probabilities, generator.random(len(masks), np.float32))
     rows = zip(observations, masks, strict=True)
     return np.array([ask(agent, rules, {"observation": row, "action_mask": mask}) for row, mask in rows], np.int64)
 
@@ -98,19 +99,28 @@ def checked_action(agent: Agent, rules: Rules, observation: Observation, action:
     return number
 
 
-def chances(agent: Any, rules: Rules, observations: Floats, masks: Masks) -> Floats:
-    """The agent's probabilities, if each row is a distribution over the legal actions."""
+def checked_probabilities(agent: Any, rules: Rules, observations: Floats, masks: Masks) -> Floats:
+    """The agent's probabilities, if each row is a distribution over the legal actions.
+
+    A row that is off only by rounding is scaled to sum to 1, as it is when the agent plays. Over the shots of a
+    point, the missing share would otherwise count as a loss.
+    """
     rows = np.asarray(agent.probabilities(observations.copy(), masks.copy()), np.float32)
     if rows.shape != masks.shape:
         raise CardTennisError(f"{name_of(agent)} gave probabilities of shape {rows.shape}, not {masks.shape}.")
     legal: Floats = rows * masks
-    sound = np.abs(legal @ np.ones(masks.shape[1], np.float32) - 1) < _SUM_TOLERANCE
+    sums = legal @ np.ones(masks.shape[1], np.float32)
+    sound = np.abs(sums - 1) < _SUM_TOLERANCE
     if not sound.all() or legal.min(initial=0) < 0:
         row = int(np.argmin(sound & (legal >= 0).all(axis=1)))
         finite = np.isfinite(rows[row]).all()
         fault = "are not a distribution over the legal actions" if finite else "hold NaN or infinity"
         raise _blame(agent, f"gave probabilities that {fault}", rules, observations[row], masks[row])
+    legal /= sums[:, None]
     return legal
+
+
+chances = checked_probabilities  # its earlier name
 
 
 def sample(probabilities: Floats, draws: Floats) -> NDArray[np.int64]:
