@@ -154,8 +154,6 @@ def test_the_smallest_decks_and_samples_give_finite_weights(options):
         ({"rules": {"refill": True}}, "Set learner to ppo"),
         ({"rules": {"hand_size": 4}}, "Set learner to ppo"),
         ({"opponent": "heuristic"}, "self-play"),
-        ({"learner": "ppo", "polish": 100}, "no use for polish"),
-        ({"lessons": 100}, "no use for lessons"),
     ],
 )
 def test_what_it_cannot_do_is_refused(settings, why):

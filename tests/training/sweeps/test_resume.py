@@ -9,8 +9,10 @@ from card_tennis_env import CardTennisError
 from card_tennis_training import sweep
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.sweeps.plan import plan
+from helpers import SAMPLES
 
-SPAN = "sweep:\n  search: random\n  samples: 2\n  seeds: [1, 2]\n  settings:\n    ace_lessons: {{low: {}, high: {}}}"
+SPAN = "lessons: 1\nsweep:\n  search: random\n  samples: 2\n  seeds: [1, 2]\n"
+SPAN += "  settings:\n    ace_lessons: {{low: {}, high: {}}}"
 RATES = {"trial-1-seed-1": 0.9, "trial-1-seed-2": 0.1, "trial-2-seed-1": 0.5, "trial-2-seed-2": 0.7}
 
 
@@ -19,7 +21,8 @@ def finished(tmp_path, monkeypatch):
     monkeypatch.setattr("card_tennis_training.sweeps.search.find_spec", lambda _: True)
     (tmp_path / "my.yaml").write_text(SPAN.format(0, 9))
     recipes = [recipe.settings for trial in plan(Config.read(tmp_path / "my.yaml")) for recipe in trial.recipes]
-    as_first_released = [{name: one[name] for name in list(one)[: list(one).index("clip") + 1]} for one in recipes]
+    old_names = {*Config.read(SAMPLES / "config-v1.yaml").values, "ace_lessons"}
+    as_first_released = [{name: one[name] for name in one.keys() & old_names} for one in recipes]
     for name, rate in RATES.items():
         (tmp_path / "out" / name).mkdir(parents=True)
         (tmp_path / "out" / name / "result.json").write_text(json.dumps([rate, rate, rate]))

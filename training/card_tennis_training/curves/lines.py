@@ -85,6 +85,13 @@ def _run_names(files: Sequence[Path]) -> dict[Path, str]:
     if not recipes:
         return {}
     first = recipes[files[0]]
-    varied = [key for key in first if key not in _SAME_LINE and any(one[key] != first[key] for one in recipes.values())]
+    varied = [
+        key
+        for key in first
+        if key not in _SAME_LINE and any(one.get(key, first[key]) != first[key] for one in recipes.values())
+    ]
     folder = files[0].parent.resolve().name
-    return {file: ", ".join(f"{key}={recipe[key]}" for key in varied) or folder for file, recipe in recipes.items()}
+    return {
+        file: ", ".join(f"{key}={recipe[key]}" for key in varied if key in recipe) or folder
+        for file, recipe in recipes.items()
+    }

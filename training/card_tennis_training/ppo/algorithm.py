@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..networks.network import Network
 from ..networks.soap import Soap
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import PPORecipe
 from .buffer import Decisions, TwoSeatBuffer
 from .games import Games
 from .lessons import Lessons
@@ -37,7 +37,7 @@ class TwoSeatPPO(OnPolicyAlgorithm):
     policy: MaskedPolicy  # type: ignore[assignment]
     rollout_buffer: TwoSeatBuffer
 
-    def __init__(self, recipe: Recipe, network: Network, games: Games) -> None:
+    def __init__(self, recipe: PPORecipe, network: Network, games: Games) -> None:
         super().__init__(
             MaskedPolicy,  # type: ignore[arg-type]
             games,
@@ -110,7 +110,7 @@ class TwoSeatPPO(OnPolicyAlgorithm):
         return loss, {name: part.item() for name, part in parts.items()}
 
 
-def _optimizer(recipe: Recipe, network: Network) -> torch.optim.Optimizer:
+def _optimizer(recipe: PPORecipe, network: Network) -> torch.optim.Optimizer:
     if recipe.optimizer == "soap":
         return Soap(network.parameters(), recipe.learning_rate)
     return torch.optim.Adam(network.parameters(), recipe.learning_rate, eps=_ADAM_EPSILON, fused=True)

@@ -11,7 +11,7 @@ from card_tennis_env.agent import may_remember, reseed
 from ..networks.arrays import Arrays, load_moments, load_weights, moments_of, prefixed, weights_of, within
 from ..networks.network import Network, NetworkPolicy
 from ..networks.settings import torch_settings
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import PPORecipe
 from .algorithm import Round, TwoSeatPPO
 from .games import Games
 from .importance import FORMAT
@@ -27,7 +27,7 @@ class PPOLearner:
     `opponent` stands in for the one that the recipe names.
     """
 
-    def __init__(self, recipe: Recipe, network: Network, opponent: Agent | None = None) -> None:
+    def __init__(self, recipe: PPORecipe, network: Network, opponent: Agent | None = None) -> None:
         self.recipe, self.network = recipe, network
         # Whole matches, whatever the recipe's format, so that a Bot that reads the score has met them all.
         rules = recipe.rules.cards_only.replace(match=FORMAT) if recipe.reward == "match" else recipe.rules.cards_only

@@ -24,7 +24,7 @@ from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.actions import rank_index_of
 
 from ..networks.network import ILLEGAL, Network, NetworkPolicy
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import PPORecipe
 
 _BUDGET, _GRASS_BUDGET = 5000, 1000  # more gives truer prices, but slower rounds, and rallies are longer on grass
 _TEMPERATURE = 0.002  # shots whose chances of winning are this close get mixed: less is sharper, and follows noise
@@ -48,7 +48,7 @@ class Lessons(NamedTuple):
         return torch.nn.functional.cross_entropy(logits, self.targets[rows])
 
 
-def prepare_lessons(network: Network, recipe: Recipe, generator: np.random.Generator) -> Lessons:
+def prepare_lessons(network: Network, recipe: PPORecipe, generator: np.random.Generator) -> Lessons:
     """The best serves and returns of some holdings, against the network as it now plays."""
     budget = _GRASS_BUDGET if network.rules.surface == "grass" else _BUDGET
     price = partial(_priced, recipe.ace_lessons)

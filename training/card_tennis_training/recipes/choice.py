@@ -12,7 +12,7 @@ from card_tennis_env.game.errors import suggestion
 from card_tennis_env.game.rules import OPTIONS
 
 from .config import Config, as_whole, find_config, names_a_recipe, parse_setting, shipped_recipes
-from .recipe import OWN_OPPONENTS, Recipe
+from .recipe import OWN_OPPONENTS, SETTINGS, Recipe
 
 CONFIG_NAME = "config.yaml"
 _RUNS = Path("runs")
@@ -34,8 +34,8 @@ def typed_settings(texts: Iterable[str]) -> dict[str, Any]:
     """Each NAME=VALUE of a command line, as keywords. None may pass for another argument, such as `out`."""
     settings = dict(map(parse_setting, texts))
     for name in settings:
-        if name.partition(".")[0] not in {*Recipe.model_fields, *OPTIONS, "sweep"}:
-            raise CardTennisError(f"There is no setting {name!r}. {suggestion(name, Recipe.model_fields)}")
+        if name.partition(".")[0] not in {*SETTINGS, *OPTIONS, "sweep"}:
+            raise CardTennisError(f"There is no setting {name!r}. {suggestion(name, SETTINGS)}")
     if isinstance(section := settings.pop("rules", {}) or {}, dict):
         return {f"rules.{name}": value for name, value in section.items()} | settings
     raise CardTennisError("rules holds options. Write one at a time, such as rules.surface=grass.")

@@ -1,9 +1,10 @@
-"""A recipe: all that decides what a run learns. docs/training.md explains each setting."""
+"""A recipe: all that decides what a run learns. docs/recipes.md explains each setting."""
 
 import os
 import re
-from collections.abc import Container
-from typing import Annotated, Any, Self
+import warnings
+from collections.abc import Container, Iterator
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
@@ -19,10 +20,7 @@ from .config import Config, as_whole, find_config, names_a_recipe
 FORMAT_VERSION = 1
 MAX_ROUND = 2**23  # steps held in memory at once
 OWN_OPPONENTS = ("self", "pool")
-_NOT_FOR = {
-    "ppo": ("polish", "averaging", "focus", "weight_decay"),
-    "tree": ("lessons", "reward"),
-}
+_A_TREE = "self-play in classic mode, hidden hands of 3 cards at most, and a fresh deal for each point"
 
 
 def _choice(name: str, *choices: str) -> BeforeValidator:
@@ -47,126 +45,170 @@ Share = Annotated[float, Field(strict=True, ge=0, le=1)]
 
 
 class Recipe(BaseModel):
-    """Make one with `from_config`, which checks it."""
+    """The settings that the learners share. `from_config` checks a config, and gives the learner's own kind."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     version: Count = FORMAT_VERSION
     rules: Annotated[Rules, PlainValidator(lambda rules: rules), PlainSerializer(lambda rules: rules.options)] = Rules()
+    learner: Annotated[str, _choice("learner", "ppo", "tree")] = "ppo"
     seed: Whole = Field(0, ge=0, lt=2**63)
     steps: Count = Field(5_000_000, le=10**13)
     checkpoint_every: Count = 1_000_000
-    learner: Annotated[str, _choice("learner", "ppo", "tree")] = "ppo"
-    polish: Whole = Field(0, ge=0)
-    averaging: Share = 0.1
-    focus: Share = Field(1.0, ge=0.25)
-    weight_decay: Share = 0.0
+    threads: Count = Field(1, le=256)
+    opponent: Annotated[str, BeforeValidator(_agent_name)] = "self"
     start_from: Annotated[str | None, BeforeValidator(_agent_name)] = None
+    # The network.
     hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((96, 64), min_length=1, max_length=8)
     features: Annotated[str, _choice("features", "basic", "full")] = "basic"
-    reward: Annotated[str, _choice("reward", "point", "match")] = "point"
     throws_match_points: bool = Field(True, strict=True)
     temperature: Share = Field(1.0, ge=0.05)
-    learning_rate: Share = Field(3e-3, gt=0)
-    final_learning_rate: Share = 3e-5
-    batch_size: Count = Field(2048, ge=2, le=2**20)
-    threads: Count = Field(1, le=256)
-    device: Annotated[str, _choice("device", "cpu", "gpu", "cuda", "mps", "auto")] = "cpu"
-    opponent: Annotated[str, BeforeValidator(_agent_name)] = "self"
-    games: Count = Field(4096, le=2**20)
-    rollout: Count = Field(16, le=4096)
-    epochs: Count = Field(1, le=100)
-    entropy: Share = 0.06
-    final_entropy: Share = 0.002
-    exploration: Share = 0.0
-    lessons: Whole = Field(0, ge=0, le=100_000)
-    lesson_weight: Share = 0.08
-    ace_lessons: float = Field(0.0, strict=True, ge=0, le=100)
-    discount: Share = 0.95
-    gae_lambda: Share = 0.9
-    clip: Share = Field(0.2, gt=0)
-    optimizer: Annotated[str, _choice("optimizer", "adam", "soap")] = "adam"
     # What is measured on the way. None of it changes what is learned.
     readings: Annotated[Whole, Field(ge=0, le=10_000)] | None = None
     exploitability: Annotated[bool | None, Field(strict=True), BeforeValidator(_auto_as_none)] = None
     precision: Share = Field(0.005, ge=1e-5, le=0.5)
+    # The learning.
+    games: Count = Field(4096, le=2**20)
+    rollout: Count = Field(16, le=4096)
+    batch_size: Count = Field(2048, ge=2, le=2**20)
+    learning_rate: Share = Field(3e-3, gt=0)
+    final_learning_rate: Share = 3e-5
+    entropy: Share = 0.06
+    final_entropy: Share = 0.002
+    exploration: Share = 0.0
 
-    @classmethod
-    def from_config(cls, config: Config) -> Self:
+    @staticmethod
+    def from_config(config: Config) -> "Recipe":
         version = as_whole(config.values.get("version"))
         if isinstance(version, int) and version > FORMAT_VERSION:
             problem = f"this release reads configs up to version {FORMAT_VERSION}, not {version}."
             raise config.error(("version",), f"{problem} Upgrade Card Tennis.")
         for name in config.values:
-            if name not in cls.model_fields:
+            if name not in SETTINGS:
                 raise config.error((name,), f"There is no setting {name!r}. {_way_out(name)}")
+        values = {**config.values, "rules": _rules(config)}
         try:
-            recipe = cls.model_validate({**config.values, "rules": _rules(config)})
+            recipe = _KINDS[Recipe.model_validate(values).learner].model_validate(values)
         except ValidationError as errors:
             error = errors.errors()[0]
             rule = re.sub(r"^\w+ should", "should", error["msg"]).replace("Tuple", "list").replace("tuple", "list")
             message = error.get("ctx", {}).get("error") or f"{error['loc'][0]} {rule}, not {error['input']!r}."
             raise config.error(error["loc"], str(message)) from None
-        if conflict := recipe._conflict():
-            raise config.error((conflict[0],), conflict[1])
+        for name, conflict in recipe._conflicts():
+            raise config.error((name,), conflict)
         return recipe
 
     @property
+    def unread(self) -> dict[str, str]:
+        """The settings that have no effect on this run, and why."""
+        why = {name: f"on the {self.learner} learner" for name in SETTINGS if name not in type(self).model_fields}
+        if self.rules.independent_points:
+            why = dict.fromkeys(("discount", "throws_match_points"), "without refill") | why
+        return why
+
+    @property
     def settings(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
+        """What a run and its Bot record: each setting that is read."""
+        return self.model_dump(mode="json", exclude=set(self.unread))
 
     @property
     def flat(self) -> dict[str, Any]:
-        """Settings and rules side by side."""
-        settings = self.settings
+        """The rules and all of the learner's settings, side by side."""
+        settings = self.model_dump(mode="json")
         return {**settings.pop("rules"), **settings}
 
     @property
-    def earlier_stage(self) -> Self | None:
+    def earlier_stage(self) -> "Recipe | None":
         """The recipe that `start_from` names, if it is one, for this run's rules, network and seed."""
         if not (self.start_from and names_a_recipe(self.start_from)):
             return None
-        shared = {name: self.settings[name] for name in ("rules", "hidden", "seed", "threads", "device")}
+        own = self.settings
+        shared = {name: own[name] for name in own.keys() & {"rules", "hidden", "seed", "threads", "device"}}
         config = Config.read(find_config(self.start_from))
         if names_a_recipe(config.values.get("start_from")):
             raise config.error(("start_from",), "A run has two stages at most. Name a Bot here, or nothing.")
         return self.from_config(config.updated(shared))
 
-    def differences(self, other: Self, ignoring: Container[str] = ()) -> list[str]:
+    def differences(self, other: "Recipe", ignoring: Container[str] = ()) -> list[str]:
         """Such as "seed=0, not 9", where this one has 0."""
-        own, theirs = self.flat, other.flat
-        changed = [name for name in own if own[name] != theirs[name] and name not in ignoring]
-        return [f"{name}={own[name]}, not {theirs[name]}" for name in changed]
+        own, theirs, unread = self.flat, other.flat, self.unread.keys() & other.unread
+        names = [name for name in own if name in theirs and name not in unread and name not in ignoring]
+        return [f"{name}={own[name]}, not {theirs[name]}" for name in names if own[name] != theirs[name]]
 
     def to_yaml(self) -> str:
         return yaml_text.dump(self.settings)
 
-    def _conflict(self) -> tuple[str, str] | None:
+    def warn_of_idle_settings(self, config: Config) -> None:
+        """Tell the user of each setting that they changed to no effect."""
+        idle = self.unread
+        if self.rules.independent_points:  # it is read, but to win the most points is then to win the match
+            idle.setdefault("reward", "on what is learned without refill")
+        for name, why in idle.items():
+            if (name,) in config.places and config.values[name] != SETTINGS[name].default:
+                warnings.warn(str(config.error((name,), f"{name} has no effect {why}.")), stacklevel=2)
+
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
+        """Each setting that cannot go with the others, and why."""
         steps = self.games * self.rollout
         if steps > MAX_ROUND:
-            return "games", f"games times rollout is {steps:,}, and may be {MAX_ROUND:,} at most."
+            yield "games", f"games times rollout is {steps:,}, and may be {MAX_ROUND:,} at most."
         if steps < 2 or steps % self.batch_size == 1:  # one step has no spread to normalise by
-            return ("batch_size", f"games times rollout is {steps}, which leaves a batch of one step. Change one.")
-        if not (method_for(self.rules) is Method.TREE and self.opponent == "self"):
-            needs = "self-play in classic mode, hidden hands of 3 cards at most, and a fresh deal for each point"
-            if self.learner == "tree":
-                return "learner", f"The tree learner needs {needs}. Set learner to ppo."
-            if self.lessons:
-                return "lessons", f"lessons needs {needs}. Set it to 0."
-        for name in _NOT_FOR[self.learner]:
-            if getattr(self, name) != (usual := Recipe.model_fields[name].default):
-                return name, f"The {self.learner} learner has no use for {name}. Leave it out, or at {usual}."
+            yield "batch_size", f"games times rollout is {steps}, which leaves a batch of one step. Change one."
         if self.exploitability and not has_best_response(self.rules):
-            return "exploitability", "These rules have no true best response, so a run cannot record exploitability."
+            yield "exploitability", "These rules have no true best response, so a run cannot record exploitability."
         if self.exploitability and self.readings == 0:
-            return "readings", "exploitability is on, so readings cannot be 0."
-        return None
+            yield "readings", "exploitability is on, so readings cannot be 0."
+
+
+class PPORecipe(Recipe):
+    device: Annotated[str, _choice("device", "cpu", "gpu", "cuda", "mps", "auto")] = "cpu"
+    optimizer: Annotated[str, _choice("optimizer", "adam", "soap")] = "adam"
+    epochs: Count = Field(1, le=100)
+    clip: Share = Field(0.2, gt=0)
+    gae_lambda: Share = 0.9
+    discount: Share = 0.95
+    reward: Annotated[str, _choice("reward", "point", "match")] = "point"
+    # Only ppo/lessons.py reads these.
+    lessons: Whole = Field(0, ge=0, le=100_000)
+    lesson_weight: Share = 0.08
+    ace_lessons: float = Field(0.0, strict=True, ge=0, le=100)
+
+    @property
+    def unread(self) -> dict[str, str]:
+        idle = () if self.lessons else ("lessons", "lesson_weight", "ace_lessons")
+        return super().unread | dict.fromkeys(idle, "without lessons")
+
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
+        yield from super()._conflicts()
+        if self.lessons and not has_a_tree(self.rules, self.opponent):
+            yield "lessons", f"lessons needs {_A_TREE}. Set it to 0."
+
+
+class TreeRecipe(Recipe):
+    polish: Whole = Field(0, ge=0)
+    averaging: Share = 0.1
+    focus: Share = Field(1.0, ge=0.25)
+    weight_decay: Share = 0.0
+
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
+        yield from super()._conflicts()
+        if not has_a_tree(self.rules, self.opponent):
+            yield "learner", f"The tree learner needs {_A_TREE}. Set learner to ppo."
+
+
+_KINDS: dict[str, type[Recipe]] = {"ppo": PPORecipe, "tree": TreeRecipe}
+SETTINGS = PPORecipe.model_fields | TreeRecipe.model_fields
+
+
+def has_a_tree(rules: Rules, opponent: str) -> bool:
+    """Whether a learner can work on the game tree of a point."""
+    return method_for(rules) is Method.TREE and opponent == "self"
 
 
 def _way_out(unknown: str) -> str:
     if unknown == "sweep":
         return "Run it with card-tennis sweep."
-    return "It goes under rules:, indented." if unknown in OPTIONS else suggestion(unknown, Recipe.model_fields)
+    return "It goes under rules:, indented." if unknown in OPTIONS else suggestion(unknown, SETTINGS)
 
 
 def _rules(config: Config) -> Rules:

@@ -8,7 +8,7 @@ from ..exports.weights import load_bot_weights
 from ..networks.network import Network
 from ..networks.settings import torch_settings
 from ..ppo.learner import PPOLearner
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import PPORecipe, Recipe, TreeRecipe
 from ..tree.learner import TreeLearner
 
 Learner = PPOLearner | TreeLearner
@@ -20,8 +20,9 @@ def make_learner(recipe: Recipe, load_start: bool = True, opponent: Agent | None
         network = Network.of(recipe)
     if recipe.start_from and load_start:
         load_bot_weights(network, recipe.start_from)
-    if recipe.learner == "tree":
+    if isinstance(recipe, TreeRecipe):
         return TreeLearner(recipe, network)
+    assert isinstance(recipe, PPORecipe)
     return PPOLearner(recipe, network.to(_device(recipe.device)), opponent)
 
 

@@ -9,7 +9,7 @@ from card_tennis_env import CardTennisError
 from card_tennis_env.game.errors import one_of, suggestion, whole_number
 
 from ..recipes.config import Config, as_whole
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import SETTINGS, Recipe
 from ..recipes.yaml_text import Key
 
 MAX_RUNS = 1000
@@ -70,7 +70,7 @@ def _counts(name: str) -> bool:
     """Whether a setting takes only whole numbers."""
     if name.startswith("rules."):
         return True
-    return name in Recipe.model_fields and Recipe.model_fields[name].annotation is int
+    return name in SETTINGS and SETTINGS[name].annotation is int
 
 
 def _draw(values: Any, chance: Random, counts: bool) -> Any:

@@ -38,7 +38,7 @@ def train_all(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]
     jobs = [
         {"folder": str(here / path), "settings": recipe.settings, "cwd": str(here)} for path, recipe in runs.items()
     ]
-    devices, offered = {recipe.device for recipe in runs.values()}, cluster_resources()
+    devices, offered = {recipe.settings.get("device") for recipe in runs.values()}, cluster_resources()
     if devices & {"cuda", "gpu"} and "GPU" not in offered:  # Ray would wait for one for ever
         raise CardTennisError("Ray finds no GPU. Set device to cpu or auto, and choose another --out.")
     needs = {"cpu": min(max(recipe.threads for recipe in runs.values()), offered.get("CPU", 1))}

@@ -19,7 +19,7 @@ from ..networks.arrays import Arrays, load_moments, load_weights, moments_of, pr
 from ..networks.network import ILLEGAL, Network
 from ..networks.settings import torch_settings
 from ..networks.soap import Soap
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import TreeRecipe
 from .pricing import Priced, Sample, price_sample
 
 _OPTIMISM = 2.0  # steps ahead that the weights are played at. Momentum would do the opposite, and widen the circles.
@@ -37,7 +37,7 @@ _TEMPERATURE = 0.01  # it mixes serves whose chances of winning are this close
 class TreeLearner:
     """`network` is the average. Each round draws on a generator made from the seed and the steps done."""
 
-    def __init__(self, recipe: Recipe, network: Network) -> None:
+    def __init__(self, recipe: TreeRecipe, network: Network) -> None:
         self.recipe, self.network = recipe, network
         on_hard = recipe.rules.surface == "hard"  # the tree is in the frame, where hard is clay
         self._playing = Network.of(recipe, recipe.rules.replace(surface="clay")) if on_hard else deepcopy(network)
@@ -112,14 +112,14 @@ class TreeLearner:
         return {"optimizer": self._optimizer, "critics_optimizer": self._critics_optimizer}
 
 
-def _schedule_left(recipe: Recipe, steps: int, polishing: bool) -> float:
+def _schedule_left(recipe: TreeRecipe, steps: int, polishing: bool) -> float:
     """From 1 to 0, and once more from part of the way down."""
     if polishing:
         return _POLISH_FROM * max((recipe.steps - steps) / recipe.polish, 0)
     return max(1 - steps / _steps_before_the_polish(recipe), 0)
 
 
-def _steps_before_the_polish(recipe: Recipe) -> int:
+def _steps_before_the_polish(recipe: TreeRecipe) -> int:
     """A run that is cut too short for its polish goes without."""
     return recipe.steps - recipe.polish if recipe.steps > recipe.polish else recipe.steps
 
