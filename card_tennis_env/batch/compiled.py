@@ -4,12 +4,14 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,13 +20,11 @@ Array = Any  # inside compiled code, where NumPy's annotations do not hold
 
 def compiled(function: F, **options: bool) -> F:
     """Compile on first use, and cache the result if there is anywhere to write it."""
-    jit = {"nogil": True, "error_model": "numpy", **options}
-    try:
-        dispatcher = numba.njit(cache=True, **jit)(function)
-    except RuntimeError:
-        dispatcher = numba.njit(**jit)(function)
+    dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
     if hasattr(dispatcher, "compile"):  # it is the plain function under NUMBA_DISABLE_JIT
-        dispatcher.compile = _guarded(dispatcher.compile)
+        with suppress(RuntimeError):
+            dispatcher._cache = _Cache(function)
+        dispatcher.compile = _stops_held_back()(dispatcher.compile)
     return cast(F, dispatcher)
 
 
@@ -48,17 +48,23 @@ def _fetch_and_add(typing_context: Any, counters: Any, amount: Any) -> tuple[Any
 fetch_and_add: Callable[[Array, int], int] = intrinsic(_fetch_and_add)
 
 
-def _guarded(compile_for: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def guarded(signature: Any) -> Any:
-        with _stops_held_back():
-            try:
-                return compile_for(signature)
-            except OSError as error:  # Numba saves its cache last, so the second call finds the code compiled
-                machine_code = compile_for(signature)
-                _say_once(f"The compiled engine cannot be kept ({error.strerror}), so the next run compiles it again.")
-                return machine_code
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """What `cache=True` sets up, except that a fault in it costs only the time to compile."""
 
-    return guarded
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except (EOFError, UnpicklingError):  # a file is empty or cut short, as after a power cut
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        try:
+            super().save_overload(*arguments)
+        except (OSError, EOFError, UnpicklingError) as error:
+            cause = getattr(error, "strerror", "its cache is damaged")
+            _say_once(f"The compiled engine cannot be kept ({cause}), so the next run compiles it again.")
 
 
 @contextmanager

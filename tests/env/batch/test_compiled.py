@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+import numba
 import pytest
 from llvmlite.binding import ExecutionEngine
 from numba.core.caching import FunctionCache
@@ -27,6 +28,20 @@ def test_only_the_first_compile_is_announced(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     runs = [run(tmp_path / "program.py", NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
     assert runs == [("42\n", True), ("42\n", False)]
+
+
+@pytest.mark.parametrize(("files", "kept"), [("*.nbi", 0), ("*.nbi", 0.5), ("*.nbc", 0)])
+def test_a_cache_that_was_cut_short_is_written_again(files, kept, tmp_path, monkeypatch):
+    def negate(number):
+        return -number
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    compiled(negate)(1)
+    (file,) = tmp_path.rglob(files)
+    os.truncate(file, int(kept * file.stat().st_size))
+    first, second = compiled(negate), compiled(negate)
+    assert (first(1), second(1)) == (-1, -1)
+    assert (first.stats.cache_hits.total(), second.stats.cache_hits.total()) == (0, 1)
 
 
 def test_it_works_with_nowhere_to_keep_a_cache():
