@@ -8,17 +8,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from ..encoding.layout import layout
-from ..encoding.observation import height, observe
 from ..game.actions import action_count, hand_of, rank_index_of
 from ..game.cards import RANK_NAMES, SIDES, SUITS, Card
 from ..game.errors import CardTennisError, IllegalAction, suggestion, whole_number
 from ..game.match import Match
 from ..game.rules import Rules
-from ..game.view import View
-from ..render.text import position, shot
+from ..render.text import shot
+from .openspiel_observers import FactoredObserver, Observer, Owners
 
 try:
     import pyspiel
@@ -28,6 +24,11 @@ except ImportError:
 # The options known to hold for a lone Classic point with one deal. A new rule stays out until it is listed.
 _PARAMETERS = {name: getattr(Rules, name) for name in ("surface", "ties", "ranks", "hand_size", "open_hands")}
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+_OWNERS: dict[Any, Owners] = {
+    pyspiel.PrivateInfoType.NONE: lambda player: (),
+    pyspiel.PrivateInfoType.SINGLE_PLAYER: lambda player: (player,),
+    pyspiel.PrivateInfoType.ALL_PLAYERS: lambda player: (0, 1),
+}
 _TYPE = pyspiel.GameType(
     short_name="card_tennis",
     long_name="Card Tennis, one point",
@@ -70,10 +71,12 @@ class CardTennisGame(pyspiel.Game):  # type: ignore[misc]
     def max_chance_nodes_in_history(self) -> int:
         return int(self.max_game_length())
 
-    def make_py_observer(self, kind: Any = None, params: Any = None) -> "_Observer":
-        if params or (kind and (not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER)):
-            raise CardTennisError("card_tennis has one observer: all that a player has seen of the point.")
-        return _Observer(self.rules)
+    def make_py_observer(self, kind: Any = None, params: Any = None) -> Observer | FactoredObserver:
+        if params:
+            raise CardTennisError(f"The observers of card_tennis take no parameters, not {params}.")
+        if kind is None or (kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER):
+            return Observer(self.rules)
+        return FactoredObserver(self.rules, kind.public_info, _OWNERS[kind.private_info])
 
 
 class CardTennisState(pyspiel.State):  # type: ignore[misc]
@@ -163,46 +166,6 @@ class CardTennisState(pyspiel.State):  # type: ignore[misc]
 
     def __str__(self) -> str:
         return ", ".join(self._action_to_string(turn.player, turn.action) for turn in self.full_history())
-
-
-class _Observer:
-    """The environment's own observation, which has perfect recall. It is empty until the deal is whole."""
-
-    def __init__(self, rules: Rules) -> None:
-        self._rules, self._layout = rules, layout(rules)
-        self.tensor = np.zeros(self._layout.size, np.float32)
-        self.dict = {"observation": self.tensor}
-
-    def set_from(self, state: CardTennisState, player: int) -> None:
-        if state.match is None:
-            self.tensor[:] = 0
-        elif state.is_terminal():
-            self._set_final(state.match.view(player))
-        else:
-            self.tensor[:] = observe(state.match.view(player))["observation"]
-
-    def string_from(self, state: CardTennisState, player: int) -> str:
-        self.set_from(state, player)
-        words = f"player {player} {position(self._rules, self.tensor)}"
-        if state.is_terminal():
-            serve = state.history()[len(state.dealt)]
-            words += f", the end of a point that began with {shot(self._rules, serve)}"
-        return words
-
-    def _set_final(self, view: View) -> None:
-        """The environment clears the rally when a point ends, so this puts it back.
-
-        A rally that used every card is one shot too long for the observation. No shot follows, so the serve's
-        height takes the place of the first direction. Its hand and aim follow from the other shots.
-        """
-        assert view.last_point is not None
-        rally = view.last_point.shots
-        (room,) = self._layout.pieces["shot_ranks"].shape
-        self.tensor[:] = observe(view._replace(shots=rally[-room:]))["observation"]
-        directions = self._layout.part(self.tensor, "directions")
-        directions[:] = 0
-        if len(rally) > room:
-            directions[0] = height(self._rules, rally[0].card.rank)
 
 
 def _rules(parameters: dict[str, Any]) -> Rules:

@@ -50,14 +50,14 @@ def position(rules: Rules, vector: NDArray[np.float32]) -> str:
     plan = layout(rules)
     holding = "with a face-down pile"
     if rules.classic:
-        holding = f"holding {_hands(rules, plan.part(vector, 'hands'))}"
+        holding = f"holding {hands_in_words(rules, plan.part(vector, 'hands'))}"
     if "opponent_hands" in plan:
-        holding += f" against {_hands(rules, plan.part(vector, 'opponent_hands'))}"
+        holding += f" against {hands_in_words(rules, plan.part(vector, 'opponent_hands'))}"
     rally = _rally(rules, vector)
     return f"{holding}, after {', '.join(rally)}" if rally else f"{holding}, to serve"
 
 
-def _hands(rules: Rules, counts: NDArray[np.float32]) -> str:
+def hands_in_words(rules: Rules, counts: NDArray[np.float32]) -> str:
     """Given [hand, rank index], such as '4 9 Q | 2 7 7'."""
     ranks = np.arange(rules.ranks) + rules.lowest
     hands = [" ".join(RANK_NAMES[rank] for rank in ranks.repeat(hand.astype(int)).tolist()) for hand in counts]

@@ -4,8 +4,8 @@ import random
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python import policy
-from open_spiel.python.algorithms import exploitability, ismcts, mcts
+from open_spiel.python import observation, policy
+from open_spiel.python.algorithms import exploitability, generate_playthrough, ismcts, mcts
 
 import card_tennis_env.openspiel
 from card_tennis_agents import exploit, load
@@ -87,6 +87,34 @@ def test_is_mcts_finds_the_only_good_card():
         state.apply_action(action)
     bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, generator), 2.0, 150, random_state=generator)
     assert decode_action(game.rules, bot.step(state))[1] == 12
+
+
+def observer(game, public, private):
+    kind = pyspiel.IIGObservationType(public, False, getattr(pyspiel.PrivateInfoType, private))
+    return observation.make_observation(game, kind)
+
+
+def shown(observer, state, player):
+    observer.set_from(state, player)
+    return observer.string_from(state, player), observer.tensor.tobytes()
+
+
+def test_openspiels_playthrough():
+    text = generate_playthrough.playthrough("card_tennis(hand_size=1)", [0, 12, 3, 4, 1])
+    assert 'PublicObservationString() = "2 from left to right"' in text
+    assert 'PrivateObservationString(1) = "player 1 was dealt 5 | 6"' in text
+
+
+@pytest.mark.parametrize("open_hands", [False, True])
+def test_the_public_and_private_parts_together_tell_just_what_the_information_state_does(open_hands):
+    game, seen = pyspiel.load_game(f"card_tennis(ranks=3,hand_size=1,open_hands={open_hands})"), set()
+    public, private = observer(game, True, "NONE"), observer(game, False, "SINGLE_PLAYER")
+    for state in (state for seed in range(150) for state in played_out(game, seed)):
+        assert shown(public, state, 0) == shown(public, state, 1)
+        words, tensors = zip(shown(public, state, 1), shown(private, state, 1), strict=True)
+        seen.add((state.information_state_string(1), words, tensors))
+    assert [len(set(column)) for column in zip(*seen, strict=True)] == [len(seen)] * 3
+    assert observer(game, True, "ALL_PLAYERS").string_from(state, 0).count("was dealt") == 2
 
 
 def test_what_it_cannot_honour_is_refused():
