@@ -55,7 +55,7 @@ def checked_agent(agent: Any, rules: Rules) -> Agent:
 
 
 def require_same_cards(agent: object, made_for: Rules, rules: Rules) -> None:
-    own, asked = made_for.card_rules, rules.card_rules
+    own, asked = made_for.cards_only.options, rules.cards_only.options
     if differences := [f"{name}={own[name]}, not {asked[name]}" for name in own if own[name] != asked[name]]:
         raise CardTennisError(
             f"{name_of(agent)} was made for {'; '.join(differences)}. "

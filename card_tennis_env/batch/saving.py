@@ -51,7 +51,8 @@ def from_arrays(rules: Rules, count: int, state: Mapping[str, NDArray[Any]]) -> 
 
 
 def _made_for(rules: Rules, count: int) -> str:
-    named = {name: value for name, value in rules.options.items() if name in _FIRST_OPTIONS or name in rules.changed}
+    options = rules.options.items()
+    named = {name: value for name, value in options if name in _FIRST_OPTIONS or value != getattr(Rules, name)}
     return f"version 1, {count} games of Rules({', '.join(f'{name}={value!r}' for name, value in named.items())})"
 
 

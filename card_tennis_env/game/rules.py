@@ -80,24 +80,24 @@ class Rules:
         return {name: getattr(self, name) for name in OPTIONS}
 
     @property
-    def changed(self) -> dict[str, Any]:
-        """The options that are not at their defaults."""
-        return {name: value for name, value in self.options.items() if value != getattr(Rules, name)}
-
-    @property
-    def card_rules(self) -> dict[str, Any]:
-        """The options that say how a point is played: all but the match format."""
-        return {name: getattr(self, name) for name in OPTIONS if name not in MATCH_FORMAT}
-
-    @property
     def unusual(self) -> dict[str, Any]:
-        """The card rules that are not at their defaults."""
+        """The card rules that are not at their defaults. Card rules are all options but those of the match format."""
         return {name: value for name, value in self.changed.items() if name not in MATCH_FORMAT}
 
     @property
     def cards_only(self) -> Self:
         """The same card rules in the default match format, so that all formats can share one result."""
-        return type(self)(**self.card_rules)
+        return type(self)(**self.unusual)
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        """Like `unusual`, with the match format too."""
+        return {name: value for name, value in self.options.items() if value != getattr(Rules, name)}
+
+    @property
+    def card_rules(self) -> dict[str, Any]:
+        """Like `options`, without the match format."""
+        return {name: getattr(self, name) for name in OPTIONS if name not in MATCH_FORMAT}
 
     @cached_property
     def independent_points(self) -> bool:
