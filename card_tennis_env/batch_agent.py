@@ -8,18 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .agent import Agent, Floats, Masks, ask, choose, may_remember, name_of
+from .agent import Agent, Floats, Masks, ask, choose, may_remember, name_of, sample
 from .game.rules import Rules
 
 Games = NDArray[np.intp]  # rows of the batch
 
 
 class BatchAgent:
-    """An agent with only `act` gets a copy for each game, and each copy is reset before each of its matches."""
+    """An agent with only `act` gets a copy for each game, and each copy is reset before each of its matches.
 
-    def __init__(self, agent: Agent, rules: Rules, games: int) -> None:
-        self._agent, self._rules = agent, rules
-        self._players = _one_a_game(agent, games) if may_remember(agent) else []
+    With no agent, it plays at random.
+    """
+
+    def __init__(self, agent: Agent | None, rules: Rules, games: int) -> None:
+        self.agent, self._rules = agent, rules
+        self._players = _one_a_game(agent, games) if agent is not None and may_remember(agent) else []
         self._needs_reset = np.ones(games, bool)
 
     def new_matches(self, games: Games | NDArray[np.bool_] | slice = slice(None)) -> None:
@@ -30,8 +33,10 @@ class BatchAgent:
         self, games: Games, observations: Floats, masks: Masks, generator: np.random.Generator
     ) -> NDArray[np.int64]:
         """A legal action for each of these games, which have a row each in `observations` and `masks`."""
+        if self.agent is None:
+            return sample(masks.astype(np.float32), generator.random(len(games), np.float32))
         if not self._players:
-            return choose(self._agent, self._rules, observations, masks, generator)
+            return choose(self.agent, self._rules, observations, masks, generator)
         for game in games[self._needs_reset[games]].tolist():
             if reset := getattr(self._players[game], "reset", None):
                 reset(int(generator.integers(2**31)))

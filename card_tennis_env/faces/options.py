@@ -1,13 +1,17 @@
-"""What the faces take alike: the players' names, the options of a reset, and what an illegal action does."""
+"""What the faces take alike: players' names, an opponent, the options of a reset, and what an illegal action does."""
 
 import warnings
 from collections.abc import Mapping, Sequence
+from importlib.metadata import entry_points
+from os import PathLike
 from typing import Any, NamedTuple
 
+from ..agent import Agent, checked_agent
 from ..game.chance import parse_decks
 from ..game.errors import CardTennisError, one_of, suggestion
 from ..game.rules import Rules
 
+AgentOrName = Agent | str | PathLike[str]  # an agent, its name, or a Bot's path
 PLAYERS = ("player_0", "player_1")
 _PETTINGZOOS_PROBE = "options"  # its api_test passes this key, to see that an unknown one is no error
 
@@ -22,6 +26,18 @@ NO_OPTIONS = ResetOptions()
 
 def seat_of(name: str, player: object) -> int:
     return PLAYERS.index(one_of(name, player, PLAYERS))
+
+
+def checked_opponent(opponent: AgentOrName | None, rules: Rules) -> Agent | None:
+    """Names and paths are read by `card_tennis_agents.load`. That package lies above this one, hence an entry point."""
+    if not isinstance(opponent, str | PathLike):
+        return None if opponent is None else checked_agent(opponent, rules)
+    for loader in entry_points(group="card_tennis.agents", name="load"):
+        return checked_agent(loader.load()(opponent, rules), rules)
+    raise CardTennisError(
+        f"This install of card-tennis has no entry point with which to load the opponent {str(opponent)!r}. "
+        "Install it again with pip, or pass opponent=card_tennis_agents.load(name, rules)."
+    )
 
 
 def reset_options(options: Mapping[str, Any] | None, rules: Rules) -> ResetOptions:

@@ -2,49 +2,95 @@
 
 import warnings
 from copy import copy, deepcopy
+from os import PathLike, fspath
 from typing import Any
 from weakref import WeakValueDictionary
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
-from ..agent import Agent, checked_action, checked_agent, may_remember, name_of, reseed
+from ..agent import Agent, checked_action, may_remember, name_of, reseed
 from ..batch_agent import can_be_copied
 from ..game.actions import action_count
-from ..game.errors import IllegalAction
+from ..game.errors import CardTennisError, IllegalAction
 from .aec import CardTennisEnv
 from .masked_spaces import MaskedDiscrete
-from .options import PLAYERS, IllegalActionRule, seat_of
+from .options import PLAYERS, AgentOrName, IllegalActionRule, checked_opponent, seat_of
+from .vector import sync_advice
 
 Vector = NDArray[np.float32]
 _SEATED: WeakValueDictionary[int, "SingleSeatEnv"] = WeakValueDictionary()  # by an agent's id: the env it plays in
 
 
 class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
-    """What `gymnasium.make("CardTennis-v0")` returns. Other keywords go to the AEC environment."""
+    """What `gymnasium.make("CardTennis-v0")` returns: one seat of a match, with the other played by `opponent`.
+
+    That is an agent, its name or a Bot's path; with None the other seat plays at random. Other keywords go to the AEC
+    environment. Stored specs name this class and its module, so both keep their names.
+    """
 
     metadata = CardTennisEnv.metadata
 
     def __init__(
-        self, *, opponent: Agent | None = None, seat: str = "player_0", on_illegal: str = "forfeit", **options: Any
+        self,
+        *,
+        opponent: AgentOrName | None = None,
+        seat: str = "player_0",
+        on_illegal: str = "forfeit",
+        **options: Any,
     ) -> None:
+        if "autoreset_mode" in options:
+            raise CardTennisError(f"A single environment never resets itself. {sync_advice(options['autoreset_mode'])}")
         own_seat = seat_of("seat", seat)
         self._seat, self._other_seat = PLAYERS[own_seat], PLAYERS[1 - own_seat]
         self._on_illegal = IllegalActionRule(on_illegal)
         self._aec = CardTennisEnv(**{"render_view": self._seat, **options})
-        self._playing, self._opponent_is_seeded = False, False
+        self._playing = False
         self.rules = self._aec.rules
-        self._opponent = None if opponent is None else self._seated(checked_agent(opponent, self.rules))
+        self._opponent: Agent | None = None
+        self._spec: EnvSpec | None = None
+        self.set_opponent(opponent)
         self.metadata, self.render_mode = deepcopy(self.metadata), self._aec.render_mode
         self.observation_space = self._aec.observation_space(self._seat)["observation"]
         self.action_space = MaskedDiscrete(action_count(self.rules))
 
+    @property
+    def opponent(self) -> Agent | None:
+        """The agent in the other seat, or None for random play. Assign to it to change it."""
+        return self._opponent
+
+    @opponent.setter
+    def opponent(self, opponent: AgentOrName | None) -> None:
+        self.set_opponent(opponent)
+
+    def set_opponent(self, opponent: AgentOrName | None) -> None:
+        """From its next shot on, the other seat is played by this agent, name or Bot's path.
+
+        Under Stable-Baselines3, call this with `env_method`: its `set_attr` reaches only the outermost wrapper.
+        """
+        agent = checked_opponent(opponent, self.rules)
+        self._free_opponent()
+        self._opponent = None if agent is None else self._seated(agent)
+        self._opponent_is_seeded = False
+        if self._playing:
+            self._reset_opponent(None)
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        if spec and isinstance(spec.kwargs.get("opponent"), PathLike):  # which `to_json` would refuse
+            spec.kwargs["opponent"] = fspath(spec.kwargs["opponent"])
+        self._spec = spec
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
         super().reset(seed=seed)
         self._aec.reset(seed, options)
-        if self._opponent is not None:
-            self._reset_opponent(self._opponent, seed)
+        self._reset_opponent(seed)
         self._let_opponent_play()  # at most a serve, so nothing is won or lost yet
         return self._observe()
 
@@ -70,6 +116,9 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
         return self._aec.render()
 
     def close(self) -> None:
+        self._free_opponent()
+
+    def _free_opponent(self) -> None:
         if _SEATED.get(id(self._opponent)) is self:
             del _SEATED[id(self._opponent)]
 
@@ -85,8 +134,10 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
         warnings.warn(f"{name_of(agent)} cannot be copied, so several environments share it. {advice}", stacklevel=3)
         return agent
 
-    def _reset_opponent(self, opponent: Agent, seed: int | None) -> None:
+    def _reset_opponent(self, seed: int | None) -> None:
         """One with no memory needs only seeding, and then draws on from match to match."""
+        if (opponent := self._opponent) is None:
+            return
         if seed is not None:
             reseed(opponent, seed)
         elif may_remember(opponent) or not self._opponent_is_seeded:

@@ -16,11 +16,10 @@ from ..game.actions import action_count
 from ..game.chance import checked_seed
 from ..game.errors import CardTennisError, one_of
 from .masked_spaces import MaskedDiscrete
-from .one_seat import OneSeat, Outcome, Seed
-from .options import NO_OPTIONS, PLAYERS, reset_options
+from .options import NO_OPTIONS, PLAYERS, AgentOrName, reset_options
+from .vector_games import Outcome, Seed, VectorGames
 
 Info = dict[str, Any]
-_INSTEAD = 'Add vectorization_mode="sync" for that.'
 _MODES = {mode.name.lower(): mode for mode in AutoresetMode}
 _SHARED = ("rules", "opponent", "render_mode", "metadata", "spec")  # attributes that are the same for every game
 
@@ -36,7 +35,7 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
         self,
         num_envs: int,
         *,
-        opponent: Agent | None = None,
+        opponent: AgentOrName | None = None,
         seat: str = "player_0",
         on_illegal: str = "forfeit",
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
@@ -46,7 +45,9 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
             _warn_of_old_statistics()
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
-        self._games = OneSeat(num_envs, opponent, seat, on_illegal, _INSTEAD, options)
+        self._instead = sync_advice(self.autoreset_mode)
+        self._games = VectorGames(num_envs, seat, on_illegal, self._instead, options)
+        self.set_opponent(opponent)
         self.batch = self._games.batch
         self.num_envs, self.rules = self.batch.num_envs, self.batch.rules
         self.single_observation_space = vector_space(self.rules)
@@ -58,11 +59,16 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
 
     @property
     def opponent(self) -> Agent | None:
+        """The agent in the other seat of every game, or None for random play. Assign to it to change it."""
         return self._games.opponent
 
     @opponent.setter
-    def opponent(self, agent: Agent | None) -> None:
-        self._games.opponent = agent
+    def opponent(self, opponent: AgentOrName | None) -> None:
+        self.set_opponent(opponent)
+
+    def set_opponent(self, opponent: AgentOrName | None) -> None:
+        """From its next shot on, the other seat of every game is played by this agent, name or Bot's path."""
+        self._games.set_opponent(opponent)
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Floats, Info]:
         """`seed` may be a list, and `options` may hold a `reset_mask`, as in Gymnasium's own vector environments."""
@@ -96,24 +102,27 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
         return self._masks().view(bool)
 
     def render(self) -> None:
-        raise CardTennisError(f"The batch engine draws nothing. {_INSTEAD}")
+        raise CardTennisError(f"The batch engine draws nothing. {self._instead}")
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """For each game, what a single environment's method would return, or its attribute."""
         if name == "action_masks":
             return tuple(self.action_masks(*args, **kwargs))
+        if name == "set_opponent":
+            self.set_opponent(*args, **kwargs)
+            return (None,) * self.num_envs
         if name in ("observation_space", "action_space"):
             return (getattr(self, f"single_{name}"),) * self.num_envs
         if name in _SHARED:
             return (getattr(self, name),) * self.num_envs
-        raise AttributeError(f"The games of a batch have no {name} of their own. {_INSTEAD}")
+        raise AttributeError(f"The games of a batch have no {name} of their own. {self._instead}")
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
         if name != "opponent" or isinstance(values, list | tuple):
-            raise CardTennisError(f"A batch can only be given one opponent for all its games. {_INSTEAD}")
+            raise CardTennisError(f"A batch can only be given one opponent for all its games. {self._instead}")
         self.opponent = values
 
     def _reseeded(self, seed: Any) -> Seed:
@@ -144,6 +153,12 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
 
     def _info(self) -> Info:
         return _keyed("action_mask", self._masks(), np.ones(self.num_envs, bool))
+
+
+def sync_advice(mode: AutoresetMode | str) -> str:
+    """How to get Gymnasium's own vector environment in the same mode. Its default is not ours, nor is its keyword."""
+    keywords = f'vectorization_mode="sync", vector_kwargs={{"autoreset_mode": "{_autoreset_mode(mode).value}"}}'
+    return f"For a vector of single environments, pass {keywords}, and no autoreset_mode beside them."
 
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

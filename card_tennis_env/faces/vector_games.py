@@ -1,4 +1,4 @@
-"""One seat of many matches against an agent: what Gymnasium's and Stable-Baselines3's vector envs share."""
+"""The games behind Gymnasium's and Stable-Baselines3's vector environments: many matches against one opponent."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..agent import Agent, Floats, Masks, checked_agent, reseed
+from ..agent import Agent, Floats, Masks, reseed
 from ..batch.engine import BatchStep, Flags, Seeds, seeds_from
 from ..batch.env import BatchEnv
-from ..batch.seat import Opponent
+from ..batch.replies import after_replies
 from ..batch.state import NO_SERVER
+from ..batch_agent import BatchAgent
 from ..game.chance import checked_seed
 from ..game.errors import CardTennisError
-from .options import IllegalActionRule, ResetOptions, seat_of
+from .options import AgentOrName, IllegalActionRule, ResetOptions, checked_opponent, seat_of
 
 Seed = int | Sequence[int | None] | None  # for the batch, or for each game
 _NOT_IN_A_BATCH = ("render_mode", "render_view", "max_cycles", "max_episode_steps", "info")
@@ -31,19 +32,17 @@ class Outcome(NamedTuple):
     last_mask: Masks
 
 
-class OneSeat:
+class VectorGames:
     """A finished match restarts at once. `instead` is the advice for what only single environments offer."""
 
-    def __init__(
-        self, num_envs: int, opponent: Agent | None, seat: str, on_illegal: str, instead: str, options: dict[str, Any]
-    ) -> None:
+    def __init__(self, num_envs: int, seat: str, on_illegal: str, instead: str, options: dict[str, Any]) -> None:
         for name in _NOT_IN_A_BATCH:
             if options.get(name) is not None:
                 raise CardTennisError(f"The batch engine has no {name}. {instead}")
         for_batch = {name: value for name, value in options.items() if name not in _NOT_IN_A_BATCH}
         self.batch = BatchEnv(num_envs, None, **for_batch)
         self._seat, self._on_illegal = seat_of("seat", seat), IllegalActionRule(on_illegal)
-        self.opponent = opponent
+        self.set_opponent(None)
         self._last: BatchStep | None = None
         self._points_played = np.zeros(self.batch.num_envs, np.int64)
 
@@ -51,10 +50,9 @@ class OneSeat:
     def opponent(self) -> Agent | None:
         return self._opponent.agent
 
-    @opponent.setter
-    def opponent(self, agent: Agent | None) -> None:
-        checked = None if agent is None else checked_agent(agent, self.batch.rules)
-        self._opponent = Opponent(self.batch, checked, self._seat)
+    def set_opponent(self, opponent: AgentOrName | None) -> None:
+        rules = self.batch.rules
+        self._opponent = BatchAgent(checked_opponent(opponent, rules), rules, self.batch.num_envs)
 
     def observations(self) -> Floats:
         return self._playing().observation.copy()
@@ -133,7 +131,7 @@ class OneSeat:
 
     def _go_on_from(self, step: BatchStep, generator: np.random.Generator) -> BatchStep:
         self._last = None  # and so it stays if the opponent fails, or we would play its turn
-        self._last = self._opponent.reply(step, generator)
+        self._last = after_replies(self.batch, step, self._opponent, generator, self._seat)
         return self._last
 
     def _playing(self) -> BatchStep:

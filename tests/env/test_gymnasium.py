@@ -1,10 +1,11 @@
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 
 from card_tennis_agents import load
-from card_tennis_env import IllegalAction
+from card_tennis_env import CardTennisError, IllegalAction
 
 
 def episode(env, seed):
@@ -98,3 +99,38 @@ def test_nobody_plays_on_for_an_opponent_that_failed():
         env.step(env.action_masks().argmax())
     with pytest.raises(gymnasium.error.ResetNeeded):
         env.step(0)
+
+
+def test_a_new_opponent_takes_over_at_once_and_is_reset_first():
+    env, opponent = gymnasium.make("CardTennis-v0", opponent=load("heuristic")), Recorder(fails=True)
+    env.reset(seed=0, options={"server": "player_0"})
+    env.unwrapped.opponent = opponent
+    assert (env.unwrapped.opponent, len(opponent.seeds)) == (opponent, 1)
+    with pytest.raises(IllegalAction, match="Recorder chose"):
+        env.step(env.action_masks().argmax())
+
+
+def test_a_refused_opponent_leaves_the_old_one():
+    env = gymnasium.make("CardTennis-v0", opponent=(opponent := Recorder()))
+    with pytest.raises(CardTennisError, match="ranks=9"):
+        env.set_opponent(load("heuristic", env.rules.replace(ranks=9)))
+    assert env.opponent is opponent
+
+
+def test_a_spec_with_a_name_or_a_path_is_json_and_rebuilds_the_environment(tmp_path):
+    (tmp_path / "bot.onnx").write_bytes(load("champion").model)
+    for name in ("heuristic", tmp_path / "bot.onnx"):
+        spec = EnvSpec.from_json(gymnasium.make("CardTennis-v0", opponent=name, match="game").spec.to_json())
+        expected = episode(gymnasium.make("CardTennis-v0", opponent=load(name), match="game"), 1)[0]
+        assert episode(gymnasium.make(spec), 1)[0] == expected
+
+
+def test_a_name_is_loaded_for_the_rules_in_play_or_refused(monkeypatch):
+    assert (
+        gymnasium.make_vec("CardTennis-v0", 2, opponent="champion", surface="grass").opponent.rules.surface == "grass"
+    )
+    with pytest.raises(CardTennisError, match="Did you mean heuristic"):
+        gymnasium.make("CardTennis-v0", opponent="heuristc")
+    monkeypatch.setattr("importlib.metadata.distributions", list)  # as if it were run from a folder, uninstalled
+    with pytest.raises(CardTennisError, match="Install it again"):
+        gymnasium.make("CardTennis-v0", opponent="heuristic")

@@ -1,5 +1,7 @@
 """The public VecEnv for Stable-Baselines3."""
 
+from functools import partial
+
 import gymnasium
 import numpy as np
 import pytest
@@ -73,6 +75,19 @@ def test_the_opponent_may_be_a_path_and_can_be_changed_for_all_games(tmp_path):
     assert env.get_attr("opponent") == [heuristic] * 2
     with pytest.raises(CardTennisError, match="one opponent"):
         env.set_attr("opponent", heuristic, indices=0)
+
+
+@pytest.mark.parametrize("make", [partial(env_util.make_vec_env, "CardTennis-v0"), make_vec_env], ids=["sb3", "ours"])
+def test_env_method_changes_the_opponent(make):
+    class Resigner:
+        def act(self, observation):
+            raise NotImplementedError
+
+    env = make(2)
+    env.reset()
+    env.env_method("set_opponent", Resigner())
+    with pytest.raises(NotImplementedError):
+        [env.step(first_legal(env)) for _ in range(5)]
 
 
 def test_an_illegal_action_raises_unless_it_is_to_forfeit():

@@ -1,5 +1,6 @@
 """Gymnasium's vector environment."""
 
+import re
 from typing import ClassVar
 
 import gymnasium
@@ -220,3 +221,21 @@ def test_attributes_are_given_for_each_game_or_refused():
             refused()
     with pytest.raises(CardTennisError, match="list of 2"):
         envs.reset(seed=[1])
+
+
+@pytest.mark.parametrize("vectorization_mode", [None, "sync"])
+@pytest.mark.parametrize("change", ["set_attr", "call"])
+def test_a_new_opponent_plays_in_every_game(vectorization_mode, change):
+    envs = make(opponent=load("heuristic"), vectorization_mode=vectorization_mode)
+    envs.reset(seed=0)
+    getattr(envs, change)("opponent" if change == "set_attr" else "set_opponent", FirstCard())
+    assert matches(envs, 1) == matches(make(opponent=FirstCard(), vectorization_mode=vectorization_mode), 1)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("refused", [{"render_mode": "ansi"}, {"vectorization_mode": "sync"}], ids=str)
+def test_the_advice_to_use_single_environments_can_be_followed_and_keeps_the_mode(mode, refused):
+    with pytest.raises(CardTennisError) as error:
+        make(autoreset_mode=mode, **refused)
+    advised = eval("dict({})".format(re.search(r"pass (.*}),", str(error.value))[1]))
+    assert make(render_mode="ansi", **advised).metadata["autoreset_mode"].name == mode.upper()

@@ -12,19 +12,18 @@ from card_tennis_agents import load
 from card_tennis_env import Agent, CardTennisError, Rules
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.encoding.spaces import action_space, vector_space
-from card_tennis_env.faces.one_seat import OneSeat, Outcome
-from card_tennis_env.faces.options import PLAYERS, reset_options
+from card_tennis_env.faces.options import PLAYERS, AgentOrName, reset_options
+from card_tennis_env.faces.vector_games import Outcome, VectorGames
 from card_tennis_env.game.chance import checked_seed
 from card_tennis_env.game.errors import whole_number
 
-Opponent = Agent | str | os.PathLike[str]  # an agent, its name, or a Bot's path
 _INSTEAD = """For that, give Stable-Baselines3's own make_vec_env the id "card_tennis_env:CardTennis-v0"."""
 _FIXED = ("rules", "observation_space", "action_space", "render_mode", "metadata")
 
 
 def make_vec_env(
     num_envs: int,
-    opponent: Opponent = "random",
+    opponent: AgentOrName = "random",
     seed: int | None = 0,
     *,
     seat: str = "player_0",
@@ -35,7 +34,7 @@ def make_vec_env(
 
     Other keywords go to `BatchEnv`.
     """
-    env = BatchVecEnv(OneSeat(num_envs, None, seat, on_illegal, _INSTEAD, options), opponent)
+    env = BatchVecEnv(VectorGames(num_envs, seat, on_illegal, _INSTEAD, options), opponent)
     env.seed(seed)
     return VecMonitor(env)
 
@@ -45,7 +44,7 @@ class BatchVecEnv(VecEnv):
 
     render_mode = None
 
-    def __init__(self, games: OneSeat, opponent: Opponent) -> None:
+    def __init__(self, games: VectorGames, opponent: AgentOrName) -> None:
         self._games, self.batch = games, games.batch
         self.rules: Rules = self.batch.rules
         self.opponent = opponent
@@ -59,9 +58,12 @@ class BatchVecEnv(VecEnv):
         return self._games.opponent
 
     @opponent.setter
-    def opponent(self, opponent: Opponent) -> None:
-        named = isinstance(opponent, str | os.PathLike)
-        self._games.opponent = load(opponent, self.rules) if named else opponent  # type: ignore[arg-type, assignment]
+    def opponent(self, opponent: AgentOrName) -> None:
+        self.set_opponent(opponent)
+
+    def set_opponent(self, opponent: AgentOrName) -> None:
+        """From its next shot on, the other seat of every game is played by this agent, name or Bot's path."""
+        self._games.set_opponent(load(opponent, self.rules) if isinstance(opponent, str | os.PathLike) else opponent)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next `reset`. The whole batch takes the first of the seeds returned."""
@@ -97,13 +99,18 @@ class BatchVecEnv(VecEnv):
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
         if method_name == "action_masks":
             return list(self.action_masks(*args, **kwargs)[self._chosen(indices)])
+        if method_name == "set_opponent":
+            if len(set(self._chosen(indices))) < self.num_envs:
+                raise CardTennisError(f"A batch has one opponent, not one for each game. {_INSTEAD}")
+            self.set_opponent(*args, **kwargs)
+            return [None] * self.num_envs
         return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         games = self._chosen(indices)
         if attr_name == "action_masks":
             return [lambda game=game: self.action_masks()[game] for game in games]
-        if attr_name in (*_FIXED, "opponent", "batch"):
+        if attr_name in (*_FIXED, "opponent", "set_opponent", "batch"):
             return [getattr(self, attr_name)] * len(games)
         if any(attr_name not in self._own_attributes[game] for game in games):
             raise AttributeError(f"The games of a batch have no {attr_name} of their own. {_INSTEAD}")
@@ -113,13 +120,11 @@ class BatchVecEnv(VecEnv):
         games = self._chosen(indices)
         if attr_name in (*_FIXED, "action_masks", "batch"):
             raise CardTennisError(f"A batch keeps its {attr_name}. Make another with make_vec_env.")
-        if attr_name != "opponent":
-            for game in games:
-                self._own_attributes[game][attr_name] = value
-        elif len(set(games)) == self.num_envs:
-            self.opponent = value
-        else:
-            raise CardTennisError(f"A batch has one opponent, not one for each game. {_INSTEAD}")
+        if attr_name == "opponent":
+            self.env_method("set_opponent", value, indices=indices)
+            return
+        for game in games:
+            self._own_attributes[game][attr_name] = value
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._chosen(indices)]
