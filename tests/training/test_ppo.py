@@ -80,13 +80,14 @@ def test_an_unfinished_point_rests_on_the_next_movers_value():
     assert returns_of([0, 1, 0], [0, 0], [1, 0], last_value=0.5, ended=False) == [0.5, -0.5]
 
 
-@pytest.mark.parametrize(("refill", "discount"), [(False, 1.0), (True, 0.7)])
-def test_the_recipes_discount_and_lambda_reach_the_buffer(refill, discount):
-    learner = learner_for(rules={"refill": refill}, discount=0.7, gae_lambda=0.3, games=16)
-    learner.learn(0)
-    buffer = learner.ppo.rollout_buffer
-    assert (buffer.gamma, buffer.gae_lambda) == (discount, 0.3)
-    assert buffer.episode_starts[1:].any() != refill  # a point ends an episode only where it stands alone
+@pytest.mark.parametrize("refill", [False, True])
+@pytest.mark.parametrize(
+    "change", [{"discount": 0.7}, {"gae_lambda": 0.3}, {"optimizer": "soap"}, {"polish": 9}], ids=str
+)
+def test_a_setting_is_recorded_if_and_only_if_it_changes_what_is_learned(refill, change):
+    usual, changed = (learn(learner_for(rules={"refill": refill}, games=16, steps=1, **one)) for one in ({}, change))
+    same = all(map(torch.equal, usual.network.parameters(), changed.network.parameters()))
+    assert same == (usual.recipe.settings == changed.recipe.settings)
 
 
 @pytest.mark.parametrize("options", [{}, {"surface": "hard", "ties": "good"}, {"surface": "grass"}], ids=str)
@@ -101,7 +102,7 @@ def test_just_the_shots_that_lose_at_once_skip_the_network(options):
     assert sum(len(batch.actions) for batch in buffer.shuffled(512, np.random.default_rng(0))) == (~forced).sum()
 
 
-def test_a_points_importance_is_what_it_does_to_the_chance_of_the_set():
+def test_a_points_importance_is_what_it_does_to_the_probability_of_the_set():
     rules = Rules(refill=True)
     observations = np.zeros((3, layout(rules).size), np.float32)
     # Level in a tiebreak; a set point in one; and the same at 6-5, where the tiebreak would follow.
@@ -127,7 +128,7 @@ def test_a_run_starts_from_a_bot_with_other_features(tmp_path):
     observations, masks = real_positions(rules)
     positions = layout(rules).at_love_all(observations), masks
     basic = learner_for(rules={"refill": True}, start_from="champion", hidden=[256, 128])
-    chances = NetworkPolicy(basic.network).probabilities(*positions)
+    probabilities = NetworkPolicy(basic.network).probabilities(*positions)
     basic.network.temperature = load("champion", rules).metadata["recipe"]["temperature"]
     sharpened = NetworkPolicy(basic.network).probabilities(*positions)
     assert np.abs(sharpened - load("champion", rules).probabilities(*positions)).max() < 1e-4
@@ -135,14 +136,14 @@ def test_a_run_starts_from_a_bot_with_other_features(tmp_path):
     path = tmp_path / "basic.onnx"
     path.write_bytes(bot_model(basic.network, rules, {}))
     full = learner_for(rules={"refill": True}, start_from=path, hidden=[256, 128], features="full")
-    assert np.abs(NetworkPolicy(full.network).probabilities(*positions) - chances).max() < 1e-4
+    assert np.abs(NetworkPolicy(full.network).probabilities(*positions) - probabilities).max() < 1e-4
 
 
 def test_the_cards_played_can_be_added_to_a_bots_features_but_not_taken_away(tmp_path):
     start, positions = SAMPLES / "bot-v1.onnx", real_positions(RULES)
     full = learner_for(start_from=start, hidden=[16], features="full")
-    chances = NetworkPolicy(full.network).probabilities(*positions)
-    assert np.abs(chances - load(start).probabilities(*positions)).max() < 1e-4
+    probabilities = NetworkPolicy(full.network).probabilities(*positions)
+    assert np.abs(probabilities - load(start).probabilities(*positions)).max() < 1e-4
 
     path = tmp_path / "full.onnx"
     path.write_bytes(bot_model(full.network, RULES, {}))
@@ -154,11 +155,11 @@ def test_the_loss_is_the_textbooks():
     learner = learner_for(clip=0.1)
     learner.learn(0)
     ppo = learner.ppo
-    ppo.round = Round(learning_rate=0.0, entropy=0.3, exploration=0.2, lessons=None)
+    ppo.round = Round(learning_rate=0.0, entropy=0.3, exploration=0.2, extra_loss=None)
     batch = next(ppo.rollout_buffer.shuffled(512, np.random.default_rng(0)))
     logits, values = learner.network(batch.observations, batch.masks)
     play = torch.distributions.Categorical(logits=logits)
-    ratio = (play.log_prob(batch.actions) - batch.log_chances).exp()
+    ratio = (play.log_prob(batch.actions) - batch.log_probabilities).exp()
     assert ((ratio - 1).abs() > 0.1).any()
     gain = torch.where(batch.advantages > 0, ratio.clamp(max=1.1), ratio.clamp(min=0.9)) * batch.advantages
     spread = torch.stack([row[row > -30].mean() for row in play.logits])
@@ -192,14 +193,14 @@ def test_a_run_can_start_from_a_bot_or_go_on_from_a_stored_checkpoint():
     resumed.restore(checkpoint.arrays)
     np.testing.assert_equal(resumed.state(), checkpoint.arrays)
     for learner in resumed, learner_for(start_from=bot.name, hidden=[16]):
-        chances = NetworkPolicy(learner.network).probabilities(*positions)
-        assert np.abs(chances - bot.probabilities(*positions)).max() < 1e-5
+        probabilities = NetworkPolicy(learner.network).probabilities(*positions)
+        assert np.abs(probabilities - bot.probabilities(*positions)).max() < 1e-5
         assert learner.learn(512)[0] > 512
     with pytest.raises(CardTennisError, match=r"hidden: \[16\]"):
         learner_for(start_from=bot.name)
 
 
-def test_lessons_price_the_shots_and_a_round_learns_from_them():
+def test_lessons_value_the_shots_and_a_round_learns_from_them():
     settings = {"rules": {"ranks": 5, "hand_size": 2}, "steps": 8 * ROUND}
     plain, taught = learner_for(**settings), learner_for(**settings, lessons=200, ace_lessons=3)
     lessons = prepare_lessons(taught.network, taught.recipe, np.random.default_rng(0))
@@ -228,13 +229,13 @@ def test_the_pool_keeps_past_selves_and_plays_each_in_turn():
     assert len(met) > 4
 
 
-def test_a_batch_holds_the_chances_that_were_played_and_normalised_advantages():
+def test_a_batch_holds_the_probabilities_that_were_played_and_normalised_advantages():
     learner = learner_for(rules={"refill": True}, games=32)  # no step is forced, so the batch is whole
     before = deepcopy(learner.network)
     learner.learn(0)
     (batch,) = learner.ppo.rollout_buffer.shuffled(512, np.random.default_rng(0))
     played = before(batch.observations, batch.masks)[0].log_softmax(dim=1)[range(512), batch.actions]
-    assert torch.allclose(batch.log_chances, played, atol=1e-5)
+    assert torch.allclose(batch.log_probabilities, played, atol=1e-5)
     assert (batch.advantages.mean().item(), batch.advantages.std().item()) == pytest.approx((0, 1), abs=1e-4)
 
 

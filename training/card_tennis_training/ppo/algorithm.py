@@ -1,5 +1,6 @@
 """PPO. Stable-Baselines3 plays the rollouts, and the update, with the whole loss, is here."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +13,15 @@ from torch import Tensor
 from ..networks.network import Network
 from ..networks.soap import Soap
 from ..recipes.recipe import PPORecipe
-from .buffer import Decisions, TwoSeatBuffer
+from .buffer import Minibatch, TwoSeatBuffer
 from .games import Games
-from .lessons import Lessons
 from .policy import MaskedPolicy
 
 # The first two are SB3's defaults.
 _VALUE_WEIGHT = 0.5  # more sharpens the baseline, and leaves less of the shared layers to the policy
 _MAX_GRADIENT_NORM = 0.5  # less guards against a bad batch, and slows the first rounds
 _ADAM_EPSILON = 1e-7  # SB3's 1e-5 would damp the weights that only rare positions move
-_HOPELESS = -35.0  # a log-chance: that of a needless miss is far below it, and that of any good shot above
+_HOPELESS = -35.0  # a log-probability: that of a needless miss is far below it, and that of any good shot above
 
 
 class Round(NamedTuple):
@@ -30,7 +30,7 @@ class Round(NamedTuple):
     learning_rate: float
     entropy: float
     exploration: float
-    lessons: Lessons | None
+    extra_loss: Callable[[], Tensor] | None
 
 
 class TwoSeatPPO(OnPolicyAlgorithm):
@@ -76,29 +76,29 @@ class TwoSeatPPO(OnPolicyAlgorithm):
         self.figures = {name: float(np.mean([parts[name] for parts in figures])) for name in figures[0]}
         self.figures["explained_variance"] = explained_variance(buffer.values.ravel(), buffer.returns.ravel())
 
-    def loss(self, batch: Decisions) -> tuple[Tensor, dict[str, float]]:
+    def loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, float]]:
         """All that is minimised, and its parts."""
 
         def mean(by_decision: Tensor) -> Tensor:
             return by_decision.sum() / batch.steps  # a forced miss counts as zero
 
         logits, values = self.network(batch.observations, batch.masks)
-        chances, log_chances = logits.softmax(dim=1), logits.log_softmax(dim=1)
+        probabilities, log_probabilities = logits.softmax(dim=1), logits.log_softmax(dim=1)
 
-        log_ratio = log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_chances
+        log_ratio = log_probabilities.gather(1, batch.actions[:, None])[:, 0] - batch.log_probabilities
         ratio = log_ratio.exp()
         clipped_ratio = ratio.clamp(1 - self.recipe.clip, 1 + self.recipe.clip)
         policy_loss = -mean(torch.minimum(batch.advantages * ratio, batch.advantages * clipped_ratio))
         value_loss = mean((values - batch.returns) ** 2)
-        entropy = -mean(chances * log_chances)
+        entropy = -mean(probabilities * log_probabilities)
         loss = policy_loss + self.vf_coef * value_loss - self.round.entropy * entropy
 
         if self.round.exploration:
-            # Entropy lets go of a shot whose chance is near zero. The mean log-chance of the good shots does not.
-            good = (log_chances > _HOPELESS).float()
-            loss = loss - self.round.exploration * mean((good * log_chances).sum(dim=1) / good.sum(dim=1))
-        if self.round.lessons:
-            loss = loss + self.recipe.lesson_weight * self.round.lessons.loss(self.network, self.games.generator)
+            # Entropy lets go of a shot whose probability is near zero. This bonus does not.
+            good = (log_probabilities > _HOPELESS).float()
+            loss = loss - self.round.exploration * mean((good * log_probabilities).sum(dim=1) / good.sum(dim=1))
+        if self.round.extra_loss:
+            loss = loss + self.round.extra_loss()
 
         parts = {
             "policy_gradient_loss": policy_loss,

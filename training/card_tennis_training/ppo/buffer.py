@@ -12,13 +12,13 @@ from .games import Games
 from .importance import importance
 
 
-class Decisions(NamedTuple):
+class Minibatch(NamedTuple):
     """The steps of one update, less the forced misses: those add nothing to the loss."""
 
     observations: Tensor
     masks: Tensor
     actions: Tensor
-    log_chances: Tensor  # of those actions, when they were played
+    log_probabilities: Tensor  # of those actions, when they were played
     advantages: Tensor  # normalised over all the steps
     returns: Tensor
     steps: int  # forced misses included
@@ -74,7 +74,7 @@ class TwoSeatBuffer(DictRolloutBuffer):
         growth: NDArray[np.float32] = stakes[1:] / stakes[:-1]
         return growth
 
-    def shuffled(self, batch_size: int, generator: np.random.Generator) -> Iterator[Decisions]:
+    def shuffled(self, batch_size: int, generator: np.random.Generator) -> Iterator[Minibatch]:
         """One pass over the round. SB3's own `get` would draw on NumPy's global generator."""
         seen = self.observations
         observations, masks = (
@@ -87,11 +87,11 @@ class TwoSeatBuffer(DictRolloutBuffer):
             advantages = (advantages - advantages.mean()) / (advantages.std(ddof=1) + 1e-8)
             free = ~seen["forced"].take(steps)
             rows = steps[free]
-            yield Decisions(
+            yield Minibatch(
                 observations=self.to_torch(observations.take(rows, axis=0), copy=False),
                 masks=self.to_torch(masks.take(rows, axis=0), copy=False),
                 actions=self.to_torch(self.actions.take(rows)),
-                log_chances=self.to_torch(self.log_probs.take(rows)),
+                log_probabilities=self.to_torch(self.log_probs.take(rows)),
                 advantages=self.to_torch(advantages[free]),
                 returns=self.to_torch(self.returns.take(rows)),
                 steps=len(steps),

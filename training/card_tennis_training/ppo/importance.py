@@ -20,7 +20,7 @@ _EVEN = (0.5, 0.5)  # serve rates. Any would leave the best policy as it is, and
 
 
 def importance(rules: Rules, observations: Floats) -> Floats:
-    """[row]: the chance of the set after winning this point, less that after losing it."""
+    """[row]: the probability of winning the set after winning this point, less that after losing it."""
     plan = layout(rules)
     score = np.rint(observations[:, plan.columns("points", "games")] * SCORE_SCALE).astype(np.intp)
     stakes: Floats = _by_score()[tuple(score.T)]

@@ -15,10 +15,9 @@ from ..recipes.recipe import PPORecipe
 from .algorithm import Round, TwoSeatPPO
 from .games import Games
 from .importance import FORMAT
-from .lessons import prepare_lessons
+from .lessons import lessons_loss
 
 _POOL_SIZE = 16  # past selves, evenly spaced over the run: more are more varied, and make checkpoints larger
-_LESSONS_FROM = 0.25  # of the run: a beginner plays everything, which makes its tree large and slow to price
 
 
 class PPOLearner:
@@ -56,12 +55,11 @@ class PPOLearner:
                 self._pool.append(weights_of(self.network))
             load_weights(self._past_self.network, self._pool[generator.integers(len(self._pool))])
 
-        lessons_are_due = recipe.lessons and (recipe.start_from or progress >= _LESSONS_FROM)
         self.ppo.round = Round(
             learning_rate=_between(recipe.learning_rate, recipe.final_learning_rate, progress),
             entropy=_between(recipe.entropy, recipe.final_entropy, progress),
             exploration=recipe.exploration * (1 - progress) ** 3,
-            lessons=prepare_lessons(self.network, recipe, generator) if lessons_are_due else None,
+            extra_loss=lessons_loss(self.network, recipe, progress, generator),
         )
         steps = recipe.games * recipe.rollout
         self.ppo.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]

@@ -26,19 +26,19 @@ class MaskedPolicy(BasePolicy):
         self.network, self.optimizer, self._games = network, optimizer, games
 
     def forward(self, seen: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        """Each game's action, value and log-chance. Four moves in ten are forced misses, which skip the network."""
+        """Each game's action, value and log-probability. Forced misses, four moves in ten, skip the network."""
         masks = seen["action_mask"]
         actions = masks.argmax(dim=1)
         values = torch.full_like(actions, FORCED_MISS_VALUE, dtype=torch.float32)
-        log_chances = torch.zeros_like(values)
+        log_probabilities = torch.zeros_like(values)
 
         free = torch.nonzero(~seen["forced"])[:, 0]
         logits, values[free] = self.network(seen["observation"].index_select(0, free), masks.index_select(0, free))
-        chances = logits.softmax(dim=1)
-        drawn = self._draw(chances)
+        probabilities = logits.softmax(dim=1)
+        drawn = self._draw(probabilities)
         actions[free] = drawn[:, 0]
-        log_chances[free] = chances.gather(1, drawn)[:, 0].log()
-        return actions, values, log_chances
+        log_probabilities[free] = probabilities.gather(1, drawn)[:, 0].log()
+        return actions, values, log_probabilities
 
     def predict_values(self, seen: dict[str, Tensor]) -> Tensor:
         values: Tensor = self.network(seen["observation"], seen["action_mask"])[1]
@@ -48,8 +48,9 @@ class MaskedPolicy(BasePolicy):
         """The method that SB3 asks of every policy. Ours always samples."""
         return self.forward(observation)[0]
 
-    def _draw(self, chances: Tensor) -> Tensor:
+    def _draw(self, probabilities: Tensor) -> Tensor:
         """[row, 1]: an action for each row, by the run's own generator and not torch's global one."""
-        totals = chances.cumsum(dim=1)
-        above_zero = 1 - self._games.generator.random((len(chances), 1), "float32")  # so no chance means never
-        return torch.searchsorted(totals, torch.as_tensor(above_zero, device=totals.device) * totals[:, -1:])
+        # A GPU adds up out of order. Its rounding would give an illegal action a sliver of the total.
+        totals = probabilities.cpu().cumsum(dim=1)
+        above_zero = 1 - self._games.generator.random((len(totals), 1), "float32")  # so probability 0 means never
+        return torch.searchsorted(totals, torch.as_tensor(above_zero) * totals[:, -1:]).to(probabilities.device)
