@@ -32,8 +32,9 @@ class Bot(Policy):
 
     def __init__(self, model: bytes, name: str, seed: int | None = None) -> None:
         self.model, self.name = model, name
-        if model.startswith(b"PK"):
-            raise CardTennisError(f"{name} is a zip, not a Bot. {SB3_ADVICE} For a checkpoint, use card-tennis export.")
+        if model.startswith(b"PK"):  # a zip, as a checkpoint is too
+            way_out = f"For a checkpoint, run: card-tennis export {name}" if name.endswith(".npz") else SB3_ADVICE
+            raise CardTennisError(f"{name} is not a Bot. {way_out}")
         self._session = open_session(model, name)
         self.metadata, rules = self._read_metadata()
         super().__init__(rules, seed)
