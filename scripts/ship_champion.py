@@ -17,7 +17,6 @@ from card_tennis_agents.roster.graphs import with_metadata
 from card_tennis_agents.roster.shipped import shipped
 from card_tennis_env import Rules
 from card_tennis_training import export
-from card_tennis_training.exports.weights import checkpoint_model
 from card_tennis_training.run.folder import find_checkpoint
 
 SEED = "2026"  # keep it out of tuning
@@ -44,7 +43,7 @@ rules = checkpoint.recipe.rules
 surfaces = ["grass"] if rules.surface == "grass" else ["clay", "hard"]
 paths = [shipped(rules.replace(surface=surface)) for surface in surfaces]
 for surface, path in zip(surfaces, paths, strict=True):
-    write_whole(path, checkpoint_model(checkpoint, surface=surface))
+    write_whole(path, checkpoint.bot_file(surface=surface))
 
 # Hard has the same weights as clay, upside down, and so the same figures.
 with TemporaryDirectory() as folder:

@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 
 from card_tennis_agents import load
-from card_tennis_env import CardTennisError
+from card_tennis_agents.measure.positions import real_positions
+from card_tennis_env import CardTennisError, Rules
 from card_tennis_training.recipes.choice import choose
 from helpers import SAMPLES, TINY_RUN
 
@@ -67,6 +68,25 @@ def test_export_knows_what_it_was_given_instead(command, name, way_out):
     assert way_out in command("export", name).err
 
 
+@pytest.mark.parametrize(("source", "level"), [("checkpoint-v1.npz", "easy"), ("bot-v1.onnx", "medium")])
+def test_a_users_bot_gets_gentler_levels(command, source, level):
+    assert command("export", SAMPLES / source, "--level", level).code == 0
+    own, gentle, (observations, masks) = (
+        load(SAMPLES / "bot-v1.onnx"),
+        load(f"{level}_bot.onnx"),
+        real_positions(Rules()),
+    )
+    slips, evenly = load(level).slips, masks / masks.sum(axis=1, keepdims=True)
+    expected = (1 - slips) * own.probabilities(observations, masks) + slips * evenly
+    assert gentle.probabilities(observations, masks) == pytest.approx(expected, abs=1e-4)
+    assert "level already" in command("export", f"{level}_bot.onnx", "--level", "easy", "--out", "again.onnx").err
+
+
+def test_a_checkpoint_is_told_how_to_become_an_agent(command):
+    said = command("evaluate", SAMPLES / "checkpoint-v1.npz").err
+    assert ("card-tennis export" in said, "pickle" in said) == (True, False)
+
+
 def test_a_run_takes_its_rules_from_its_bot_and_resumes_without_it(command):
     command("export", "champion", "--surface", "grass", "--out", "start.onnx")
     train = ["train", *TINY_RUN[:-2], "--set", "hidden=[256, 128]", "--start-from", "start.onnx", "--match", "point"]
@@ -105,7 +125,16 @@ def test_the_champion_is_exported_and_curves_are_drawn_without_torch(tmp_path):
         ("train absent", "no config"),
         ("train --steps many", "steps"),
         ("train --set entropy", "NAME=VALUE"),
-        ("export champion --ranks 10", "card-tennis train --ranks 10"),
+        ("export champion --ranks 10", "No champion ships"),
+        ("export champion --task small", "with a solver"),
+        ("export champion --open-hands", "with a solver"),
+        ("export easy --mode random", "pick any legal action"),
+        ("export heuristic", "not a network"),
+        ("export easy --level medium", "a level already"),
+        ("export champion --level hard", "easy, medium"),
+        ("train best --minutes 0", "above 0"),
+        ("train --minutes 1 --steps 1e6", "one of them"),
+        ("train bset", "Did you mean best"),
         ("train --set out=elsewhere", "no setting 'out'"),
         ("train --refill --exploitability", "no true best response"),
         ("plot absent --x time", "cpu_seconds"),

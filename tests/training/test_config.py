@@ -1,4 +1,5 @@
 import contextlib
+import warnings
 
 import pytest
 from hypothesis import given
@@ -8,7 +9,9 @@ from card_tennis_agents import load
 from card_tennis_agents.roster.shipped import READINGS
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_training.recipes.choice import choose
-from card_tennis_training.recipes.config import Config, find_config, parse_setting
+from card_tennis_training.recipes.config import Config
+from card_tennis_training.recipes.finding import checked_recipe, find_config
+from card_tennis_training.recipes.keywords import as_changes, typed_settings
 from card_tennis_training.recipes.recipe import Recipe
 from card_tennis_training.sweeps.plan import plan
 from helpers import ROOT, SAMPLES
@@ -44,6 +47,7 @@ def test_a_config_as_people_write_it(config, steps, encoding):
         ("clip: 7", "line 6.*clip"),
         ("batch_size: 1e9", "line 6.*batch_size"),
         ("games: 1e6", "line 6.*at most"),
+        ("minutes: 2", "line 6.*--minutes"),
         ("version: 2", "line 6.*Upgrade"),
         ("hidden: " + "[" * 50, "nest"),
         ("seed: !!python/object:os.system x", "no aliases or tags"),
@@ -91,14 +95,14 @@ def test_whole_numbers_may_have_quotes_or_a_point(config):
     ],
 )
 def test_a_span_is_whole_if_it_is_written_so_or_must_be(config, line, whole):
-    trials = plan(config(f"sweep:\n  search: random\n  settings:\n    {line}"))
+    trials = plan(config(f"lessons: 1\nsweep:\n  search: random\n  settings:\n    {line}"))
     assert all(value == round(value) for trial in trials for value in trial.settings.values()) == whole
 
 
 @given(st.text("abe019._-+:[]{}, \t\n\"'&*!#?|", max_size=30))
 def test_any_setting_parses_or_is_refused(text):
     with contextlib.suppress(CardTennisError):
-        assert Recipe.from_config(Config().updated(dict([parse_setting(f"steps={text}")]))).steps > 0
+        assert Recipe.from_config(Config().updated(typed_settings([f"steps={text}"]))).steps > 0
 
 
 @pytest.mark.parametrize(
@@ -145,10 +149,90 @@ def test_each_champion_comes_from_its_recipe(surface, trained_on, reading):
 
 
 def test_a_stored_recipe_still_finds_the_shipped_stage_that_it_names():
-    recipe = Recipe.from_config(Config.read(SAMPLES / "config-v1-lessons.yaml"))
-    assert (recipe.learner, recipe.ace_lessons, recipe.earlier_stage.lessons) == ("ppo", 3, 1500)
+    recipe = checked_recipe(Config.read(SAMPLES / "config-v1-lessons.yaml"))
+    assert (recipe.learner, recipe.ace_lessons, recipe.first_stage.lessons) == ("ppo", 3, 1500)
 
 
 def test_a_champions_run_from_an_earlier_release_resumes_with_its_own_settings(tmp_path):
     (tmp_path / "config.yaml").write_bytes((SAMPLES / "config-v1-lessons.yaml").read_bytes())
     assert [choose("champion-clay", tmp_path, resume, {})[0].learner for resume in (True, False)] == ["ppo", "tree"]
+
+
+def warnings_of(name, **changes):
+    with warnings.catch_warnings(record=True, action="always") as said:
+        recipe = choose(name, None, False, changes).recipe
+    return recipe, [str(warning.message) for warning in said]
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("optimizer: soap\nlearner: tree", "optimizer has no effect on the tree learner"),
+        ("lessons: 100\nlearner: tree", "lessons has no effect on the tree learner"),
+        ("polish: 100", "polish has no effect on the ppo learner"),
+        ("discount: 0.5", "discount has no effect without refill"),
+        ("throws_match_points: false", "throws_match_points has no effect without refill"),
+        ("ace_lessons: 2", "ace_lessons has no effect without lessons"),
+    ],
+)
+def test_a_setting_that_is_not_read_draws_a_warning_and_is_not_recorded(tmp_path, text, why):
+    (tmp_path / "my.yaml").write_text(text)
+    recipe, said = warnings_of(tmp_path / "my.yaml")
+    assert said == [f"{tmp_path / 'my.yaml'}, line 1: {why}."]
+    assert why.split()[0] not in recipe.settings
+
+
+def test_playing_for_the_match_draws_a_warning_only_without_refill():
+    assert warnings_of(None, reward="match")[1] == ["reward has no effect on what is learned without refill."]
+    assert warnings_of("refill", reward="match")[1] == []
+
+
+def test_what_the_user_did_not_change_draws_no_warning():
+    assert warnings_of("default", learner="tree")[1] == warnings_of(None, learner="tree", clip=0.2)[1] == []
+    assert warnings_of(SAMPLES / "config-v1.yaml", learner="tree")[1] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "changes", "learner", "why"),
+    [
+        ({"hand_size": 1, "ties": "good"}, {}, "tree", "perfect play"),
+        ({"surface": "grass"}, {}, "tree", "perfect play"),
+        ({"hand_size": 4}, {}, "ppo", "3 cards at most"),
+        ({"refill": True}, {}, "ppo", "fresh deal"),
+        ({"refill": True, "open_hands": True, "hand_size": 6}, {}, "ppo", "fresh deal"),
+        ({"open_hands": True}, {}, "ppo", "hidden hands"),
+        ({"mode": "random"}, {}, "ppo", "luck"),
+        ({}, {"opponent": "heuristic"}, "ppo", "against itself"),
+        ({}, {"learner": "ppo"}, "ppo", "you asked"),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_best_picks_the_learner_for_the_rules_and_says_why(options, changes, learner, why):
+    for minutes in (0.1, 3, 600):
+        choice = choose("best", None, False, as_changes(Rules(**options), changes), minutes)
+        assert (choice.recipe.rules, choice.recipe.learner, choice.folder.name) == (Rules(**options), learner, "best")
+        assert why in choice.remark
+        assert choice.minutes == (minutes if choice.recipe.rules.classic else None)
+
+
+def test_a_stretched_recipe_keeps_its_proportions_but_for_what_was_asked():
+    tree = Recipe.from_config(Config({"learner": "tree", "steps": 6400, "polish": 1600, "games": 4}))
+    assert (tree.stretched(0.5).steps, tree.stretched(0.5).polish) == (3200, 800)
+    assert (tree.stretched(0).steps, tree.stretched(2, keeping=["polish"]).polish) == (64, 1600)
+    two_stages = choose("champion-refill-clay", None, False, {}).recipe.stretched(0.1)
+    assert (two_stages.first_stage.steps, two_stages.steps) == pytest.approx((6e6, 8e6), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("first", "why"),
+    [
+        ("features: full", "first.yaml, line 1: The first stage has features: full"),
+        ("start_from: second.yaml", "first.yaml, line 1: A run has two stages at most"),
+        ("seed: 1\nclip: 9", "first.yaml, line 2: clip"),
+    ],
+)
+def test_a_fault_in_the_first_stage_is_found_before_anything_trains(tmp_path, first, why):
+    (tmp_path / "first.yaml").write_text(first)
+    (tmp_path / "second.yaml").write_text("start_from: first.yaml")
+    with pytest.raises(CardTennisError, match=why):
+        choose(tmp_path / "second.yaml", None, False, {})

@@ -53,6 +53,8 @@ def old_run(table):
             "utf-8",
         ),
         (MINE + "3000000,45,nan\n", "utf-8"),
+        (MINE + "Total,31.5,0.215\n", "utf-8"),
+        ('"My" learner\n' + MINE, "utf-8"),
     ],
 )
 def test_a_curve_as_people_save_it(table, text, encoding):
@@ -67,6 +69,9 @@ def test_a_curve_as_people_save_it(table, text, encoding):
         ("steps,exploitability\n", "no readings"),
         ("steps,exploitability\n1,7.7", "line 2.*fraction"),
         ("steps,exploitability\n1,low", "line 2.*cannot be 'low'"),
+        ('steps,exploitability,note\n1000,0.1,"warm\n2000,0.05,x\n3000,0.02,y', "line 2: a quote"),
+        ('steps,exploitability,note\n1,0.2,\n2,0.1,"warm\n3,0.05,"cold"', "line 3: a quote"),
+        ("seed,steps,exploitability\n1,1,0.2\n2,5,0.1", "ends before another"),
         ("steps,exploitability\n1,0,2", "line 2 has more cells"),
         ("steps;exploitability\n100.000;0,2", "line 2.*fraction or thousands"),
         ("steps,exploitability\n1,0.1\n1,0.2", "two readings at the same steps"),
@@ -86,6 +91,17 @@ def test_seeds_make_a_band_as_far_as_all_of_them_go(table):
     a, b = (line(name, groups[name], "cpu_seconds", "exploitability") for name in "ab")
     assert np.allclose(a[:4], [[10, 20], [0.3, 0.15], [0.2, 0.1], [0.4, 0.2]])
     assert (a.band, b.band) == ("range of 2 seeds", "")
+
+
+def test_no_seed_is_given_a_reading_from_before_its_first(table):
+    rows = ["1,10,0.4", "1,30,0.2", "1,40,0.1", "2,20,0.1", "2,60,0.1"]
+    (group,) = grouped([table("\n".join(["seed,steps,exploitability", *rows]))]).values()
+    assert np.allclose(line("", group, "steps", "exploitability")[:2], [[20, 30, 40], [0.2, 0.15, 0.1]])
+
+
+@pytest.mark.parametrize("total", ["Total,3,0.3", "Итого:,,0.3", "GRAND TOTAL,,"])
+def test_a_row_of_totals_is_no_learner(table, total):
+    assert list(grouped([table(f"learner,steps,exploitability\na,1,0.2\na,2,0.1\n{total}")])) == ["a"]
 
 
 def test_runs_are_named_by_what_tells_them_apart(old_run):

@@ -1,11 +1,14 @@
 import csv
 import errno
+import itertools
 import json
 import os
 import shutil
 import signal
 import subprocess
 import time
+import warnings
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +20,14 @@ from card_tennis_agents import Policy, exploit, load
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import TASKS, CardTennisError, Rules
 from card_tennis_training import train, train_exploiter
-from card_tennis_training.curves import readings
-from card_tennis_training.curves.readings import affordable_readings
+from card_tennis_training.curves.readings import affordable_readings, with_any_reading_due
 from card_tennis_training.curves.table import read_table
 from card_tennis_training.exports.weights import load_bot_weights
 from card_tennis_training.networks.arrays import weights_of, within
 from card_tennis_training.networks.network import Network, NetworkPolicy
-from card_tennis_training.recipes.choice import as_changes, choose
+from card_tennis_training.recipes.choice import choose
 from card_tennis_training.recipes.config import Config
+from card_tennis_training.recipes.keywords import as_changes
 from card_tennis_training.recipes.recipe import Recipe
 from card_tennis_training.run.board import Board
 from card_tennis_training.run.checkpoint import Checkpoint
@@ -42,10 +45,16 @@ TINY = {"games": 64, "rollout": 8, "batch_size": 256, "hidden": [16]}
 def no_export(monkeypatch, tmp_path):
     """An export takes seconds, so the runs that do not need theirs leave the stored Bot."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        "card_tennis_training.run.loop.checkpoint_model", lambda _: (SAMPLES / "bot-v1.onnx").read_bytes()
-    )
+    monkeypatch.setattr(Checkpoint, "bot_file", lambda _: (SAMPLES / "bot-v1.onnx").read_bytes())
     monkeypatch.setattr("card_tennis_training.run.loop.plot", lambda *_: None)
+
+
+def stop_at(end):
+    def on_progress(share, curve):
+        if share >= end:
+            raise KeyboardInterrupt
+
+    return on_progress
 
 
 def checkpoints(folder):
@@ -104,25 +113,39 @@ def test_a_run_is_never_overwritten_or_bent(tmp_path, resume, seed, why):
         pass
 
 
-def test_a_recipe_can_start_from_another(tmp_path):
-    (tmp_path / "first.yaml").write_text("steps: 1\ngames: 8\nbatch_size: 64")
-    settings = {"steps": 1, "games": 8, "hidden": [4], "seed": 3, "learning_rate": 1e-9}
-    train(out=tmp_path / "run", start_from=tmp_path / "first.yaml", **settings)
-    first, second = (RunFolder(tmp_path / folder).latest() for folder in ("run/start", "run"))
+def test_a_run_finds_its_first_stage_beside_its_recipe_and_then_needs_it_no_more(tmp_path, monkeypatch):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/first.yaml").write_text("steps: 1\ngames: 8\nbatch_size: 64\nreadings: 0")
+    (tmp_path / "mine/second.yaml").write_text("start_from: first.yaml\nsteps: 1\ngames: 8\nlearning_rate: 1e-9")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        train("mine/second.yaml", out="run", hidden=[4], seed=3, readings=0, on_progress=stop_at(0))
+    shutil.rmtree("mine")
+    monkeypatch.chdir("run")
+    trained = train(out=".", resume=True)
+    first, second = (RunFolder(Path(folder)).latest() for folder in ("start", "."))
     assert first.recipe.seed == 3
     assert np.allclose(first.arrays["network/layers.0.weight"], second.arrays["network/layers.0.weight"], atol=1e-6)
+
+    alone = shutil.copy("config.yaml", tmp_path / "alone.yaml")
+    assert choose(alone, None, False, {}).recipe == second.recipe
+    assert trained.agent.metadata["recipe"]["first_stage"]["batch_size"] == 64
+    assert trained.agent.metadata["package_version"] == version("card-tennis")
+    assert f"Card Tennis {version('card-tennis')}" in alone.read_text()
+
+
+def test_a_first_stage_that_cannot_start_leaves_nothing_behind(tmp_path):
+    (tmp_path / "first.yaml").write_text("opponent: gone.onnx")
+    with pytest.raises(CardTennisError, match=r"gone\.onnx"):
+        train(out=tmp_path / "run", start_from=tmp_path / "first.yaml", **TINY)
+    assert not (tmp_path / "run").exists()
 
 
 def test_readings_change_no_weight_and_survive_a_stop(no_export):
     settings = {"rules": Rules(ranks=3, hand_size=1), "steps": 2048, **TINY}
     unread = train(out="unread", readings=0, **settings)
-
-    def stop(share, curve):
-        if share == 0.75:
-            raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
-        train(out="read", readings=2, exploitability=True, on_progress=stop, **settings)
+        train(out="read", readings=2, exploitability=True, on_progress=stop_at(0.75), **settings)
     read = train(out="read", resume=True)
     ends = [RunFolder(one.folder).latest() for one in (unread, read)]
     np.testing.assert_equal(ends[0].arrays, ends[1].arrays)
@@ -150,28 +173,59 @@ def test_exploitability_is_read_unasked_only_where_it_is_cheap(task, steps, coun
     assert affordable_readings(Recipe.from_config(Config({"rules": TASKS[task].options, "steps": steps}))) == count
 
 
-@pytest.mark.parametrize(("affordable", "read_at"), [(0, []), (2, [2, 4]), (9, [1, 2, 3, 4])])
-def test_the_readings_that_can_be_afforded_are_spread_over_the_run(monkeypatch, affordable, read_at):
-    monkeypatch.setattr(readings, "affordable_readings", lambda _: affordable)
-    monkeypatch.setattr(readings, "WIN_RATE_PRECISION", 0.1)
-    recipe, curve = Recipe(rules=Rules(ranks=3, hand_size=1), steps=4, readings=4), ()
-    for steps in (1, 2, 3, 4):
-        curve = readings.with_any_reading_due(curve, load("random", recipe.rules), recipe, steps, None)
-    assert [reading.steps for reading in curve if reading.exploitability] == read_at
+@pytest.mark.parametrize(("quarter", "read_at"), [(100_000, []), (250_000, [2, 4]), (1_000_000, [1, 2, 3, 4])])
+def test_the_readings_that_can_be_afforded_are_spread_over_the_run(quarter, read_at):
+    recipe, curve = Recipe(rules=Rules(ranks=3, hand_size=1), steps=4 * quarter, readings=4), ()
+    for part in (1, 2, 3, 4):
+        curve = with_any_reading_due(curve, load("random", recipe.rules), recipe, part * quarter, None)
+    assert [reading.steps // quarter for reading in curve if reading.exploitability] == read_at
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_stored_run_goes_on(no_export, tmp_path, version):
-    stored = Checkpoint.read(SAMPLES / f"checkpoint-v{version}.npz")
+@pytest.mark.parametrize("sample", ["v1", "v2", "v2-tree", "v2-two-stages"])
+def test_a_stored_run_goes_on(no_export, tmp_path, sample):
+    stored = Checkpoint.read(SAMPLES / f"checkpoint-{sample}.npz")
     (tmp_path / "run/checkpoints").mkdir(parents=True)
-    shutil.copy(SAMPLES / f"checkpoint-v{version}.npz", tmp_path / f"run/checkpoints/step-{stored.steps:014}.npz")
+    shutil.copy(SAMPLES / f"checkpoint-{sample}.npz", tmp_path / f"run/checkpoints/step-{stored.steps:014}.npz")
     (tmp_path / "run/config.yaml").write_text(stored.recipe.to_yaml())
-    if version == 1:
-        shutil.copy(SAMPLES / "config-v1.yaml", tmp_path / "run/config.yaml")
-    trained = train("default", out="run", resume=True, steps=stored.steps + 1)
+    if sample != "v2":
+        shutil.copy(SAMPLES / f"config-{sample.replace('v2', 'v1')}.yaml", tmp_path / "run/config.yaml")
+    with pytest.warns(UserWarning, match="may not repeat"):
+        trained = train("default", out="run", resume=True, steps=stored.steps + 1)
     assert (trained.steps, trained.curve[:-1]) == (stored.steps + 512, stored.curve)
-    assert (trained.cpu_seconds is None) == (version == 1)
+    assert (trained.cpu_seconds is None) == (sample == "v1")
     assert 0.2 < stored.curve[0].point_win_rate.low < stored.curve[0].point_win_rate.value < 0.6
+
+
+def test_a_two_stage_run_of_an_earlier_release_goes_on_without_the_file_that_it_names(tmp_path):
+    (tmp_path / "start").mkdir()
+    shutil.copy(SAMPLES / "config-v1.yaml", tmp_path / "start/config.yaml")
+    (tmp_path / "config.yaml").write_text("hidden: [16]\nstart_from: elsewhere.yaml")
+    assert choose(None, tmp_path, True, {}).recipe.first_stage.steps == 20_000
+
+
+@pytest.mark.parametrize(("change", "said"), [({"steps": 2048}, "steps=1024, not 2048"), ({"threads": 2}, "threads=1")])
+def test_a_change_on_resuming_is_said_and_stays_on_record(no_export, change, said):
+    with pytest.raises(KeyboardInterrupt):
+        train(out="run", steps=1024, readings=0, on_progress=stop_at(0.5), **TINY)
+    with pytest.warns(UserWarning, match=f"may not repeat this run exactly: up to step 512 it had {said}"):
+        train(out="run", resume=True, **change)
+    with warnings.catch_warnings(action="error"):
+        train(out="run", resume=True, checkpoint_every=7)
+    assert Path("run/config.yaml").read_text().count(said) == 1
+
+
+@pytest.mark.parametrize("recipe", ["best", "default"])
+def test_minutes_become_steps_and_the_config_repeats_the_run(no_export, monkeypatch, recipe):
+    ticks = itertools.count()
+    monkeypatch.setattr("card_tennis_training.run.timing.monotonic", lambda: next(ticks))  # a second at each look
+    settings, remarks = {"rules": TASKS["small"], "minutes": 0.2, "readings": 0, **TINY}, []
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, out="timed", on_progress=stop_at(0.5), on_remark=remarks.append, **settings)
+    assert "2,048 steps" in remarks[-1]  # the trial takes 4 of the 12 seconds, and finds that a round takes 2
+    timed = train(recipe, out="timed", resume=True, **settings)
+    again = train("timed/config.yaml", out="again")
+    assert timed.steps == again.steps == 2048
+    np.testing.assert_equal(*(RunFolder(one.folder).latest().arrays for one in (timed, again)))
 
 
 @pytest.mark.parametrize(("old", "new"), [("- 16", "- 32"), ("games: 64", "games: 32"), ("clip: 0.2", "clip: 0.3")])
@@ -218,7 +272,7 @@ def test_the_rules_choose_the_recipe_and_keywords_go_on_top(tmp_path, monkeypatc
     (tmp_path / "mine.yaml").write_text("rules: {surface: grass, ranks: 9}\nclip: 0.3")
 
     def chosen(name=None, rules=None, out=None, **keywords):
-        return choose(name, out, False, as_changes(rules, keywords))
+        return choose(name, out, False, as_changes(rules, keywords))[:2]
 
     recipe, folder = chosen(rules=TASKS["refill"], surface="hard", steps=2e6, seed=np.int64(3))
     assert (recipe.rules, recipe.hidden, folder) == (
@@ -230,7 +284,7 @@ def test_the_rules_choose_the_recipe_and_keywords_go_on_top(tmp_path, monkeypatc
     recipe, folder = chosen("~/mine.yaml", out="~/run", ranks=5)
     assert (recipe.rules, recipe.clip, folder) == (Rules(surface="grass", ranks=5), 0.3, tmp_path / "run")
     assert chosen("~/mine.yaml", TASKS["small"])[0].rules == TASKS["small"]
-    assert chosen(start_from="~/mine.yaml")[0].earlier_stage.clip == 0.3
+    assert chosen(start_from="~/mine.yaml")[0].first_stage.clip == 0.3
     for faulty, why in [({"opponent": load("random")}, "name the agent"), ({"entropie": 0}, "Did you mean entropy")]:
         with pytest.raises(CardTennisError, match=why):
             chosen(**faulty)

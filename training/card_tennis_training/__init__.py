@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .curves.picture import plot
     from .exploiter import train_exploiter
-    from .exports.stored import export
     from .exports.users import as_agent, export_bot
     from .ppo.vec_env import make_vec_env
+    from .run.export import export
     from .run.train import Trained, train
     from .sweeps.search import sweep
 
@@ -19,7 +19,7 @@ __all__ = ["Trained", "as_agent", "export", "export_bot", "make_vec_env", "plot"
 _HOMES = {
     "Trained": ".run.train",
     "as_agent": ".exports.users",
-    "export": ".exports.stored",
+    "export": ".run.export",
     "export_bot": ".exports.users",
     "make_vec_env": ".ppo.vec_env",
     "plot": ".curves.picture",

@@ -22,7 +22,8 @@ _FINAL_PRECISION = 0.001  # tells a good Bot from `heuristic`, in a few seconds
 @with_rule_flags
 def train(
     options: Options,
-    config: Annotated[str | None, Argument(help="A YAML recipe, or the name of one in configs/.")] = None,
+    config: Annotated[str | None, Argument(help="best, a YAML recipe, or the name of a shipped one.")] = None,
+    minutes: Annotated[float | None, Option(help="How long to learn for, in place of --steps.")] = None,
     out: Annotated[str | None, Option(help="The run's folder. Default: runs/ and the recipe's name.")] = None,
     resume: Resume = False,
     seed: Annotated[int | None, Option(help="Fixes the whole run.")] = None,
@@ -34,7 +35,11 @@ def train(
     exploitability: Annotated[bool | None, Option(help="Record it on the way. Default: where that is cheap.")] = None,
     settings: Settings = None,
 ) -> None:
-    """Train a Bot, export it, and say how strong it is."""
+    """Train a Bot, export it, and say how strong it is.
+
+    Without a recipe, this is about a minute of self-play PPO. With `best --minutes N`, it picks the learner and the
+    settings that give the strongest Bot in that time. A model of your own goes through as_agent and export_bot.
+    """
     from card_tennis_agents import evaluate, load
 
     from ..reports import evaluation
@@ -54,6 +59,8 @@ def train(
                 config,
                 out=out,
                 resume=resume,
+                minutes=minutes,
+                on_remark=note,
                 on_progress=lambda share, curve: update(share, _latest(curve)),
                 **changes,
             )
@@ -74,10 +81,11 @@ def export(
     options: Options,
     source: Annotated[str, Argument(help="champion, medium, easy, a checkpoint, or a run's folder for its newest.")],
     out: Annotated[str | None, Option(help="The Bot's file, or a folder for it.")] = None,
+    level: Annotated[str | None, Option(help="easy or medium: a gentler level, from a run or a Bot's file.")] = None,
     force: Annotated[bool, Option("--force", help="Write over what is there.")] = False,
 ) -> None:
     """Write a Bot's file, and a JSON of test positions beside it."""
-    for path in training.export(source, out, force=force, **options):
+    for path in training.export(source, out, level=level, force=force, **options):
         show(f"Wrote {path}")
 
 
@@ -113,7 +121,7 @@ def plot(
 
 
 def _keywords(typed: list[str]) -> dict[str, Any]:
-    from card_tennis_training.recipes.choice import typed_settings
+    from card_tennis_training.recipes.keywords import typed_settings
 
     return typed_settings(typed)
 

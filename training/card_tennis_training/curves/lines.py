@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from card_tennis_env import CardTennisError
 
-from ..recipes.choice import CONFIG_NAME
 from ..recipes.config import Config
+from ..recipes.finding import CONFIG_NAME
 from ..recipes.recipe import Recipe
 from .table import ENDS, READINGS_NAME, WIN_RATES_NAME, Row, read_table
 
@@ -56,7 +56,7 @@ def grouped(files: Sequence[Path]) -> dict[str, Group]:
 
 
 def line(name: str, group: Group, clock: str, measure: str) -> Line | None:
-    """The mean of the seeds, as far as all of them go. None if there is no reading of this measure."""
+    """The mean of the seeds, over the stretch in which all of them have readings. None if this measure has none."""
     seeds = [rows for rows in ([row for row in seed if measure in row] for seed in group) if rows]
     if not seeds:
         return None
@@ -70,7 +70,10 @@ def line(name: str, group: Group, clock: str, measure: str) -> Line | None:
     if len(seeds) == 1:
         low, high = (np.array([row.get(f"{measure}_{end}", row[measure]) for row in seeds[0]]) for end in ENDS)
         return Line(xs[0], ys[0], low, high, "95% interval" if (high > low).any() else "")
-    shared = min(xs, key=lambda x: x[-1])
+    first, shortest = max(x[0] for x in xs), min(xs, key=lambda x: x[-1])
+    if first > shortest[-1]:
+        raise CardTennisError(f"One seed of {name} ends before another has a reading. Plot them one at a time.")
+    shared = np.union1d([first], shortest[shortest > first])
     each = np.array([np.interp(shared, x, y) for x, y in zip(xs, ys, strict=True)])
     return Line(shared, each.mean(axis=0), each.min(axis=0), each.max(axis=0), f"range of {len(seeds)} seeds")
 
@@ -82,16 +85,9 @@ def _is_of_a_run(file: Path) -> bool:
 def _run_names(files: Sequence[Path]) -> dict[Path, str]:
     """The settings in which these runs differ, or else the first one's folder."""
     recipes = {file: Recipe.from_config(Config.read(file.parent / CONFIG_NAME)).flat for file in files}
-    if not recipes:
-        return {}
-    first = recipes[files[0]]
-    varied = [
-        key
-        for key in first
-        if key not in _SAME_LINE and any(one.get(key, first[key]) != first[key] for one in recipes.values())
-    ]
-    folder = files[0].parent.resolve().name
-    return {
-        file: ", ".join(f"{key}={recipe[key]}" for key in varied if key in recipe) or folder
-        for file, recipe in recipes.items()
-    }
+    names = {}
+    for file, own in recipes.items():
+        varied = [key for key in own if any(other.get(key, own[key]) != own[key] for other in recipes.values())]
+        label = ", ".join(f"{key}={own[key]}" for key in varied if key not in _SAME_LINE)
+        names[file] = label or files[0].parent.resolve().name
+    return names

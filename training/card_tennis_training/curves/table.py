@@ -1,10 +1,11 @@
-"""Curves as CSV files: ours, and those of other learners. docs/training.md lists the columns."""
+"""Curves as CSV files: ours, and those of other learners. docs/plots.md lists the columns."""
 
 import csv
 import io
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from card_tennis_agents.files.numbers import parse_number
@@ -22,6 +23,7 @@ ENDS = ("ci95_low", "ci95_high")
 _LABELS = ("learner", "seed")
 _NUMBERS = (*CLOCKS, *MEASURES, *ENDS, *(f"{measure}_{end}" for measure in MEASURES for end in ENDS))
 _BLANK = ("", "-", "nan", "na", "n/a", "none", "null")
+_TOTALS = re.compile(r"(grand |sub-?)?totals?:?|sum:?|(общий )?итог[ои]?:?|всего:?", re.I)  # as spreadsheets add
 _MAX_BYTES = 16 * 2**20
 
 Row = dict[str, float]  # only the cells that are filled
@@ -55,25 +57,34 @@ def _with_ends(measure: str) -> list[str]:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each line under the header, by its number, as cells by column."""
-    text = read_text(path, "a learning curve", _MAX_BYTES)
+    """Each row of readings, by the number of its first line, as cells by column."""
+    lines = io.StringIO(read_text(path, "a learning curve", _MAX_BYTES), newline=None).readlines()
+    header, delimiter, above = _header(path, lines)
+    for name in (*_NUMBERS, *_LABELS):
+        if header.count(name) > 1:
+            raise CardTennisError(f"{path} has two columns called {name}. Keep one.")
+    reader, line = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True), above + 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells[len(header) :]):
+                raise CardTennisError(f"{path}, line {line} has more cells than the header.")
+            if not _TOTALS.fullmatch(next(filter(None, cells), "")):
+                yield line, dict(zip(header, cells, strict=False))
+            line = above + reader.line_num + 1
+    except csv.Error:
+        raise CardTennisError(f"{path}, line {line}: a quote there does not close at the end of its cell.") from None
+
+
+def _header(path: Path, lines: list[str]) -> tuple[list[str], str, int]:
+    """The columns' names, what parts them, and the line on which they end. A title may stand above them."""
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-        try:
-            headers = ([re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells] for cells in reader)
-            header = next((names for names in headers if set(names) & set(CLOCKS) and set(names) & set(MEASURES)), None)
-            if header is None:
-                continue
-            for name in (*_NUMBERS, *_LABELS):
-                if header.count(name) > 1:
-                    raise CardTennisError(f"{path} has two columns called {name}. Keep one.")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        with suppress(csv.Error):
             for cells in reader:
-                if any(cell.strip() for cell in cells[len(header) :]):
-                    raise CardTennisError(f"{path}, line {reader.line_num} has more cells than the header.")
-                yield reader.line_num, {name: cell.strip() for name, cell in zip(header, cells, strict=False)}
-            return
-        except csv.Error:
-            continue
+                names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+                if set(names) & set(CLOCKS) and set(names) & set(MEASURES):
+                    return names, delimiter, reader.line_num
     raise CardTennisError(
         f"{path} is not a learning curve. Its header needs {' or '.join(CLOCKS)}, and {' or '.join(MEASURES)}."
     )

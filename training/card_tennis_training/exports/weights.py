@@ -1,6 +1,4 @@
-"""Our own network's weights: from a checkpoint into a Bot, and from a Bot into a new run."""
-
-from typing import Any
+"""Our own network's weights, from a Bot into a new run."""
 
 import numpy as np
 import onnx
@@ -12,16 +10,8 @@ from card_tennis_env import CardTennisError
 from ..networks.arrays import Arrays, load_weights, weights_of
 from ..networks.features import LOVE_ALL, Features
 from ..networks.network import Network
-from ..run.checkpoint import Checkpoint
-from .onnx_model import bot_model
 
 _PREFIX = "policy."  # of the network's weights, among a Bot's constants
-
-
-def checkpoint_model(checkpoint: Checkpoint, **options: Any) -> bytes:
-    """The content of its Bot file."""
-    network = checkpoint.network(**options)
-    return bot_model(network, network.rules, {"recipe": checkpoint.recipe.settings, "steps": checkpoint.steps})
 
 
 def load_bot_weights(network: Network, name: str) -> None:

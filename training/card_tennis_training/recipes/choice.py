@@ -1,91 +1,90 @@
 """Which recipe, and which folder, a call of `train` means."""
 
 import os
-from collections.abc import Iterable
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from card_tennis_agents.files.paths import AnyPath, user_path
 from card_tennis_agents.roster.names import rules_for
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.game.errors import suggestion
 from card_tennis_env.game.rules import OPTIONS
 
-from .config import Config, as_whole, find_config, names_a_recipe, parse_setting, shipped_recipes
-from .recipe import OWN_OPPONENTS, SETTINGS, Recipe
+from .best import USUAL_MINUTES, best_settings
+from .config import Config, as_whole
+from .finding import CONFIG_NAME, RUNS, SHIPPED, checked_recipe, find_config, read_config, usual_recipe
+from .recipe import IN_STEPS, OWN_OPPONENTS, Recipe, names_a_recipe
 
-CONFIG_NAME = "config.yaml"
-_RUNS = Path("runs")
-
-
-def usual_recipe(rules: Rules) -> str:
-    return "refill" if rules.refill else "default"
+_MOST_MINUTES = 100_000
 
 
-def as_changes(rules: Rules | None, keywords: dict[str, Any]) -> dict[str, Any]:
-    """Rules and keywords, as `Config.updated` takes them. Rule options among the keywords go on top of `rules`."""
-    if not isinstance(rules, Rules | None):
-        raise CardTennisError(f"rules takes a Rules, such as Rules(ties='good') or TASKS['full'], not {rules!r}.")
-    keywords = {**(rules.options if rules else {}), **keywords}
-    return {f"rules.{name}" if name in OPTIONS else name: value for name, value in keywords.items()}
+class Choice(NamedTuple):
+    recipe: Recipe
+    folder: Path
+    minutes: float | None  # that are still to be turned into steps
+    remark: str  # for the user, on what was chosen; it may be empty
 
 
-def typed_settings(texts: Iterable[str]) -> dict[str, Any]:
-    """Each NAME=VALUE of a command line, as keywords. None may pass for another argument, such as `out`."""
-    settings = dict(map(parse_setting, texts))
-    for name in settings:
-        if name.partition(".")[0] not in {*SETTINGS, *OPTIONS, "sweep"}:
-            raise CardTennisError(f"There is no setting {name!r}. {suggestion(name, SETTINGS)}")
-    if isinstance(section := settings.pop("rules", {}) or {}, dict):
-        return {f"rules.{name}": value for name, value in section.items()} | settings
-    raise CardTennisError("rules holds options. Write one at a time, such as rules.surface=grass.")
+def choose(
+    name: AnyPath | None, out: AnyPath | None, resume: bool, changes: dict[str, Any], minutes: float | None = None
+) -> Choice:
+    """A config comes from the run that goes on, the named file or the rules. The changes go on top of it."""
+    _check(name, minutes, changes)
+    best = isinstance(name, str) and name.lower() == "best" and not Path(name).is_file()
+    path = None if name is None or best else find_config(name)
+    if out is None:
+        out = RUNS / (path.stem if path else "best" if best else _usual_run(resume, changes))
+    folder, remark = user_path(out), ""
+    begun = Config.read(folder / CONFIG_NAME) if resume and (folder / CONFIG_NAME).exists() else None
+
+    if begun and (path is None or _is_retuned(path)):
+        config = begun
+    elif path:
+        config = read_config(path)
+    else:
+        rules = _rules_meant(changes)
+        settings = Config.read(find_config(usual_recipe(rules))).values | {"rules": rules.options}
+        if best:
+            chosen, remark = best_settings(rules, minutes or USUAL_MINUTES, changes)
+            settings |= chosen
+            minutes = None if "steps" in changes or not rules.classic else minutes or USUAL_MINUTES
+        if not rules.classic:  # luck alone: one round makes as good a Bot as any
+            settings["steps"] = 1
+        config = Config(settings)
+
+    if "start_from" in changes:  # the config's own first stage went with its own start_from
+        config = config.updated({"first_stage": None})
+    if begun and minutes:
+        changes = changes | {name: begun.values[name] for name in IN_STEPS if name in begun.values}
+        minutes, remark = None, "The run keeps the length that it began with. To change that, give --steps instead."
+    return Choice(checked_recipe(config.updated(changes), folder if begun else None), folder, minutes, remark)
 
 
-def folder_for(config: Path, out: AnyPath | None) -> Path:
-    return _RUNS / config.stem if out is None else user_path(out)
-
-
-def choose(name: AnyPath | None, out: AnyPath | None, resume: bool, changes: dict[str, Any]) -> tuple[Recipe, Path]:
-    """With no name: the settings of the run that goes on, or else the recipe that suits the rules."""
+def _check(name: object, minutes: Any, changes: dict[str, Any]) -> None:
     if isinstance(name, Rules):
         raise CardTennisError("The first argument names a recipe. Write train(rules=...).")
-    if name is not None:
-        path = find_config(name)
-        folder = folder_for(path, out)
-        if resume and _is_retuned(path) and (folder / CONFIG_NAME).exists():
-            path = folder / CONFIG_NAME
-        return Recipe.from_config(Config.read(path).updated(changes)), folder
-    if resume and (run := _run_to_resume(out, changes)):
-        return Recipe.from_config(Config.read(run / CONFIG_NAME).updated(changes)), run
-
-    rules = _rules_meant(changes)
-    path = find_config(usual_recipe(rules))
-    recipe = Recipe.from_config(Config.read(path).updated(as_changes(rules, {}) | changes))
-    if not recipe.rules.classic and "steps" not in changes:  # luck alone: one round makes as good a Bot as any
-        recipe = recipe.model_copy(update={"steps": 1})
-    return recipe, folder_for(path, out)
+    if minutes is None:
+        return
+    if isinstance(minutes, bool) or not isinstance(minutes, Real) or not 0 < float(minutes) <= _MOST_MINUTES:
+        raise CardTennisError(f"minutes must be a number above 0, and {_MOST_MINUTES:,} at most, not {minutes!r}.")
+    if "steps" in changes:
+        raise CardTennisError("minutes and steps both say how long to train. Give one of them.")
 
 
 def _is_retuned(recipe: Path) -> bool:
     """Whether it changes from release to release. A run that began with it keeps its own settings."""
-    retuned = [path for name, path in shipped_recipes().items() if name == "default" or name.startswith("champion-")]
-    return any(map(recipe.samefile, retuned))
+    return any(map(recipe.samefile, [SHIPPED / "default.yaml", *SHIPPED.glob("champion-*.yaml")]))
 
 
-def _run_to_resume(out: AnyPath | None, changes: dict[str, Any]) -> Path | None:
-    if out is not None:
-        folders = [user_path(out)]
-    else:
-        try:
-            folders = [_RUNS / usual_recipe(_rules_meant(changes))]
-        except CardTennisError:  # the Bot that it started from has gone, and only the runs know its rules
-            start = os.fspath(changes.get("start_from") or "")
-            configs = [_RUNS / name / CONFIG_NAME for name in ("default", "refill")]
-            started = [
-                path for path in configs if path.exists() and Config.read(path).values.get("start_from") == start
-            ]
-            folders = [path.parent for path in started]
-    return next((folder for folder in folders if (folder / CONFIG_NAME).exists()), None)
+def _usual_run(resume: bool, changes: dict[str, Any]) -> str:
+    try:
+        return usual_recipe(_rules_meant(changes))
+    except CardTennisError:  # perhaps the Bot that a run started from has gone, and only that run knows the rules
+        start = os.fspath(changes.get("start_from") or "")
+        for path in (RUNS / name / CONFIG_NAME for name in ("default", "refill")):
+            if resume and path.exists() and Config.read(path).values.get("start_from") == start:
+                return path.parent.name
+        raise
 
 
 def _rules_meant(changes: dict[str, Any]) -> Rules:

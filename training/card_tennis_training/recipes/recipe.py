@@ -4,7 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Container, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
@@ -15,11 +15,13 @@ from card_tennis_env.game.errors import one_of, suggestion
 from card_tennis_env.game.rules import OPTIONS
 
 from . import yaml_text
-from .config import Config, as_whole, find_config, names_a_recipe
+from .config import Config, as_whole
 
 FORMAT_VERSION = 1
 MAX_ROUND = 2**23  # steps held in memory at once
 OWN_OPPONENTS = ("self", "pool")
+IN_STEPS = ("steps", "polish")  # the settings that grow and shrink with the time that a run is given
+_OF_BOTH_STAGES = ("rules", "hidden", "seed", "threads", "device")  # a first stage takes these from the second
 _A_TREE = "self-play in classic mode, hidden hands of 3 cards at most, and a fresh deal for each point"
 
 
@@ -58,6 +60,7 @@ class Recipe(BaseModel):
     threads: Count = Field(1, le=256)
     opponent: Annotated[str, BeforeValidator(_agent_name)] = "self"
     start_from: Annotated[str | None, BeforeValidator(_agent_name)] = None
+    first_stage: "Recipe | None" = None  # the recipe that `start_from` names, if it names one
     # The network.
     hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((96, 64), min_length=1, max_length=8)
     features: Annotated[str, _choice("features", "basic", "full")] = "basic"
@@ -85,8 +88,8 @@ class Recipe(BaseModel):
             raise config.error(("version",), f"{problem} Upgrade Card Tennis.")
         for name in config.values:
             if name not in SETTINGS:
-                raise config.error((name,), f"There is no setting {name!r}. {_way_out(name)}")
-        values = {**config.values, "rules": _rules(config)}
+                raise config.error((name,), no_such_setting(name))
+        values = {**config.values, "rules": _rules(config), "first_stage": None}
         try:
             recipe = _KINDS[Recipe.model_validate(values).learner].model_validate(values)
         except ValidationError as errors:
@@ -96,12 +99,16 @@ class Recipe(BaseModel):
             raise config.error(error["loc"], str(message)) from None
         for name, conflict in recipe._conflicts():
             raise config.error((name,), conflict)
+        if names_a_recipe(recipe.start_from) and config.values.get("first_stage"):
+            return recipe.model_copy(update={"first_stage": _first_stage(config.section("first_stage"), recipe)})
         return recipe
 
     @property
     def unread(self) -> dict[str, str]:
         """The settings that have no effect on this run, and why."""
         why = {name: f"on the {self.learner} learner" for name in SETTINGS if name not in type(self).model_fields}
+        if not self.first_stage:
+            why["first_stage"] = "unless start_from names a recipe"
         if self.rules.independent_points:
             why = dict.fromkeys(("discount", "throws_match_points"), "without refill") | why
         return why
@@ -109,25 +116,27 @@ class Recipe(BaseModel):
     @property
     def settings(self) -> dict[str, Any]:
         """What a run and its Bot record: each setting that is read."""
-        return self.model_dump(mode="json", exclude=set(self.unread))
+        settings = self.model_dump(mode="json", exclude=set(self.unread))
+        if stage := self.first_stage:
+            settings["first_stage"] = {
+                name: value for name, value in stage.settings.items() if name not in _OF_BOTH_STAGES
+            }
+        return settings
 
     @property
     def flat(self) -> dict[str, Any]:
         """The rules and all of the learner's settings, side by side."""
-        settings = self.model_dump(mode="json")
+        settings = self.model_dump(mode="json", exclude={"first_stage"})
         return {**settings.pop("rules"), **settings}
 
-    @property
-    def earlier_stage(self) -> "Recipe | None":
-        """The recipe that `start_from` names, if it is one, for this run's rules, network and seed."""
-        if not (self.start_from and names_a_recipe(self.start_from)):
-            return None
-        own = self.settings
-        shared = {name: own[name] for name in own.keys() & {"rules", "hidden", "seed", "threads", "device"}}
-        config = Config.read(find_config(self.start_from))
-        if names_a_recipe(config.values.get("start_from")):
-            raise config.error(("start_from",), "A run has two stages at most. Name a Bot here, or nothing.")
-        return self.from_config(config.updated(shared))
+    def stretched(self, factor: float, keeping: Container[str] = ()) -> Self:
+        """With each stage this many times as long, in whole rounds. The settings in `keeping` stay as they are."""
+        own, a_round = self.flat, self.games * self.rollout
+        lengths = {name: round(own[name] * factor) for name in IN_STEPS if name in own and name not in keeping}
+        lengths["steps"] = max(round(lengths["steps"] / a_round), 1) * a_round
+        return self.model_copy(
+            update={**lengths, "first_stage": self.first_stage and self.first_stage.stretched(factor)}
+        )
 
     def differences(self, other: "Recipe", ignoring: Container[str] = ()) -> list[str]:
         """Such as "seed=0, not 9", where this one has 0."""
@@ -146,6 +155,12 @@ class Recipe(BaseModel):
         for name, why in idle.items():
             if (name,) in config.places and config.values[name] != SETTINGS[name].default:
                 warnings.warn(str(config.error((name,), f"{name} has no effect {why}.")), stacklevel=2)
+        if self.first_stage:
+            self.first_stage.warn_of_idle_settings(config.section("first_stage"))
+
+    @property
+    def _has_a_tree(self) -> bool:
+        return method_for(self.rules) is Method.TREE and self.opponent == "self"
 
     def _conflicts(self) -> Iterator[tuple[str, str]]:
         """Each setting that cannot go with the others, and why."""
@@ -180,7 +195,7 @@ class PPORecipe(Recipe):
 
     def _conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super()._conflicts()
-        if self.lessons and not has_a_tree(self.rules, self.opponent):
+        if self.lessons and not self._has_a_tree:
             yield "lessons", f"lessons needs {_A_TREE}. Set it to 0."
 
 
@@ -192,7 +207,7 @@ class TreeRecipe(Recipe):
 
     def _conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super()._conflicts()
-        if not has_a_tree(self.rules, self.opponent):
+        if not self._has_a_tree:
             yield "learner", f"The tree learner needs {_A_TREE}. Set learner to ppo."
 
 
@@ -200,21 +215,30 @@ _KINDS: dict[str, type[Recipe]] = {"ppo": PPORecipe, "tree": TreeRecipe}
 SETTINGS = PPORecipe.model_fields | TreeRecipe.model_fields
 
 
-def has_a_tree(rules: Rules, opponent: str) -> bool:
-    """Whether a learner can work on the game tree of a point."""
-    return method_for(rules) is Method.TREE and opponent == "self"
+def names_a_recipe(name: object) -> bool:
+    """As opposed to a Bot, where `start_from` takes either."""
+    return isinstance(name, str | os.PathLike) and str(name).lower().endswith((".yaml", ".yml"))
 
 
-def _way_out(unknown: str) -> str:
-    if unknown == "sweep":
-        return "Run it with card-tennis sweep."
-    return "It goes under rules:, indented." if unknown in OPTIONS else suggestion(unknown, SETTINGS)
+def no_such_setting(name: str) -> str:
+    way_out = {"sweep": "Run it with card-tennis sweep.", "minutes": "Give it to train, as in --minutes 5."}
+    way_out |= dict.fromkeys(OPTIONS, "It goes under rules:, indented.")
+    return f"There is no setting {name!r}. {way_out.get(name) or suggestion(name, SETTINGS)}"
+
+
+def _first_stage(config: Config, second: Recipe) -> Recipe:
+    if names_a_recipe(config.values.get("start_from")):
+        raise config.error(("start_from",), "A run has two stages at most. Name a Bot here, or nothing.")
+    shared = {name: value for name, value in second.settings.items() if name in _OF_BOTH_STAGES}
+    first = Recipe.from_config(config.updated(shared))
+    rules = first.rules
+    if (first.features, second.features) == ("full", "basic") and rules.classic and rules.independent_points:
+        raise config.error(("features",), "The first stage has features: full, so the second needs that too.")
+    return first
 
 
 def _rules(config: Config) -> Rules:
-    options = config.values.get("rules") or {}
-    if not isinstance(options, dict):
-        raise config.error(("rules",), "rules holds options, one a line and indented, such as surface: grass.")
+    options = config.section("rules").values
     try:
         return Rules().replace(**{name: as_whole(value) for name, value in options.items()})
     except CardTennisError as error:

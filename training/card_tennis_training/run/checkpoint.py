@@ -3,6 +3,7 @@
 import io
 import json
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
@@ -14,12 +15,14 @@ from card_tennis_env import CardTennisError
 from card_tennis_env.agent import require_same_cards
 
 from ..curves.readings import Curve, Reading
+from ..exports.onnx_model import bot_model
 from ..networks.arrays import Arrays, load_weights, within
 from ..networks.network import Network
 from ..recipes.config import Config
 from ..recipes.recipe import Recipe
 
 FORMAT_VERSION = 2
+PACKAGE_VERSION = version("card-tennis")
 
 
 class DamagedCheckpoint(CardTennisError):
@@ -33,14 +36,14 @@ class Checkpoint:
     cpu_seconds: float | None  # spent on learning; None if that was not counted from the start
     curve: Curve
     arrays: Arrays
+    changed_on_resuming: tuple[str, ...] = ()  # each reason why the recipe may not repeat the run
 
     name = "The checkpoint"  # in messages
 
     def write(self, path: Path) -> None:
         header = {
             "version": FORMAT_VERSION,
-            "recipe": self.recipe.settings,
-            "steps": self.steps,
+            **self._training(),
             "cpu_seconds": self.cpu_seconds,
             "curve": self.curve,
         }
@@ -59,7 +62,8 @@ class Checkpoint:
             if header["version"] <= FORMAT_VERSION:
                 header = _from_version_1(header) if header["version"] == 1 else header
                 recipe, curve = Recipe.from_config(Config(header["recipe"])), map(Reading.from_json, header["curve"])
-                return cls(recipe, header["steps"], header["cpu_seconds"], tuple(curve), arrays)
+                changed = tuple(header.get("changed_on_resuming", ()))
+                return cls(recipe, header["steps"], header["cpu_seconds"], tuple(curve), arrays, changed)
         except (AttributeError, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError, BadZipFile):
             raise DamagedCheckpoint(f"{path} is cut off, damaged, or not a checkpoint.") from None
         raise CardTennisError(
@@ -77,6 +81,16 @@ class Checkpoint:
         load_weights(network, within("network", self.arrays))
         network.temperature = self.recipe.temperature
         return network
+
+    def bot_file(self, **options: Any) -> bytes:
+        """The content of its Bot's file. The options are `network`'s."""
+        network = self.network(**options)
+        return bot_model(network, network.rules, self._training())
+
+    def _training(self) -> dict[str, Any]:
+        """What a checkpoint and a Bot both record of how they were made."""
+        record = {"package_version": PACKAGE_VERSION, "recipe": self.recipe.settings, "steps": self.steps}
+        return record | ({"changed_on_resuming": self.changed_on_resuming} if self.changed_on_resuming else {})
 
 
 def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:

@@ -3,20 +3,22 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from card_tennis_agents.files.output import write_whole
-from card_tennis_agents.players.bot import SB3_ADVICE
 from card_tennis_env import CardTennisError
 
 from ..curves.table import READINGS_NAME, WIN_RATES_NAME, write_tables
-from ..recipes.choice import CONFIG_NAME
 from ..recipes.config import Config
+from ..recipes.finding import CONFIG_NAME
 from ..recipes.recipe import Recipe
-from .checkpoint import Checkpoint, DamagedCheckpoint
+from .checkpoint import PACKAGE_VERSION, Checkpoint, DamagedCheckpoint
 from .lock import locked
 
-_MAY_CHANGE = ("version", "steps", "checkpoint_every", "threads", "device", "readings", "exploitability", "precision")
+# The settings that may change on resuming. Only the second kind can change what is learned.
+_HARMLESS = ("version", "checkpoint_every", "readings", "exploitability", "precision")
+_ALLOWED = (*_HARMLESS, "steps", "threads", "device")
 
 
 class RunFolder:
@@ -29,17 +31,21 @@ class RunFolder:
     def claimed(self, recipe: Recipe, resume: bool) -> Iterator[Checkpoint | None]:
         """Hold the folder for this recipe. Yields the checkpoint to go on from, if there is one."""
         with locked(self.path):
-            self._require_room(resume)
-            saved = self.latest()
-            if saved:
-                self._require_same(saved.recipe, recipe)  # config.yaml may have been edited since
+            self.require_room(resume)
+            if saved := self.latest():
+                saved = self._resumed(saved, recipe)  # config.yaml may have been edited since
             elif self.config.exists():
                 self._require_same(Recipe.from_config(Config.read(self.config)), recipe)
             for folder in (self.path, self.checkpoints):
                 for partial in folder.glob(".*.partial"):  # left by a kill
                     partial.unlink()
-            write_whole(self.config, recipe.to_yaml().encode())
+            self.write_config(recipe, saved.changed_on_resuming if saved else ())
             yield saved
+
+    def write_config(self, recipe: Recipe, changed_on_resuming: tuple[str, ...]) -> None:
+        notes = [f"Written by Card Tennis {PACKAGE_VERSION}."]
+        notes += [f"This file may not repeat the run exactly: {change}." for change in changed_on_resuming]
+        write_whole(self.config, "".join([recipe.to_yaml(), *(f"# {note}\n" for note in notes)]).encode())
 
     def latest(self) -> Checkpoint | None:
         """The newest checkpoint that is whole."""
@@ -54,7 +60,7 @@ class RunFolder:
         checkpoint.write(self.checkpoints / f"step-{checkpoint.steps:014}.npz")
         write_tables(self.path, checkpoint.curve)
 
-    def _require_room(self, resume: bool) -> None:
+    def require_room(self, resume: bool) -> None:
         if self.config.exists():
             if not resume:
                 raise CardTennisError(f"{self.path} holds a run already. Add --resume, or choose another --out.")
@@ -63,8 +69,17 @@ class RunFolder:
             if path.exists():
                 raise CardTennisError(f"{self.path} holds {path.name}, but no {CONFIG_NAME}. Choose another --out.")
 
+    def _resumed(self, saved: Checkpoint, asked: Recipe) -> Checkpoint:
+        self._require_same(saved.recipe, asked)
+        changed = saved.changed_on_resuming
+        if differences := saved.recipe.differences(asked, ignoring=_HARMLESS):
+            change = f"up to step {saved.steps:,} it had {'; '.join(differences)}"
+            warnings.warn(f"{self.config} may not repeat this run exactly: {change}.", stacklevel=2)
+            changed += (change,)
+        return replace(saved, recipe=asked, changed_on_resuming=changed)
+
     def _require_same(self, started: Recipe, asked: Recipe) -> None:
-        if differences := started.differences(asked, ignoring=_MAY_CHANGE):
+        if differences := started.differences(asked, ignoring=_ALLOWED):
             raise CardTennisError(
                 f"{self.path} was started with {'; '.join(differences)}. Put that back, or choose another --out."
             )
@@ -72,11 +87,7 @@ class RunFolder:
 
 def find_checkpoint(path: Path) -> Checkpoint:
     """The checkpoint at a path, or the newest in a run's folder."""
-    if path.is_file():
-        if advice := {".zip": SB3_ADVICE, ".onnx": "It is a Bot already, and can be used as it is."}.get(path.suffix):
-            raise CardTennisError(f"{path} is no checkpoint. {advice}")
-        return Checkpoint.read(path)
-    if checkpoint := RunFolder(path).latest():
+    if checkpoint := Checkpoint.read(path) if path.is_file() else RunFolder(path).latest():
         return checkpoint
     raise CardTennisError(
         f"{path} is no checkpoint, and holds none. Name champion, a run, or a file in its checkpoints/."

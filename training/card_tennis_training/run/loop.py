@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from card_tennis_agents.files.output import write_whole
@@ -10,9 +11,10 @@ from card_tennis_env import CardTennisError
 from ..curves.picture import plot
 from ..curves.readings import Curve, with_any_reading_due
 from ..exports.onnx_model import require_exporter
-from ..exports.weights import checkpoint_model, load_bot_weights
+from ..exports.weights import load_bot_weights
 from ..networks.network import NetworkPolicy
 from ..networks.settings import torch_settings
+from ..recipes.finding import FIRST_STAGE_NAME
 from ..recipes.recipe import Recipe
 from .board import Board
 from .checkpoint import Checkpoint
@@ -27,18 +29,17 @@ def run_recipe(recipe: Recipe, folder: Path, resume: bool, on_progress: OnProgre
     require_exporter()
     run = RunFolder(folder)
     # A faulty start is refused before anything is written. A run that goes on has no more need of it.
-    from_its_bot = not any(run.checkpoints.glob("*.npz")) and not recipe.earlier_stage
-    learner = make_learner(recipe, load_start=from_its_bot)
+    fresh = not any(run.checkpoints.glob("*.npz"))
+    if fresh and recipe.first_stage and not (folder / FIRST_STAGE_NAME).exists():
+        make_learner(recipe.first_stage)
+    learner = make_learner(recipe, load_start=fresh)
     with run.claimed(recipe, resume) as saved, torch_settings(recipe):
         if saved:
             learner.restore(saved.arrays)
-            start = Checkpoint(recipe, saved.steps, saved.cpu_seconds, saved.curve, learner.state())
-        else:
-            _load_start(learner, folder / "start", on_progress)
-            start = Checkpoint(recipe, 0, 0.0, (), learner.state())
+        start = saved or _start(learner, run, on_progress)
         end = _learn(learner, start, run, on_progress)
         try:
-            write_whole(run.bot, checkpoint_model(end))
+            write_whole(run.bot, end.bot_file())
         except CardTennisError as error:
             raise CardTennisError(f"{error} The training is kept: card-tennis export {folder} tries again.") from error
         if end.curve:
@@ -46,12 +47,16 @@ def run_recipe(recipe: Recipe, folder: Path, resume: bool, on_progress: OnProgre
     return end
 
 
-def _load_start(learner: Learner, stage_folder: Path, on_progress: OnProgress) -> None:
-    if stage := learner.recipe.earlier_stage:
-        run_recipe(stage, stage_folder, True, on_progress)
-        load_bot_weights(learner.network, str(RunFolder(stage_folder).bot))
-    elif learner.recipe.start_from:
-        load_bot_weights(learner.network, learner.recipe.start_from)
+def _start(learner: Learner, run: RunFolder, on_progress: OnProgress) -> Checkpoint:
+    recipe, bot, changed = learner.recipe, learner.recipe.start_from, list[str]()
+    if recipe.first_stage:
+        stage = RunFolder(run.path / FIRST_STAGE_NAME)
+        end = run_recipe(recipe.first_stage, stage.path, True, on_progress)
+        bot, changed = str(stage.bot), [f"in its first stage, {change}" for change in end.changed_on_resuming]
+        run.write_config(recipe, tuple(changed))
+    if bot:
+        load_bot_weights(learner.network, bot)
+    return Checkpoint(recipe, 0, 0.0, (), learner.state(), tuple(changed))
 
 
 def _learn(learner: Learner, now: Checkpoint, run: RunFolder, on_progress: OnProgress) -> Checkpoint:
@@ -84,4 +89,4 @@ def _one_round(learner: Learner, before: Checkpoint, board: Board) -> Checkpoint
         if reading.exploitability:
             figures["exploitability"] = reading.exploitability.value
     board.add(steps, figures)
-    return Checkpoint(before.recipe, steps, cpu_seconds, curve, arrays)
+    return replace(before, steps=steps, cpu_seconds=cpu_seconds, curve=curve, arrays=arrays)

@@ -15,10 +15,10 @@ Learner = PPOLearner | TreeLearner
 
 
 def make_learner(recipe: Recipe, load_start: bool = True, opponent: Agent | None = None) -> Learner:
-    """`load_start` is off where the Bot to start from is not made yet, or is no longer needed."""
+    """`load_start` gives it the weights of the Bot to start from, unless a first stage has yet to make that."""
     with torch_settings(recipe):  # the first weights depend on the number of threads
         network = Network.of(recipe)
-    if recipe.start_from and load_start:
+    if recipe.start_from and load_start and not recipe.first_stage:
         load_bot_weights(network, recipe.start_from)
     if isinstance(recipe, TreeRecipe):
         return TreeLearner(recipe, network)

@@ -1,5 +1,6 @@
 """From a config's `sweep:` section to the recipes that it stands for."""
 
+from dataclasses import replace
 from itertools import product
 from math import exp, log, prod
 from random import Random
@@ -9,6 +10,7 @@ from card_tennis_env import CardTennisError
 from card_tennis_env.game.errors import one_of, suggestion, whole_number
 
 from ..recipes.config import Config, as_whole
+from ..recipes.finding import checked_recipe
 from ..recipes.recipe import SETTINGS, Recipe
 from ..recipes.yaml_text import Key
 
@@ -29,7 +31,7 @@ def plan(config: Config) -> list[Trial]:
     for name in section.keys() - _DEFAULTS:
         raise config.error(("sweep", name), f"A sweep has no {name!r}. {suggestion(name, _DEFAULTS)}")
     section = _DEFAULTS | section
-    base = Config({name: value for name, value in config.values.items() if name != "sweep"}, config.places)
+    base = replace(config, values={name: value for name, value in config.values.items() if name != "sweep"})
     own_seed = Recipe.from_config(base).seed
     seeds, settings = [own_seed] if section["seeds"] is None else section["seeds"], section["settings"]
     if not isinstance(seeds, list) or not seeds or any(seeds.count(seed) > 1 for seed in seeds):
@@ -88,4 +90,4 @@ def _recipe(base: Config, chosen: dict[str, Any], seed: Any) -> Recipe:
     origins: dict[Key, Key] = {tuple(name.split(".", 1)): ("sweep", "settings", name) for name in chosen}
     origins["seed",] = ("sweep", "seeds")
     config.places.update({key: base.places.get(origin, "") for key, origin in origins.items()})
-    return Recipe.from_config(config)
+    return checked_recipe(config)

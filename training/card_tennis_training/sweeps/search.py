@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 from card_tennis_agents import Estimate
 from card_tennis_agents.files.output import csv_bytes, write_whole
-from card_tennis_agents.files.paths import AnyPath
+from card_tennis_agents.files.paths import AnyPath, user_path
 from card_tennis_env import CardTennisError, Rules
 
-from ..recipes.choice import CONFIG_NAME, as_changes, folder_for
-from ..recipes.config import Config, find_config
+from ..recipes.config import Config
+from ..recipes.finding import CONFIG_NAME, RUNS, find_config, read_config
+from ..recipes.keywords import as_changes
 from ..recipes.recipe import Recipe
 from .cluster import ray_cluster
 from .plan import Trial, plan
@@ -62,7 +63,8 @@ def sweep(
     The arguments are `train`'s. `address` joins a Ray cluster; without it, one starts on loopback.
     """
     path = find_config(recipe)
-    folder, trials = folder_for(path, out), plan(Config.read(path).updated(as_changes(rules, settings)))
+    folder = RUNS / path.stem if out is None else user_path(out)
+    trials = plan(read_config(path).updated(as_changes(rules, settings)))
     for package in ("ray", "torch"):  # said before anything is written; Ray's import must wait for its settings
         if not find_spec(package):
             raise ModuleNotFoundError(name=package)

@@ -56,10 +56,16 @@ def train_all(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]
         ),
     ).fit()
     for result in results:
-        if not (Path(result.config["job"]["folder"]) / RESULT_NAME).exists():
-            cause = result.metrics.get("error") or str(result.error).strip().splitlines()[-1]
-            name = Path(result.config["job"]["folder"]).name
-            raise CardTennisError(f"{name} failed: {cause} The other runs are kept: --resume goes on.")
+        if not result.config:  # its worker never began
+            cause = _last_line(result.error)
+            raise CardTennisError(f"Ray could not start a worker: {cause} When that is mended, --resume goes on.")
+        if not ((run := Path(result.config["job"]["folder"])) / RESULT_NAME).exists():
+            cause = result.metrics.get("error") or _last_line(result.error)
+            raise CardTennisError(f"{run.name} failed: {cause} The other runs are kept: --resume goes on.")
+
+
+def _last_line(error: Exception | None) -> str:
+    return str(error).strip().rpartition("\n")[2].strip().removesuffix(".") + "."
 
 
 def _trial(config: dict[str, Any]) -> dict[str, Any]:

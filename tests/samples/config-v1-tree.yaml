@@ -1,0 +1,49 @@
+version: 1
+rules:
+  mode: classic
+  surface: clay
+  match: best_of_3
+  final_set: tiebreak
+  no_ad: false
+  ties: miss
+  ranks: 4
+  hand_size: 2
+  open_hands: false
+  refill: false
+seed: 0
+steps: 2048
+checkpoint_every: 1000000
+learner: tree
+polish: 512
+averaging: 0.1
+focus: 1.0
+weight_decay: 0.0
+start_from: null
+hidden:
+- 8
+features: basic
+reward: point
+throws_match_points: true
+temperature: 1.0
+learning_rate: 0.008
+final_learning_rate: 0.0
+batch_size: 256
+threads: 1
+device: cpu
+opponent: self
+games: 64
+rollout: 8
+epochs: 1
+entropy: 0.02
+final_entropy: 0.004
+exploration: 0.08
+lessons: 0
+lesson_weight: 0.08
+ace_lessons: 0.0
+discount: 0.95
+gae_lambda: 0.6
+clip: 0.2
+optimizer: soap
+readings: null
+exploitability: null
+precision: 0.005

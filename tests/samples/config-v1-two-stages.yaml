@@ -1,0 +1,67 @@
+version: 1
+rules:
+  mode: classic
+  surface: clay
+  match: best_of_3
+  final_set: tiebreak
+  no_ad: false
+  ties: miss
+  ranks: 4
+  hand_size: 2
+  open_hands: false
+  refill: false
+learner: ppo
+seed: 0
+steps: 1024
+checkpoint_every: 1000000
+threads: 1
+opponent: self
+start_from: first.yaml
+first_stage:
+  version: 1
+  learner: ppo
+  steps: 512
+  checkpoint_every: 1000000
+  opponent: self
+  start_from: null
+  features: basic
+  temperature: 1.0
+  readings: null
+  exploitability: null
+  precision: 0.005
+  games: 64
+  rollout: 8
+  batch_size: 256
+  learning_rate: 0.003
+  final_learning_rate: 3.0e-05
+  entropy: 0.06
+  final_entropy: 0.002
+  exploration: 0.0
+  optimizer: adam
+  epochs: 1
+  clip: 0.2
+  gae_lambda: 0.9
+  reward: point
+hidden:
+- 8
+features: basic
+temperature: 1.0
+readings: null
+exploitability: null
+precision: 0.005
+games: 64
+rollout: 8
+batch_size: 256
+learning_rate: 0.008
+final_learning_rate: 0.0
+entropy: 0.02
+final_entropy: 0.004
+exploration: 0.08
+device: cpu
+optimizer: soap
+epochs: 1
+clip: 0.2
+gae_lambda: 0.6
+reward: point
+# Written by Card Tennis 0.1.0.
+# This file may not repeat the run exactly: up to step 512 it had steps=512, not 1024.

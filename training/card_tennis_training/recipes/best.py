@@ -1,0 +1,64 @@
+"""What `train best` chooses. benchmarks/best.py compares it with the default recipe."""
+
+from math import ceil
+from typing import Any
+
+import psutil
+
+from card_tennis_agents.methods import MOST_CARDS_IN_A_TREE, Method, method_for
+from card_tennis_env import Rules
+
+Settings = dict[str, Any]
+USUAL_MINUTES = 5
+
+
+def best_settings(rules: Rules, minutes: float, changes: Settings) -> tuple[Settings, str]:
+    """The settings that go on top of the usual recipe, and why. `changes` are the user's, which go on top of both."""
+    if not rules.classic:
+        return {}, "Using one round of PPO, as no training can beat luck."
+    shared = {"checkpoint_every": 1_000_000 * ceil(minutes), "readings": 10, "exploitability": False}
+    if why := _why_not_the_tree_learner(rules, changes):
+        return shared | _for_ppo(rules, minutes), f"Using PPO, as {why}."
+    why = "Using the tree learner, which works under these rules and comes closer to perfect play than PPO."
+    return shared | _for_the_tree_learner(rules, minutes, _cores()), why
+
+
+def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> Settings:
+    """`steps` and `polish` are stretched to the time, so only their ratio matters."""
+    long = minutes * cores >= 10 and rules.ranks >= 9 and rules.hand_size == 3
+    return {
+        "learner": "tree",
+        "threads": cores,
+        "steps": 6_000_000,
+        "polish": 2_000_000,
+        "hidden": [256, 128] if long else [128, 64],
+        "batch_size": 4096,
+        "learning_rate": 0.005 if long else 0.008,
+        "final_learning_rate": 0,
+        "entropy": 0.02 if rules.ties == "good" else 0.01,
+        "final_entropy": 0.001,
+        "exploration": 0.02,
+    }
+
+
+def _for_ppo(rules: Rules, minutes: float) -> Settings:
+    return {}
+
+
+def _why_not_the_tree_learner(rules: Rules, changes: Settings) -> str | None:
+    if rules.refill:
+        return "the tree learner needs a fresh deal for each point"
+    if rules.open_hands:
+        return "the tree learner needs hidden hands"
+    if method_for(rules) is not Method.TREE:
+        return f"the tree learner needs hands of {MOST_CARDS_IN_A_TREE} cards at most"
+    if str(changes.get("opponent", "self")).lower() != "self":
+        return "the tree learner plays only against itself"
+    return "you asked for it" if str(changes.get("learner")).lower() == "ppo" else None
+
+
+def _cores() -> int:
+    """The physical cores, but no more than this process may use."""
+    process = psutil.Process()
+    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else 256  # macOS has no such limit
+    return min(psutil.cpu_count(logical=False) or psutil.cpu_count() or 1, allowed, 256)

@@ -1,0 +1,99 @@
+"""The public `export`: a champion or a checkpoint, as a Bot's file with its test positions."""
+
+from pathlib import Path
+from typing import Any
+
+from card_tennis_agents.files.output import write_whole
+from card_tennis_agents.files.paths import AnyPath, names_a_folder, require_writable, user_path
+from card_tennis_agents.players.bot import SB3_ADVICE, Bot
+from card_tennis_agents.players.match_points import a_miss_can_pay
+from card_tennis_agents.porting.kit import porting_tests
+from card_tennis_agents.roster.champion import stand_in_note, train_command
+from card_tennis_agents.roster.names import NAMES
+from card_tennis_agents.roster.shipped import GENTLER, level_file, shipped, slips_for
+from card_tennis_env import CardTennisError, Rules
+from card_tennis_env.game.errors import one_of
+
+
+def export(
+    source: AnyPath, out: AnyPath | None = None, *, level: str | None = None, force: bool = False, **options: Any
+) -> tuple[Path, Path]:
+    """Write a Bot's file and, beside it, a JSON of test positions. Return their paths.
+
+    `source` is "champion", "medium", "easy", a checkpoint, or a run's folder for its newest checkpoint.
+    `out` is the file, or a folder for it. `force` lets it replace files that are there.
+    `level` is "easy" or "medium": the Bot then plays as many of its shots at random as that level of the champion
+    does. With a level, `source` may also be a Bot's file.
+    Rule options are keywords: they choose the champion, and `surface` turns a run on clay into one on hard, or back.
+    """
+    level = level and one_of("level", level, GENTLER)
+    given, name = user_path(source), source.lower() if isinstance(source, str) else None
+    if name in ("champion", *GENTLER):
+        if level and name in GENTLER:
+            raise CardTennisError(f"{name} is a level already. Leave out --level.")
+        rules, level = Rules().replace(**options), level or name
+        stored = _champion(rules)
+        paths = _targets(out, f"{level}_{stored.name}", stored, force)
+        model = level_file(level, rules)
+    else:
+        _refuse_other_agents(given, name, level)
+        paths = _targets(out, f"{level}_bot.onnx" if level else "bot.onnx", given, force)
+        bot = Bot.read(given) if given.suffix == ".onnx" else _trained(given, options)
+        model = _gentler(bot, level, bot.rules.replace(**options)) if level else bot.model
+    for path, content in zip(paths, (model, porting_tests(Bot(model, str(source)))), strict=True):
+        write_whole(path, content)
+    return paths
+
+
+def _champion(rules: Rules) -> Path:
+    if file := shipped(rules):
+        return file
+    if not rules.classic:
+        raise CardTennisError("Random mode is luck alone, so it has no Bot. To play it, pick any legal action.")
+    problem = (
+        "No champion ships for these rules."
+        if stand_in_note(rules)
+        else "For these rules the champion works out its play with a solver, so it has no Bot file."
+    )
+    raise CardTennisError(f"{problem} To train a Bot that you can export: {train_command(rules)}")
+
+
+def _refuse_other_agents(path: Path, name: str | None, level: str | None) -> None:
+    if name in NAMES and not path.exists():
+        raise CardTennisError(f"{name} is Python code, not a network, so it has no Bot file. Name champion or a run.")
+    if path.suffix == ".zip":
+        raise CardTennisError(f"{path} is no checkpoint. {SB3_ADVICE}")
+    if path.suffix == ".onnx" and path.is_file() and not level:
+        raise CardTennisError(f"{path} is a Bot already. Use it as it is, or add --level for a gentler one.")
+
+
+def _trained(path: Path, options: dict[str, Any]) -> Bot:
+    from .folder import find_checkpoint  # this loads torch, which the other sources do without
+
+    return Bot(find_checkpoint(path).bot_file(**options), str(path))
+
+
+def _gentler(bot: Bot, level: str, rules: Rules) -> bytes:
+    from card_tennis_agents.roster.graphs import fighting_match_points, with_slips  # onnx is slow to load
+
+    if "level" in bot.metadata:
+        raise CardTennisError(f"{bot.name} is a gentler level already. Name the Bot that it was made from.")
+    if "measured" in bot.metadata:
+        raise CardTennisError(f"{bot.name} is a champion. For its gentler level, run card-tennis export {level}.")
+    bot.require_rules(rules)
+    model = with_slips(bot.model, level, slips_for(level, rules))
+    return fighting_match_points(model, rules) if a_miss_can_pay(rules) else model
+
+
+def _targets(out: AnyPath | None, usual_name: str, source: Path, force: bool) -> tuple[Path, Path]:
+    bot = user_path(out or ".")
+    if names_a_folder(out or ".") or not bot.suffix:
+        bot /= usual_name
+    paths = bot, bot.with_suffix(".positions.json")
+    for path in filter(Path.exists, paths):
+        if path.is_dir() or path.samefile(source):
+            raise CardTennisError(f"{path} is {'a folder' if path.is_dir() else 'the source'}. Choose another --out.")
+        if not force:
+            raise CardTennisError(f"{path} exists. Choose another --out, or add --force.")
+    require_writable(bot.parent)
+    return paths
