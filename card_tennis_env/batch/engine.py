@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from functools import cache
+from itertools import starmap
 from types import ModuleType
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +16,7 @@ from ..game.chance import NEXT_MATCH, random_bits
 from ..game.errors import IllegalAction
 from ..game.rules import Rules
 from .state import GAME, NO_SERVER, SET_DEAL, set_deals_from
-from .tables import rule_book, score_table, shape_of
+from .tables import compact_tables, rule_book, score_table, shape_of
 from .threads import share_out
 
 Flags = NDArray[np.bool_]
@@ -24,9 +25,9 @@ Decks = Sequence[Sequence[str]]  # [game][deal]
 
 
 class BatchStep(NamedTuple):
-    """What `reset` and `step` return: new arrays each time, with a row for each game."""
+    """What `reset` and `step` return: arrays with a row for each game. They are new each time, unless lent."""
 
-    observation: NDArray[np.float32]  # [games, size]: the mover's
+    observation: NDArray[np.float32]  # [games, size]: the mover's; int8 in a compact batch
     action_mask: NDArray[np.int8]  # [games, actions]: the mover's
     player: NDArray[np.int8]  # [games]: the seat that moves next
     rewards: NDArray[np.float32]  # [games, seat]: what this step paid
@@ -54,9 +55,11 @@ def seeds_from(batch_seed: int, count: int) -> Seeds:
 class Engine:
     """After `start`, `restart` or any change to `games`, call `look` before `advance`."""
 
-    def __init__(self, rules: Rules, pays_points: bool, threads: int) -> None:
+    def __init__(self, rules: Rules, pays_points: bool, threads: int, compact: bool) -> None:
         self.rules, self._threads = rules, threads
         self._tables = shape_of(rules), rule_book(rules, pays_points), score_table(rules)
+        self._step_tables = (shape_of(rules), *compact_tables(rules, pays_points)) if compact else self._tables
+        self._kind = np.int8 if compact else np.float32
         self._size, self._actions = layout(rules).size, action_count(rules)
         self.load(np.zeros(0, GAME), np.zeros((0, 0), SET_DEAL))
 
@@ -64,6 +67,15 @@ class Engine:
         self.games, self.set_deals = games, set_deals
         self._legal = np.zeros(len(games), np.uint64)  # each game's mask as bits, which no caller can spoil
         self._order = np.zeros(len(games), np.uint32)  # the kernel's scratch space
+        count = len(games)
+        self.formats: tuple[tuple[tuple[int, ...], Any], ...] = (  # the shape and type of each field of a BatchStep
+            ((count, self._size), self._kind),
+            ((count, self._actions), np.int8),
+            ((count,), np.int8),
+            ((count, 2), np.float32),
+            ((count,), np.bool_),
+            *[((count,), np.int8)] * 3,
+        )
 
     def start(self, seeds: Seeds, servers: ArrayLike, mirrored: ArrayLike, decks: Decks | None) -> None:
         """Replace all games. `servers` holds for their later matches too."""
@@ -90,42 +102,28 @@ class Engine:
         other._legal = self._legal[games]
         return other
 
-    def require_legal(self, actions: NDArray[np.int64], moving: Flags) -> None:
-        if (game := kernel().first_illegal(self._legal, actions, moving)) >= 0:
-            bits = int(self._legal[game])
-            legal = [action for action in range(self._actions) if bits & (1 << action)]
-            raise IllegalAction(f"Action {actions[game]} is illegal in game {game}, which allows {legal}.")
-
     def look(self) -> BatchStep:
         """A step in which nobody moves. It may be the one that compiles the kernel, so it takes no helpers."""
-        return self._advance(np.zeros(len(self.games), np.int64), np.zeros(len(self.games), bool), threads=1)
+        return self._advance(np.zeros(len(self.games), np.int64), np.zeros(len(self.games), bool), None, threads=1)
 
-    def advance(self, actions: NDArray[np.int64], moving: Flags) -> BatchStep:
-        return self._advance(actions, moving, self._threads)
+    def advance(self, actions: NDArray[np.int64], moving: Flags, out: BatchStep | None = None) -> BatchStep:
+        """If a moving game's action is illegal, no game moves."""
+        return self._advance(actions, moving, out, self._threads)
 
     def observations(self, seats: NDArray[np.int64]) -> NDArray[np.float32]:
         """What one seat of each game sees, on the move or not. These are the kernel's seats, before any mirroring."""
         vectors = np.empty((len(seats), self._size), np.float32)
-        kernel().look(self._state(), seats, vectors, np.empty((len(seats), self._actions), np.int8))
+        kernel().look(self.games, *self._tables, seats, vectors, np.empty((len(seats), self._actions), np.int8))
         return vectors
 
-    def _advance(self, actions: NDArray[np.int64], moving: Flags, threads: int) -> BatchStep:
-        count = len(self.games)
-        out = (
-            np.empty((count, self._size), np.float32),
-            np.empty((count, self._actions), np.int8),
-            np.empty(count, np.int8),
-            np.empty((count, 2), np.float32),
-            np.empty(count, bool),
-            np.empty(count, np.int8),
-            np.empty(count, np.int8),
-            np.empty(count, np.int8),
-        )
-        share_out(kernel().advance, count, threads, self._state(), actions, moving, out)
-        return BatchStep(*out)
-
-    def _state(self) -> tuple[NDArray[Any], ...]:
-        return self.games, *self._tables, self.set_deals, self._legal, self._order
+    def _advance(self, actions: NDArray[np.int64], moving: Flags, out: BatchStep | None, threads: int) -> BatchStep:
+        arrays = tuple(out or starmap(np.empty, self.formats))  # Numba takes a plain tuple sooner
+        state = self.games, *self._step_tables, self.set_deals, self._legal, self._order
+        if (game := share_out(kernel().advance, len(actions), threads, state, actions, moving, arrays)) >= 0:
+            bits = int(self._legal[game])
+            legal = [action for action in range(self._actions) if bits & (1 << action)]
+            raise IllegalAction(f"Action {actions[game]} is illegal in game {game}, which allows {legal}.")
+        return out or BatchStep._make(arrays)
 
     def _opened(
         self, seeds: Seeds, servers: ArrayLike, mirrored: ArrayLike, decks: Decks | None

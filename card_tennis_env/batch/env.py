@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..encoding.spaces import state_space
 from ..game.chance import NEXT_MATCH, checked_seed, random_bits
-from ..game.errors import CardTennisError, IllegalAction, one_of, whole_number
+from ..game.errors import CardTennisError, IllegalAction, one_of, true_or_false, whole_number
 from ..game.rules import Rules
 from . import saving
 from .central import central_states
@@ -26,16 +26,25 @@ class BatchEnv:
     """Many matches stepped at once. Every option of `Rules` is a keyword.
 
     `threads` splits each step of a large batch among up to that many threads. The results are the same for any number.
+    With `compact`, observations are int8, a quarter of the size: divide by `layout(rules).scale` to get the usual ones.
     """
 
     def __init__(
-        self, num_envs: int, seed: int | None = 0, *, reward: str = "match", threads: int = 1, **options: Any
+        self,
+        num_envs: int,
+        seed: int | None = 0,
+        *,
+        reward: str = "match",
+        threads: int = 1,
+        compact: bool = False,
+        **options: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         self.rules = Rules().replace(**options)
         self._seed = checked_seed(seed)
         pays_points = one_of("reward", reward, REWARDS) == "point"
-        self.engine = Engine(self.rules, pays_points, whole_number("threads", threads, 1))  # not public
+        threads, compact = whole_number("threads", threads, 1), true_or_false("compact", compact)
+        self.engine = Engine(self.rules, pays_points, threads, compact)  # not public
 
     @property
     def state_space(self) -> Box:
@@ -69,13 +78,15 @@ class BatchEnv:
         self._seed = next_seed
         return self.engine.look()
 
-    def step(self, actions: ArrayLike, where: ArrayLike | None = None) -> BatchStep:
-        """Play one shot in every game, or in those whose flag in `where` is set. A finished match restarts at once."""
+    def step(self, actions: ArrayLike, where: ArrayLike | None = None, *, out: BatchStep | None = None) -> BatchStep:
+        """Play one shot in every game, or in those whose flag in `where` is set. A finished match restarts at once.
+
+        `out` lends the arrays to write into, such as those of the last step, and is then what is returned.
+        """
         self._require_games()
         shots = self.checked_actions(actions)
         moving = np.ones(self.num_envs, bool) if where is None else self.checked_flags("where", where)
-        self.engine.require_legal(shots, moving)
-        return self.engine.advance(shots, moving)
+        return self.engine.advance(shots, moving, None if out is None else self._checked_out(out))
 
     def central_state(self, seats: ArrayLike = 0) -> NDArray[np.float32]:
         """All the cards, for a central critic: a row for each game, as the AEC environment's `state()` gives it.
@@ -110,6 +121,18 @@ class BatchEnv:
         if flags.dtype != bool and not np.isin(flags, (0, 1)).all():
             raise CardTennisError(f"{name} takes True or False for each game, not the games' numbers.")
         return flags.astype(bool)
+
+    def _checked_out(self, out: object) -> BatchStep:
+        """The kernel checks no index, so each array must be just what it would have been given anew."""
+        if not isinstance(out, BatchStep):
+            raise CardTennisError(f"out takes a BatchStep, such as reset() returns, not a {type(out).__name__}.")
+        for name, array, (shape, kind) in zip(out._fields, out, self.engine.formats, strict=True):
+            if not (
+                isinstance(array, np.ndarray) and array.shape == shape and array.dtype == kind and array.flags.carray
+            ):
+                wanted = f"a writable, C-contiguous NumPy array of {kind.__name__} in the shape {shape}"
+                raise CardTennisError(f"out.{name} must be {wanted}.")
+        return out
 
     def _checked_seeds(self, seeds: Any) -> Seeds:
         if not (isinstance(seeds, np.ndarray) and seeds.dtype == np.uint64):

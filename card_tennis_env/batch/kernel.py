@@ -30,6 +30,7 @@ _MULTIPLIER, _INCREMENT = np.uint64(chance.MULTIPLIER), np.uint64(chance.INCREME
 # Frozen too, and safe because it is used only when its checksum is that of the shape passed in.
 _DEFAULT_SHAPE = shape_of(Rules())
 _PART = 128  # games that a thread takes at a time: more would leave the others idle at the end
+_PATIENCE = 20_000  # looks at a counter before a helper goes to sleep: about a tenth of a millisecond
 _BLOCK = 32  # games stepped together: more would push their rows out of the fastest cache
 
 
@@ -334,6 +335,7 @@ def start(games: Array, shapes: Array, scores: Array, set_deals: Array) -> None:
         _open_match(games[index], shapes[0], scores, set_deals[index])
 
 
+@inlined
 def _first_illegal(legal: Array, actions: Array, moving: Array) -> int:
     """The first moving game whose action is not among its legal bits, or -1."""
     first = len(legal)
@@ -344,14 +346,10 @@ def _first_illegal(legal: Array, actions: Array, moving: Array) -> int:
     return first if first < len(legal) else -1
 
 
-first_illegal = compiled(_first_illegal, nogil=False)  # or a helper would take Python's lock, and hold up the step
-
-
 @compiled
-def look(state: Any, seats: Array, observation: Array, action_mask: Array) -> None:
-    games, shapes, books, scores = state[:4]
+def look(games: Array, shapes: Array, books: Array, scores: Array, seats: Array, vectors: Array, masks: Array) -> None:
     for index in range(len(games)):
-        _look(games[index], shapes[0], books[0], scores, u(seats[index]), observation[index], action_mask[index])
+        _look(games[index], shapes[0], books[0], scores, u(seats[index]), vectors[index], masks[index])
 
 
 @inlined
@@ -408,23 +406,52 @@ def _advance_part(first: int, stop: int, state: Any, actions: Array, moving: Arr
         _advance_blocks(u(first), u(stop), shape, state, actions, moving, out)
 
 
-def _advance(progress: Array, patience: int, state: Any, actions: Array, moving: Array, out: Any) -> bool:
-    """Step parts of the batch, and fill their rows of `out`, until no part is left for any thread to take.
+@inlined
+def _advance_shares(thread: int, taken: Array, state: Any, actions: Array, moving: Array, out: Any) -> int:
+    """Step this thread's share of the games, a part at a time, then what is left of the others'. Return how many."""
+    threads, count, stepped = len(taken), len(actions), 0
+    for turn in range(threads):
+        share = (thread + turn) % threads
+        start, end = count * share // threads, count * (share + 1) // threads
+        first = start + fetch_and_add(taken[share], _PART)
+        while first < end:
+            stop = min(first + _PART, end)
+            _advance_part(first, stop, state, actions, moving, out)
+            stepped += stop - first
+            first = start + fetch_and_add(taken[share], _PART)
+    return stepped
 
-    `progress` counts the games that are taken, and those that are finished. Return whether all are, after waiting
-    for the other threads with this much patience.
-    """
-    taken, finished, count = progress[:1], progress[1:], len(actions)
-    first = fetch_and_add(taken, _PART)
-    while first < count:
-        stop = min(first + _PART, count)
-        _advance_part(first, stop, state, actions, moving, out)
-        fetch_and_add(finished, stop - first)
-        first = fetch_and_add(taken, _PART)
-    for _ in range(patience):  # noqa: SIM110  # Numba has no any()
-        if fetch_and_add(finished, 0) == count:
+
+@inlined
+def _changes_soon(counter: Array, value: int) -> bool:
+    for _ in range(_PATIENCE):  # noqa: SIM110  # Numba has no any()
+        if fetch_and_add(counter, 0) != value:
             return True
     return False
+
+
+def _advance(thread: int, bell: Array, counters: Array, state: Any, actions: Array, moving: Array, out: Any) -> int:
+    """Step the batch and fill `out`, with the threads that threads.py sends. Number 0 begins and ends the step.
+
+    It returns -1, or the first game with an illegal action, and then nothing has moved. `counters` has a row for the
+    step, and then one for each thread's share, which counts the games that are taken from it.
+    """
+    begun, finished, taken = counters[0, :1], counters[0, 1:], counters[1:]
+    if thread == 0:
+        illegal = _first_illegal(state[5], actions, moving)
+        if illegal >= 0:
+            return illegal
+        ring = fetch_and_add(bell, len(taken) > 1) + 1
+        fetch_and_add(begun, ring)
+    elif not _changes_soon(begun, 0):
+        return -1
+    fetch_and_add(finished, _advance_shares(thread, taken, state, actions, moving, out))
+    if thread == 0:
+        while fetch_and_add(finished, 0) < len(actions):
+            pass
+    else:
+        _changes_soon(bell, begun[0])
+    return -1
 
 
 advance = compiled(_advance, _nrt=False)

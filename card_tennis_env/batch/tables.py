@@ -169,3 +169,22 @@ def rule_book(rules: Rules, pays_points: bool) -> NDArray[np.void]:
     book["share"][0, : dealt + 1] = np.arange(dealt + 1) / dealt
     book["held"] = np.arange(_HAND_ROOM) < np.arange(MAX_HAND_SIZE + 1)[:, None]
     return book
+
+
+@cache
+def compact_tables(rules: Rules, pays_points: bool) -> tuple[NDArray[np.void], NDArray[np.void]]:
+    """The rule book and the score table with which the kernel writes compact observations."""
+    plan = layout(rules)
+    heights, sizes = plan.scale[plan.start["shot_ranks"]], plan.scale[plan.start["sizes"]]
+    book = _in_bytes(rule_book(rules, pays_points), height=heights, share=sizes)
+    return book, _in_bytes(score_table(rules), values=plan.scale[plan.score_columns])
+
+
+def _in_bytes(table: NDArray[np.void], **scales: Any) -> NDArray[np.void]:
+    """A copy in which each field of floats is multiplied by its scale, and kept as int8."""
+    fields = {name: table[name] for name in table.dtype.names or ()}
+    for name, values in fields.items():
+        if values.dtype == np.float32:
+            fields[name] = np.rint(values * scales.get(name, 1)).astype(np.int8)
+    kind = np.dtype([(name, values.dtype, values.shape[1:]) for name, values in fields.items()], align=True)
+    return np.array(list(zip(*fields.values(), strict=True)), kind)

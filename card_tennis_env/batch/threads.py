@@ -3,23 +3,24 @@
 Numba's own parallel loops will not do: with OpenMP they kill a forked child, and with their fallback layer they abort
 when two Python threads use them at once.
 
-Waking a thread can take a third as long as a step. So the caller starts at once, and helpers take what parts of the
-batch are left when they come. The caller never waits for a helper that has not begun.
+A step is over in a tenth of a millisecond, so three things decide what a second thread gains. Each thread keeps its
+own games from step to step, and so finds them in its core's cache. A helper stays awake in the kernel for a moment
+after its share, as waking it takes a good part of a step. And the caller never waits for a helper that has not begun,
+but does that share too.
 """
 
 import os
 import threading
-import time
 from collections.abc import Callable
-from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 
 _FEWEST_GAMES = 1024  # to a thread: with fewer, it would come too late to help
-_PATIENCE = 20_000  # looks at the helpers' progress: enough for their last part, unless they have lost their core
-_NAP = 1e-4  # seconds, after that
+_CACHE_LINE = 16  # in int64s, and generous: a row of counters this long is not slowed by a neighbour's
+
+Job = list[tuple[Any, ...]]  # the kernel's function and its arguments, until the step is over
 
 
 class _Helpers:
@@ -27,19 +28,31 @@ class _Helpers:
         self.forget()
 
     def forget(self) -> None:
-        self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
-        self._count = 0
+        self.bell = np.zeros(_CACHE_LINE, np.int64)  # its first item counts the steps that were shared out
+        self._inboxes: list[SimpleQueue[Job]] = []
+        self._hiring = threading.Lock()
 
-    def call(self, count: int, job: Callable[[], object]) -> None:
-        while self._count < count:
-            self._count += 1
-            threading.Thread(target=self._serve, name="card-tennis-engine", daemon=True).start()
-        for _ in range(count):
-            self._jobs.put(job)
+    def offer(self, job: Job, count: int) -> None:
+        while len(self._inboxes) < count:
+            self._hire()
+        for inbox in self._inboxes[:count]:
+            inbox.put(job)
 
-    def _serve(self) -> None:
+    def _hire(self) -> None:
+        with self._hiring:
+            inbox, number = SimpleQueue[Job](), len(self._inboxes) + 1
+            threading.Thread(target=self._serve, args=(inbox, number), name="card-tennis-engine", daemon=True).start()
+            self._inboxes.append(inbox)
+
+    @staticmethod
+    def _serve(inbox: SimpleQueue[Job], number: int) -> None:
         while True:
-            self._jobs.get()()
+            _join(inbox.get(), number)
+
+
+def _join(job: Job, number: int) -> None:
+    for advance, *arguments in job:
+        advance(number, *arguments)
 
 
 _helpers = _Helpers()
@@ -47,10 +60,17 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_helpers.forget)  # a child has none of its parent's threads
 
 
-def share_out(work: Callable[..., bool], games: int, threads: int, *arguments: Any) -> None:
-    """Run the kernel's `advance` in up to this many threads, the caller's among them."""
-    progress = np.zeros(2, np.int64)
-    if (helpers := min(threads, games // _FEWEST_GAMES) - 1) > 0:
-        _helpers.call(helpers, partial(work, progress, 0, *arguments))
-    while not work(progress, _PATIENCE, *arguments):
-        time.sleep(_NAP)
+def share_out(advance: Callable[..., int], games: int, threads: int, *arguments: Any) -> int:
+    """Run the kernel's `advance` in up to this many threads, and return what it does in the caller's, number 0.
+
+    Helpers move games only while the caller is inside the kernel, where Python raises nothing. So Ctrl-C finds a step
+    either whole or not begun.
+    """
+    threads = max(min(threads, games // _FEWEST_GAMES), 1)
+    shared = _helpers.bell, np.zeros((threads + 1, _CACHE_LINE), np.int64), *arguments
+    job: Job = [(advance, *shared)]
+    if threads > 1:
+        _helpers.offer(job, threads - 1)
+    result = advance(0, *shared)
+    job.clear()  # or a helper that is behind would keep many steps' arrays alive
+    return result

@@ -66,19 +66,33 @@ def _opponent_hands(ranks: int) -> Piece:
     return Piece("opponent_hands", (2, ranks), 0, 4, "the opponent's cards, likewise")
 
 
-class Layout:
-    """Where each piece lies in a vector. Get one from `layout(rules)` or `state_layout(rules)`."""
+def _denominators(rules: Rules) -> dict[str, int]:
+    """Every value is a small whole number, which these pieces divide by so much."""
+    return {
+        "sizes": rules.hand_size if rules.classic else len(rules.deck) // 2,
+        **dict.fromkeys(("shot_ranks", "last_cards", "missed_balls", "piles"), rules.ranks),
+        **dict.fromkeys(("points", "games", "sets"), SCORE_SCALE),
+    }
 
-    def __init__(self, pieces: list[Piece]) -> None:
+
+class Layout:
+    """Where each piece lies in a vector. Get one from `layout(rules)` or `state_layout(rules)`.
+
+    `low`, `high` and `scale` have a value for each place. A compact observation divided by `scale` is the usual one.
+    """
+
+    def __init__(self, pieces: list[Piece], denominators: dict[str, int]) -> None:
         self.pieces = {piece.name: piece for piece in pieces}
         lengths = [prod(piece.shape) for piece in self.pieces.values()]
         self.start = {name: sum(lengths[:index]) for index, name in enumerate(self.pieces)}
         self.size = sum(lengths)
         self.low = np.repeat([piece.low for piece in self.pieces.values()], lengths).astype(np.float32)
         self.high = np.repeat([piece.high for piece in self.pieces.values()], lengths).astype(np.float32)
+        self.scale = np.repeat([denominators.get(name, 1) for name in self.pieces], lengths).astype(np.float32)
         self.score_columns = self.columns(*SCORE_PIECES)
         self.card_columns = self.columns(*(name for name in self.pieces if name not in SCORE_PIECES))
-        self.low.flags.writeable = self.high.flags.writeable = False  # every caller gets the same ones
+        for shared in (self.low, self.high, self.scale):  # every caller gets the same ones
+            shared.flags.writeable = False
 
     def __contains__(self, name: str) -> bool:
         return name in self.pieces
@@ -103,10 +117,11 @@ class Layout:
 
 @cache
 def layout(rules: Rules) -> Layout:
-    return Layout(_pieces(rules))
+    """Where each piece of the observation lies, under these rules."""
+    return Layout(_pieces(rules), _denominators(rules))
 
 
 @cache
 def state_layout(rules: Rules) -> Layout:
     """The central state: a seat's observation, and then the cards that are hidden from it."""
-    return Layout(_pieces(rules) + _hidden_pieces(rules))
+    return Layout(_pieces(rules) + _hidden_pieces(rules), _denominators(rules))

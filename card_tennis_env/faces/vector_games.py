@@ -39,6 +39,8 @@ class VectorGames:
         for name in _NOT_IN_A_BATCH:
             if options.get(name) is not None:
                 raise CardTennisError(f"The batch engine has no {name}. {instead}")
+        if options.get("compact"):
+            raise CardTennisError("Only BatchEnv has compact observations, as an opponent reads the usual ones.")
         for_batch = {name: value for name, value in options.items() if name not in _NOT_IN_A_BATCH}
         self.batch = BatchEnv(num_envs, None, **for_batch)
         self._seat, self._on_illegal = seat_of("seat", seat), IllegalActionRule(on_illegal)

@@ -3,12 +3,12 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import card_tennis_env
-from card_tennis_env import BatchEnv, CardTennisError, IllegalAction, Match, observe
-from card_tennis_env.batch import tables
+from card_tennis_env import BatchEnv, CardTennisError, IllegalAction, Match, Rules, layout, observe
+from card_tennis_env.batch.engine import Engine
 from card_tennis_env.game.chance import NEXT_MATCH, random_bits
 from helpers import any_rules, lively_action
 
@@ -89,10 +89,10 @@ def test_arrays_are_never_reused():
 
 
 def test_one_illegal_action_leaves_every_game_as_it_was():
-    env = BatchEnv(4)
+    env = BatchEnv(2048, threads=2)
     masks, before = env.reset().action_mask, env.state()
-    with pytest.raises(IllegalAction, match="in game 3"):
-        env.step([*masks[:3].argmax(axis=1), masks[3].argmin()])
+    with pytest.raises(IllegalAction, match="in game 2047"):
+        env.step([*masks[:-1].argmax(axis=1), masks[-1].argmin()])
     np.testing.assert_equal(env.state(), before)
 
 
@@ -103,11 +103,35 @@ def test_the_mover_always_has_a_legal_action(rules, seed):
     assert all(step.action_mask.any(axis=1).all() for step in steps(env, env.reset(), 50))
 
 
-def test_a_changed_rule_reaches_the_cached_kernel(monkeypatch):
-    env = BatchEnv(256, ranks=7, hand_size=1, match="point")
-    assert steps(env, env.reset(servers=0), 2)[1].point_winner.tolist().count(0) < 256
-    monkeypatch.setattr(card_tennis_env.Rules, "beats", lambda self, rank, ball, direction: not direction)
-    monkeypatch.setattr(tables, "good_replies", tables.good_replies.__wrapped__)
-    monkeypatch.setattr("card_tennis_env.batch.engine.rule_book", tables.rule_book.__wrapped__)
-    env = BatchEnv(256, ranks=7, hand_size=1, match="point")
-    assert steps(env, env.reset(servers=0), 2)[1].point_winner.tolist().count(0) == 256
+def test_a_changed_rule_reaches_the_cached_kernel():
+    class Unanswerable(Rules):
+        def beats(self, rank, ball, direction):
+            return not direction
+
+    def returns_missed(rules):
+        engine, everyone = Engine(rules, pays_points=False, threads=1, compact=False), np.ones(64, bool)
+        engine.start(np.arange(64, dtype=np.uint64), servers=0, mirrored=False, decks=None)
+        served = engine.advance(engine.look().action_mask.argmax(axis=1), everyone)
+        return np.count_nonzero(engine.advance(served.action_mask.argmax(axis=1), everyone).point_length)
+
+    assert returns_missed(Rules()) < returns_missed(Unanswerable()) == 64
+
+
+@settings(max_examples=25)
+@given(any_rules(), st.integers(0, 999))
+def test_a_compact_observation_is_the_usual_one_in_whole_numbers(rules, seed):
+    usual, compact = (BatchEnv(16, seed, compact=compact, **rules.options) for compact in (False, True))
+    for expected, step in zip(steps(usual, usual.reset(), 250), steps(compact, compact.reset(), 250), strict=True):
+        assert step.observation.dtype == np.int8
+        assert all(map(np.array_equal, step._replace(observation=step.observation / layout(rules).scale), expected))
+    np.testing.assert_equal(compact.central_state(1), usual.central_state(1))
+
+
+def test_lent_arrays_are_filled_as_new_ones_are():
+    env, twin = (BatchEnv(2100, threads=2, reward="point", match="game") for _ in range(2))
+    lent, rollout = env.reset(), np.full((20, 2100, layout(env.rules).size), 7, np.float32)
+    expected = steps(twin, twin.reset(), 20)
+    for row, step in zip(rollout, expected, strict=True):
+        env.step(lent.action_mask.argmax(axis=1), out=lent._replace(observation=row))
+        np.testing.assert_equal((row, *lent[1:]), tuple(step))
+    assert env.step(lent.action_mask.argmax(axis=1), out=lent) is lent

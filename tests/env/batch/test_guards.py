@@ -1,6 +1,9 @@
 """What a batch refuses, and where its threads must work."""
 
+import itertools
 import multiprocessing
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -34,6 +37,58 @@ def test_threads_work_in_a_forked_child():
 def test_several_python_threads_may_each_step_a_threaded_batch():
     with ThreadPoolExecutor(3) as pool:
         assert set(pool.map(checksum, [2] * 6)) == {checksum(threads=1)}
+
+
+def interrupted(lines, call, *arguments):
+    """Whether Ctrl-C, pressed after so many lines of Python, came before the call's end."""
+
+    def count(*_):
+        if next(left) == 0:
+            raise KeyboardInterrupt
+        return count
+
+    left, before = itertools.count(lines, -1), sys.gettrace()
+    sys.settrace(count)
+    try:
+        call(*arguments)
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(before)
+    return False
+
+
+def test_ctrl_c_finds_a_threaded_step_whole_or_not_begun():
+    env = BatchEnv(16384, threads=2)
+    serves, shots_seen = env.reset(0).action_mask.argmax(axis=1), set()
+    env.step(serves)  # which starts the helper
+    for lines in itertools.count():
+        env.reset(0)
+        if not interrupted(lines, env.step, serves):
+            break
+        shots = env.state()["length"]
+        time.sleep(0.005)  # time for a helper to do harm
+        shots_seen.add((*np.unique(shots), *np.unique(env.state()["length"])))
+    assert shots_seen == {(0, 0), (1, 1)}
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda array: array[:3],
+        lambda array: array.astype(np.float64),
+        lambda array: np.asfortranarray(array),
+        lambda array: np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape),
+        np.ndarray.tolist,
+    ],
+    ids=["short", "float64", "by columns", "read-only", "a list"],
+)
+def test_a_lent_array_that_does_not_fit_is_refused(spoil):
+    env = BatchEnv(4)
+    step, before = env.reset(), env.state()
+    with pytest.raises(CardTennisError, match=r"out.rewards must be .* float32 in the shape \(4, 2\)"):
+        env.step(step.action_mask.argmax(axis=1), out=step._replace(rewards=spoil(step.rewards)))
+    np.testing.assert_equal(env.state(), before)
 
 
 def test_where_takes_flags_and_not_numbers():
