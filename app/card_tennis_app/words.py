@@ -61,9 +61,15 @@ def decimal(number: float, digits: int, say: Say, signed: bool = False) -> str:
     return say("{}.{}", *text.split("."))
 
 
-def percent(share: float, certain: bool = False) -> str:
+def percent(share: float, certain: bool = False, digits: int = 0, say: Say = str.format) -> str:
     """0% and 100% are kept for what is certain."""
-    whole = round(100 * share)
-    if whole in (0, 100) and not certain:
-        return "<1%" if whole == 0 else ">99%"
-    return f"{whole}%"
+
+    def shown(number: float) -> str:
+        return f"{decimal(number, digits, say) if digits else round(number)}%"
+
+    rounded, least = round(100 * share, digits), 10**-digits
+    if rounded not in (0, 100):
+        return shown(rounded)
+    if certain:
+        return f"{rounded:.0f}%"
+    return f">{shown(100 - least)}" if rounded else f"<{shown(least)}"

@@ -55,3 +55,4 @@ def test_numbers_take_the_languages_decimal_mark():
 def test_only_what_is_certain_is_all_or_nothing():
     assert [percent(share) for share in (0, 0.004, 0.5, 0.996, 1)] == ["<1%", "<1%", "50%", ">99%", ">99%"]
     assert [percent(share, certain=True) for share in (0, 1)] == ["0%", "100%"]
+    assert [percent(share, digits=1) for share in (0, 0.004, 0.9999)] == ["<0.1%", "0.4%", ">99.9%"]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from card_tennis_env import Agent, BatchStep, Card, Shot, View, encode_action, layout
-from card_tennis_env.agent import chances
+from card_tennis_env import Agent, BatchStep, Card, Shot, View, encode_action
+from card_tennis_env.agent import checked_probabilities
 from card_tennis_env.batch.branches import Branches, Ranks
-from card_tennis_env.encoding.observation import score_values
+from card_tennis_env.batch.tables import score_graph
 
 # Deals are weighed a batch at a time, until they are worth enough or the wait grows long. One batch mostly does.
 _BATCH, _ENOUGH, _MOST_BATCHES = 6000, 400, 6
@@ -40,15 +40,21 @@ class Deals(NamedTuple):
         return Deals([hand[rows] for hand in self.hands], self.stock[rows])
 
     def lay_out(self, view: View, generator: np.random.Generator) -> tuple[Branches, BatchStep]:
-        """A game for each deal, at this view but at love-all."""
-        games = Branches(len(self.stock), **view.rules.card_rules)
+        """A game for each deal, at this view and its score."""
+        games = Branches(len(self.stock), **view.rules.options)
         seeds = generator.integers(2**64, size=games.num_envs, dtype=np.uint64)
-        return games, games.lay_out(view, self.hands, self.stock, seeds)
+        games.lay_out(view, self.hands, self.stock, seeds)
+        games.engine.games["score"] = score_graph(view.rules).scores.index(view.score.folded())
+        return games, games.engine.look()
 
 
 class Guess(NamedTuple):
     deals: Deals
-    sample_size: float  # how many independent deals they are worth: few may explain a run of odd shots
+    origins: NDArray[np.intp]  # [deal]: the same for copies of one, which abound if few deals explain odd shots
+
+    def standard_error(self, values: NDArray[np.float64]) -> float:
+        """Of the mean of a value for each deal. Copies of one deal err together."""
+        return float(np.linalg.norm(np.bincount(self.origins, values - values.mean())) / len(values))
 
 
 def unseen_cards(view: View) -> list[Card]:
@@ -62,22 +68,28 @@ def guess_deals(view: View, past: Sequence[Turn], model: Agent, count: int, gene
 
     This is importance sampling: deal at random, weigh each deal by the opponent's shots, and draw by weight.
     """
-    if view.seat is None or view.rules.open_hands:
-        return Guess(_any_deals(view, count, generator), count)
-    opponent = 1 - view.seat
-    clues, (left, right) = _clues(view, past, opponent), view.hands[opponent]
-    if not clues and len(left) == len(right):
-        return Guess(_twin_deals(view, opponent, count, generator), count)
+    if not (telling := clues(view, past)):
+        return Guess(_any_deals(view, count, generator), np.arange(count))
 
     batches: list[Deals] = []
     weights = np.zeros(0)
     while not batches or (_effective_size(weights) < _ENOUGH and len(batches) < _MOST_BATCHES):
         batches.append(_any_deals(view, _BATCH, generator))
-        weights = np.append(weights, _weights(batches[-1], clues, opponent, model, generator))
+        weights = np.append(weights, _weights(batches[-1], telling, model, generator))
     # Systematic resampling: evenly spaced marks along the running total of the weights.
     marks = (np.arange(count) + 0.5) / count * weights.sum()
-    drawn = _joined(batches).pick(np.searchsorted(np.cumsum(weights), marks))
-    return Guess(drawn, min(count, _effective_size(weights)))
+    drawn = np.searchsorted(np.cumsum(weights), marks)
+    return Guess(_joined(batches).pick(drawn), drawn)
+
+
+def clues(view: View, past: Sequence[Turn]) -> list[Turn]:
+    """The opponent's shots that tell of the cards that they hide now."""
+    if view.seat is None or view.rules.open_hands:
+        return []
+    if view.rules.independent_points:
+        this_point = past[len(past) - len(view.shots) :]
+        return [turn for turn in this_point if turn.view.mover != view.seat]
+    return [turn for turn in past if turn.view.mover != view.seat][-_SHOTS_BACK:]
 
 
 def _effective_size(weights: NDArray[np.float64]) -> float:
@@ -90,18 +102,11 @@ def _joined(batches: Sequence[Deals]) -> Deals:
     return Deals(hands, np.vstack([batch.stock for batch in batches]))
 
 
-def _twin_deals(view: View, opponent: int, count: int, generator: np.random.Generator) -> Deals:
-    """The second half is the first with the opponent's hands swapped, or noise would favour one aim."""
-    half = _any_deals(view, count // 2, generator)
-    left, right = half.of_seat(opponent)
-    return _joined([half, half.with_hands(opponent, right, left)])
-
-
-def _weights(
-    deals: Deals, clues: Sequence[Turn], opponent: int, model: Agent, generator: np.random.Generator
-) -> NDArray[np.float64]:
+def _weights(deals: Deals, telling: list[Turn], model: Agent, generator: np.random.Generator) -> NDArray[np.float64]:
+    opponent = telling[0].view.mover
+    assert opponent is not None
     weights, (left, right) = np.ones(len(deals.stock)), deals.of_seat(opponent)
-    for turn in reversed(clues):
+    for turn in reversed(telling):
         left, right = (_before(turn, opponent, side, hand, generator) for side, hand in enumerate((left, right)))
         weights *= _likelihood(turn, opponent, left, right, model, generator)
     return weights
@@ -124,14 +129,6 @@ def _any_deals(view: View, count: int, generator: np.random.Generator) -> Deals:
     return Deals(dealt, stock)
 
 
-def _clues(view: View, past: Sequence[Turn], opponent: int) -> list[Turn]:
-    """The opponent's shots that tell of the cards that they hold now."""
-    if view.rules.independent_points:
-        this_point = past[len(past) - len(view.shots) :]
-        return [turn for turn in this_point if turn.view.mover == opponent]
-    return [turn for turn in past if turn.view.mover == opponent][-_SHOTS_BACK:]
-
-
 def _before(turn: Turn, opponent: int, side: int, hand: Ranks, generator: np.random.Generator) -> Ranks:
     """Undo a shot: any of the hand's cards may have been drawn since, and the one played goes back."""
     size, shuffled = len(turn.view.hands[opponent][side]), generator.permuted(hand, axis=1)
@@ -144,16 +141,16 @@ def _before(turn: Turn, opponent: int, side: int, hand: Ranks, generator: np.ran
 def _likelihood(
     turn: Turn, opponent: int, left: Ranks, right: Ranks, model: Agent, generator: np.random.Generator
 ) -> NDArray[np.float64]:
-    """The chance that the model plays that very card from each pair of hands."""
+    """The probability that the model plays that very card from each pair of hands."""
     rules, (card, source, aim) = turn.view.rules, turn.shot
     assert source is not None
     assert aim is not None
     # The engine shows the opponent their position. The cards that they cannot see make no difference to it.
     deals = _any_deals(turn.view, 1, generator).pick(np.zeros(len(left), np.intp)).with_hands(opponent, left, right)
     _, seen = deals.lay_out(turn.view, generator)
-    seen.observation[:, layout(rules).score_columns] = score_values(turn.view.score, opponent)  # not love-all
-    chance = chances(model, rules, seen.observation, seen.action_mask)[:, encode_action(rules, source, card.rank, aim)]
+    probabilities = checked_probabilities(model, rules, seen.observation, seen.action_mask)
     by_accident = _TREMBLE / seen.action_mask.sum(axis=1)
     copies = np.count_nonzero((left, right)[source] == card.rank - rules.lowest, axis=1)  # one action plays any of them
-    likelihood: NDArray[np.float64] = (chance + by_accident) / copies
+    played = probabilities[:, encode_action(rules, source, card.rank, aim)]
+    likelihood: NDArray[np.float64] = (played + by_accident) / copies
     return likelihood

@@ -1,47 +1,64 @@
-"""What each shot is worth, found by playing the point out many times."""
+"""What each shot is worth: the chance of winning the match, found by playing on many times."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from card_tennis_env import Rules, Score, Side, View, decode_action, observe
+from card_tennis_env import Rules, Score, View
+from card_tennis_env.batch.tables import score_graph
 
 from ..measure.odds import match_odds
-from .guess import Turn, guess_deals, unseen_cards
-from .playouts import Outcomes, Playouts
+from ..players.policy import threads_for
+from .guess import Guess, Turn, guess_deals
+from .playouts import LOST, WON, Outcomes, Playouts
+from .shots import has_no_answer, is_good, miss_keeps_nothing, same_by_symmetry
 
-# Each of these trades noise against the wait.
-_PLAYOUTS = 18_000  # for one hint, shared among its shots
-_MOST_DEALS = 4000  # for one shot
+
+class _Effort(NamedTuple):
+    """It trades precision against the wait."""
+
+    points: int  # in one playout; the score alone values what comes after them
+    playouts: int  # for one hint, shared among its shots
+    most_deals: int  # for one shot
+    smallest_mistake: float  # in points, beyond the noise
+
+
+_FRESH_DEALS = _Effort(1, 18_000, 4000, smallest_mistake=0.02)  # the champion's own mixed shots differ by less
+_OPEN_DEALS = _FRESH_DEALS._replace(most_deals=8)  # where nothing is hidden, and so nothing is left to luck
+# A card that is kept may wait that many points to be played. What it does later still can come to a tenth of a point.
+_CARDS_KEPT = _Effort(8, 6000, 1000, smallest_mistake=0.1)
 _DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
-_OPEN_DEALS = 8  # where nothing is hidden, and so nothing is left to luck
 
 _NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
-_POINTS_KEPT = 4  # over which good cards pay off: about as long as it takes to play through both hands
+_POINTS_AVERAGED = 4  # to say what a point is worth, where a shot bears on later ones
 _SUREST_SERVE = 0.99  # a rate of 1 would make a match endless, and every point in it worth nothing
 
 
 class Advice(NamedTuple):
-    """One shot. `kept`, `cost` and `noise` are shares of what this point is worth to the match."""
+    """One shot. `kept`, `cost` and `noise` are parts of `match_chance`, counted in points: see `Coach.point_worth`."""
 
     action: int
+    match_chance: float  # of winning the match: the one figure that shots are ranked and judged by
     chance: float  # of winning this point
     kept: float  # what the cards kept add in later points, compared with the average shot
-    cost: float  # both parts together, compared with the best shot
+    cost: float  # compared with the best shot
     noise: float  # a cost below this may be luck
     good: bool  # it is no miss
     certain: bool  # `chance` is 0 or 1 by the cards, and not just in every playout
+    mistake: bool = False
 
 
 class Coach:
     """Judges positions by having both sides play on like the champion. The same question gets the same answer."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules = rules.cards_only
-        self._playouts = Playouts(self._rules)
+        self._rules, self._playouts = rules, Playouts(rules)
+        one_point = _OPEN_DEALS if rules.nothing_hidden else _FRESH_DEALS
+        self._effort = one_point if rules.independent_points else _CARDS_KEPT
 
     @cached_property
     def serve_rate(self) -> float:
@@ -53,6 +70,7 @@ class Coach:
         return self.serve_rate if seat == score.server else 1 - self.serve_rate
 
     def match_chance(self, score: Score, seat: int) -> float:
+        """This seat's chance of winning the match, by the score alone."""
         first_players = match_odds(score, (self.serve_rate, self.serve_rate))
         return first_players if seat == 0 else 1 - first_players
 
@@ -62,63 +80,72 @@ class Coach:
             return 0.0
         return self.match_chance(score.after(0), 0) - self.match_chance(score.after(1), 0)
 
+    def point_worth(self, score: Score) -> float:
+        """The chance of the match that counts as one point here.
+
+        It is this point's importance or, if cards are kept for later points that matter more, the mean of theirs.
+        """
+        if self._rules.independent_points:
+            return self.importance(score)
+        return max(self.importance(score), self._importance_ahead(score, _POINTS_AVERAGED) / _POINTS_AVERAGED)
+
     def hint(self, view: View, past: Sequence[Turn]) -> list[Advice]:
         """The legal Classic shots, best first. It is given only the mover's views, so it cannot peek."""
-        assert view.mover is not None
-        actions, generator = _distinct_shots(view), np.random.default_rng(0)
-        deals = self._deals_for(len(actions))
-        guess = guess_deals(view, past, self._playouts.champion, deals, generator)
-        games, _ = guess.deals.lay_out(view, generator)
-        games = games.fork(np.tile(np.arange(deals), len(actions)))  # every shot on every deal
-        step = games.step(np.repeat(actions, deals))
-        outcomes = self._playouts.play_on(games, step, view.mover, deals // 2, generator)  # twin deals share their luck
+        seat, same = view.mover, same_by_symmetry(view, past)
+        assert seat is not None
+        guess, outcomes = self._try_shots(view, past, sorted(set(same.values())))
+        match = {action: self._chances_by_score[seat, outcomes[first].score] for action, first in same.items()}
+        point = {action: float(outcomes[first].won.mean()) for action, first in same.items()}
+        kept = {action: match[action].mean() - point[action] * self.importance(view.score) for action in same}
 
-        won = outcomes.won.reshape(len(actions), deals)
-        kept = self._worth_of_cards_kept(outcomes, view.score, view.mover).reshape(len(actions), deals)
-        worth = won + kept
-        behind_best = worth[worth.mean(axis=1).argmax()] - worth
-        advice = []
-        for row, action in enumerate(actions):
-            good = view.is_good(decode_action(view.rules, action)[1])
+        ranked = sorted(same, key=lambda action: (-match[action].mean(), not is_good(view, action)))
+        advice, worth = [], self.point_worth(view.score)
+        for action in ranked:
+            behind_best, good = (match[ranked[0]] - match[action]) / worth, is_good(view, action)
             advice.append(
                 Advice(
                     action,
-                    chance=float(won[row].mean()),
-                    kept=float(kept[row].mean() - kept.mean()),
-                    cost=float(behind_best[row].mean()),
-                    noise=float(_NOISE * behind_best[row].std() / guess.sample_size**0.5),
+                    match_chance=float(match[action].mean()),
+                    chance=point[action],
+                    kept=float(kept[action] - np.mean([*kept.values()])) / worth,
+                    cost=float(behind_best.mean()),
+                    noise=_NOISE * guess.standard_error(behind_best),
                     good=good,
-                    certain=not good or self._rules.nothing_hidden or _has_no_answer(view, action),
+                    certain=not good or self._rules.nothing_hidden or has_no_answer(view, action),
                 )
             )
-        return _best_first(advice)
+        return _judged(view, advice, self._effort.smallest_mistake)
 
     def deal_chance(self, view: View, seat: int) -> float:
         """This seat's chance of winning a point, from a spectator's view of its start."""
-        generator = np.random.default_rng(0)
-        deals = _OPEN_DEALS if self._rules.nothing_hidden else _DEAL_PLAYOUTS
-        games, step = guess_deals(view, (), self._playouts.champion, deals, generator).deals.lay_out(view, generator)
-        return float(self._playouts.play_on(games, step, seat, deals, generator).won.mean())
+        generator, count = np.random.default_rng(0), min(_DEAL_PLAYOUTS, self._effort.most_deals)
+        games, step = guess_deals(view, (), self._playouts.champion, count, generator).deals.lay_out(view, generator)
+        return float(self._playouts.play_on(games, step, seat, points=1).won.mean())
 
-    def _deals_for(self, shots: int) -> int:
-        if self._rules.nothing_hidden:
-            return _OPEN_DEALS
-        playouts = _PLAYOUTS if self._rules.independent_points else _PLAYOUTS // 2  # each goes on for longer
-        pairs = min(playouts // shots, _MOST_DEALS) // 2
-        return 2 * pairs  # deals come in twins
+    def _try_shots(self, view: View, past: Sequence[Turn], actions: list[int]) -> tuple[Guess, dict[int, Outcomes]]:
+        """Play each shot on the same deals."""
+        generator, effort, champion = np.random.default_rng(0), self._effort, self._playouts.champion
+        count = min(effort.playouts // len(actions), effort.most_deals)
+        guess = guess_deals(view, past, champion, count, generator)
+        games, _ = guess.deals.lay_out(view, generator)
 
-    def _worth_of_cards_kept(self, outcomes: Outcomes, score: Score, seat: int) -> NDArray[np.float64]:
-        """Later points count for as much as they matter to the match, and so for nothing if this one ends it."""
-        if self._rules.independent_points:
-            return np.zeros_like(outcomes.later)
-        edge = outcomes.later - self._playouts.usual_later(serving=seat == score.server)
+        def try_shot(action: int) -> Outcomes:
+            assert view.mover is not None
+            copies = games.fork(np.arange(count))
+            return self._playouts.play_on(copies, copies.step(np.full(count, action)), view.mover, effort.points)
 
-        def gain_in_the_match(after: Score) -> NDArray[np.float64]:
-            chance = self.match_chance(after, seat)
-            return np.clip(edge * self._importance_ahead(after, _POINTS_KEPT) / _POINTS_KEPT, -chance, 1 - chance)
+        with ThreadPoolExecutor(threads_for(champion)) as pool:
+            return guess, dict(zip(actions, pool.map(try_shot, actions), strict=True))
 
-        gains = np.where(outcomes.won, gain_in_the_match(score.after(seat)), gain_in_the_match(score.after(1 - seat)))
-        return gains / self.importance(score)
+    @cached_property
+    def _chances_by_score(self) -> NDArray[np.float64]:
+        """[seat, `Outcomes.score`]"""
+        scores = score_graph(self._rules).scores
+        table = np.zeros((2, len(scores) + 2))
+        table[0, : len(scores)] = [self.match_chance(score, 0) for score in scores]
+        table[1] = 1 - table[0]
+        table[:, WON], table[:, LOST] = 1, 0
+        return table
 
     def _importance_ahead(self, score: Score, points: int) -> float:
         """Summed over the next so many points, as they are likely to go."""
@@ -130,28 +157,11 @@ class Coach:
         return self.importance(score) + sum(later)
 
 
-def _distinct_shots(view: View) -> list[int]:
-    """The legal actions. A miss has no aim to speak of, so the left stands for both."""
-    shots = []
-    for action in np.flatnonzero(observe(view)["action_mask"]).tolist():
-        _, rank, aim = decode_action(view.rules, action)
-        if view.is_good(rank) or aim == Side.LEFT:
-            shots.append(action)
-    return shots
+def _judged(view: View, advice: list[Advice], smallest_mistake: float) -> list[Advice]:
+    """The one rule. A line is drawn under the last shot that cannot be told from the best, and all below are mistakes.
 
-
-def _best_first(advice: list[Advice]) -> list[Advice]:
-    """A miss leads only if it is surely better than every good shot. Even a lost cause is worth a good one."""
-    ranked = sorted(advice, key=lambda shot: (shot.cost, not shot.good))
-    first = next((shot for shot in ranked if shot.good and shot.cost <= shot.noise), ranked[0])
-    return [first, *(shot for shot in ranked if shot is not first)]
-
-
-def _has_no_answer(view: View, action: int) -> bool:
-    """Whether no card that the hand aimed at may hold can beat this shot."""
-    assert view.mover is not None
-    rules, (_, rank, aim) = view.rules, decode_action(view.rules, action)
-    hand = view.hands[1 - view.mover][aim]
-    possible = unseen_cards(view) if None in hand else [card for card in hand if card]
-    direction = rules.direction(len(view.shots) + 1)
-    return not any(rules.beats(card.rank, rank, direction) for card in possible)
+    So is a needless miss that keeps nothing, however poor the other shots: it ranks last, as none can do worse.
+    """
+    line = max(shot.cost for shot in advice if shot.cost <= shot.noise + smallest_mistake)
+    must_reply = miss_keeps_nothing(view) and not view.forced_miss
+    return [shot._replace(mistake=shot.cost > line or (must_reply and not shot.good)) for shot in advice]

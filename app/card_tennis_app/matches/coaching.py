@@ -8,18 +8,13 @@ from card_tennis_env import Rules, View, decode_action
 from card_tennis_env.game.actions import aimed_left
 from card_tennis_env.game.umpire import Say, Umpire
 
-from ..words import Refusal
+from ..words import Refusal, percent
 from .history import History, Viewer
 from .names import stand_in, translated
 
-_SMALLEST_MISTAKE = 0.02  # in points; the champion's own mixed shots differ by less
+_MOST_DECIMALS = 3
 
-
-def coach_for(rules: Rules) -> Coach:
-    return _coach(rules.cards_only)
-
-
-_coach = lru_cache(maxsize=16)(Coach)
+coach_for = lru_cache(maxsize=16)(Coach)
 
 
 def hint(history: History, seat: Viewer, turn: int | None = None) -> list[Advice]:
@@ -36,14 +31,21 @@ def advice_on(action: int, advice: list[Advice]) -> Advice:
     return by_action.get(action) or by_action[aimed_left(action)]
 
 
-def is_mistake(shot: Advice) -> bool:
-    return shot.cost > max(shot.noise, _SMALLEST_MISTAKE)
+def match_chance_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:
+    """With as many decimals as it takes to show every mistake below every starred shot."""
+    starred = [100 * one.match_chance for one in advice if not one.mistake]
+    blamed = max((100 * one.match_chance for one in advice if one.mistake), default=-1)
+    enough = (digits for digits in range(_MOST_DECIMALS + 1) if round(blamed, digits) < round(starred[-1], digits))
+    return percent(shot.match_chance, shot.certain and shot.match_chance in (0, 1), next(enough, 0), say)
 
 
-def is_recommended(shot: Advice, advice: list[Advice]) -> bool:
-    """As good as the best, for all that the coach can tell. A miss must have something to show for itself."""
-    best = advice[0]
-    return not is_mistake(shot) and (shot.good or not best.good or shot.kept > best.kept)
+def verdict_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:
+    if not shot.mistake:
+        return say("Good shot!")
+    if not shot.cost:
+        return say("A miss gains nothing here.")
+    before, after = (match_chance_in_words(one, advice, say) for one in (advice[0], shot))
+    return say("Your chance of winning the match falls from {} to {}.", before, after)
 
 
 def shot_in_words(view: View, action: int, umpire: Umpire) -> str:
@@ -58,8 +60,9 @@ def shot_in_words(view: View, action: int, umpire: Umpire) -> str:
 
 def legend(rules: Rules, say: Say) -> list[str]:
     """What a hint's figures mean."""
-    model = translated(stand_in("champion", rules) or "champion", say)
-    lines = [say("The chances suppose that both sides play on like {}.", model)]
+    model = stand_in("champion", rules) or "champion"
+    player = say("the champion") if model == "champion" else translated(model, say)
+    lines = [say("The chances suppose that from here on both sides play as {} does.", player)]
     if not rules.independent_points:
-        lines.append(say("Cards kept: what the cards left in your hands add later, in points like this one."))
+        lines.append(say("The chance of the match counts the cards that you keep."))
     return lines

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from card_tennis_agents.coach.hints import Advice
+from card_tennis_agents.coach.shots import has_a_choice
 from card_tennis_env.game.umpire import Say
 
-from ..words import decimal, percent
-from .coaching import advice_on, coach_for, hint, is_mistake
+from ..words import percent
+from .coaching import advice_on, coach_for, hint
 from .history import History, Step, Viewer
 from .record import SEATS
 
@@ -17,7 +18,11 @@ class Mistake(NamedTuple):
     point: int  # counted from 1
     played: Advice
     advice: list[Advice]  # best first
-    match_cost: float  # the chance of winning the match that it gave away
+
+    @property
+    def match_cost(self) -> float:
+        """The chance of winning the match that it gave away."""
+        return self.advice[0].match_chance - self.played.match_chance
 
 
 class Review:
@@ -45,15 +50,15 @@ class Review:
         return [(title, first[title], second[title]) for title in first]
 
     def verdict(self, say: Say) -> list[tuple[str, float]]:
-        """Points won above an even match, and what they came from. The last part is what the others leave."""
+        """Points won above an even match, and what they came from, to one decimal. The last part is the rest."""
         expected = sum(self._coach.point_chance(step.score, self.seat) for step in self._ends)
-        total = len(_won_by(self.seat, self._ends)) - expected
+        total = round(len(_won_by(self.seat, self._ends)) - expected, 1)
         if not self._rules.classic:
             return [(say("Points above an even match"), total), (say("The deal"), total)]
-        parts = [(say("The deal"), self._deal_luck)]
+        parts = [(say("The deal"), round(self._deal_luck, 1))]
         if self._judged:
-            parts.append((say("Your mistakes"), -sum(mistake.played.cost for mistake in self.mistakes)))
-        rest = total - sum(points for _, points in parts)
+            parts.append((say("Your mistakes"), round(-sum(mistake.played.cost for mistake in self.mistakes), 1)))
+        rest = round(total - sum(points for _, points in parts), 1)
         return [
             (say("Points above an even match"), total),
             *parts,
@@ -70,25 +75,19 @@ class Review:
                 point += 1
                 with_these_cards = self._coach.deal_chance(step.views[None], self.seat)
                 self._deal_luck += with_these_cards - self._coach.point_chance(step.score, self.seat)
-            no_choice = step.views[self.seat].forced_miss and self._rules.independent_points
-            if self._judged and step.hitter == self.seat and not no_choice:
+            if self._judged and step.hitter == self.seat and has_a_choice(step.views[self.seat]):
                 self._judge(turn, point, step)
             yield (turn + 1) / finished
 
     def _judge(self, turn: int, point: int, step: Step) -> None:
         advice = hint(self._history, self.seat, turn)
         played = advice_on(step.action, advice)
-        if len(advice) > 1:
-            self.decisions += 1
-        if is_mistake(played):
-            self.mistakes.append(Mistake(turn, point, played, advice, played.cost * self._coach.importance(step.score)))
+        self.decisions += 1
+        if played.mistake:
+            self.mistakes.append(Mistake(turn, point, played, advice))
             self.mistakes.sort(key=lambda mistake: -mistake.match_cost)
-            self._deal_luck += advice[0].kept - played.kept  # the later hands that it spoils are no bad luck
-
-
-def cost_in_words(mistake: Mistake, say: Say) -> str:
-    cost = percent(mistake.match_cost), decimal(mistake.played.cost, 2, say)
-    return say("That cost {} of the match, or {} of the point.", *cost)
+            # What it cost beyond this point shows up as poor hands later, which are no bad luck.
+            self._deal_luck += played.cost - (advice[0].chance - played.chance)
 
 
 def _won_by(seat: int, ends: list[Step]) -> list[Step]:

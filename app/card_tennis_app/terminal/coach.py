@@ -7,10 +7,18 @@ from card_tennis_agents.coach.hints import Advice
 from card_tennis_env import View
 
 from ..console import RANDOM_MODE, progress, table
-from ..matches.coaching import advice_on, coach_for, hint, is_mistake, is_recommended, legend, shot_in_words
+from ..matches.coaching import (
+    advice_on,
+    coach_for,
+    hint,
+    legend,
+    match_chance_in_words,
+    shot_in_words,
+    verdict_in_words,
+)
 from ..matches.history import Viewer
 from ..matches.names import titles
-from ..matches.review import Mistake, Review, cost_in_words
+from ..matches.review import Mistake, Review
 from ..matches.session import Session
 from ..words import decimal, percent
 from .keyboard import Keyboard, Position
@@ -23,14 +31,14 @@ _BARS = " ▁▂▃▄▅▆▇█"
 
 def show_hint(session: Session, screen: Screen, seat: int) -> None:
     view, say = session.view(seat), screen.say
+    if session.rules.classic:
+        with waiting(say):
+            advice = hint(session.history, seat)
+        return _show_advice(screen, view, advice)
     with waiting(say):
-        advice = hint(session.history, seat) if session.rules.classic else None
         chance = coach_for(session.rules).match_chance(view.score, seat)
-    if advice:
-        _show_advice(screen, view, advice)
-    else:
-        screen.tell(say(RANDOM_MODE))
-    screen.tell(say("Chance of winning the match"), f" {'#' * round(20 * chance):.<20} {percent(chance)}")
+    screen.tell(say(RANDOM_MODE))
+    return screen.tell(say("Chance of winning the match"), f" {'#' * round(20 * chance):.<20} {percent(chance)}")
 
 
 def show_reviews(session: Session, screen: Screen) -> None:
@@ -44,12 +52,10 @@ def show_reviews(session: Session, screen: Screen) -> None:
 
 
 def _show_advice(screen: Screen, view: View, advice: list[Advice]) -> None:
-    say, rows = screen.say, [["", screen.say("Shot"), screen.say("Wins the point"), screen.say("Cards kept")]]
+    say, rows = screen.say, [["", screen.say("Shot"), screen.say("Wins the point"), screen.say("Wins the match")]]
     for shot in advice[:_ADVICE_SHOWN]:
-        mark, words = "*" if is_recommended(shot, advice) else "", shot_in_words(view, shot.action, screen.umpire)
-        rows.append([mark, words, percent(shot.chance, shot.certain), decimal(shot.kept, 2, say, signed=True)])
-    if view.rules.independent_points:
-        rows = [row[:-1] for row in rows]
+        mark, words = "" if shot.mistake else "*", shot_in_words(view, shot.action, screen.umpire)
+        rows.append([mark, words, percent(shot.chance, shot.certain), match_chance_in_words(shot, advice, say)])
     screen.tell("\n".join(table(rows, left=2)))
     screen.tell("\n".join([say("A star marks the best shots."), *legend(view.rules, say)]), style="dim")
 
@@ -67,7 +73,7 @@ def _show_review(session: Session, screen: Screen, viewer: Viewer) -> None:
     tell("\n".join([*statistics, "", *verdict, ""]))
     tell("\n".join([say("Chance of winning the match"), *_graph(review.match_chances)]))
     if review.decisions:
-        tell(say("Mistakes: {} in {} decisions", len(review.mistakes), review.decisions), style="bold")
+        tell(say("Decisions: {}. Mistakes: {}", review.decisions, len(review.mistakes)), style="bold")
     for mistake in review.mistakes:
         _show_mistake(session.steps[mistake.turn].views[viewer], screen, mistake)
 
@@ -88,14 +94,12 @@ def _show_mistake(view: View, screen: Screen, mistake: Mistake) -> None:
     keyboard = Keyboard(screen)
     screen.table(view)
     played = screen.say("You played {}.", shot_in_words(view, mistake.played.action, screen.umpire))
-    screen.tell(f"{screen.say('Point {}', mistake.point)}. {played} {cost_in_words(mistake, screen.say)}")
+    cost = verdict_in_words(mistake.played, mistake.advice, screen.say)
+    screen.tell(f"{screen.say('Point {}', mistake.point)}. {played} {cost}")
     if sys.stdin.isatty() and keyboard.yes("Try again? (y/n)"):
         action = keyboard.turn(Position(view, partial(_show_advice, screen, view, mistake.advice)))
         tried, say = advice_on(action, mistake.advice), screen.say
         words, chance = shot_in_words(view, action, screen.umpire), percent(tried.chance, tried.certain)
         screen.tell(say("{}: wins the point {} of the time.", words, chance))
-        if is_mistake(tried):
-            screen.tell(say("That still costs {} of a point.", decimal(tried.cost, 2, say)))
-        else:
-            screen.tell(say("Good shot!"))
+        screen.tell(verdict_in_words(tried, mistake.advice, say))
     screen.tell(screen.say("Best: {}", shot_in_words(view, mistake.advice[0].action, screen.umpire)))

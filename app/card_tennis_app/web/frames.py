@@ -9,11 +9,11 @@ from card_tennis_agents.coach.hints import Advice
 from card_tennis_env import Card, Side, View, encode_action
 from card_tennis_env.game.umpire import Say, Umpire, games_on_board, points_on_board
 
-from ..matches.coaching import is_mistake, is_recommended, legend, shot_in_words
+from ..matches.coaching import legend, match_chance_in_words, shot_in_words, verdict_in_words
 from ..matches.history import Step
 from ..matches.names import labels, titles
 from ..matches.primer import primer
-from ..matches.review import Review, cost_in_words
+from ..matches.review import Review
 from ..matches.session import Session
 from ..matches.store import id_of
 from ..matches.summary import Summary, length
@@ -75,17 +75,20 @@ def frame(view: View, umpire: Umpire) -> Json:
 def advice(view: View, ranked: list[Advice], umpire: Umpire) -> list[Json]:
     return [
         {
-            **shot._asdict(),
+            "action": shot.action,
             "words": shot_in_words(view, shot.action, umpire),
-            "mistake": is_mistake(shot),
-            "recommended": is_recommended(shot, ranked),
+            "matchChance": shot.match_chance,
+            "matchChanceInWords": match_chance_in_words(shot, ranked, umpire.say),
+            **{name: getattr(shot, name) for name in ("chance", "kept", "cost", "noise", "good", "certain", "mistake")},
+            "recommended": not shot.mistake,
+            "verdict": verdict_in_words(shot, ranked, umpire.say),
         }
         for shot in ranked
     ]
 
 
 def review(session: Session, done: Review, say: Say) -> Json:
-    umpire, chances, mistakes = session.umpire(say), done.match_chances, []
+    umpire, mistakes = session.umpire(say), []
     for mistake in done.mistakes:
         view = session.steps[mistake.turn].views[done.seat]
         mistakes.append(
@@ -95,15 +98,15 @@ def review(session: Session, done: Review, say: Say) -> Json:
                 "played": mistake.played.action,
                 "advice": advice(view, mistake.advice, umpire),
                 "matchCost": mistake.match_cost,
-                "costInWords": cost_in_words(mistake, say),
-                "matchChance": chances[mistake.point - 1],
+                "costInWords": verdict_in_words(mistake.played, mistake.advice, say),
+                "matchChance": mistake.advice[0].match_chance,
             }
         )
     return {
         "progress": 1,
         "statistics": done.statistics(say),
         "verdict": done.verdict(say),
-        "chances": chances,
+        "chances": done.match_chances,
         "decisions": done.decisions,
         "mistakes": mistakes,
     }

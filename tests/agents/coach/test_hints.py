@@ -1,4 +1,5 @@
 import random
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -6,9 +7,10 @@ import pytest
 from card_tennis_agents import load
 from card_tennis_agents.coach.guess import Turn, guess_deals
 from card_tennis_agents.coach.hints import Coach
-from card_tennis_env import Rules, decode_action, encode_action, layout, observe
+from card_tennis_env import Match, Rules, decode_action, encode_action, layout, observe
 from card_tennis_env.encoding.by_action import for_both_aims
 from helpers import dealt, hit, lively_action, score_after
+from plain_coach import plain_chances, real_positions, with_guessed_cards
 
 OWN = "4S KS AS 2H 7H KH"
 
@@ -38,7 +40,7 @@ def test_with_refill_the_cards_kept_count():
     match = dealt("4S 5S AS 2H 7H KH AD", server=1, refill=True)
     hit(match, "A")
     advice = Coach(match.rules).hint(match.view(0), [])
-    assert decode_action(match.rules, advice[-1].action)[1] == 14
+    assert (decode_action(match.rules, advice[-1].action)[1], advice[-1].mistake) == (14, True)
     assert advice[-1].kept < -0.05
 
 
@@ -108,7 +110,10 @@ def test_a_clue_that_few_deals_explain_is_weighed_on_more_and_counts_as_a_smalle
     view, past = served_a_nine()
     nine = encode_action(view.rules, 0, 9, 0)
     guess = guess_deals(view, past, FondOfAces(), 4000, np.random.default_rng(0))
-    assert 400 <= guess.sample_size < 4000
+    aces_beside = (guess.deals.of_seat(1)[0] == 14 - 2).sum(axis=1)
+    assert (aces_beside == 2).mean() > 0.05  # by luck alone, 1 hand in 330
+    values = guess.deals.stock[:, 0].astype(float)
+    assert guess.standard_error(values) > 1.05 * values.std() / 4000**0.5
 
 
 @pytest.mark.parametrize(("options", "rate"), [({"mode": "random"}, 0.648), ({"open_hands": True}, 0.865)], ids=str)
@@ -125,3 +130,69 @@ def test_a_card_from_a_player_who_picks_cards_blindly_tells_nothing_of_their_oth
     view, past = served_a_nine()
     hand = guess_deals(view, past, Blind(), 6000, np.random.default_rng(0)).deals.of_seat(1)[0]
     assert (hand == 9 - 2).mean() == pytest.approx(3 / 45, abs=0.01)  # three nines among the unseen cards
+
+
+def hint_after(points, seed, **options):
+    """For the mover, in a one-game match that has gone so."""
+    match, turns = Match(Rules(match="game", **options), seed), []
+    for text in ", ".join(points).split(", "):
+        before = match.view(0), match.view(1)
+        turns.append((before, (match.play(match.read_shot(text)) or match.view(0)).shots[-1]))
+    advice = Coach(match.rules).hint(match.view(match.mover), [Turn(views[match.mover], shot) for views, shot in turns])
+    return {decode_action(match.rules, shot.action): shot for shot in advice}
+
+
+def test_facing_match_point_a_miss_loses_the_match_and_is_a_mistake_however_poor_the_rest():
+    points = ["7D LL, 9D LL, 10D LL, KH LL, 9C LR", "9H RL, 10S LL, QD LL, 4D LR", "7C LL, 8D LL, JD LL, 4H LR"]
+    shots = hint_after([*points, "QS LL, 3S LR", "3C RR"], 3, refill=True)
+    assert {rank for (_, rank, _), shot in shots.items() if not shot.mistake} == {5}
+    assert {shot.match_chance for shot in shots.values() if not shot.good} == {0}
+
+
+@pytest.mark.filterwarnings("ignore:No champion")
+def test_at_its_match_point_the_opponent_is_not_taken_to_miss_on_purpose():
+    points = ["2S RL, 5H LR, JH RR, 4D RL", "4S RR, 7D RR, 9D RL, 10S LR, KD RL, 3H LR"]
+    points += ["6S LL, 9C LL, 10D LL, QS LL, 3D LL", "8S RL, 4H LL"]
+    shots = hint_after(points, 4928385392095166, refill=True, open_hands=True)
+    assert shots[0, 10, 0].chance <= 0.13  # an ace waits there
+
+
+def test_both_aims_of_a_serve_get_one_figure_and_one_verdict():
+    shots = hint_after(["10H RL, QH LL, 7C LL", "KS LL, 10S LL", "AC LL, 3C LR"], 3690402376260671)
+    assert len(shots) == 12
+    assert all(shot[1:] == shots[hand, rank, 0][1:] for (hand, rank, _), shot in shots.items())
+
+
+@pytest.mark.parametrize("options", [{}, {"refill": True}], ids=str)
+def test_like_hands_get_like_figures(options):
+    match = dealt("4S 9S KS 4H 9H KH", match="game", **options)
+    advice = Coach(match.rules).hint(match.view(0), [])
+    assert len({(decode_action(match.rules, shot.action)[1], shot[1:]) for shot in advice}) == 3
+
+
+def test_with_refill_the_last_point_tells_the_two_aims_of_a_serve_apart():
+    shots = hint_after(["7D LL, 9D LL, 10D LL, KH LL, 9C LR"], 3, refill=True)
+    assert any(shot.match_chance != shots[hand, rank, 0].match_chance for (hand, rank, _), shot in shots.items())
+
+
+@pytest.mark.filterwarnings("ignore:No champion")
+@pytest.mark.parametrize("options", [{}, {"refill": True}, {"refill": True, "open_hands": True}], ids=str)
+@pytest.mark.parametrize(("count", "playouts"), [(1, 100), pytest.param(25, 150, marks=pytest.mark.slow)])
+def test_every_figure_is_what_plain_matches_come_to(options, count, playouts):
+    """benchmarks/coach.py does this for hundreds of positions."""
+    rules = Rules(match="game", **options)
+    coach, champion = Coach(rules), load("champion", rules)
+    replies = (position for position in real_positions(rules) if position.view.shots)
+    own, against = (
+        list(islice((one for one in replies if one.match_point_for(one.match.mover ^ other)), count))
+        for other in (0, 1)
+    )
+    earlier = list(islice(real_positions(rules, seed=99), 0, 7 * (count - 1), 7))
+    for position in (*own, *against, *earlier):
+        advice, matches = coach.hint(position.view, position.past), with_guessed_cards(position, playouts)
+        for shot in advice:
+            plain = plain_chances(matches, shot.action, champion)
+            for ours, theirs in zip((shot.chance, shot.match_chance), plain, strict=True):
+                assert abs(ours - theirs) <= 4 * ((ours * (1 - ours) + 0.02) * (1 / playouts + 1 / 500)) ** 0.5
+        assert [shot.mistake for shot in advice] == sorted(shot.mistake for shot in advice)
+        assert [shot.match_chance for shot in advice] == sorted((shot.match_chance for shot in advice), reverse=True)

@@ -1,10 +1,14 @@
+import random
+from decimal import Decimal
+
 import pytest
 
-from card_tennis_app.matches.coaching import coach_for, hint, is_mistake, is_recommended
+from card_tennis_app.matches.coaching import coach_for, hint, match_chance_in_words, verdict_in_words
 from card_tennis_app.matches.history import History
 from card_tennis_app.matches.review import Review
+from card_tennis_app.words import decimal, speaker
 from card_tennis_env import Match, Rules, decode_action, encode_action
-from helpers import dealt
+from helpers import dealt, lively_action
 
 OWN = "4S KS AS 2H 7H KH"
 # With open hands, the server wins this by force with the queen; and in the other deal has no way to win.
@@ -42,7 +46,7 @@ def test_with_perfect_play_and_open_hands_the_deal_explains_all(deal, server_win
     servers_luck = 1 - rate if server_wins else -rate
     luck = servers_luck if seat == 0 else -servers_luck
     total, deal_luck, mistakes, rest = (points for _, points in reviewed(history, seat).verdict(str.format))
-    assert (total, deal_luck, mistakes, rest) == pytest.approx((luck, luck, 0, 0))
+    assert (total, deal_luck, mistakes, rest) == (round(luck, 1), round(luck, 1), 0, 0)
 
 
 def test_throwing_a_won_deal_away_is_one_whole_point_of_mistakes_and_a_gift_to_the_other():
@@ -69,7 +73,8 @@ def test_in_a_lost_position_a_good_shot_is_first_and_no_miss_is_recommended():
     history.play(encode_action(history.match.rules, 0, 9, 0))
     advice = hint(history, 1)
     assert {shot.chance for shot in advice} == {0}
-    assert [(shot.good, is_recommended(shot, advice)) for shot in advice] == [(True, True)] * 2 + [(False, False)] * 2
+    assert [(shot.good, shot.mistake) for shot in advice] == [(True, False)] * 2 + [(False, True)] * 2
+    assert verdict_in_words(advice[-1], advice, str.format) == "A miss gains nothing here."
 
 
 def test_at_match_point_no_card_is_worth_keeping():
@@ -83,7 +88,28 @@ def test_at_match_point_no_card_is_worth_keeping():
     history = History(Match(Rules(refill=True, match="game"), 1119), points)
     advice = hint(history, 0)
     assert (decode_action(history.match.rules, advice[0].action)[1], advice[0].chance > 0.5) == (14, True)
-    assert all(is_mistake(shot) for shot in advice if not shot.good)
+    assert all(shot.mistake for shot in advice if not shot.good)
+
+
+@pytest.mark.parametrize("options", [{}, pytest.param({"refill": True}, marks=pytest.mark.slow)], ids=str)
+def test_the_parts_add_up_as_shown_and_no_mistake_costs_more_than_there_was(options):
+    for seed in range(3):
+        history, chance = History(Match(Rules(match="game", **options), seed)), random.Random(seed)
+        while history.match.mover is not None:
+            history.play(lively_action(history.match, chance))
+        review = reviewed(history, 0)
+        total, *parts = (Decimal(decimal(points, 1, str.format)) for _, points in review.verdict(str.format))
+        assert total == sum(parts)
+        assert all(0 <= mistake.match_cost <= mistake.advice[0].match_chance <= 1 for mistake in review.mistakes)
+
+
+def test_a_mistake_is_shown_below_every_starred_shot_even_where_a_point_matters_little():
+    history = History(dealt("AS 3H 3D 4S 4H 4D", match="best_of_5"))
+    advice = hint(history, 0)
+    shown = [(float(match_chance_in_words(shot, advice, str.format)[:-1]), shot.mistake) for shot in advice]
+    assert max(figure for figure, mistake in shown if mistake) < min(figure for figure, mistake in shown if not mistake)
+    close = [shot._replace(match_chance=0.9999 - shot.mistake / 10_000) for shot in advice]
+    assert verdict_in_words(close[-1], close, speaker("ru")).endswith("с 99,99% до 99,98%.")
 
 
 def test_the_statistics_of_a_known_game():

@@ -1,7 +1,7 @@
 // Hints, and the chance of winning the match.
 
 import { api, matchPath } from "./api.js";
-import { $, button, fill, h, percent, say, signed } from "./common.js";
+import { $, button, fill, h, percent, say } from "./common.js";
 import { announce, notify } from "./feedback.js";
 
 /** The Hint button; or between two people, the way to agree to hints. `go` takes a request for the next state. */
@@ -36,13 +36,13 @@ async function showHint(match, go) {
   }
 }
 
-export function showAdvice({ rules, legend }, advice, tried = null) {
-  const titles = [say("Shot"), say("Wins the point"), ...(rules.refill ? [say("Cards kept")] : [])];
+export function showAdvice({ legend }, advice, tried = null) {
+  const titles = [say("Shot"), say("Wins the point"), say("Wins the match")];
   const row = (shot) =>
     h("tr", { class: `${shot.recommended ? "sound" : "soft"} ${shot === tried ? "tried" : ""}` },
       h("td", {}, shot.recommended && "★ ", shot.words),
       h("td", {}, percent(shot.chance, shot.certain)),
-      rules.refill && h("td", {}, signed(shot.kept, 2)));
+      h("td", {}, shot.matchChanceInWords));
   fill($("#advice"),
     h("table", {}, h("tr", {}, titles.map((title) => h("th", { scope: "col" }, title))), advice.map(row)),
     h("p", { class: "note" }, [say("Green and starred: the best shots. Grey: worse ones."), ...legend].join(" ")));

@@ -37,12 +37,10 @@ export function percent(share, certain = false) {
   return whole ? ">99%" : "<1%";
 }
 
-export function decimal(number, digits, signDisplay = "auto") {
-  const format = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay };
+export function signed(number, digits) {
+  const format = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "exceptZero" };
   return number.toLocaleString(words.language, format).replace("-", "−");
 }
-
-export const signed = (number, digits) => decimal(number, digits, "exceptZero");
 
 /** Green for the viewer's own, red for the other's, and neither when nobody on this screen has a side. */
 export function outcomeClass({ seat, people, remote }, winner) {

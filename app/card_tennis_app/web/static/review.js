@@ -2,7 +2,7 @@
 
 import { api, matchPath } from "./api.js";
 import { drawChance, showAdvice } from "./coach.js";
-import { $, button, decimal, fill, h, percent, say, signed } from "./common.js";
+import { $, button, fill, h, percent, say, signed } from "./common.js";
 import { draw } from "./court.js";
 import { announce, notify, settle } from "./feedback.js";
 import { graph } from "./graph.js";
@@ -31,7 +31,7 @@ export async function review(match, setup) {
     h("table", {}, h("tr", {}, h("td"), match.names.map((name) => h("th", { scope: "col" }, name))), found.statistics.map(row)),
     h("h3", {}, say("Skill and luck")),
     h("table", { class: "verdict" }, found.verdict.map(([title, points]) => row([title, signed(points, 1)]))),
-    found.decisions > 0 && h("h3", {}, say("Mistakes: {} in {} decisions", found.mistakes.length, found.decisions)),
+    found.decisions > 0 && h("h3", {}, say("Decisions: {}. Mistakes: {}", found.decisions, found.mistakes.length)),
     found.mistakes.length > 1 && h("p", { class: "note" }, say("Those that cost most of the match come first.")),
     found.mistakes.length > 0 && h("ul", {}, found.mistakes.map((mistake) => mistakeItem(mistake, () => retry(match, mistake, result)))));
   settle();
@@ -76,15 +76,14 @@ function retry(finished, mistake, backToResult) {
   draw(match, mistake.frame, (action, card, aim) => {
     const listed = card.good ? action : card.action; // a miss is listed once, as aimed left
     const shot = mistake.advice.find((one) => one.action === listed);
-    const verdict = shot.mistake ? say("That still costs {} of a point.", decimal(shot.cost, 2)) : say("Good shot!");
     const tried = say("{}: wins the point {} of the time.", shot.words, percent(shot.chance, shot.certain));
     settle();
     draw(match, afterShot(mistake.frame, card, aim));
-    fill($("#message"), verdict).className = shot.mistake ? "lost" : "won";
+    fill($("#message"), shot.verdict).className = shot.mistake ? "lost" : "won";
     fill($("#instruction"), `${tried} ${say("Best: {}", mistake.advice[0].words)}`);
     showAdvice(match, mistake.advice, shot);
     fill($("#actions"), button(say("Retry"), () => retry(match, mistake, backToResult)), back).firstChild.focus({ preventScroll: true });
-    announce(`${verdict} ${$("#instruction").textContent}`);
+    announce(`${shot.verdict} ${$("#instruction").textContent}`);
   });
 }
 

@@ -1,0 +1,86 @@
+"""The coach's plain twin: it plays a `Match` to its end, many times over, and counts the wins."""
+
+import random
+from copy import deepcopy
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from card_tennis_agents import load
+from card_tennis_agents.coach.guess import Turn, guess_deals, unseen_cards
+from card_tennis_agents.coach.shots import has_a_choice
+from card_tennis_env import Match, observe
+from card_tennis_env.game.chance import Stock
+
+
+class Position(NamedTuple):
+    match: Match
+    past: list[Turn]  # as the mover saw it
+    played: int  # what the champion chose there
+
+    @property
+    def view(self):
+        return self.match.view(self.match.mover)
+
+    def match_point_for(self, seat):
+        return self.match.score.after(seat).winner is not None
+
+
+def real_positions(rules, seed=0):
+    """Every turn with a choice, as the champion plays match after match against itself."""
+    champion = load("champion", rules, seed)
+    for match_seed in count(seed):
+        match, pasts = Match(rules, match_seed), ([], [])
+        while (mover := match.mover) is not None:
+            views = match.view(0), match.view(1)
+            action = champion.act(observe(views[mover]))
+            if has_a_choice(views[mover]):
+                yield Position(deepcopy(match), list(pasts[mover]), action)
+            shot = (match.play(action) or match.view(0)).shots[-1]
+            for view, past in zip(views, pasts, strict=True):
+                past.append(Turn(view, shot))
+
+
+def with_real_cards(position, copies):
+    """Copies of the match that differ in the cards still to come."""
+    return [_reshuffled(deepcopy(position.match), seed) for seed in random.Random(0).sample(range(2**32), copies)]
+
+
+def with_guessed_cards(position, copies):
+    """Likewise, but the opponent's hidden cards are drawn as the coach believes them to lie."""
+    view, matches = position.view, with_real_cards(position, copies)
+    if view.rules.open_hands:
+        return matches
+    opponent = 1 - view.mover
+    deals = guess_deals(view, position.past, load("champion", view.rules), copies, np.random.default_rng(7)).deals
+    for match, *hands in zip(matches, *deals.of_seat(opponent), strict=True):
+        unseen = unseen_cards(view)
+        for side, rank_indices in enumerate(hands):
+            match._table.hands[opponent][side] = [_take(unseen, view.rules.lowest + index) for index in rank_indices]
+        match._table.stock = Stock(unseen, match._table._seed, 0)
+    return matches
+
+
+def plain_chances(matches, action, champion):
+    """The mover's share of the points in play, and of the matches, after this action."""
+    seat, matches, chance = matches[0].mover, deepcopy(matches), random.Random(action)
+    first_points = [match.play(action) for match in matches]
+    while going := [number for number, match in enumerate(matches) if match.mover is not None]:
+        seen = [observe(matches[number].view(matches[number].mover)) for number in going]
+        rows = champion.probabilities(*(np.array([one[key] for one in seen]) for key in ("observation", "action_mask")))
+        for number, row in zip(going, rows.tolist(), strict=True):
+            point = matches[number].play(chance.choices(range(len(row)), row)[0])
+            first_points[number] = first_points[number] or point
+    points_won = [point.winner == seat for point in first_points]
+    return np.mean(points_won), np.mean([match.score.winner == seat for match in matches])
+
+
+def _reshuffled(match, seed):
+    table = match._table
+    table._seed, table.stock = seed, Stock(unseen_cards(match.view(None)), seed, 0)
+    return match
+
+
+def _take(cards, rank):
+    return cards.pop([card.rank for card in cards].index(rank))
