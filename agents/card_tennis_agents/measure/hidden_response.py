@@ -14,19 +14,19 @@ import numpy as np
 from card_tennis_env import Agent, Rules
 
 from ..players.policy import threads_for
-from ..tree.bounds import BOUNDS, LOWER, UPPER, add_up
+from ..tree.bounds import BOUNDS, UPPER, add_up, lower
 from ..tree.holdings import Weights, holdings
 from ..tree.levels import MIDDLING_TREE, SMALL_TREE, tree_size
 from ..tree.reach import Decisions
 from ..tree.sampling import EXACT
 from ..tree.walk import Walk
+from .effort import Effort, WalkResult
 from .leaks import STAGES, Exploitability, Leak, leak_at, stage, worst
 from .positions import is_symmetric
-from .reading import Effort, Reading
 
-_FIRST_EFFORT = Effort(300, 700)  # fewer holdings would not tell their own error
+_FIRST_EFFORT = Effort(100, 700)  # fewer holdings would not tell their own error
 _MOST_GROWTH = 12  # from one walk to the next: a longer leap saves a walk, but trusts a rough forecast further
-_ROOT_BUDGET = 16  # times the budget: all serves share the deal, so its noise must be small beside theirs
+_ROOT_BUDGET = 4  # times the budget: all serves share the deal, so it must be larger than their own samples
 _SIZE_A_BUDGET = 1000  # a whole tree this many times the budget costs little more than sampling it
 
 
@@ -42,7 +42,7 @@ class Tally(NamedTuple):
 def respond_to_hidden_hands(
     agent: Agent, rules: Rules, precision: float, generator: np.random.Generator, on_progress: Callable[[float], None]
 ) -> Exploitability:
-    """Walk the tree afresh, with more effort each time, until a reading is precise enough."""
+    """Walk the tree afresh, with more effort each time, until a result is precise enough."""
     deals, symmetric = holdings(rules), is_symmetric(agent, rules)
     effort, progress = _FIRST_EFFORT, (0.0, 0.02)
     while True:
@@ -55,8 +55,8 @@ def respond_to_hidden_hands(
 
         tallies = [one for below in by_serve for one in below]
         regret = np.array([sum(one.regret for one in below) for below in by_serve if below])
-        reading = Reading.of(regret, sum(one.work for one in tallies), all_holdings=len(sample) == len(deals.prior))
-        if reading.margin <= precision or not (wanted := reading.effort_for(precision, effort)):
+        result = WalkResult.of(regret, sum(one.work for one in tallies), all_holdings=len(sample) == len(deals.prior))
+        if result.margin <= precision or not (wanted := result.effort_for(precision, effort)):
             break
         effort = Effort(
             min(wanted.holdings, _MOST_GROWTH * effort.holdings), min(wanted.budget, _MOST_GROWTH * effort.budget)
@@ -67,8 +67,8 @@ def respond_to_hidden_hands(
     method = f"a best response with {len(sample):,} of the {len(deals.prior):,} possible holdings"
     if effort.budget == EXACT:
         method = f"an exact best response, with all {len(sample):,} possible holdings"
-    by_stage = _by_stage(tallies, reading.estimate.value)
-    return Exploitability(reading.estimate, method, reading.gap / 2, by_stage, worst(one.worst for one in tallies))
+    by_stage = _by_stage(tallies, result.estimate.value)
+    return Exploitability(result.estimate, method, result.gap / 2, by_stage, worst(one.worst for one in tallies))
 
 
 def _between(on_progress: Callable[[float], None], start: float, end: float, share: float) -> None:
@@ -78,7 +78,7 @@ def _between(on_progress: Callable[[float], None], start: float, end: float, sha
 def _tally(sampled: int, found: Decisions) -> Tally:
     responders = found.responders
     regret = found.regret * responders.reach[:, None] / 2  # it serves half the points, and returns the others
-    surely = np.minimum(regret[:, LOWER], regret[:, UPPER])
+    surely = np.minimum(lower(regret), regret[:, UPPER])
     leak = _leak(found, int(surely.argmax()), float(surely.max()))
     work = found.opponents.range.entries + len(found.shots.entry)
     return Tally(stage(found.nodes.depth), add_up(responders.holding, regret, sampled), leak, work)
@@ -98,6 +98,6 @@ def _by_stage(tallies: list[Tally], value: float) -> dict[str, float]:
     regret = np.zeros((len(STAGES), BOUNDS))
     for tally in tallies:
         regret[STAGES.index(tally.stage)] += tally.regret.sum(axis=0)
-    lower, gap = regret[:, LOWER], regret[:, UPPER] - regret[:, LOWER]
-    towards_upper = (value - lower.sum()) / gap.sum() if gap.sum() else 0
-    return dict(zip(STAGES, (lower + np.clip(towards_upper, 0, 1) * gap).tolist(), strict=True))
+    low, gap = lower(regret), regret[:, UPPER] - lower(regret)
+    towards_upper = (value - low.sum()) / gap.sum() if gap.sum() else 0
+    return dict(zip(STAGES, (low + np.clip(towards_upper, 0, 1) * gap).tolist(), strict=True))

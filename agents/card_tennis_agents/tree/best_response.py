@@ -17,7 +17,7 @@ from . import bounds
 from .holdings import Weights, holdings
 from .nodes import Nodes
 from .ranges import Actions, Flags, Indices, Range
-from .reach import Decisions, Opponents, Responders, Shots
+from .reach import AgentRange, Decisions, ResponderRange, Shots
 from .sampling import BASELINE, Sampler, explored
 
 _ENTRIES_AT_ONCE = 300_000  # more take memory, fewer take more calls
@@ -33,7 +33,7 @@ class BestResponse:
         self._agent, self._sampler, self._report, self._stop = agent, sampler, report, stop
         self._against = holdings(rules).against
 
-    def after_own_shots(self, nodes: Nodes, hitters: Responders, waiting: Opponents, parents: Indices) -> Weights:
+    def after_own_shots(self, nodes: Nodes, hitters: ResponderRange, waiting: AgentRange, parents: Indices) -> Weights:
         """The agent is to move. `waiting` is its range at the parents, which the responder's shot did not change."""
         if self._stop.is_set():
             raise InterruptedError
@@ -54,7 +54,9 @@ class BestResponse:
             won += self._against(hitters.range, movers.range, movers.reach * missed[:, None])
         return values + bounds.as_bounds(won + correction)
 
-    def after_agents_shots(self, nodes: Nodes, waiting: Responders, shooters: Opponents, parents: Indices) -> Weights:
+    def after_agents_shots(
+        self, nodes: Nodes, waiting: ResponderRange, shooters: AgentRange, parents: Indices
+    ) -> Weights:
         """The responder is to move, and loses if it has no good card. Values are summed for its parents' entries."""
         able = waiting.narrowed_to(waiting.range.holding(parents, nodes.good_cards()))
         shooters, correction = self._resampled(shooters, able, cheap=True)
@@ -64,7 +66,7 @@ class BestResponse:
             values[movers.range.source] += self._at_own_nodes(nodes, movers, shooters)
         return bounds.add_up(able.range.source, values, waiting.range.entries)
 
-    def _at_own_nodes(self, nodes: Nodes, movers: Responders, waiting: Opponents) -> Weights:
+    def _at_own_nodes(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange) -> Weights:
         """Try every good shot. A miss is never better."""
         at, actions = nodes.good_shots(movers.range)
         hit = movers.range.playing(at, actions)
@@ -76,8 +78,8 @@ class BestResponse:
         policy = nodes.policy(self._agent, movers.range.keep(asked))
         chance[known] = policy[_renumbered(asked)[entry[known]], action[known]]
         reach = np.where(asked, movers.reach, 0) / odds
-        importance = movers.importance[entry] * explored(chance, choices)
-        hitters = Responders(hit, movers.holding[entry], reach[entry] * chance, importance)
+        priority = movers.priority[entry] * explored(chance, choices)
+        hitters = ResponderRange(hit, movers.holding[entry], reach[entry] * chance, priority)
 
         values = []
         for part in _parts(hit.sizes + waiting.range.sizes[at]):
@@ -86,7 +88,7 @@ class BestResponse:
         shots = Shots(entry, action, chance, np.concatenate(values))
         return self.choose(nodes, movers._replace(reach=reach), waiting, shots, asked)
 
-    def choose(self, nodes: Nodes, movers: Responders, waiting: Opponents, shots: Shots, asked: Flags) -> Weights:
+    def choose(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange, shots: Shots, asked: Flags) -> Weights:
         """Take each entry's best shot. Where the agent was `asked`, report what its own choice gives away."""
         preference = self._sampler.preference(nodes, movers, waiting, shots)
         best = bounds.best(shots.entry, shots.values, preference, movers.range.entries)
@@ -97,24 +99,24 @@ class BestResponse:
             self._report(Decisions(nodes, movers.keep(asked), waiting, known, best[asked] - own))
         return best
 
-    def _resampled(self, opponents: Opponents, own: Responders, cheap: bool = False) -> tuple[Opponents, Weights]:
+    def _resampled(self, opponents: AgentRange, own: ResponderRange, cheap: bool = False) -> tuple[AgentRange, Weights]:
         """Fewer of the agent's holdings, and what the control variate adds to the own [entry, sample] values."""
-        reach = self._sampler.resampled(opponents, own.range.total(own.importance), cheap)
+        reach = self._sampler.resampled(opponents, own.range.total(own.priority), cheap)
         correction = np.zeros((own.range.entries, 2))
         if not self._sampler.exact:
             correction = BASELINE * self._against(own.range, opponents.range, opponents.reach - reach)
         return without_zeros(opponents.range, reach), correction
 
 
-def play(movers: Opponents, policy: Floats, at: Indices, actions: Actions) -> tuple[Opponents, Floats]:
+def play(movers: AgentRange, policy: Floats, at: Indices, actions: Actions) -> tuple[AgentRange, Floats]:
     """The agent's range after each of these shots, and each entry's chance of having played it."""
     hit = movers.range.playing(at, actions)
     chance = policy[hit.source, hit.each(actions)]
-    return Opponents(hit, movers.narrowed_to(hit).reach * chance[:, None]), chance
+    return AgentRange(hit, movers.narrowed_to(hit).reach * chance[:, None]), chance
 
 
-def without_zeros(entries: Range, reach: Weights) -> Opponents:
-    return Opponents(entries, reach).narrowed_to(entries.keep(reach[:, 0] + reach[:, 1] > 0))
+def without_zeros(entries: Range, reach: Weights) -> AgentRange:
+    return AgentRange(entries, reach).narrowed_to(entries.keep(reach[:, 0] + reach[:, 1] > 0))
 
 
 def _renumbered(kept: Flags) -> Indices:

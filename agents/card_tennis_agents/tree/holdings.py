@@ -3,13 +3,14 @@
 from functools import cache
 from itertools import combinations_with_replacement
 from math import comb
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import uint64 as u
 from numpy.typing import NDArray
 
 from card_tennis_env import Rules
-from card_tennis_env.batch.compiled import Array, compiled
+from card_tennis_env.batch.compiled import Array, compiled, inlined
 from card_tennis_env.game.cards import SUITS
 
 from .ranges import COUNT_BITS, Indices, Packed, Range, pack
@@ -17,7 +18,23 @@ from .ranges import COUNT_BITS, Indices, Packed, Range, pack
 Weights = NDArray[np.float64]
 _SUITS = len(SUITS)
 _BASE = _SUITS + 1  # a set of cards is named by its count of each rank, read as the digits of a number in this base
+_PAIRS_AN_ENTRY = 12  # so many pairs cost about as much as one entry's subsets
 _WAYS = np.array([[comb(cards, taken) for taken in range(_BASE)] for cards in range(_BASE)], float)
+
+
+class _Cards(NamedTuple):
+    """Each deal's cards, ready for the chance that another deal has none of them."""
+
+    ranks: Array  # [deal, card]: its rank index
+    suits: Array  # [deal, card]: how many suits of that rank the cards before it have left free
+    counts: Array  # [deal, rank index]
+    scale: Array  # [deal]
+
+    @classmethod
+    def of(cls, ranks: Indices, in_deck: int, no_card_shared: float) -> Self:
+        suits = _SUITS - np.tril(ranks[:, :, None] == ranks[:, None], -1).sum(axis=2)
+        counts = np.eye(in_deck, dtype=np.int8)[ranks].sum(axis=1, dtype=np.int8)
+        return cls(ranks.astype(np.uint8), suits.astype(np.int8), counts, 1 / suits.prod(axis=1) / no_card_shared)
 
 
 class Holdings:
@@ -40,6 +57,7 @@ class Holdings:
         self.no_card_shared = comb(deck - cards, cards) / comb(deck, cards)  # by two deals from separate decks
         self._subsets, terms = _inclusion_exclusion(digits[first], ranks)
         self._terms = terms / self.no_card_shared
+        self._cards = _Cards.of(np.hstack([hands[left], hands[right]])[first], ranks, self.no_card_shared)
 
     def range(self, chosen: Indices | None = None) -> Range:
         """One node, with these holdings or all."""
@@ -65,8 +83,7 @@ class Holdings:
 
         Each weight is scaled by how much likelier that holding is, given the own cards, than it was before.
         """
-        arrays = own.starts, own.dealt, other.starts, other.dealt, weights, self._subsets, self._terms
-        totals: Weights = _against(*arrays)
+        totals: Weights = _against(own, other, weights, self._cards, self._subsets, self._terms)
         return totals
 
 
@@ -93,33 +110,49 @@ def _inclusion_exclusion(digits: Indices, ranks: int) -> tuple[NDArray[np.uint16
 
 
 @compiled
-def _against(
-    starts: Array, dealt: Array, other_starts: Array, other_dealt: Array, weights: Array, subsets: Array, terms: Array
-) -> Array:
-    """At each node, add the other's weights to a table by subset, and read the own entries' totals off it."""
-    totals, table = np.zeros((len(dealt), 2)), np.zeros(2 * len(terms))
-    for node in range(len(starts) - 1):
-        first, stop = other_starts[node], other_starts[node + 1]
-        if first == stop or starts[node] == starts[node + 1]:
-            continue
-        for other in range(first, stop):
-            cards, a, b = u(other_dealt[other]), weights[other, 0], weights[other, 1]
-            for choice in range(u(subsets.shape[1])):
-                at = u(2) * subsets[cards, choice]
-                table[at] += a
-                table[at + u(1)] += b
-        for entry in range(starts[node], starts[node + 1]):
-            cards, a, b = u(dealt[entry]), 0.0, 0.0
-            for choice in range(u(subsets.shape[1])):
-                subset = subsets[cards, choice]
-                a += table[u(2) * subset] * terms[subset]
-                b += table[u(2) * subset + u(1)] * terms[subset]
-            totals[entry, 0], totals[entry, 1] = a, b
-        if (stop - first) * subsets.shape[1] > len(terms) // 4:  # clear it, whichever way is quicker
-            table[:] = 0
-        else:
-            for other in range(first, stop):
-                for choice in range(u(subsets.shape[1])):
-                    at = u(2) * subsets[u(other_dealt[other]), choice]
-                    table[at] = table[at + u(1)] = 0
+def _against(own: Range, other: Range, weights: Array, cards: _Cards, subsets: Array, terms: Array) -> Array:
+    """Pair by pair at a node with few entries, and by subsets at one with many."""
+    totals, table = np.zeros((len(own.dealt), 2)), np.zeros(2 * len(terms))
+    for node in range(len(own.starts) - 1):
+        mine, theirs = slice(own.starts[node], own.starts[node + 1]), slice(other.starts[node], other.starts[node + 1])
+        size, their_size = mine.stop - mine.start, theirs.stop - theirs.start
+        if size * their_size > _PAIRS_AN_ENTRY * (size + their_size):
+            _by_subsets(own.dealt[mine], other.dealt[theirs], weights[theirs], subsets, terms, table, totals[mine])
+        elif size * their_size:
+            _by_pairs(own.dealt[mine], other.dealt[theirs], weights[theirs], cards, totals[mine])
     return totals
+
+
+@inlined
+def _by_pairs(dealt: Array, others: Array, weights: Array, cards: _Cards, totals: Array) -> None:
+    """Count the ways to give the own cards suits that the other's have left free."""
+    for entry in range(len(dealt)):
+        deal, a, b = u(dealt[entry]), 0.0, 0.0
+        for other in range(len(others)):
+            ways = 1
+            for card in range(u(cards.ranks.shape[1])):
+                ways *= cards.suits[deal, card] - cards.counts[u(others[other]), cards.ranks[deal, card]]
+            a += ways * weights[other, 0]
+            b += ways * weights[other, 1]
+        totals[entry, 0], totals[entry, 1] = a * cards.scale[deal], b * cards.scale[deal]
+
+
+@inlined
+def _by_subsets(
+    dealt: Array, others: Array, weights: Array, subsets: Array, terms: Array, table: Array, totals: Array
+) -> None:
+    """Add the other's weights to an empty table by subset, read the own entries' totals off it, and empty it again."""
+    for other in range(len(others)):
+        deal, a, b = u(others[other]), weights[other, 0], weights[other, 1]
+        for choice in range(u(subsets.shape[1])):
+            at = u(2) * subsets[deal, choice]
+            table[at] += a
+            table[at + u(1)] += b
+    for entry in range(len(dealt)):
+        deal, a, b = u(dealt[entry]), 0.0, 0.0
+        for choice in range(u(subsets.shape[1])):
+            subset = subsets[deal, choice]
+            a += table[u(2) * subset] * terms[subset]
+            b += table[u(2) * subset + u(1)] * terms[subset]
+        totals[entry, 0], totals[entry, 1] = a, b
+    table[:] = 0

@@ -46,19 +46,18 @@ class Nodes(NamedTuple):
         """[shot]: roughly the chance that the hand aimed at has no answer, were its cards drawn at random."""
         rules = self.rules
         answers = good_replies(rules)[rules.direction(self.depth + 1) + 1].mean(axis=1)  # [ball]: the share of ranks
-        present, rows = np.unique(parents, return_inverse=True)
-        cards = self._cards_left(self.shots[present])[rows, OPPONENT, aim_of(actions)]
-        odds: Floats = (1 - answers[rank_index_of(rules, actions)]) ** cards
+        opponents_shots = self.shots[:, ::-2]
+        from_right = hand_of(rules, opponents_shots).sum(axis=1, dtype=np.intp)[parents]
+        played = np.where(aim_of(actions) == Side.RIGHT, from_right, opponents_shots.shape[1] - from_right)
+        by_ball = (1 - answers[:, None]) ** np.arange(rules.hand_size, -1, -1)  # [ball, cards played from that hand]
+        odds: Floats = by_ball[rank_index_of(rules, actions), played]
         return odds
 
     def good_shots(self, movers: Range) -> tuple[Indices, Actions]:
         """Each (node, action) that is a good shot for one of the movers there."""
-        playable = movers.total(movers.held, np.bitwise_or) & self.good_cards()
-        live = np.flatnonzero(playable)
-        bits = np.unpackbits(playable[live].astype("<u8").view(np.uint8).reshape(-1, 8), axis=1, bitorder="little")
-        parents, cards = np.nonzero(bits[:, 0::COUNT_BITS] | bits[:, 1::COUNT_BITS])
+        parents, cards = movers.cards_among(self.good_cards())
         actions = aimed(cards[:, None], np.array(list(Side)))
-        return live[parents].repeat(len(Side)), actions.ravel().astype(np.uint8)
+        return parents.repeat(len(Side)), actions.ravel().astype(np.uint8)
 
     def observe(self, nodes: Indices, held: Packed) -> tuple[Floats, Masks]:
         """The observations and masks, at love-all, of movers at these nodes with these cards left."""
@@ -77,15 +76,6 @@ class Nodes(NamedTuple):
             rows = slice(first, first + _ROWS_AT_ONCE)
             result[rows] = chances(agent, self.rules, *self.observe(nodes[rows], movers.held[rows]))
         return result
-
-    def _cards_left(self, shots: Actions) -> Indices:
-        """[node, player, hand], with the mover first."""
-        hands = hand_of(self.rules, shots[:, ::-1])  # the latest first, which was the opponent's
-        left = np.full((len(shots), 2, len(Side)), self.rules.hand_size)
-        for player, played_from in ((OWN, hands[:, 1::2]), (OPPONENT, hands[:, 0::2])):
-            for hand in Side:
-                left[:, player, hand] -= np.count_nonzero(played_from == hand, axis=1)
-        return left
 
 
 class _Starts(NamedTuple):

@@ -41,7 +41,7 @@ class Range(NamedTuple):
     @property
     def sizes(self) -> Indices:
         """[node]: how many entries it has."""
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     @property
     def nodes(self) -> Indices:
@@ -52,12 +52,10 @@ class Range(NamedTuple):
         """A value for each node, repeated for each of its entries."""
         return np.repeat(by_node, self.sizes, axis=0)
 
-    def total(self, by_entry: NDArray[Any], adding: np.ufunc = np.add) -> NDArray[Any]:
-        """A value for each entry, added up for each node."""
-        filled = self.sizes > 0
-        totals = np.zeros((len(filled), *by_entry.shape[1:]), by_entry.dtype)
-        totals[filled] = adding.reduceat(by_entry, self.starts[:-1][filled])
-        return totals
+    def total(self, by_entry: NDArray[Any]) -> NDArray[np.float64]:
+        """A value or a row for each entry, added up for each node."""
+        totals: NDArray[np.float64] = _totals(self.starts, np.atleast_2d(by_entry.T).T)
+        return totals.reshape(-1, *by_entry.shape[1:])
 
     def holding(self, nodes: Indices, cards: Packed) -> Self:
         """A new node for each of `nodes`, with those of its entries that hold any of its `cards`."""
@@ -73,10 +71,15 @@ class Range(NamedTuple):
         after = self.holding(nodes, FULL_COUNT * card)
         return after._replace(held=after.held - after.each(card))
 
+    def cards_among(self, cards: Packed) -> tuple[Indices, Indices]:
+        """Each (node, card) where one of the node's `cards` is held by an entry there."""
+        found: tuple[Indices, Indices] = _cards_among(self.starts, self.held, cards)
+        return found
+
     def keep(self, kept: Flags) -> Self:
         """The same nodes, with only these entries."""
-        source = np.flatnonzero(kept)
-        return type(self)(np.searchsorted(source, self.starts), self.held[source], self.dealt[source], source)
+        source, kept_before = np.flatnonzero(kept), np.concatenate([[0], np.cumsum(kept)])
+        return type(self)(kept_before[self.starts], self.held[source], self.dealt[source], source)
 
     def at(self, nodes: slice) -> Self:
         """Only this run of nodes."""
@@ -96,3 +99,28 @@ def _select(starts: Array, held: Array, dealt: Array, nodes: Array, cards: Array
         new_starts[new + 1] = count
     source = source[:count].copy()
     return new_starts, held[source], dealt[source], source
+
+
+@compiled
+def _totals(starts: Array, by_entry: Array) -> Array:
+    totals = np.zeros((len(starts) - 1, by_entry.shape[1]))
+    for node in range(len(totals)):
+        for entry in range(starts[node], starts[node + 1]):
+            for column in range(by_entry.shape[1]):
+                totals[node, column] += by_entry[entry, column]
+    return totals
+
+
+@compiled
+def _cards_among(starts: Array, held: Array, cards: Array) -> Array:
+    at, found = [], []
+    for node in range(len(cards)):
+        left, card = u(0), 0
+        for entry in range(starts[node], starts[node + 1]):
+            left |= held[entry] & cards[node]
+        while left:
+            if left & u(FULL_COUNT):
+                at.append(node)
+                found.append(card)
+            left, card = left >> u(COUNT_BITS), card + 1
+    return np.array(at), np.array(found)

@@ -9,23 +9,23 @@ from .nodes import Nodes
 from .ranges import Actions, Flags, Indices, Range
 
 
-class Responders(NamedTuple):
+class ResponderRange(NamedTuple):
     """The holdings that the best response is worked out for."""
 
     range: Range
     holding: Indices  # [entry]: which of the sampled holdings it was dealt
     reach: Weights  # [entry]: the chance of that deal, and that the agent in its place would play its way here
-    importance: Weights  # [entry]: much the same, but never 0. It steers the sampling, and is in no result.
+    priority: Weights  # [entry]: much the same, but never 0. It steers the sampling, and is in no result.
 
     def narrowed_to(self, later: Range) -> Self:
         source = later.source
-        return type(self)(later, self.holding[source], self.reach[source], self.importance[source])
+        return type(self)(later, self.holding[source], self.reach[source], self.priority[source])
 
     def keep(self, kept: Flags) -> Self:
         return self.narrowed_to(self.range.keep(kept))
 
 
-class Opponents(NamedTuple):
+class AgentRange(NamedTuple):
     """The holdings that the agent may have, in two independent samples: see `bounds`."""
 
     range: Range
@@ -53,7 +53,7 @@ class Decisions(NamedTuple):
     """Entries of the responder's at nodes of one depth below one serve, where the agent's own choice is known."""
 
     nodes: Nodes
-    responders: Responders
-    opponents: Opponents
+    responders: ResponderRange
+    opponents: AgentRange
     shots: Shots
     regret: Weights  # [entry, bound]: what the best shot is worth, less what the agent's own choice is

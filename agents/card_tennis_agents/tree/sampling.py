@@ -9,21 +9,25 @@ from math import inf
 import numpy as np
 
 from card_tennis_env.agent import Floats
+from card_tennis_env.batch.compiled import Array, compiled
 
+from .bounds import SAMPLES
 from .holdings import Weights
 from .nodes import Nodes
 from .ranges import Flags, Indices
-from .reach import Opponents, Responders, Shots
+from .reach import AgentRange, ResponderRange, Shots
 
 EXACT = inf  # as a budget: nothing is left out
 # A control variate: the responder is credited with this share of the reach that resampling takes away, and debited
 # with it where resampling adds some. Near its true share of wins, that cancels the most noise.
 BASELINE = 0.7
-_EXPLORATION = 0.1  # of the importance goes to all good shots alike: more finds surprises, less prices usual play
-_FOCUS = 0.6  # a node's sample grows with its importance to this power: more starves rare nodes, less common ones
+# This share of a position's priority goes to all its good shots alike, and the rest as the agent would play. The best
+# shot is often not the agent's, and one that is starved of samples is so noisy that it lifts the upper bound.
+_EXPLORATION = 0.8
+_FOCUS = 0.6  # a node's sample grows with its priority to this power: more starves rare nodes, less common ones
 _CHEAP = 8  # times as many holdings are kept where they cost no call to the agent
-_RARE = 1e-6  # below this reach, the agent's own choice is looked up only now and then: more saves calls, adds noise
-# Where a sample is small, two guesses help to choose a shot. Each is in standard errors: more suits rough readings,
+_RARE = 1e-5  # below this reach, the agent's own choice is looked up only now and then: more saves calls, adds noise
+# Where a sample is small, two guesses help to choose a shot. Each is in standard errors: more suits rough walks,
 # but holds the lower bound down where the guess is wrong.
 _TRUST_IN_THE_AGENT, _TRUST_IN_A_WINNER = 1.0, 3.0
 
@@ -35,43 +39,60 @@ class Sampler:
         self._budget, self._generator = budget, generator
         self.exact = budget == EXACT
 
-    def resampled(self, opponents: Opponents, importance: Weights, cheap: bool = False) -> Weights:
+    def resampled(self, opponents: AgentRange, priority: Weights, cheap: bool = False) -> Weights:
         """[entry, sample]: a new reach, with the same mean, that is 0 for most light holdings.
 
-        This is systematic resampling within each node, given its [node] `importance` to the responder.
+        This is systematic resampling within each node, given its [node] `priority` to the responder.
         """
         if self.exact:
             return opponents.reach
         node_reach = opponents.node_reach
-        allowed = self._sample_size(node_reach, importance[:, None]) * (_CHEAP if cheap else 1)
-        lightest = opponents.range.each(np.divide(node_reach, allowed, out=np.ones_like(allowed), where=allowed > 0))
-        kept = np.minimum(opponents.reach / lightest, 1) * opponents.range.each(np.sign(allowed))  # the chance of it
-        ticks = np.floor(np.cumsum(kept, axis=0) + self._generator.random(2))
-        return np.where(np.diff(ticks, axis=0, prepend=0) > 0, np.maximum(opponents.reach, lightest), 0)
+        sizes = self._sample_size(node_reach, priority[:, None]) * (_CHEAP if cheap else 1)
+        reach: Weights = _resampled(
+            opponents.range.starts, opponents.reach, node_reach, sizes, self._generator.random(SAMPLES)
+        )
+        return reach
 
-    def lookups(self, movers: Responders, waiting: Opponents) -> tuple[Flags, Weights]:
+    def lookups(self, movers: ResponderRange, waiting: AgentRange) -> tuple[Flags, Weights]:
         """[entry]: whether to ask the agent what it would play in the responder's place, and the chance of that."""
         if self.exact:
             return np.ones(movers.range.entries, bool), np.ones(movers.range.entries)
-        reach = movers.range.each(waiting.node_reach.mean(axis=1)) * movers.importance
+        reach = movers.range.each(waiting.node_reach.mean(axis=1)) * np.maximum(movers.priority, movers.reach)
         chance = np.clip(reach / _RARE, 1e-300, 1)
         return self._generator.random(len(chance)) < chance, chance
 
-    def preference(self, nodes: Nodes, movers: Responders, waiting: Opponents, shots: Shots) -> Weights:
-        """[shot]: a head start for what the agent would play, and for a card that is hard to answer."""
+    def preference(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange, shots: Shots) -> Weights:
+        """[shot, sample]: a head start for what the agent would play, and for a card that is hard to answer."""
         if self.exact:
-            return np.zeros(len(shots.entry))
-        node_reach = waiting.node_reach[:, 0]
-        size = self._sample_size(node_reach, movers.range.total(movers.importance))
+            return np.zeros((len(shots.entry), SAMPLES))
+        node_reach = waiting.node_reach
+        size = self._sample_size(node_reach, movers.range.total(movers.priority)[:, None])
         standard_error = node_reach / np.sqrt(np.maximum(size, 1)) + 1e-12  # so that the guesses settle an empty node
         at = movers.range.nodes[shots.entry]
         guess = _TRUST_IN_THE_AGENT * shots.chance + _TRUST_IN_A_WINNER * nodes.winner_odds(at, shots.action)
-        return standard_error[at] * guess
+        return standard_error.take(at, axis=0) * guess[:, None]
 
-    def _sample_size(self, node_reach: Weights, importance: Weights) -> Weights:
-        return self._budget * (node_reach * importance) ** _FOCUS
+    def _sample_size(self, node_reach: Weights, priority: Weights) -> Weights:
+        return self._budget * (node_reach * priority).astype(np.float32) ** np.float32(_FOCUS)
+
+
+@compiled
+def _resampled(starts: Array, reach: Array, node_reach: Array, sizes: Array, luck: Array) -> Array:
+    """A holding that is lighter than its node's reach over the node's size is either dropped or made that heavy."""
+    result = np.zeros(reach.shape)
+    for sample in range(len(luck)):
+        marks = luck[sample]
+        for node in range(len(starts) - 1):
+            if sizes[node, sample] > 0:
+                lightest = node_reach[node, sample] / sizes[node, sample]
+                for entry in range(starts[node], starts[node + 1]):
+                    marks += min(reach[entry, sample] / lightest, 1)
+                    if marks >= 1:
+                        marks -= 1
+                        result[entry, sample] = max(reach[entry, sample], lightest)
+    return result
 
 
 def explored(chance: Floats, choices: Indices | float) -> Weights:
-    """A shot's share of its entry's importance, given the agent's chance of playing it among so many."""
+    """A shot's share of its entry's priority, given the agent's chance of playing it among so many."""
     return np.asarray((1 - _EXPLORATION) * chance + _EXPLORATION / choices, float)

@@ -1,4 +1,4 @@
-"""A best response from the root: the responder serves and returns, and each serve is a task for a thread."""
+"""A best response from the root: the responder serves and returns, and each rank of serve is a thread's task."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,11 +17,10 @@ from .best_response import BestResponse, play, without_zeros
 from .holdings import Weights, holdings
 from .nodes import Nodes
 from .ranges import Actions, Indices, Range
-from .reach import Decisions, Opponents, Responders, Shots
+from .reach import AgentRange, Decisions, ResponderRange, Shots
 from .sampling import EXACT, Sampler, explored
 
 Summary = TypeVar("Summary")
-_ROOT = np.zeros(1, np.intp)
 _USUAL_SERVES = 8  # different ones in a holding, roughly. It only steers the sampling.
 
 
@@ -44,8 +43,8 @@ class Walk(Generic[Summary]):
     ) -> list[list[Summary]]:
         """Respond with these holdings. Return the summaries below each serve, and last that of the choice of serve."""
         root, deals = Nodes.root(self.rules), holdings(self.rules)
-        responders = Responders(deals.range(sample), np.arange(len(sample)), shares, shares)
-        everyone = Opponents(deals.range(), np.column_stack([deals.prior] * 2))
+        responders = ResponderRange(deals.range(sample), np.arange(len(sample)), shares, shares)
+        everyone = AgentRange(deals.range(), np.column_stack([deals.prior] * 2))
         opponents = without_zeros(everyone.range, Sampler(self.root_budget, generator).resampled(everyone, np.ones(1)))
 
         serving = partial(self._serve, responders, opponents, root.policy(self.agent, responders.range))
@@ -76,38 +75,40 @@ class Walk(Generic[Summary]):
         return BestResponse(self.agent, self.rules, Sampler(self.budget, generator), report, stop)
 
     def _serves(self) -> Actions:
-        """[task, 1]"""
-        serves = np.arange(action_count(self.rules))
-        if self.symmetric:
-            serves = action_of(self.rules, Side.LEFT, np.arange(self.rules.ranks), Side.LEFT)
-        return serves.astype(np.uint8)[:, None]
+        """[rank index, serve]"""
+        sides, ranks = [Side.LEFT] if self.symmetric else list(Side), np.arange(self.rules.ranks)
+        return np.column_stack([action_of(self.rules, hand, ranks, aim) for hand in sides for aim in sides]).astype(
+            np.uint8
+        )
 
     def _return(
-        self, responders: Responders, servers: Opponents, policy: Floats, serve: Actions, response: BestResponse
+        self, responders: ResponderRange, servers: AgentRange, policy: Floats, serves: Actions, response: BestResponse
     ) -> list[Shots]:
         """The agent serves. Only the decisions on the way matter, so there is nothing to hand back."""
-        shooters, _ = play(servers, policy, _ROOT, serve)
-        stands_for = action_count(self.rules) // len(self._serves())
+        parents = np.zeros(len(serves), np.intp)
+        shooters, _ = play(servers, policy, parents, serves)
+        stands_for = action_count(self.rules) // self._serves().size
         shooters = shooters._replace(reach=stands_for * shooters.reach)
-        response.after_agents_shots(Nodes.root(self.rules).after(_ROOT, serve), responders, shooters, _ROOT)
+        response.after_agents_shots(Nodes.root(self.rules).after(parents, serves), responders, shooters, parents)
         return []
 
     def _serve(
-        self, servers: Responders, opponents: Opponents, policy: Floats, serve: Actions, response: BestResponse
+        self, servers: ResponderRange, opponents: AgentRange, policy: Floats, serves: Actions, response: BestResponse
     ) -> list[Shots]:
-        """The responder serves. Return the values of all the serves that this one stands for."""
-        own, count = servers.range, servers.range.entries
-        aims = list(Side) if self.symmetric else [aim_of(int(serve[0]))]
+        """The responder serves. Return the values of all the serves that these stand for."""
+        own, count, parents = servers.range, servers.range.entries, np.zeros(len(serves), np.intp)
         if self.symmetric:  # a serve from the right is one from the left of the swapped holding
             held = np.concatenate([own.held, holdings(self.rules).swapped(own.held)])
             own = Range(2 * own.starts, held, np.tile(own.dealt, 2), np.tile(own.source, 2))
-        hit = own.playing(_ROOT, serve)
+        hit = own.playing(parents, serves)
         swapped, entry = np.divmod(hit.source, count)
+        serve = hit.each(serves)
         hand = swapped + hand_of(self.rules, serve)
+        aims = list(Side) if self.symmetric else [aim_of(serve)]
         actions = [action_of(self.rules, hand, rank_index_of(self.rules, serve), aim).astype(np.uint8) for aim in aims]
 
         chance = len(aims) * policy[entry, actions[0]]
-        importance = servers.importance[entry] * explored(chance, _USUAL_SERVES / len(aims))
-        hitters = Responders(hit, entry, servers.reach[entry] * chance, importance)
-        values = response.after_own_shots(Nodes.root(self.rules).after(_ROOT, serve), hitters, opponents, _ROOT)
+        priority = servers.priority[entry] * explored(chance, _USUAL_SERVES / len(aims))
+        hitters = ResponderRange(hit, entry, servers.reach[entry] * chance, priority)
+        values = response.after_own_shots(Nodes.root(self.rules).after(parents, serves), hitters, opponents, parents)
         return [Shots(entry, action, policy[entry, action], values) for action in actions]

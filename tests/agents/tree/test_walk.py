@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.tree.bounds import LOWER, UPPER, best
+from card_tennis_agents.tree.bounds import UPPER, as_bounds, best, lower
 from card_tennis_agents.tree.holdings import holdings
 from card_tennis_agents.tree.ranges import pack
 from card_tennis_agents.tree.sampling import EXACT
@@ -21,14 +21,13 @@ def test_the_worked_example_of_the_docs():
     values = dict(zip(serve.shots.action, serve.shots.values[:, UPPER], strict=True))
     assert (values[king], values[jack], serve.regret[0, UPPER]) == pytest.approx((12 / 14, 9 / 14, 3 / 28))
 
-    (later,) = below[king]
+    (later,) = below[KING - JACK]  # the serves of each rank come together
     node = later.nodes.shots.tolist().index([king, encode_action(RULES, Side.LEFT, ACE, Side.RIGHT)])
     assert later.regret[later.responders.range.nodes == node, UPPER] == pytest.approx([1 / 26])
 
 
 def test_the_bounds_lie_on_each_side_of_the_best_of_noisy_values():
     noise = np.random.default_rng(0).normal(size=(2, 20_000))
-    first, second = noise + np.tile([0.0, 1.0], 10_000)  # each entry has a shot worth 0, and one worth 1
-    values = np.column_stack([(first + second) / 2, first, second])
-    found = best(np.arange(20_000) // 2, values, np.zeros(20_000), 10_000).mean(axis=0)
-    assert (found[LOWER], found[UPPER]) == pytest.approx((0.760, 1.083), abs=0.025)  # from the normal distribution
+    values = as_bounds((noise + np.tile([0.0, 1.0], 10_000)).T)  # each entry has a shot worth 0, and one worth 1
+    found = best(np.arange(20_000) // 2, values, np.zeros((20_000, 2)), 10_000).mean(axis=0)
+    assert (lower(found), found[UPPER]) == pytest.approx((0.760, 1.083), abs=0.025)  # from the normal distribution

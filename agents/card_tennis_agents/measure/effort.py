@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..estimates import Z95, Estimate
-from ..tree.bounds import CHOOSING, LOWER, UPPER
+from ..tree.bounds import UPPER, lower, noise
 from ..tree.holdings import Weights
 
 # Measured on the full deck: the gap between the bounds falls with the budget to the first power, and the work grows
@@ -23,7 +23,7 @@ class Effort(NamedTuple):
     budget: float  # for the agent's: it sets the gap between the bounds
 
 
-class Reading(NamedTuple):
+class WalkResult(NamedTuple):
     lower: float
     upper: float
     holdings_error: float  # standard errors: from sampling the responder's holdings,
@@ -33,14 +33,14 @@ class Reading(NamedTuple):
     @classmethod
     def of(cls, regret: Weights, work: int, all_holdings: bool) -> Self:
         """From the regret by [serve, sampled holding, bound]."""
-        by_holding, by_serve = regret.sum(axis=0)[:, [LOWER, UPPER]], regret.sum(axis=1)
+        total = regret.sum(axis=0)
+        by_holding = np.column_stack([lower(total), total[:, UPPER]])
         # One holding comes from each slice of them all, so neighbours tell the error (successive differences).
         holdings_variance = 0 if all_holdings else (np.diff(by_holding, axis=0) ** 2).sum(axis=0).max() / 2
-        # The two samples score the same choices, and each serve resamples for itself. The deal that all serves
-        # share is far larger, so its noise is left out.
-        budget_variance = ((by_serve[:, CHOOSING] - by_serve[:, LOWER]) ** 2).sum() / 2
-        lower, upper = sorted(by_holding.sum(axis=0).tolist())
-        return cls(lower, upper, float(holdings_variance**0.5), float(budget_variance**0.5), work)
+        # Each rank of serve resamples for itself. The deal that they share is larger, so its noise is left out.
+        budget_variance = (noise(regret.sum(axis=1)) ** 2).sum()
+        low, high = sorted(by_holding.sum(axis=0).tolist())
+        return cls(low, high, float(holdings_variance**0.5), float(budget_variance**0.5), work)
 
     @property
     def gap(self) -> float:
@@ -60,10 +60,10 @@ class Reading(NamedTuple):
     def effort_for(self, precision: float, spent: Effort) -> Effort | None:
         """The cheapest effort that is forecast to reach the precision, or else the best within the limits.
 
-        None if that would hardly improve on this reading.
+        None if that would hardly improve on this result.
         """
         more_holdings, more_budget = (grid.ravel() for grid in np.meshgrid(_STEPS, _STEPS))
-        error = np.hypot(self.holdings_error / more_holdings**0.5, self.budget_error / more_budget**0.5)
+        error = np.hypot(self.holdings_error / more_holdings**0.5, self.budget_error / more_budget**_GAP_POWER)
         margin = self.gap / 2 / more_budget**_GAP_POWER + Z95 * error
         work = self.work * more_budget**_BUDGET_POWER * more_holdings**_HOLDINGS_POWER
         margin[(work > max(_MOST_WORK, self.work)) | (spent.holdings * more_holdings > _MOST_HOLDINGS)] = np.inf
