@@ -5,15 +5,18 @@ import logging
 import warnings
 from importlib.util import find_spec
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.distributions import Distribution
 
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.bot import FORMAT_VERSION, METADATA_KEY, Bot
 from card_tennis_env import CardTennisError, Rules
+from card_tennis_env.agent import Floats, Masks
 
 _OPSET = 18  # the oldest that torch's exporter writes directly, so the most runtimes take it
 _TOLERANCE = 1e-4  # in a probability: well above rounding, and too small to change play
@@ -27,30 +30,40 @@ def require_exporter() -> None:
 
 def bot_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:
     """`policy` takes observations and masks, and gives masked logits and, perhaps, values."""
-    require_exporter()
-    graph = _Graph(policy).eval()
-    observations, masks = real_positions(rules)
-    inputs = torch.tensor(observations), torch.tensor(masks)
+    content, positions = unchecked_model(policy, rules, training), real_positions(rules)
     with torch.no_grad():
-        expected = graph(*inputs)
-    if not expected[0].isfinite().all():
-        raise CardTennisError("The model gives NaN, as after too high a learning rate, so no Bot was written.")
-
-    model = _to_onnx(graph, inputs, ["probabilities", "value"][: len(expected)])
-    metadata = {"version": FORMAT_VERSION, "rules": rules.card_rules, **training}
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
-    content: bytes = model.SerializeToString()
-    gap = np.abs(Bot(content, "The export").probabilities(observations, masks) - expected[0].numpy()).max()
-    if not gap < _TOLERANCE:
-        raise CardTennisError(f"The exported probabilities differ from torch's by {gap}, so no Bot was written.")
+        expected = _Graph(policy)(*map(torch.tensor, positions))[0].numpy()
+    require_match(content, positions, expected)
     return content
 
 
-def _to_onnx(graph: nn.Module, inputs: tuple[Tensor, Tensor], outputs: list[str]) -> onnx.ModelProto:
+def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:
+    """The same, for a caller that has something better than `policy` to check it against."""
+    require_exporter()
+    observations, masks = map(torch.tensor, real_positions(rules))
+    model = _to_onnx(_Graph(policy).eval(), (observations, masks))
+    metadata = {"version": FORMAT_VERSION, "rules": rules.card_rules, **training}
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
+    content: bytes = model.SerializeToString()
+    return content
+
+
+def require_match(content: bytes, positions: tuple[Floats, Masks], expected: Floats, cause: str = "") -> None:
+    gap = np.abs(Bot(content, "The export").probabilities(*positions) - expected).max(initial=0)
+    if not gap < _TOLERANCE:
+        fault = f"The exported probabilities differ from the model's by {gap:.2g}, so no Bot was written."
+        raise CardTennisError(f"{fault} {cause}".strip())
+
+
+def _to_onnx(graph: nn.Module, inputs: tuple[Tensor, Tensor]) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns about torchvision
-    batch = {0: torch.export.Dim("batch")}
+    batch = {0: torch.export.Dim("batch", min=2)}  # torch 2.9 cannot trace a size that may be 1; the Bot takes 1 too
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with torch.no_grad():
+            results = graph(*inputs)
+        outputs = ["probabilities", "value"][: len(results)]
+        # A distribution's checks of its arguments depend on the data, and so cannot be traced.
+        with warnings.catch_warnings(action="ignore"), patch.object(Distribution, "_validate_args", False):
             program = torch.onnx.export(
                 graph, inputs, output_names=outputs, dynamic_shapes=(batch, batch), opset_version=_OPSET, verbose=False
             )
@@ -60,6 +73,8 @@ def _to_onnx(graph: nn.Module, inputs: tuple[Tensor, Tensor], outputs: list[str]
         raise
     except Exception as error:  # even an ImportError: the extra is there, so installing it would not help
         raise CardTennisError(f"torch could not export the model to ONNX: {_first_cause(error)}.") from error
+    if not results[0].isfinite().all():
+        raise CardTennisError("The model gives NaN, as after too high a learning rate, so no Bot was written.")
     described = model.graph
     for item in (described, *described.node, *described.input, *described.output, *described.value_info):
         item.ClearField("metadata_props")  # stack traces, with the paths of this machine

@@ -1,89 +1,141 @@
-"""A Stable-Baselines3 model as one module, from the game's own observations to logits and values."""
+"""A Stable-Baselines3 model, asked through its own `predict`.
 
-import warnings
+That returns only actions. The probabilities behind them are read as they pass into torch's draw.
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3.common.vec_env import VecNormalize
-from torch import Tensor, nn
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
-from card_tennis_agents.measure.positions import real_positions
-from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.encoding.spaces import vector_space
+from card_tennis_env import CardTennisError, Rules, layout
+from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.game.actions import action_count
 
-from ..networks.arrays import Constant
-from .wrappers import WAY_OUT, normalisers_in
+from .choosers import WITH_MEMORY, Chooser, Seen, as_seen, in_form_of, own_code
+from .normalisers import Normaliser
+from .wrappers import WAYS_OUT
 
-
-def as_module(model: Any, rules: Rules, env: Any) -> nn.Module:
-    """`model` is an algorithm, its policy, or a plain module that was trained in `env`."""
-    is_algorithm = not isinstance(model, nn.Module)
-    policy: nn.Module = model.policy if is_algorithm else model
-    module = _StockPolicy(policy) if hasattr(policy, "mlp_extractor") else policy
-    if env is None and is_algorithm:
-        env = getattr(model, "env", None)
-    normalisers = [] if env is None else normalisers_in(env, rules, model)
-    if is_algorithm and not normalisers:
-        _require_plain_observations(model, rules)
-    if is_algorithm and env is None:
-        warnings.warn("The model holds no env, so its rules and wrappers go unchecked. Pass env= too.", stacklevel=4)
-    for normaliser in normalisers:  # the outermost, which is nearest to the model, comes first
-        module = _Normalised(module, normaliser, rules)
-    return module
+_LEAST_CHANCE = 1e-35  # so that a model that is sure of an illegal action still has a legal one
 
 
-def _require_plain_observations(model: Any, rules: Rules) -> None:
-    """A saved model forgets its env, but keeps its last observation: as it saw it, and before `VecNormalize`."""
-    seen: Any = getattr(model, "_last_obs", None)
-    original = getattr(model, "_last_original_obs", None)
-    if original is not None and not np.array_equal(seen, original):
-        raise CardTennisError(
-            "The model was trained under VecNormalize, whose statistics are saved apart from it. "
-            "Pass them too: env=VecNormalize.load(path, venv)."
+class SB3Chooser(Chooser):
+    """`model` is an algorithm or its `policy`."""
+
+    def __init__(self, model: Any, policy: Any, normalisers: Sequence[Normaliser], rules: Rules) -> None:
+        super().__init__(policy, normalisers)
+        _require_spaces(policy, rules)
+        # A stock algorithm only passes predict on to its policy, and an agent is easier to copy without it.
+        self._algorithm = model if model is not policy and own_code(model.predict) else None
+        self._explores = hasattr(model, "exploration_rate")  # as DQN does, unless it is told to be deterministic
+        self._generator = np.random.default_rng(0)
+        self.untraced |= own_code(model.predict, policy.predict, policy.obs_to_tensor)
+
+    def try_out(self, observations: Floats, masks: Masks) -> None:
+        """Training calls `forward` and `predict` does not, so a change to it alone leaves two players in one."""
+        super().try_out(observations, masks)
+        policy = self.module
+        if not own_code(policy.forward) or not hasattr(policy, "get_distribution"):
+            return
+        seen = in_form_of(policy.observation_space, {"observation": observations, "action_mask": masks})
+        trained, predicted = (
+            self._logits(self._scores_in(method, policy.obs_to_tensor(seen)[0], masks).cpu(), torch.tensor(masks))
+            for method in (policy.forward, policy._predict)
         )
-    space = vector_space(rules)
-    fits = isinstance(seen, np.ndarray) and seen.shape[1:] == space.shape
-    if fits and not ((seen >= space.low - 1e-6) & (seen <= space.high + 1e-6)).all():
-        raise CardTennisError(f"The model was trained on observations that these rules never give. {WAY_OUT}")
+        if not torch.allclose(trained.softmax(dim=1), predicted.softmax(dim=1), atol=1e-4):
+            raise CardTennisError(
+                f"{type(policy).__name__} chooses in one way in forward, which trains, and in another in predict. "
+                "Make the change in _get_action_dist_from_latent, which both call."
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For a copy, which can take neither an env nor the gradients in the policy's last distribution."""
+        state = vars(self).copy()
+        if hasattr(self.module, "action_dist"):
+            self.module.action_dist.distribution = None
+        if self._algorithm:
+            state["_algorithm"] = bare = copy(self._algorithm)
+            vars(bare).update(dict.fromkeys(["env", "_vec_normalize_env", "_logger", "replay_buffer"]))
+        return state
+
+    def _ask(self, seen: Seen, masks: Masks) -> Tensor:
+        predict = (self._algorithm or self.module).predict
+        options = self._mask_for(predict, masks) | ({"deterministic": True} if self._explores else {})
+        choice = _Choice(masks.shape, self._generator.random((len(masks), 1), np.float32))
+        with choice:
+            actions, state = predict(in_form_of(self.module.observation_space, seen), **options)
+        if state is not None:
+            raise CardTennisError(f"The model is recurrent: its predict carries a state along. {WITH_MEMORY}")
+        if choice.scores is not None and np.array_equal(choice.actions.cpu(), actions):
+            self.greedy = choice.greedy
+            return choice.scores
+        if self._explores and masks[np.arange(len(masks)), actions].all():  # it found its best legal action itself
+            self.greedy = True
+            return torch.eye(masks.shape[1])[actions]
+        raise CardTennisError(
+            "The model's predict returns other actions than torch drew, so their chances are unknown. "
+            "Make that change to the logits, in the policy's get_distribution."
+        )
+
+    def _trace(self, seen: Seen, mask: Tensor) -> list[Tensor]:
+        policy, observation = self.module, in_form_of(self.module.observation_space, seen)
+        values = [policy.predict_values(observation)] if hasattr(policy, "predict_values") else []
+        return [self._scores_in(policy._predict, observation, mask), *values]
+
+    def _scores_in(self, method: Callable[..., Any], observation: Any, mask: Any) -> Tensor:
+        choice = _Choice(mask.shape)
+        with choice:
+            method(observation, deterministic=self.greedy, **self._mask_for(method, mask))
+        if choice.scores is None:
+            raise CardTennisError(f"{method.__qualname__} must choose by a distribution's sample, or by argmax.")
+        return choice.scores
+
+    def _mask_for(self, method: Callable[..., Any], mask: Any) -> dict[str, Any]:
+        maskable = isinstance(self.module, MaskableActorCriticPolicy)
+        return {"action_masks": mask > 0} if maskable or "action_masks" in inspect.signature(method).parameters else {}
 
 
-class _StockPolicy(nn.Module):
-    """The layers of an SB3 policy, without the distribution that it keeps from its last call."""
+class _Choice(TorchFunctionMode):
+    """Notes the last draw or argmax over the actions. It draws by `draws`, so that torch's generator is left alone."""
 
-    def __init__(self, policy: Any) -> None:
+    scores: Tensor | None = None
+
+    def __init__(self, shape: Sequence[int], draws: Any = None) -> None:
         super().__init__()
-        self.actor_features, self.critic_features = policy.pi_features_extractor, policy.vf_features_extractor
-        self.trunk, self.actor, self.critic = policy.mlp_extractor, policy.action_net, policy.value_net
+        self._shape, self._draws = tuple(shape), draws
 
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self.actor(self.trunk.forward_actor(self.actor_features(observation)))
-        return logits, self.critic(self.trunk.forward_critic(self.critic_features(observation)))
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = getattr(function, "__name__", None)
+        if name not in ("multinomial", "argmax") or not args or args[0].shape != self._shape:
+            return function(*args, **kwargs or {})
+        self.greedy = name == "argmax"
+        if self.greedy:
+            self.scores, result = args[0], function(*args, **kwargs or {})
+        else:
+            self.scores, result = args[0].clamp(min=_LEAST_CHANCE).log(), self._draw(args[0])
+        self.actions = result.flatten().clone()  # the model may go on to edit the result
+        return result
+
+    def _draw(self, chances: Tensor) -> Tensor:
+        if self._draws is None:  # any action will do
+            return chances.argmax(dim=1, keepdim=True)
+        totals = chances.cumsum(dim=1)
+        return torch.searchsorted(totals, (1 - torch.tensor(self._draws).to(totals)) * totals[:, -1:])
 
 
-class _Normalised(nn.Module):
-    """A module behind `VecNormalize`, with the statistics as they now stand. Values are in true rewards again."""
-
-    def __init__(self, module: nn.Module, normaliser: VecNormalize, rules: Rules) -> None:
-        super().__init__()
-        self.module, self._clip = module, float(normaliser.clip_obs) if normaliser.norm_obs else None
-        if normaliser.norm_obs:
-            statistics: Any = normaliser.obs_rms
-            self._mean, self._spread = Constant(statistics.mean), Constant(np.sqrt(statistics.var + normaliser.epsilon))
-        self._reward_unit = float(np.asarray(normaliser.unnormalize_reward(np.ones(1))).item())
-
-        observations = real_positions(rules)[0]
-        theirs: Any = normaliser.normalize_obs(observations)
-        if not np.allclose(self._normalise(torch.tensor(observations)), theirs, rtol=1e-3, atol=1e-3):  # a subclass
-            raise CardTennisError(f"{type(normaliser).__name__} normalises in a way of its own. {WAY_OUT}")
-        self.to(next(module.parameters(), torch.zeros(0)).device)
-
-    def forward(self, observation: Tensor) -> tuple[Tensor, ...]:
-        result = self.module(self._normalise(observation))
-        logits, *values = [result] if isinstance(result, Tensor) else result
-        return logits, *(value * self._reward_unit for value in values)
-
-    def _normalise(self, observation: Tensor) -> Tensor:
-        if self._clip is None:
-            return observation
-        return ((observation - self._mean.value) / self._spread.value).clamp(-self._clip, self._clip)
+def _require_spaces(policy: Any, rules: Rules) -> None:
+    space = policy.observation_space
+    shapes = {name: part.shape for name, part in as_seen(getattr(space, "spaces", space)).items()}
+    given = {"observation": (layout(rules).size,), "action_mask": (action_count(rules),)}
+    if not shapes.items() <= given.items() or policy.action_space != spaces.Discrete(action_count(rules)):
+        raise CardTennisError(
+            f"The model does not fit these rules: it takes {shapes} and plays {policy.action_space}, and they give "
+            f"{given}. Pass the rules that it was trained under. If it was trained behind a wrapper: {WAYS_OUT}"
+        )

@@ -1,15 +1,15 @@
 """A model of the user's own, as an agent or as a Bot."""
 
 import inspect
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.files.paths import AnyPath, names_a_folder, require_writable, user_path
@@ -17,35 +17,34 @@ from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.bot import Bot
 from card_tennis_agents.players.policy import Policy
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.agent import Floats, Masks
-from card_tennis_env.game.actions import action_count
+from card_tennis_env.agent import Floats, Masks, checked_rules
 
-from ..networks.network import ILLEGAL
+from .choosers import WAY_OUT, WITH_MEMORY, Chooser
 
-_TRIAL_ROWS = 50  # enough to show a memory, and too few to notice
-_MEMORY = (
-    "A Bot, and an agent with probabilities, see one observation at a time. For an agent with memory, write a class "
-    "with act(observation) and reset(seed)."
-)
+_MASK_NAMES = ("mask", "masks", "action_mask", "action_masks")
+_MASK_TYPES = (torch.bool, torch.int8, torch.float32)  # bool first: ~mask runs on an int8 too, with another meaning
 
 
 def as_agent(model: Any, rules: Rules, seed: int | None = None, *, env: Any = None) -> Policy:
-    """A torch module, or a MaskablePPO model, as an agent for these rules.
+    """A Stable-Baselines3 model or a torch module as an agent for these rules, which plays only legal actions.
 
-    A module takes a batch of observation vectors, and returns a logit for each action, or (logits, values). It is
-    not copied, so the agent goes on learning with it. It runs on its own device, in eval mode and without gradients.
-    `env` is as for `export_bot`.
+    A Stable-Baselines3 model chooses by its own `predict`; DQN and QR-DQN play their best legal action. A module takes
+    a batch of observation vectors, and perhaps their masks, and returns a logit for each action or (logits, values).
+    The model is not copied, so the agent goes on learning with it. It runs in eval mode and without gradients.
+
+    `env` is the one that the model was trained in, if it no longer holds it. Its `VecNormalize` becomes part of the
+    agent. A model that cannot be matched, such as one with a memory, is refused with a `CardTennisError`.
     """
-    return _ModuleAgent(_playable(model, rules, env), type(model).__name__, rules, seed)
+    return _ModelAgent(_chooser(model, rules, env), type(model).__name__, rules, seed)
 
 
 def export_bot(model: Any, rules: Rules, path: AnyPath, *, env: Any = None, force: bool = False) -> None:
-    """Write what `as_agent` takes as a Bot for these rules.
+    """Write a model as a Bot for these rules. `model` and `env` are as for `as_agent`.
 
-    A model's `VecNormalize` goes into the Bot. `env` is the one it was trained in, if it no longer holds it.
+    Nothing is written unless the Bot plays as the model itself does, on thousands of positions from real matches.
     Without `force`, the only file that is replaced is a Bot that this function wrote.
     """
-    from .onnx_model import bot_model  # as_agent does without onnx
+    from .onnx_model import require_match, unchecked_model  # as_agent does without onnx
 
     file = user_path(path)
     if names_a_folder(path):
@@ -53,8 +52,22 @@ def export_bot(model: Any, rules: Rules, path: AnyPath, *, env: Any = None, forc
     if file.exists() and not force and not _holds_nothing_else(file):
         raise CardTennisError(f"{file} exists, and would be lost. Choose another name, or pass force=True.")
     require_writable(file.parent)
-    module = deepcopy(_playable(model, rules, env)).cpu().float()
-    write_whole(file, bot_model(module, rules, {"source": type(model).__name__}))
+    chooser = deepcopy(_chooser(model, rules, env)).cpu().float()
+    content = unchecked_model(chooser, rules, {"source": type(model).__name__})
+    with _at_rest(chooser):
+        positions = chooser.without_ties(*real_positions(rules))
+        expected, drops_values = chooser.ask(*positions), chooser.drops_values(*positions)
+    left_out = f"A Bot holds only torch's work, and so leaves out {' and '.join(sorted(chooser.untraced))}."
+    require_match(content, positions, expected, f"{left_out} {WAY_OUT}" if chooser.untraced else "")
+    if chooser.untraced:
+        warnings.warn(f"{left_out} That changed nothing in the {len(expected):,} positions tried.", stacklevel=2)
+    if drops_values:
+        warnings.warn(
+            "VecNormalize is set for testing, which hides whether rewards were normalised in training, so the Bot has "
+            "no value output. For one, export with its training and norm_reward as they were in training.",
+            stacklevel=2,
+        )
+    write_whole(file, content)
 
 
 def _holds_nothing_else(file: Path) -> bool:
@@ -64,92 +77,83 @@ def _holds_nothing_else(file: Path) -> bool:
     return False
 
 
-class _Masked(nn.Module):
-    def __init__(self, module: nn.Module) -> None:
-        super().__init__()
-        self.module = module
+class _ModelAgent(Policy):
+    """Not thread safe: each call switches the model to eval mode and back, and SB3 keeps its last distribution."""
 
-    def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, ...]:
-        result = self.module(observation)
-        logits, *values = [result] if isinstance(result, Tensor) else result
-        return torch.where(action_mask > 0, logits.float(), ILLEGAL), *values
-
-
-class _ModuleAgent(Policy):
-    def __init__(self, masked: _Masked, name: str, rules: Rules, seed: int | None) -> None:
+    def __init__(self, chooser: Chooser, name: str, rules: Rules, seed: int | None) -> None:
         super().__init__(rules, seed)
-        self._masked, self.name = masked, name
+        self._chooser, self.name = chooser, name
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        with _at_rest(self._masked):
-            inputs = _fit_for(self._masked, observations)
-            logits = self._masked(inputs, torch.as_tensor(masks, device=inputs.device))[0]
-        chances: Floats = logits.softmax(dim=1).cpu().numpy()
-        return chances
+        with _at_rest(self._chooser.module):
+            return self._chooser.ask(observations, masks)
 
 
-def _playable(model: Any, rules: Rules, env: Any) -> _Masked:
-    policy = model if isinstance(model, nn.Module) else getattr(model, "policy", None)
-    if not isinstance(policy, nn.Module):
-        raise CardTennisError(f"This takes a MaskablePPO model or a torch module, not {type(model).__name__}.")
-    layer = next((one for one in policy.modules() if isinstance(one, nn.RNNBase | nn.RNNCellBase)), None)
-    # A lone cell is made to be stepped from call to call, and may hide that by starting afresh each time.
-    if isinstance(layer, nn.RNNCellBase) or (layer is not None and not _needs_no_state(policy, rules)):
-        raise CardTennisError(f"The model is recurrent: it has a layer of {type(layer).__name__}. {_MEMORY}")
-    if policy is not model or env is not None or hasattr(policy, "mlp_extractor"):
-        from .sb3_models import as_module  # a plain module does without SB3
+def _chooser(model: Any, rules: Rules, env: Any) -> Chooser:
+    checked_rules(rules)
+    module = model if isinstance(model, nn.Module) else getattr(model, "policy", None)
+    if not isinstance(module, nn.Module):
+        raise CardTennisError(f"This takes a Stable-Baselines3 model or a torch module, not {type(model).__name__}.")
+    is_sb3 = hasattr(module, "obs_to_tensor")
+    further = [] if is_sb3 else _further_parameters(module)
+    _require_no_layer(module, nn.RNNCellBase)  # made to be stepped from call to call, even if it starts afresh in each
+    if any(one.name not in _MASK_NAMES for one in further):
+        _require_no_layer(module, nn.RNNBase)  # without a state to pass, it may just run over one observation's shots
 
-        policy = as_module(model, rules, env)
-    _try_out(policy, rules)
-    return _Masked(policy)
+    normalisers = []
+    if module is not model or env is not None:
+        from .normalisers import normalisers_of  # a plain module does without SB3
 
+        normalisers = normalisers_of(model, env, rules)
+    if is_sb3:
+        from .sb3_models import SB3Chooser
 
-def _needs_no_state(module: nn.Module, rules: Rules) -> bool:
-    """A recurrent layer may just run over the shots within one observation."""
-    if len(inspect.signature(module.forward).parameters) > 1:
-        return False
-    try:
-        _try_out(module, rules)
-    except CardTennisError:
-        return False
-    return True
+        return _first_that_works([SB3Chooser(model, module, normalisers, rules)], rules)
+    mask_types = _MASK_TYPES if further and _is_for_the_mask(further[0]) else [None]
+    return _first_that_works([Chooser(module, normalisers, mask_type) for mask_type in mask_types], rules)
 
 
-def _try_out(module: nn.Module, rules: Rules) -> None:
-    """Refuse one that does not fit the rules, or whose answer depends on more than the observation."""
-    observations = real_positions(rules)[0][-_TRIAL_ROWS:]
-    rows, actions = len(observations), action_count(rules)
-
-    def logits(some: Floats) -> Tensor:
-        result = module(_fit_for(module, some))
-        parts = [result] if isinstance(result, Tensor) else list(result)
-        shapes = [tuple(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
-        if shapes[0] != (len(some), actions) or shapes[1:] not in ([], [(len(some),)], [(len(some), 1)]):
-            raise ValueError(f"for {len(some)} observations it returned {shapes}, not logits or (logits, values)")
-        return parts[0].float()
-
-    try:
-        with _at_rest(module):
-            together, again_but_fewer = logits(observations), logits(observations[rows // 2 :])
-    except (IndexError, NotImplementedError, RuntimeError, TypeError, ValueError) as error:
-        sizes = f"{observations.shape[1]} inputs and {actions} actions"
-        raise CardTennisError(f"The model does not fit these rules, which have {sizes}: {error}") from None
-    rounding = max(1e-4, 8 * torch.finfo(_fit_for(module, observations).dtype).eps)
-    if not torch.allclose(together[rows // 2 :], again_but_fewer, rounding, rounding, equal_nan=True):
-        raise CardTennisError(f"The model is recurrent or random: one observation got two answers. {_MEMORY}")
+def _further_parameters(module: nn.Module) -> list[inspect.Parameter]:
+    with suppress(ValueError):  # a module from torch.jit.trace has no signature
+        return list(inspect.signature(module.forward).parameters.values())[1:]
+    return []
 
 
-def _fit_for(module: nn.Module, observations: Floats) -> Tensor:
-    """A copy on the module's device, and in its precision."""
-    weights = (item for item in chain(module.parameters(), module.buffers()) if item.is_floating_point())
-    return torch.tensor(observations).to(next(weights, torch.zeros(0)))
+def _require_no_layer(module: nn.Module, recurrent: type) -> None:
+    for layer in module.modules():
+        if isinstance(layer, recurrent):
+            raise CardTennisError(f"The model is recurrent: it has a layer of {type(layer).__name__}. {WITH_MEMORY}")
+
+
+def _is_for_the_mask(second: inspect.Parameter) -> bool:
+    is_positional = second.kind <= second.POSITIONAL_OR_KEYWORD
+    return is_positional and (second.default is second.empty or second.name in _MASK_NAMES)
+
+
+def _first_that_works(choosers: list[Chooser], rules: Rules) -> Chooser:
+    observations, masks = real_positions(rules)
+    for chooser in choosers:
+        try:
+            with _at_rest(chooser):
+                chooser.try_out(observations, masks)
+            return chooser
+        except CardTennisError:
+            raise
+        except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            cause = error
+    if any(weights.isnan().any() for weights in chooser.parameters()):
+        raise CardTennisError("The model's weights hold NaN, as after too high a learning rate. Train it again.")
+    _require_no_layer(chooser, nn.RNNBase)
+    sizes = f"{observations.shape[1]} inputs and {masks.shape[1]} actions"
+    raise CardTennisError(f"The model does not fit these rules, which have {sizes}: {cause}") from cause
 
 
 @contextmanager
 def _at_rest(module: nn.Module) -> Iterator[None]:
     """In eval mode and without gradients, and afterwards as it was: it may be in the midst of training."""
     training = [layer for layer in module.modules() if layer.training]
-    module.eval()
+    if training:
+        module.eval()
     try:
         with torch.no_grad():
             yield
