@@ -1,12 +1,13 @@
-// Card Tennis for an app of your own: the rules of Classic mode, the score, and a Bot to play against.
+// Card Tennis for an app of your own: the rules of both modes, the score, and a Bot to play against.
 // It has no imports. Copy it, and pass `Bot.load` the ONNX Runtime that suits your platform.
 //
 // A card is text, such as "10H". Players are 0 and 1. Hands and aims are 0 for left and 1 for right.
+// A shot is { hand, card, aim } in Classic mode. In Random mode it is { place }: where the card lies in the pile, from 0.
 
 const RANKS = "2 3 4 5 6 7 8 9 10 J Q K A".split(" ");
 const SETS_TO_WIN = { best_of_3: 2, best_of_5: 3, set: 1 };
 const DEFAULTS = {
-  surface: "clay", ties: "miss", ranks: 13, hand_size: 3, open_hands: false, refill: false,
+  mode: "classic", surface: "clay", ties: "miss", ranks: 13, hand_size: 3, open_hands: false, refill: false,
   match: "best_of_3", final_set: "tiebreak", no_ad: false,
 };
 
@@ -81,35 +82,39 @@ export class Score {
   }
 }
 
-const anyCard = (stock) => stock[Math.floor(Math.random() * stock.length)];
+const anyOf = (items) => items[Math.floor(Math.random() * items.length)];
+
+/** A shot for Random mode, where none is better than another, so that no Bot is needed. */
+export const anyPlace = (position) => ({ place: anyOf(position.piles[0]) });
 
 export class Match {
   shots = []; // of this point: { card, hand, aim }
+  hands = []; // in Classic mode, the cards by [player, hand]
+  piles = []; // in Random mode, each player's Map from place to card
   discards = [];
   lastCards = [[null, null], [null, null]];
 
   /** `rules` has a Bot's rules, and the match format. `pick` chooses the next card from the stock. */
-  constructor(rules, { server = Math.random() < 0.5 ? 0 : 1, pick = anyCard } = {}) {
-    if (rules.mode === "random") throw new Error("This module plays Classic mode only.");
+  constructor(rules, { server = Math.random() < 0.5 ? 0 : 1, pick = anyOf } = {}) {
     Object.assign(this, { rules: { ...DEFAULTS, ...rules }, pick, mover: server }); // the mover is null at the end
     this.score = new Score(this.rules, server);
     this.#deal();
   }
 
-  /** Play { hand, card, aim } for the mover. If that ends the point, return { server, winner, reason }. */
-  play({ hand, card, aim }) {
+  /** Play a shot for the mover. If that ends the point, return { server, winner, reason }. */
+  play(shot) {
     const { rules, mover, shots } = this;
-    const [cards, ball, way] = [this.hands[mover]?.[hand], shots.at(-1), direction(rules, shots.length)];
-    if (!cards?.includes(card) || (ball && hand !== ball.aim) || ![0, 1].includes(aim)) throw new Error(`${card} cannot be played so.`);
+    const [ball, way] = [shots.at(-1), direction(rules, shots.length)];
+    const { card, hand, aim } = rules.mode === "random" ? this.#turnUp(shot) : this.#takeFromHand(shot, ball);
     const good = !ball || beats(rules, card, ball.card, way);
-    cards.splice(cards.indexOf(card), 1);
     shots.push({ card, hand, aim });
     if (rules.refill) {
       this.lastCards[mover][hand] = { card, missed: good ? null : ball.card, direction: way };
-      this.#draw(cards);
+      this.#draw(this.hands[mover][hand]);
     }
     if (!good) return this.#award(1 - mover, "miss");
-    if (this.hands[1 - mover][aim].length === 0) return this.#award(mover, "no_card");
+    const cardsLeft = rules.mode === "random" ? this.piles[1 - mover].size : this.hands[1 - mover][aim].length;
+    if (cardsLeft === 0) return this.#award(mover, "no_card");
     this.mover = 1 - mover;
     return null;
   }
@@ -117,14 +122,29 @@ export class Match {
   /** What the mover sees. Every pair has the mover first, and a hidden card is null. */
   get position() {
     const { mover, score, rules } = this;
-    const pair = (values) => [values[mover], values[1 - mover]];
-    const [own, other] = pair(this.hands);
+    const pair = (values) => (mover === 1 ? [...values].reverse() : [...values]);
+    const hidden = (hand) => hand.map(() => null);
     const { points, games, sets } = score.folded;
     return {
-      hands: [own, other.map((hand) => hand.map((card) => (rules.open_hands ? card : null)))],
+      hands: pair(this.hands).map((hands, player) => (player === 0 || rules.open_hands ? hands : hands.map(hidden))),
+      piles: pair(this.piles).map((pile) => [...pile.keys()]),
       shots: this.shots, discards: this.discards, last_cards: rules.refill ? pair(this.lastCards) : [],
       serving: score.server === mover, tiebreak: score.tiebreak, points: pair(points), games: pair(games), sets: pair(sets),
     };
+  }
+
+  #takeFromHand({ hand, card, aim }, ball) {
+    const cards = this.hands[this.mover]?.[hand];
+    if (!cards?.includes(card) || (ball && hand !== ball.aim) || ![0, 1].includes(aim)) throw new Error(`${card} cannot be played so.`);
+    cards.splice(cards.indexOf(card), 1);
+    return { card, hand, aim };
+  }
+
+  #turnUp({ place }) {
+    const card = this.piles[this.mover]?.get(place);
+    if (!card) throw new Error(`The mover has no card at place ${place}.`);
+    this.piles[this.mover].delete(place);
+    return { card, hand: null, aim: null };
   }
 
   #award(winner, reason) {
@@ -142,8 +162,13 @@ export class Match {
 
   #deal() {
     this.stock = ranksOf(this.rules).flatMap((rank) => [..."SHDC"].map((suit) => rank + suit));
-    this.hands = [[[], []], [[], []]];
-    this.#fill();
+    if (this.rules.mode === "random") {
+      const places = [...Array(this.stock.length / 2).keys()];
+      this.piles = [0, 1].map(() => new Map(places.map((place) => [place, this.#nextCard()])));
+    } else {
+      this.hands = [[[], []], [[], []]];
+      this.#fill();
+    }
   }
 
   #fill() {
@@ -152,14 +177,19 @@ export class Match {
 
   #draw(hand) {
     if (this.stock.length === 0) [this.stock, this.discards] = [this.discards, []];
-    if (this.stock.length === 0) return;
-    hand.push(...this.stock.splice(this.stock.indexOf(this.pick(this.stock)), 1));
+    if (this.stock.length > 0) hand.push(this.#nextCard());
+  }
+
+  #nextCard() {
+    return this.stock.splice(this.stock.indexOf(this.pick(this.stock)), 1)[0];
   }
 }
 
 /** A Bot's two inputs. docs/environment.md lists the pieces. */
-export function observe(rules, { hands, shots, discards, last_cards, serving, points, games, sets, tiebreak }) {
-  const kept = rules.refill ? 8 : 4 * rules.hand_size - 1;
+export function observe(rules, { hands, piles = [], shots, discards, last_cards, serving, points, games, sets, tiebreak }) {
+  const classic = rules.mode !== "random";
+  const longRallies = rules.refill || !classic;
+  const kept = longRallies ? 8 : 4 * rules.hand_size - 1;
   const latestFirst = [...shots].reverse();
   const counts = (cards) => ranksOf(rules).map((_, index) => cards.filter((card) => rankIndex(rules, card) === index).length);
   const height = (card) => (card ? (rankIndex(rules, card) + 1) / rules.ranks : 0);
@@ -168,18 +198,21 @@ export function observe(rules, { hands, shots, discards, last_cards, serving, po
     hands.slice(0, rules.open_hands ? 2 : 1).flat().flatMap(counts),
     counts(shots.slice(-1).map((shot) => shot.card)),
     hands.flat().map((hand) => hand.length / rules.hand_size),
+    piles.map((pile) => pile.length / (2 * rules.ranks)),
     1,
     Number(serving),
     [0, 1, 2].map((ahead) => direction(rules, shots.length + ahead)),
     history((shot) => height(shot.card)),
-    history((shot) => 2 * shot.hand - 1),
-    history((shot) => 2 * shot.aim - 1),
-    rules.refill ? [...counts(latestFirst.slice(kept).map((shot) => shot.card)), ...counts(discards)] : [],
+    classic ? history((shot) => 2 * shot.hand - 1) : [],
+    classic ? history((shot) => 2 * shot.aim - 1) : [],
+    longRallies ? counts(latestFirst.slice(kept).map((shot) => shot.card)) : [],
+    rules.refill ? counts(discards) : [],
     last_cards.flat().map((last) => height(last?.card)),
     last_cards.flat().map((last) => (last?.missed ? height(last.missed) * last.direction : 0)),
     [...points, ...games, ...sets].map((count) => count / 10),
     Number(tiebreak),
   ].flat();
+  if (!classic) return { observation, mask: Int8Array.from({ length: 2 * rules.ranks }, (_, place) => piles[0].includes(place)) };
   const mask = new Int8Array(4 * rules.ranks);
   for (const hand of shots.length ? [shots.at(-1).aim] : [0, 1]) {
     for (const card of hands[0][hand]) mask.set([1, 1], (hand * rules.ranks + rankIndex(rules, card)) * 2);
@@ -205,9 +238,10 @@ export class Bot {
   /** A shot for `Match.play`. It samples: a Bot that always plays its likeliest shot can be read. */
   async choose(position) {
     const { rules } = this;
-    const chances = await this.probabilities(position);
-    let mark = (1 - Math.random()) * chances.reduce((sum, chance) => sum + chance);
-    const action = chances.findIndex((chance) => (mark -= chance) <= 1e-12 && chance > 0);
+    const probabilities = await this.probabilities(position);
+    let mark = (1 - Math.random()) * probabilities.reduce((sum, share) => sum + share);
+    const action = probabilities.findIndex((share) => (mark -= share) <= 1e-12 && share > 0);
+    if (rules.mode === "random") return { place: action };
     const [hand, index] = [Math.floor(action / 2 / rules.ranks), Math.floor(action / 2) % rules.ranks];
     return { hand, card: position.hands[0][hand].find((card) => rankIndex(rules, card) === index), aim: action % 2 };
   }

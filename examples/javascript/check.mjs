@@ -34,6 +34,8 @@ export function checkMatches({ rules, matches }) {
 }
 
 function readShot(text) {
-  const [card, [hand, aim]] = text.split(" ");
+  const [card, rest] = text.split(" ");
+  if (/^\d+$/.test(rest)) return { place: Number(rest) };
+  const [hand, aim] = rest;
   return { card, hand: "LR".indexOf(hand), aim: "LR".indexOf(aim) };
 }

@@ -3,7 +3,7 @@
 
 import { readFileSync } from "node:fs";
 import * as ort from "onnxruntime-web";
-import { Bot, Match } from "./card-tennis.mjs";
+import { anyPlace, Bot, Match } from "./card-tennis.mjs";
 import { checkBot, checkMatches, checkObservations } from "./check.mjs";
 
 const tests = JSON.parse(readFileSync("bot.positions.json"));
@@ -14,7 +14,9 @@ await checkBot(bot, tests);
 console.log(`All ${tests.positions.length} positions and ${tests.matches.length} matches agree.`);
 
 /** Your app asks its user here. This one plays the first card that it may. */
-function userShot({ hands, shots }) {
+function userShot(position) {
+  if (tests.rules.mode === "random") return anyPlace(position);
+  const { hands, shots } = position;
   const hand = shots.at(-1)?.aim ?? 0;
   return { hand, card: hands[0][hand][0], aim: 0 };
 }

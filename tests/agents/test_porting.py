@@ -15,13 +15,29 @@ from card_tennis_training import export
 from helpers import ROOT
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="The JavaScript example needs Node.js.")
-GRASS = Rules(surface="grass")
+GRASS, RANDOM = Rules(surface="grass"), Rules(mode="random", surface="grass", ranks=4, ties="good")
 CHECK = """
 import { checkMatches, checkObservations } from "./check.mjs";
+import { anyPlace, Match, observe } from "./card-tennis.mjs";
+import { ok } from "node:assert";
 import { readFileSync } from "node:fs";
 const tests = JSON.parse(readFileSync(0));
 checkObservations(tests);
 checkMatches(tests);
+const match = new Match({ ...tests.rules, match: "game", no_ad: true });
+while (match.mover !== null) {
+  const { position } = match;
+  const { observation, mask } = observe(match.rules, position);
+  ok(observation.length === tests.positions[0].observation.length && observation.every(Number.isFinite));
+  if (match.rules.mode === "random") {
+    const shot = anyPlace(position);
+    ok(mask[shot.place] === 1 && position.piles[0].length === match.piles[match.mover].size);
+    match.play(shot);
+  } else {
+    const hand = position.shots.at(-1)?.aim ?? 0;
+    match.play({ hand, card: position.hands[0][hand][0], aim: position.shots.length % 2 });
+  }
+}
 """
 
 
@@ -44,7 +60,14 @@ def port_passes(folder, rules, right="", wrong=""):
 
 @needs_node
 @pytest.mark.parametrize(
-    "rules", [GRASS, Rules(surface="hard", refill=True), Rules(ranks=3, refill=True, open_hands=True, ties="good")]
+    "rules",
+    [
+        GRASS,
+        Rules(surface="hard", refill=True),
+        Rules(ranks=3, refill=True, open_hands=True, ties="good"),
+        RANDOM,
+        pytest.param(Rules(mode="random"), marks=pytest.mark.slow),
+    ],
 )
 def test_the_javascript_module_passes(tmp_path, rules):
     assert port_passes(tmp_path, rules)
@@ -67,6 +90,20 @@ def test_the_javascript_module_passes(tmp_path, rules):
 )
 def test_a_porting_mistake_is_caught(tmp_path, right, wrong):
     assert not port_passes(tmp_path, GRASS, right, wrong)
+
+
+@needs_node
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("pile.length / (2 * rules.ranks)", "pile.length / 26"),
+        ("longRallies ? counts(latestFirst.slice(kept)", "longRallies ? counts(latestFirst.slice(0)"),
+        ("this.piles[this.mover].delete(place);", ""),  # so that no pile ever runs out
+        ("[place, this.#nextCard()]", "[places.length - 1 - place, this.#nextCard()]"),
+    ],
+)
+def test_a_porting_mistake_in_random_mode_is_caught(tmp_path, right, wrong):
+    assert not port_passes(tmp_path, RANDOM, right, wrong)
 
 
 @pytest.mark.parametrize("options", [{}, {"refill": True}, {"mode": "random", "ranks": 9}], ids=str)
