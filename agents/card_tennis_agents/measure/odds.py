@@ -1,4 +1,4 @@
-"""The exact chance of winning a match, when points are independent."""
+"""The exact probability of winning a match, when points are independent."""
 
 from functools import lru_cache
 from math import isnan, nan
@@ -10,7 +10,7 @@ _WON, _LOST, _ENDLESS = -1, -2, -3
 
 
 def match_odds(score: Score, serve_rates: tuple[float, float]) -> float:
-    """The chance that player 0 wins from this score, given the share of points that each wins on serve.
+    """The probability that player 0 wins from this score, given the share of points that each wins on serve.
 
     `Score(rules, opener=0)` is the start of a match in which player 0 serves first.
     """
@@ -31,23 +31,23 @@ def _all_odds(rules: Rules, *rates: float) -> dict[Score, float]:
     """Gaussian elimination, latest score first. Only deuce and the like lead back, so the rows stay short."""
     scores, after = score_graph(rules)
     order = sorted(range(len(scores)), key=lambda at: _progress(scores[at]))
-    rows: dict[int, dict[int, float]] = {}  # the chance of each end, or earlier score, being reached next
+    rows: dict[int, dict[int, float]] = {}  # the probability of each end, or earlier score, being reached next
     for at in reversed(order):
         wins = rates[0] if scores[at].server == 0 else 1 - rates[1]
         won, lost = after[at]
         pending = [(_WON if won < 0 else won, wins), (_LOST if lost < 0 else lost, 1 - wins)]
         row: dict[int, float] = {}
         while pending:
-            to, chance = pending.pop()
+            to, probability = pending.pop()
             if to in rows:
-                pending += [(further, chance * share) for further, share in rows[to].items()]
-            elif chance and to != at:
-                row[to] = row.get(to, 0) + chance
-        rows[at] = {to: chance / sum(row.values()) for to, chance in row.items()} or {_ENDLESS: 1}
+                pending += [(further, probability * share) for further, share in rows[to].items()]
+            elif probability and to != at:
+                row[to] = row.get(to, 0) + probability
+        rows[at] = {to: probability / sum(row.values()) for to, probability in row.items()} or {_ENDLESS: 1}
 
     odds = {_WON: 1.0, _LOST: 0.0, _ENDLESS: nan}
     for at in order:
-        odds[at] = sum(chance * odds[to] for to, chance in rows[at].items())
+        odds[at] = sum(probability * odds[to] for to, probability in rows[at].items())
     return {score: odds[at] for at, score in enumerate(scores)}
 
 

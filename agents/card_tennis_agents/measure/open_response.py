@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchStep, Rules
-from card_tennis_env.agent import Floats, chances
+from card_tennis_env.agent import Floats, checked_probabilities
 from card_tennis_env.batch.branches import Branches
 
 from ..estimates import Totals
@@ -17,13 +17,13 @@ _DEALS_AT_ONCE, _MOST_DEALS = 50, 50_000
 _MOST_POSITIONS = 5e7  # a few minutes. Where ties are good and ranks are few, one deal can have a hundred thousand.
 _SHOTS_AT_ONCE = 20_000  # at each depth: more take memory, fewer take more calls
 
-Chances = NDArray[np.float64]
+Probabilities = NDArray[np.float64]
 
 
 def respond_to_open_hands(
     agent: Agent, rules: Rules, precision: float, generator: np.random.Generator, on_progress: Callable[[float], None]
 ) -> Exploitability:
-    games = Branches(_DEALS_AT_ONCE, int(generator.integers(2**63)), **rules.card_rules)
+    games = Branches(_DEALS_AT_ONCE, int(generator.integers(2**63)), **rules.cards_only.options)
     search, totals, ones, done = _Search(agent), Totals(2), np.ones(_DEALS_AT_ONCE), 0.0
     while done < 1:
         responder_holds, agent_holds = search.wins(games, games.reset(), ones, shot=0)
@@ -40,11 +40,13 @@ class _Search:
         self._agent, self.positions = agent, 0
         self.leaks: tuple[Leak, ...] = ()
 
-    def wins(self, games: Branches, step: BatchStep, reach: Chances, shot: int) -> tuple[Chances, Chances]:
-        """[game]: the mover's chance of winning if it is the responder, and if it is the agent."""
+    def wins(
+        self, games: Branches, step: BatchStep, reach: Probabilities, shot: int
+    ) -> tuple[Probabilities, Probabilities]:
+        """[game]: the mover's probability of winning if it is the responder, and if it is the agent."""
         observations, masks = step.observation, step.action_mask
         self.positions += len(masks)
-        policy = chances(self._agent, games.rules, observations, masks)
+        policy = checked_probabilities(self._agent, games.rules, observations, masks)
         as_responder, as_agent = np.zeros((2, *masks.shape))  # [game, action]; a miss wins nothing
         good = np.argwhere(good_shots(games.rules, observations, masks))
         for first in range(0, len(good), _SHOTS_AT_ONCE):
@@ -55,7 +57,7 @@ class _Search:
         self._note_leak(shot, observations, policy, as_responder, reach)
         return as_responder.max(axis=1), (policy * as_agent).sum(axis=1)
 
-    def _answers(self, games: Branches, actions: NDArray[np.intp], reach: Chances, shot: int) -> Chances:
+    def _answers(self, games: Branches, actions: NDArray[np.intp], reach: Probabilities, shot: int) -> Probabilities:
         """[2, game]: `wins` for the player who must answer these good shots."""
         after = games.step(actions)
         can_answer = good_shots(games.rules, after.observation, after.action_mask).any(axis=1)
@@ -66,7 +68,9 @@ class _Search:
             wins[:, going] = self.wins(games.fork(going), step, reach[going], shot)
         return wins
 
-    def _note_leak(self, shot: int, observations: Floats, policy: Floats, wins: Chances, reach: Chances) -> None:
+    def _note_leak(
+        self, shot: int, observations: Floats, policy: Floats, wins: Probabilities, reach: Probabilities
+    ) -> None:
         lost = reach * (wins.max(axis=1) - (policy * wins).sum(axis=1))
         row, actions = int(lost.argmax()), np.arange(wins.shape[1])
         leak = leak_at(shot, observations[row].copy(), actions, policy[row], wins[row], float(lost[row]))

@@ -10,7 +10,7 @@ from card_tennis_env import Rules
 from ..tree.holdings import Weights, holdings
 from ..tree.levels import levels
 
-Strategy = list[Weights]  # [depth][shot]: its chance
+Strategy = list[Weights]  # [depth][shot]: its probability
 SERVER, RECEIVER = 0, 1
 # The paper's recommended discounts: for gains, for losses, and for the average strategy.
 _ALPHA, _LOSSES_KEPT, _GAMMA = 1.5, 0.5, 2
@@ -21,7 +21,7 @@ class Tree:
         self._holdings, self.levels = holdings(rules), list(levels(rules))
 
     def reaches(self, strategy: Strategy, player: int) -> list[Weights]:
-        """[depth][entry]: the chance of this player's deal and shots, once that depth's shot is played."""
+        """[depth][entry]: the probability of this player's deal and shots, once that depth's shot is played."""
         reach, result = self._holdings.prior, []
         for depth, level in enumerate(self.levels):
             if depth % 2 == player:
@@ -33,7 +33,7 @@ class Tree:
         return result
 
     def value(self, strategy: Strategy, player: int, choose: Callable[[int, Weights], Weights]) -> float:
-        """The player's chance of winning. `choose` turns the values of a depth's shots into its movers'."""
+        """The player's probability of winning. `choose` turns the values of a depth's shots into its movers'."""
         opposing, values = self.reaches(strategy, 1 - player), np.zeros(0)
         for depth, level in reversed(list(enumerate(self.levels))):
             if depth % 2 == player:

@@ -12,28 +12,28 @@ _RARE = 2e-8  # a smaller one moves the value less, and keeps more states
 _SUITS = len(SUITS)
 
 States = NDArray[np.int64]  # in base 5: a digit for each rank, which counts its cards gone, and on top the ball
-Chances = NDArray[np.float64]
+Probabilities = NDArray[np.float64]
 
 
 def server_value(rules: Rules, phase: float = 0.5) -> float:
     """Add up every rally, shot by shot. `phase` picks which of the rare states are kept."""
     cards = len(rules.deck)
     rank_digits, ball_digit = (_SUITS + 1) ** np.arange(rules.ranks), (_SUITS + 1) ** rules.ranks
-    states, chances, value = np.zeros(1, np.int64), np.ones(1), 0.0
+    states, probabilities, value = np.zeros(1, np.int64), np.ones(1), 0.0
     for shot in range(cards):
         balls, gone = np.divmod(states, ball_digit)
         left = _SUITS - gone[:, None] // rank_digits % (_SUITS + 1)  # [state, rank index]
         rows, played = np.nonzero(good_replies(rules)[rules.direction(shot) + 1, balls] * left)
-        onward = chances[rows] * left[rows, played] / (cards - shot)
+        onward = probabilities[rows] * left[rows, played] / (cards - shot)
         if shot % 2:  # the receiver's miss. If all cards are good, the server runs out first, and loses.
-            value += chances.sum() - onward.sum()
+            value += probabilities.sum() - onward.sum()
         states, same = np.unique(played * ball_digit + gone[rows] + rank_digits[played], return_inverse=True)
-        states, chances = _pooled(states, np.bincount(same, onward, len(states)).astype(float), phase)
+        states, probabilities = _pooled(states, np.bincount(same, onward, len(states)).astype(float), phase)
     return float(value)
 
 
-def _pooled(states: States, chances: Chances, phase: float) -> tuple[States, Chances]:
-    """Long rallies lead to billions of states, so rare neighbours pool their chances in one of them. None is lost."""
-    ticks = np.floor(np.cumsum(np.where(chances < _RARE, chances, 0)) / _RARE + phase)
-    kept = (chances >= _RARE) | (np.diff(ticks, prepend=0) > 0)
-    return states[kept], np.maximum(chances[kept], _RARE)
+def _pooled(states: States, probabilities: Probabilities, phase: float) -> tuple[States, Probabilities]:
+    """Long rallies lead to billions of states, so rare neighbours pool all their probability in one of them."""
+    ticks = np.floor(np.cumsum(np.where(probabilities < _RARE, probabilities, 0)) / _RARE + phase)
+    kept = (probabilities >= _RARE) | (np.diff(ticks, prepend=0) > 0)
+    return states[kept], np.maximum(probabilities[kept], _RARE)

@@ -37,7 +37,7 @@ def solve(rules: Rules, *, seed: int = 0) -> Solution:
 
 def _by_search(rules: Rules, seed: int) -> Solution:
     size = _DEALS_AT_ONCE // 3 ** max(rules.hand_size - 3, 0)  # each further card makes a search that much longer
-    env, search, totals = BatchEnv(size, seed, **rules.card_rules), Search(rules), Totals(2)
+    env, search, totals = BatchEnv(size, seed, **rules.cards_only.options), Search(rules), Totals(2)
     for _ in range(_ROUNDS):
         deals = env.reset()
         won = search.winning_shots(deals.observation, deals.action_mask).any(axis=1)

@@ -20,11 +20,11 @@ class Step(NamedTuple):
 
 def long_rally(rules: Rules, seed: int) -> list[Step]:
     """One point, from a deck that is set so that nobody need miss."""
-    chance, size = Random(seed), rules.hand_size
+    generator, size = Random(seed), rules.hand_size
     draws = not rules.independent_points
     length = min(4 * size if rules.classic and not draws else _LONGEST, len(rules.deck) - (2 * size if draws else 0))
-    cards = max((_good_replies(rules, length, chance) for _ in range(_TRIES)), key=len)
-    spare = [card for card in chance.sample(rules.deck, len(rules.deck)) if card not in cards]
+    cards = max((_good_replies(rules, length, generator) for _ in range(_TRIES)), key=len)
+    spare = [card for card in generator.sample(rules.deck, len(rules.deck)) if card not in cards]
     if not rules.classic:
         piles = [cards[seat::2] for seat in (0, 1)]
         deck = [card for pile in piles for card in pile + [spare.pop() for _ in range(2 * rules.ranks - len(pile))]]
@@ -32,7 +32,8 @@ def long_rally(rules: Rules, seed: int) -> list[Step]:
 
     # Each player's hands, shot by shot. One who draws plays from the same hand, which the stock keeps filling.
     orders = [
-        [chance.choice(list(Side))] * length if draws else chance.sample([*Side] * size, 2 * size) for _ in range(2)
+        [generator.choice(list(Side))] * length if draws else generator.sample([*Side] * size, 2 * size)
+        for _ in range(2)
     ]
     sides = [orders[shot % 2][shot // 2] for shot in range(len(cards))]
     dealt = 2 * size if draws else 4 * size
@@ -48,28 +49,28 @@ def long_rally(rules: Rules, seed: int) -> list[Step]:
 
 def close_match(rules: Rules, seed: int) -> list[Step]:
     """Whoever is ahead plays to lose, which brings deuces, tiebreaks and final sets."""
-    match, chance, steps = Match(rules, seed, server=seed % 2), Random(seed), []
+    match, generator, steps = Match(rules, seed, server=seed % 2), Random(seed), []
     while match.mover is not None:
         view, score, mover = match.view(match.mover), match.score, match.mover
         leads = (pair[mover] - pair[1 - mover] for pair in (score.sets, score.games, score.points))
         lead = next((lead for lead in leads if lead), 0)
         long_enough = sum(score.points) >= _LONGEST_GAME or sum(score.games) >= _LONGEST_GAME
         actions = match.legal_actions
-        if rules.classic and not long_enough and chance.random() < 0.8:
+        if rules.classic and not long_enough and generator.random() < 0.8:
             good = [action for action in actions if view.is_good(decode_action(rules, action)[1])]
             actions = ([action for action in actions if action not in good] if lead > 0 else good) or actions
-        steps.append(_step(match, chance.choice(actions)))
+        steps.append(_step(match, generator.choice(actions)))
     return steps
 
 
-def _good_replies(rules: Rules, length: int, chance: Random) -> list[Card]:
+def _good_replies(rules: Rules, length: int, generator: Random) -> list[Card]:
     cards: list[Card] = []
     while len(cards) < length:
         ball, direction = cards[-1].rank if cards else 0, rules.direction(len(cards))
         good = [card for card in rules.deck if card not in cards and rules.beats(card.rank, ball, direction)]
         if not good:
             break
-        cards.append(chance.choice(good))
+        cards.append(generator.choice(good))
     return cards
 
 

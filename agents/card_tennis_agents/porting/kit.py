@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from card_tennis_env import View, layout, observe
+from card_tennis_env.game.rules import MATCH_FORMAT
 
 from ..players.bot import Bot
 from .positions import described, telling_positions
@@ -18,7 +19,7 @@ def porting_tests(bot: Bot) -> bytes:
     plan = layout(bot.rules)
     content = {
         "version": FORMAT_VERSION,
-        "rules": bot.rules.card_rules,
+        "rules": {name: value for name, value in bot.rules.options.items() if name not in MATCH_FORMAT},
         "layout": [{"start": plan.start[name], **piece._asdict()} for name, piece in plan.pieces.items()],
         "positions": [_position(bot, view) for view in telling_positions(bot.rules)],
         "matches": scripted_matches(bot.rules),

@@ -23,8 +23,8 @@ def test_the_servers_share_of_points(players, surface):
 
 def choices(match):
     vector, mask = observe(match.view(match.mover)).values()
-    chances = load("heuristic", match.rules).probabilities(vector[None], mask[None])[0]
-    return {decode_action(match.rules, action): chances[action] for action in np.flatnonzero(chances)}
+    probabilities = load("heuristic", match.rules).probabilities(vector[None], mask[None])[0]
+    return {decode_action(match.rules, action): probabilities[action] for action in np.flatnonzero(probabilities)}
 
 
 def test_heuristic_gives_up_its_worst_serve_and_aims_at_the_shorter_hand():
