@@ -1,4 +1,5 @@
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,8 @@ from card_tennis_agents.files.paths import output_file
 from card_tennis_env import CardTennisError
 
 
-@pytest.mark.parametrize(("refusals", "content"), [(2, b"new"), (99, b"old")])
-def test_a_file_that_is_held_for_a_moment_is_still_replaced(tmp_path, monkeypatch, refusals, content):
+def held_file(tmp_path, monkeypatch, refusals):
+    """A file that cannot be replaced at the first few tries."""
     path, replace, tries = tmp_path / "table.csv", Path.replace, []
     path.write_bytes(b"old")
 
@@ -21,12 +22,21 @@ def test_a_file_that_is_held_for_a_moment_is_still_replaced(tmp_path, monkeypatc
         return replace(partial, target)
 
     monkeypatch.setattr(Path, "replace", held)
-    monkeypatch.setattr(output.time, "sleep", lambda seconds: None)
-    try:
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    return path
+
+
+def test_a_file_that_is_held_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+    path = held_file(tmp_path, monkeypatch, refusals=2)
+    output.write_whole(path, b"new")
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"new", [path])
+
+
+def test_one_that_stays_held_is_named_and_left_as_it_was(tmp_path, monkeypatch):
+    path = held_file(tmp_path, monkeypatch, refusals=99)
+    with pytest.raises(PermissionError) as raised:
         output.write_whole(path, b"new")
-    except PermissionError as error:
-        assert error.filename == str(path)  # noqa: PT017
-    assert (path.read_bytes(), list(tmp_path.iterdir())) == (content, [path])
+    assert (raised.value.filename, path.read_bytes(), list(tmp_path.iterdir())) == (str(path), b"old", [path])
 
 
 def test_a_name_that_is_not_utf_8_is_spelled_out_in_a_table():
