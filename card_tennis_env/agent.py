@@ -15,6 +15,7 @@ from .render.text import position
 Floats = NDArray[np.float32]
 Masks = NDArray[np.int8]
 _SUM_TOLERANCE = 1e-3  # wide enough for half precision, too narrow to hide a lost action
+_FIXED_SIZES = (1, 8, 32, 128, 512, 1024, 2048, 4096)  # of the batches for an agent that sets `fixed_shapes`
 
 
 class Agent(Protocol):
@@ -105,9 +106,8 @@ def checked_probabilities(agent: Any, rules: Rules, observations: Floats, masks:
     A row that is off only by rounding is scaled to sum to 1, as it is when the agent plays. Over the shots of a
     point, the missing share would otherwise count as a loss.
     """
-    rows = np.asarray(agent.probabilities(observations.copy(), masks.copy()), np.float32)
-    if rows.shape != masks.shape:
-        raise CardTennisError(f"{name_of(agent)} gave probabilities of shape {rows.shape}, not {masks.shape}.")
+    ask_for = _in_fixed_shapes if getattr(agent, "fixed_shapes", False) else _probabilities
+    rows = ask_for(agent, observations, masks)
     legal: Floats = rows * masks
     sums = legal @ np.ones(masks.shape[1], np.float32)
     sound = np.abs(sums - 1) < _SUM_TOLERANCE
@@ -121,6 +121,23 @@ def checked_probabilities(agent: Any, rules: Rules, observations: Floats, masks:
 
 
 chances = checked_probabilities  # its earlier name
+
+
+def _probabilities(agent: Any, observations: Floats, masks: Masks) -> Floats:
+    rows = np.asarray(agent.probabilities(observations.copy(), masks.copy()), np.float32)
+    if rows.shape != masks.shape:
+        raise CardTennisError(f"{name_of(agent)} gave probabilities of shape {rows.shape}, not {masks.shape}.")
+    return rows
+
+
+def _in_fixed_shapes(agent: Any, observations: Floats, masks: Masks) -> Floats:
+    """For an agent that is compiled anew for each size of batch. A batch is padded with copies of its last row."""
+    rows = np.empty(masks.shape, np.float32)
+    for first in range(0, len(masks), _FIXED_SIZES[-1]):
+        count = min(len(masks) - first, _FIXED_SIZES[-1])
+        padded = first + np.minimum(np.arange(_FIXED_SIZES[bisect_left(_FIXED_SIZES, count)]), count - 1)
+        rows[first : first + count] = _probabilities(agent, observations[padded], masks[padded])[:count]
+    return rows
 
 
 def sample(probabilities: Floats, draws: Floats) -> NDArray[np.int64]:
