@@ -7,7 +7,7 @@ import sys
 from statistics import NormalDist
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.roster.shipped import READINGS
+from card_tennis_agents.roster.shipped import VARIANTS
 from card_tennis_env import Rules
 
 SETS_LOST = {"easy": 0.85, "medium": 0.65}
@@ -23,8 +23,8 @@ def tuned(level: str, rules: Rules) -> float:
     return round(player.slips, 3)
 
 
-for reading, card_rules in READINGS.items():
+for variant, card_rules in VARIANTS.items():
     for surface in ("clay", "grass"):
-        if reading + surface in sys.argv[1:] or not sys.argv[1:]:
+        if variant + surface in sys.argv[1:] or not sys.argv[1:]:
             rules = card_rules.replace(surface=surface, match="set")
-            print(f'"{reading}{surface}": {tuple(tuned(level, rules) for level in SETS_LOST)},', flush=True)
+            print(f'"{variant}{surface}": {tuple(tuned(level, rules) for level in SETS_LOST)},', flush=True)

@@ -12,8 +12,7 @@ from card_tennis_env.batch_agent import BatchAgent, can_be_copied
 
 from ..estimates import Estimate, Totals
 from ..limits import MOST_POINTS
-from ..players.policy import threads_for
-from .positions import reads_score
+from ..players.policy import declares, threads_for
 
 # What is counted for each pair of matches, from the first agent's side. Rallies of each length follow.
 SERVES, RETURNS, SERVES_WON, RETURNS_WON, POINTS, SHOTS, MATCHES, MATCHES_WON, CUT_OFF, RALLIES = range(10)
@@ -24,10 +23,10 @@ Counts = NDArray[np.float64]
 
 
 def one_point_stands_for_all(agents: Sequence[Agent], rules: Rules) -> bool:
-    """Whether a single point, at love-all, tells how every point of a match goes."""
+    """Whether a single point, at love-all, is known to tell how every point of a match goes."""
     if not rules.independent_points or any(map(may_remember, agents)):
         return False
-    return not any(reads_score(agent, rules) for agent in agents)
+    return rules.match == "point" or all(declares(agent, "ignores_score") for agent in agents)
 
 
 class Duel:
@@ -55,12 +54,12 @@ class Duel:
         return bool(self.totals.sums[CUT_OFF] * MOST_POINTS > self.totals.sums[POINTS] / 2)
 
     def play(self, seeds: Sequence[np.random.SeedSequence]) -> Iterator[Counts]:
-        """Play a round for each seed, unless it stalls, and yield its sums. Threads do not change them."""
+        """Play a round for each seed, unless it stalls, and yield its counts. Threads do not change them."""
         pool = ThreadPoolExecutor(self._threads)
         try:
             for counts in (pool.map if self._threads > 1 else map)(self._round, seeds):
                 self.totals.add(counts)
-                yield counts.sum(axis=0)
+                yield counts
                 if self.stalled:
                     return
         finally:

@@ -18,7 +18,7 @@ from .odds import match_odds
 PRECISION, MATCHES = 0.0005, 2048
 # Pairs in one round. More are quicker by the point, and overshoot a rough precision by more.
 _POINT_PAIRS, _MATCH_PAIRS = 4096, 512
-_ACTING_PAIRS = 64  # for an agent that is asked one position at a time, and gains nothing from more
+_FEWEST_PAIRS = 64  # of matches, to tell an interval by. An agent that is asked one position at a time gets no more.
 _ROUNDS_AT_ONCE = 32  # between two looks at the interval; enough to keep the threads busy
 
 
@@ -30,7 +30,7 @@ class Evaluation:
     serve_win_rate: Estimate
     return_win_rate: Estimate
     match_win_rate: Estimate | None  # None if no matches were asked for
-    match_odds: Estimate | None  # what the point rates come to in matches, where points are independent
+    match_odds: Estimate | None  # what the point rates would come to in matches, were all points alike
     rally_length: Estimate  # shots a point, a miss included
     rally_lengths: dict[int, Estimate]  # the share of points with so many shots; the last holds all longer
     points: int
@@ -50,8 +50,8 @@ def evaluate(
 ) -> Evaluation:
     """Play until `point_win_rate` has a 95% interval of ± `precision`, and at least `matches` matches.
 
-    Where points are independent, the point rates come from single points and the matches are played apart.
-    Where they are not, or an agent reads the score or may remember, every figure comes from whole matches.
+    Where points are independent and both agents are known to ignore the score (see `Policy`), the point rates come
+    from single points, and the matches are played apart. Otherwise every figure comes from whole matches.
     If most of the play is in matches that never end, it stops early: see `cut_off`.
     """
     precision, seed = checked_precision(precision), whole_number("seed", seed, 0)
@@ -62,10 +62,12 @@ def evaluate(
         reseed(player, 2 * seed + seat)
     point_seeds, match_seeds = np.random.SeedSequence(seed).spawn(2)
 
-    remembers = any(map(may_remember, agents))
-    by_match = by_point = Duel(*agents, rules, _ACTING_PAIRS if remembers else _MATCH_PAIRS)
+    most_pairs = _FEWEST_PAIRS if any(map(may_remember, agents)) else _MATCH_PAIRS
+    by_match = by_point = Duel(*agents, rules, most_pairs)
     if single_points:
         by_point = Duel(*agents, rules.replace(match="point"), _POINT_PAIRS)
+    else:  # no interval is narrower than 3 / pairs, so a rough precision needs a round of little more than that
+        by_point.pairs = min(max(ceil(4 / precision), _FEWEST_PAIRS), most_pairs)
     totals, wanted = by_point.totals, 1
     while wanted > totals.rows and not by_point.stalled:
         # Early intervals overstate what is wanted, so the sample at most doubles before the next look.
@@ -75,7 +77,7 @@ def evaluate(
             on_progress(min(totals.rows / wanted, 1.0))
 
     if (lacking := match_pairs - by_match.totals.rows) > 0 and not by_match.stalled:
-        rounds = ceil(lacking / by_match.pairs)
+        rounds = ceil(lacking / most_pairs)
         by_match.pairs = ceil(lacking / rounds)
         list(by_match.play(match_seeds.spawn(rounds)))
 
@@ -83,14 +85,13 @@ def evaluate(
     serving, returning = (duel.SERVES_WON, duel.SERVES), (duel.RETURNS_WON, duel.RETURNS)
     rate, on_serve = by_point.point_win_rate, totals.ratio(serving)
     cut_off = int(played.sums[duel.CUT_OFF])
-    # An agent that may remember cannot be asked whether it reads the score, so it gets the prediction too.
-    predicts = single_points or (rules.independent_points and remembers)
+    predicts = rules.independent_points and match_pairs and not cut_off
     return Evaluation(
         point_win_rate=rate,
         serve_win_rate=on_serve,
         return_win_rate=totals.ratio(returning),
         match_win_rate=played.ratio((duel.MATCHES_WON, duel.MATCHES)) if played.rows else None,
-        match_odds=_odds(rules, rate, on_serve.value) if predicts and match_pairs and not cut_off else None,
+        match_odds=_odds(rules, rate, on_serve.value) if predicts else None,
         rally_length=totals.ratio((duel.SHOTS, duel.POINTS), most=np.inf),
         rally_lengths={
             shots: totals.ratio((duel.RALLIES + place, duel.POINTS)) for place, shots in enumerate(duel.LENGTHS)

@@ -13,7 +13,7 @@ import numpy as np
 
 from card_tennis_env import Agent, Rules
 
-from ..players.policy import threads_for
+from ..players.policy import declares, threads_for
 from ..tree.bounds import BOUNDS, UPPER, add_up, lower
 from ..tree.holdings import Weights, holdings
 from ..tree.levels import MIDDLING_TREE, SMALL_TREE, tree_size
@@ -22,7 +22,6 @@ from ..tree.sampling import EXACT
 from ..tree.walk import Walk
 from .effort import Effort, WalkResult
 from .leaks import STAGES, Exploitability, Leak, leak_at, stage, worst
-from .positions import is_symmetric
 
 _FIRST_EFFORT = Effort(100, 700)  # fewer holdings would not tell their own error
 _MOST_GROWTH = 12  # from one walk to the next: a longer leap saves a walk, but trusts a rough forecast further
@@ -43,7 +42,7 @@ def respond_to_hidden_hands(
     agent: Agent, rules: Rules, precision: float, generator: np.random.Generator, on_progress: Callable[[float], None]
 ) -> Exploitability:
     """Walk the tree afresh, with more effort each time, until a result is precise enough."""
-    deals, symmetric = holdings(rules), is_symmetric(agent, rules)
+    deals, symmetric = holdings(rules), declares(agent, "left_right_symmetric")
     effort, progress = _FIRST_EFFORT, (0.0, 0.02)
     while True:
         if tree_size(rules, np.clip(_SIZE_A_BUDGET * effort.budget, SMALL_TREE, MIDDLING_TREE)) < inf:

@@ -17,7 +17,8 @@ from .duel import CUT_OFF, POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Due
 
 POINTS_A_PAIRING = 500_000
 _ROUNDS, _T95 = 40, 2.0227  # enough to tell their spread, and Student's t for that many
-_POINTS_A_SET = 60  # roughly
+_POINTS_A_MATCH = {"point": 1, "game": 6, "tiebreak": 12, "set": 60, "best_of_3": 150, "best_of_5": 250}  # roughly
+_ROUNDS_OF_MATCHES_AT_ONCE = 5  # one has too few games to make a quick batch
 _ELO = 400 / np.log(10)
 
 
@@ -27,7 +28,7 @@ class Standing:
     rating: Estimate  # Elo for one point, with the field's mean at 0
     against: dict[str, Estimate]  # its share of the points against each other agent
     points: int
-    cut_off: int = 0  # its sets that had no winner after MOST_POINTS
+    cut_off: int = 0  # its matches that had no winner after MOST_POINTS
 
 
 def tournament(
@@ -40,6 +41,7 @@ def tournament(
 ) -> list[Standing]:
     """The standings, best first. Every pairing plays the same rounds of deals, from both seats.
 
+    They are whole matches of the rules' format, unless single points are known to tell the same, as in `evaluate`.
     A rating is the least-squares fit to the log-odds of the point rates. Its interval comes from the spread
     between rounds, which allows for the deals being shared.
     """
@@ -49,11 +51,11 @@ def tournament(
     if len(names) < 2:
         raise CardTennisError("A tournament needs two different agents or more.")
     pairs = whole_number("points", points, 10_000, 10**8) / 2 / _ROUNDS
-    if rules.match == "point" or one_point_stands_for_all(players, rules):
+    if one_point_stands_for_all(players, rules):
         rules = rules.replace(match="point")
-    else:
-        rules, pairs = rules.replace(match="set"), pairs / _POINTS_A_SET
-    seeds = np.random.SeedSequence(whole_number("seed", seed, 0)).spawn(_ROUNDS)
+    pairs = ceil(pairs / _POINTS_A_MATCH[rules.match])
+    at_once = 1 if rules.match == "point" else _ROUNDS_OF_MATCHES_AT_ONCE
+    seeds = np.random.SeedSequence(whole_number("seed", seed, 0)).spawn(_ROUNDS // at_once)
     for number, player in enumerate(players):
         reseed(player, seed * len(players) + number)
 
@@ -62,16 +64,17 @@ def tournament(
     rates: list[dict[str, Estimate]] = [{} for _ in names]
     pairings = list(combinations(range(len(names)), 2))
     for done, (first, second) in enumerate(pairings):
-        duel = Duel(players[first], players[second], rules, ceil(pairs))
-        for number, sums in enumerate(duel.play(seeds)):
+        duel = Duel(players[first], players[second], rules, at_once * pairs)
+        rounds = (part.sum(axis=0) for counts in duel.play(seeds) for part in np.split(counts, at_once))
+        for number, sums in enumerate(rounds):
             rate = (sums[SERVES_WON] / sums[SERVES] + sums[RETURNS_WON] / sums[RETURNS]) / 2
             edge = np.log((rate + 1e-6) / (1 - rate + 1e-6))  # finite, even for a whitewash
             log_odds[[first, second], [second, first], number] = edge, -edge
             on_progress((done + (number + 1) / _ROUNDS) / len(pairings))
         if duel.stalled:
             raise CardTennisError(
-                f"{names[first]} and {names[second]} cannot be rated: {duel.totals.sums[CUT_OFF]:,.0f} of their sets "
-                f"had no winner after {MOST_POINTS:,} points, and were cut off. Leave one of them out."
+                f"{names[first]} and {names[second]} cannot be rated: {duel.totals.sums[CUT_OFF]:,.0f} of their "
+                f"matches had no winner after {MOST_POINTS:,} points, and were cut off. Leave one of them out."
             )
         value, low, high = rates[first][names[second]] = duel.point_win_rate
         rates[second][names[first]] = Estimate(1 - value, 1 - high, 1 - low)

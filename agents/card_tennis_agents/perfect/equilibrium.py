@@ -54,7 +54,8 @@ def equilibrium(rules: Rules, tolerance: float = TOLERANCE) -> Table:
 class Equilibrium(Policy):
     """`equilibrium`: solves the game when it is made."""
 
-    name, thread_safe = "equilibrium", True
+    name = "equilibrium"
+    thread_safe = ignores_score = True
 
     def __init__(self, rules: Rules, seed: int | None = None, tolerance: float = TOLERANCE) -> None:
         super().__init__(rules, seed)
@@ -70,11 +71,11 @@ class Equilibrium(Policy):
 
 def _by_position(rules: Rules, tree: Tree, strategy: Strategy) -> tuple[NDArray[np.uint64], Floats]:
     keys, rows = [], []
-    for level, chances in zip(tree.levels, strategy, strict=True):
+    for level, probabilities in zip(tree.levels, strategy, strict=True):
         observations, masks = level.nodes.observe(level.movers.nodes, level.movers.held)
         keys.append(_keys(rules, observations))
         rows.append(np.zeros(masks.shape, np.float32))
-        rows[-1][level.hits.source, level.actions] = chances
+        rows[-1][level.hits.source, level.actions] = probabilities
     order = np.concatenate(keys).argsort()
     return np.concatenate(keys)[order], np.concatenate(rows)[order]
 

@@ -15,7 +15,8 @@ from .minimax import winning
 class Search(Policy):
     """Plays any shot that wins by force. With none, it plays `heuristic`, and hopes."""
 
-    name, thread_safe = "the perfect search", True
+    name = "the perfect search"
+    thread_safe = ignores_score = left_right_symmetric = True
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)

@@ -17,7 +17,7 @@ _NOT_HELD = np.int8(127)  # comes after every card in the order of preference
 class Uniform(Policy):
     """`random`: every legal action alike. It reads only the mask, so any rules will do."""
 
-    thread_safe = True
+    thread_safe = ignores_score = left_right_symmetric = True
 
     def require_rules(self, rules: Rules) -> None:
         pass
@@ -32,7 +32,8 @@ class Uniform(Policy):
 class Heuristic(Policy):
     """`heuristic`: the good card that is hardest to answer, aimed at the hand with fewer cards."""
 
-    name, thread_safe = "heuristic", True
+    name = "heuristic"
+    thread_safe = ignores_score = left_right_symmetric = True
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)

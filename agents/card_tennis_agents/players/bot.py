@@ -2,8 +2,9 @@
 
 import json
 from copy import deepcopy
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +12,12 @@ from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.actions import action_count
 
-from .onnx_file import MOST_MEMORY, OUT_OF_MEMORY, open_session
+from .onnx_file import MOST_MEMORY, MOST_SECONDS, OUT_OF_MEMORY, open_session, time_limit
 from .policy import Policy
+
+if TYPE_CHECKING:  # these load onnx and Numba, which a match against a person does without
+    from .compiled_program import CompiledProgram
+    from .program import Program
 
 FORMAT_VERSION = 1
 METADATA_KEY = "card_tennis"
@@ -23,6 +28,7 @@ SB3_ADVICE = (
 )
 _ROWS_AT_ONCE = 1024  # few enough for a network's layers to stay in the cache
 _MOST_FIXED_ROWS = 2**16
+_COMPILE_AFTER = 5000  # single positions: a program that asks for so many will repay a second spent on compiling
 
 
 class Bot(Policy):
@@ -48,7 +54,9 @@ class Bot(Policy):
             raise CardTennisError(
                 f"{name} takes only batches of {self._fixed_rows:,}. Export it with a free batch size."
             )
-        self._run("probabilities", *_blank_position(rules))  # so that a Bot that cannot run is refused at once
+        self._single_positions = 0
+        with time_limit() as options:  # so that a Bot that cannot run is refused at once
+            self._run("probabilities", *_blank_position(rules), options)
 
     @classmethod
     def read(cls, path: Path, seed: int | None = None) -> "Bot":
@@ -57,7 +65,26 @@ class Bot(Policy):
         return cls(path.read_bytes(), str(path), seed)
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        observations, masks = self._checked(observations, masks)
+        if len(observations) == len(masks) == 1:
+            self._single_positions += 1
+            if self._single_positions > _COMPILE_AFTER and self._compiled:
+                return self._compiled(observations, masks)
         return self._run("probabilities", observations, masks)
+
+    @property
+    def ignores_score(self) -> bool:
+        """Whether its graph shows that it does. The metadata is not asked, as it outlives any edit of the graph."""
+        from .symmetries import ignores_score
+
+        return self._program is not None and ignores_score(self._program, self.rules)
+
+    @property
+    def left_right_symmetric(self) -> bool:
+        """Whether its graph shows that it is."""
+        from .symmetries import left_right_symmetric
+
+        return self.rules.classic and self._program is not None and left_right_symmetric(self._program, self.rules)
 
     @property
     def has_values(self) -> bool:
@@ -65,7 +92,7 @@ class Bot(Policy):
 
     def values(self, observations: Floats, masks: Masks) -> Floats:
         """The mover's expected reward."""
-        return self._run("value", observations, masks)
+        return self._run("value", *self._checked(observations, masks))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A session cannot be pickled for a worker process, but its bytes can."""
@@ -77,9 +104,24 @@ class Bot(Policy):
         twin.__dict__.update(self.__dict__, _generator=deepcopy(self._generator, memo))
         return twin
 
-    def _run(self, output: str, observations: Floats, masks: Masks) -> Floats:
+    @cached_property
+    def _program(self) -> "Program | None":
+        from .program import program_of
+
+        return None if self._fixed_rows > 1 else program_of(self.model, self.rules)
+
+    @cached_property
+    def _compiled(self) -> "CompiledProgram | None":
+        from .compiled_program import CompiledProgram
+
+        return self._program and CompiledProgram(self._program)
+
+    def _checked(self, observations: Floats, masks: Masks) -> tuple[Floats, Masks]:
         observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)
         self._check_batch(observations, masks)
+        return observations, masks
+
+    def _run(self, output: str, observations: Floats, masks: Masks, options: Any = None) -> Floats:
         rows, at_once = len(masks), self._fixed_rows or _ROWS_AT_ONCE
         if not rows:
             return np.zeros(masks.shape if output == "probabilities" else 0, np.float32)
@@ -88,12 +130,15 @@ class Bot(Policy):
             return np.concatenate([self._run(output, observations[part], masks[part]) for part in parts])
         if rows < self._fixed_rows:
             padded = np.minimum(np.arange(at_once), rows - 1)
-            return self._run(output, observations[padded], masks[padded])[:rows]
+            return self._run(output, observations[padded], masks[padded], options)[:rows]
+        inputs = {"observation": observations, "action_mask": masks}
         try:
-            result: Floats = self._session.run([output], {"observation": observations, "action_mask": masks})[0]
+            result: Floats = self._session.run([output], inputs, options)[0]
         except Exception as error:  # onnxruntime's errors share no narrower base class
             if OUT_OF_MEMORY.search(str(error)):
                 fault = f"needs more than {MOST_MEMORY >> 20} MB to run, which no Bot may. Export a smaller one."
+            elif options and options.terminate:
+                fault = f"takes more than {MOST_SECONDS} seconds for one position. Export a smaller one."
             elif rows > 1:
                 fault = f"fails on {rows} positions at once. Export it with a free batch size. The cause: {error}"
             else:

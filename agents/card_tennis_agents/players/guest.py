@@ -13,6 +13,8 @@ from card_tennis_env import CardTennisError, Observation, Rules
 from card_tennis_env.agent import checked_agent
 from card_tennis_env.render.text import position
 
+from .policy import declares
+
 GUEST = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
 
 
@@ -29,6 +31,15 @@ class Guest:
             raise CardTennisError(f"{module_name} has no function or class called {factory_name}. Check the name.")
         self.__wrapped__ = checked_agent(self._call("failed as factory(rules, seed)", factory, rules, seed), rules)
         self.thread_safe = getattr(self.__wrapped__, "thread_safe", False)
+        self.fixed_shapes = getattr(self.__wrapped__, "fixed_shapes", False)
+
+    @property
+    def ignores_score(self) -> bool:
+        return declares(self.__wrapped__, "ignores_score")
+
+    @property
+    def left_right_symmetric(self) -> bool:
+        return declares(self.__wrapped__, "left_right_symmetric")
 
     def __getattr__(self, method: str) -> Any:
         """It has the optional methods that the agent has."""

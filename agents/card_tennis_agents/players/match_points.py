@@ -5,10 +5,8 @@ from functools import cache
 import numpy as np
 
 from card_tennis_env import Rules, layout
-from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.agent import Floats
 from card_tennis_env.encoding.layout import SCORE_SCALE
-
-from .baselines import good_shots
 
 
 def a_miss_can_pay(rules: Rules) -> bool:
@@ -20,7 +18,8 @@ def match_point_tests(rules: Rules) -> tuple[Floats, Floats]:
     """Weights by [input, (case, test)], and thresholds by [case, test]: a case holds if all its tests are passed.
 
     An observation does not tell the match format, so the cases are every score at which a tiebreak or a set can end.
-    The two shorter formats add to them. It is all linear, so that NumPy, torch and ONNX can read the same table.
+    The two shorter formats add to them. It is all linear, so that the guard in a Bot's file
+    (`roster/graphs.py`) and a network that learns with one can read the same table.
     """
     plan = layout(rules)
     inputs = np.eye(plan.size, dtype=np.float32)
@@ -38,14 +37,3 @@ def match_point_tests(rules: Rules) -> tuple[Floats, Floats]:
         cases = [[always]]
     weights = np.array([count for case in cases for count, _ in case], np.float32).T
     return weights, np.array([[least - 0.5 for _, least in case] for case in cases], np.float32)
-
-
-def without_thrown_match_points(rules: Rules, observations: Floats, masks: Masks) -> Masks:
-    """The masks, less the needless misses at a match point."""
-    if not a_miss_can_pay(rules):
-        return masks
-    weights, thresholds = match_point_tests(rules)
-    margins = (observations @ weights).reshape(-1, *thresholds.shape) - thresholds
-    good = good_shots(rules, observations, masks) > 0
-    must_reply = (margins.min(axis=2).max(axis=1) > 0) & good.any(axis=1)
-    return np.where(must_reply[:, None], good, masks)

@@ -1,10 +1,11 @@
-"""Opening an ONNX file that a stranger may have made."""
+"""Running an ONNX file that a stranger may have made, in bounded memory and time."""
 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
+from threading import Timer
 from typing import Any
 
 from card_tennis_env import CardTennisError
@@ -13,33 +14,24 @@ from card_tennis_env import CardTennisError
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 MOST_MEMORY = 2**30  # bytes, for the work of all Bots together; a Bot of ours needs a few megabytes
+MOST_SECONDS = 3  # for one position; a Bot of ours needs a ten-thousandth of one
 OUT_OF_MEMORY = re.compile(r"Available memory|Failed to allocate|bad_alloc|would require more|[Ii]nteger overflow")
+DAMAGED = "is damaged, or is not an ONNX file. A Bot is the bot.onnx that card-tennis train leaves."
 _TOO_NEW = re.compile(r"Unsupported model IR version|under development|official support")
-# Where tensors can lie, from onnx.proto: for each kind of message, the kind that each field number holds.
-_FIELDS: dict[str, dict[int, str]] = {
-    "model": {7: "graph", 25: "function"},
-    "function": {7: "node", 11: "attribute"},
-    "graph": {1: "node", 5: "tensor", 15: "sparse tensor"},
-    "node": {5: "attribute"},
-    "attribute": {5: "tensor", 6: "graph", 10: "tensor", 11: "graph", 22: "sparse tensor", 23: "sparse tensor"},
-    "tensor": {13: "external data"},
-}
+
+
+class Shipped(bytes):
+    """The content of a file that comes with the package. Its graph needs no check, so a match starts sooner."""
 
 
 def open_session(model: bytes, name: str) -> Any:
-    """An onnxruntime session that reads no other file, and cannot take more than MOST_MEMORY."""
-    from google.protobuf.message import DecodeError
+    """An onnxruntime session that reads no other file, always ends, and cannot take more than MOST_MEMORY."""
+    if not model:
+        raise CardTennisError(f"{name} is empty. A Bot is the bot.onnx that card-tennis train leaves.")
+    if not isinstance(model, Shipped):
+        from .onnx_limits import check_graph  # onnx takes most of a second to load
 
-    problem = "is damaged, or is not an ONNX file" if model else "is empty"
-    damaged = CardTennisError(f"{name} {problem}. A Bot is the bot.onnx that card-tennis train leaves.")
-    try:
-        parts = set(_parts(model, "model"))
-    except (DecodeError, RecursionError):
-        raise damaged from None
-    if "external data" in parts:
-        raise CardTennisError(f"{name} points to data in another file. Export it with its weights inside.")
-    if "sparse tensor" in parts:
-        raise CardTennisError(f"{name} has a sparse tensor, which can swell to any size. Export it with dense ones.")
+        check_graph(model, name)
 
     onnxruntime = _runtime()
     options = onnxruntime.SessionOptions()
@@ -58,32 +50,34 @@ def open_session(model: bytes, name: str) -> Any:
         )
     except Exception as error:  # its errors share no narrower base class
         if not _TOO_NEW.search(str(error)):
-            raise damaged from None
+            raise CardTennisError(f"{name} {DAMAGED}") from None
     raise CardTennisError(
         f"{name} uses a newer ONNX than onnxruntime {onnxruntime.__version__} reads. "
         "Upgrade onnxruntime, or export it with opset 18."
     )
 
 
+@contextmanager
+def time_limit() -> Iterator[Any]:
+    """Options for a session's `run`, which make it fail at the first node after MOST_SECONDS."""
+    options = _runtime().RunOptions()
+    timer = Timer(MOST_SECONDS, setattr, (options, "terminate", True))
+    timer.start()
+    try:
+        yield options
+    finally:
+        timer.cancel()
+
+
 @cache
 def _runtime() -> Any:
     import onnxruntime  # slow to load, and the baselines do without it
 
+    if os.environ.get("ORT_DISABLE_TELEMETRY") != "0":
+        onnxruntime.disable_telemetry_events()  # older builds for Windows ignore the variable
     cpu = onnxruntime.OrtMemoryInfo(
         "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
     )
     with suppress(RuntimeError):  # the user's program has a shared allocator of its own
         onnxruntime.create_and_register_allocator(cpu, onnxruntime.OrtArenaCfg({"max_mem": MOST_MEMORY}))
     return onnxruntime
-
-
-def _parts(message: bytes, kind: str) -> Iterator[str]:
-    """The kinds of all that lies within. Protobuf reads fields without their schema, so onnx need not be installed."""
-    from google.protobuf.empty_pb2 import Empty
-    from google.protobuf.unknown_fields import UnknownFieldSet
-
-    for field in UnknownFieldSet(Empty.FromString(message)):
-        if (inner := _FIELDS[kind].get(field.field_number)) and isinstance(field.data, bytes):
-            yield inner
-            if inner in _FIELDS:
-                yield from _parts(field.data, inner)

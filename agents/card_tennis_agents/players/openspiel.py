@@ -26,6 +26,8 @@ def from_openspiel(policy: Any, rules: Rules, seed: int | None = None) -> Policy
 
 
 class OpenSpielAgent(Policy):
+    ignores_score = True  # OpenSpiel's game is one point
+
     def __init__(self, policy: Any, rules: Rules, seed: int | None = None) -> None:
         from card_tennis_env.openspiel import CardTennisGame  # OpenSpiel is an extra
 
@@ -52,8 +54,8 @@ class OpenSpielAgent(Policy):
             history = _history(self.rules, observation)
             if history is not None:  # a best response also asks about holdings that the rally has ruled out
                 row *= self._ask(history, observation, len(row))
-        chances: Floats = rows / rows.sum(axis=1, keepdims=True)
-        return chances
+        probabilities: Floats = rows / rows.sum(axis=1, keepdims=True)
+        return probabilities
 
     def _ask(self, history: list[int], observation: Floats, actions: int) -> Floats:
         """Weights that need not add up to 1: Deep CFR leaves some of its own on illegal actions."""
@@ -62,8 +64,8 @@ class OpenSpielAgent(Policy):
             state.apply_action(action)
         weights = np.zeros(actions, np.float32)
         try:
-            for action, chance in self._policy.action_probabilities(state).items():
-                weights[action] = chance
+            for action, probability in self._policy.action_probabilities(state).items():
+                weights[action] = probability
         except (LookupError, RuntimeError) as error:  # how a table says that it has no such state
             raise self._blame(f"failed ({type(error).__name__}: {error})", observation) from error
         if not weights[state.legal_actions()].sum() > 0:

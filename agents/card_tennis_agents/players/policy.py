@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,9 +20,14 @@ class Policy(ABC):
     """An agent with no memory, for these rules. Subclass it, and write `probabilities`.
 
     It samples: always taking its likeliest action would make a mixed strategy exploitable.
+
+    Two attributes make measuring quicker, and are taken on trust. Set `ignores_score = True` if the score never changes
+    its probabilities. Set `left_right_symmetric = True` if it plays the same when either player's two hands change
+    names. Neither is inherited, since a subclass may break it.
     """
 
     thread_safe = False  # set it if `probabilities` may run in several threads at once, and measuring will use them
+    fixed_shapes = False  # set it to be given padded batches of at most eight sizes, as a function under jax.jit wants
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         self.rules = rules
@@ -49,7 +54,7 @@ class Policy(ABC):
 
     @abstractmethod
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        """[row, action]: the chance of each action, given [row, size] observations and [row, action] masks."""
+        """[row, action]: the probability of each action, given [row, size] observations and [row, action] masks."""
 
     def _check_position(self, vector: Floats, mask: Masks) -> None:
         """Refuse one that is plainly from other rules."""
@@ -67,6 +72,13 @@ class Policy(ABC):
 
     def _meet_other_rules(self, fault: str, same_actions: bool = True) -> None:
         raise CardTennisError(f"{name_of(self)} {fault}. Load it for the rules in play: load(name, rules).")
+
+
+def declares(agent: object, fact: Literal["ignores_score", "left_right_symmetric"]) -> bool:
+    """Whether the agent itself, or its very class, says so. A base class or a wrapped agent cannot speak for it."""
+    own = getattr(agent, "__dict__", {})
+    by_its_class = fact in vars(type(agent)) and "probabilities" not in own  # unless that method was replaced
+    return (fact in own or by_its_class) and bool(getattr(agent, fact))
 
 
 def threads_for(*agents: object) -> int:

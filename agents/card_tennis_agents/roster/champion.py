@@ -16,8 +16,8 @@ from card_tennis_env.game.umpire import Say
 from ..methods import Method, method_for
 from ..players.baselines import Heuristic, Uniform, normalised
 from ..players.bot import Bot
-from ..players.match_points import without_thrown_match_points
-from ..players.policy import Policy
+from ..players.match_points import a_miss_can_pay
+from ..players.policy import Policy, declares
 from .shipped import GENTLER, level_file, shipped, slips_for
 
 # A player waits while a small deck is solved, so a larger tree is solved more roughly, or not at all.
@@ -105,10 +105,21 @@ class Slipping(Policy):
         self.name, self._champion = level, champion(rules)
         self.slips = slips_for(level, rules)
 
+    @property
+    def ignores_score(self) -> bool:
+        return declares(self._champion, "ignores_score") and not a_miss_can_pay(self.rules)
+
+    @property
+    def left_right_symmetric(self) -> bool:
+        return declares(self._champion, "left_right_symmetric")
+
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         best = self._champion.probabilities(observations, masks)
-        evenly = normalised(without_thrown_match_points(self.rules, observations, masks))
-        return best + np.float32(self.slips) * (evenly - best)
+        if a_miss_can_pay(self.rules):
+            from .graphs import without_thrown_match_points  # onnx is slow to load
+
+            masks = without_thrown_match_points(self.rules, observations, masks)
+        return best + np.float32(self.slips) * (normalised(masks) - best)
 
 
 class _Blindfolded(Policy):

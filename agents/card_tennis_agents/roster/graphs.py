@@ -1,36 +1,70 @@
-"""Additions to a champion's ONNX graph: a level's slips, care at match point, and metadata."""
+"""Additions to the ONNX graph of any Bot: a level's slips, the guard at match point, and metadata.
+
+The additions use only nodes that mean the same in every opset from 9.
+"""
 
 import json
+from functools import cache
+from typing import Any
 
 import numpy as np
 import onnx
+import onnx.parser
 from numpy.typing import ArrayLike
-from onnx.helper import make_node
 
 from card_tennis_env import Rules, layout
+from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.encoding.by_action import for_each_action
 
 from ..players.bot import METADATA_KEY
 from ..players.match_points import match_point_tests
+from ..players.onnx_file import open_session
+
+_SLIPS = """slips (float[batch, actions] best, int8[batch, actions] action_mask)
+    => (float[batch, actions] probabilities)
+{
+    legal = Cast <to = 1> (action_mask)
+    choices = MatMul (legal, every_action)
+    evenly = Div (legal, choices)
+    difference = Sub (evenly, best)
+    slipped = Mul (slips, difference)
+    probabilities = Add (best, slipped)
+}"""
+# A match point is a case in which no test falls short. There, if any shot is good, only good shots are legal.
+_GUARD = """guard (float[batch, size] observation, int8[batch, actions] action_mask)
+    => (int8[batch, actions] fighting_mask)
+{
+    counts = MatMul (observation, to_counts)
+    shortfalls = Sub (thresholds, counts)
+    failed_tests = Relu (shortfalls)
+    failures = MatMul (failed_tests, by_case)
+    holds = Less (failures, nearly_nought)
+    cases = Cast <to = 1> (holds)
+    match_point = MatMul (cases, every_case)
+
+    lower_shots = MatMul (observation, to_lower)
+    higher_shots = MatMul (observation, to_higher)
+    direction = MatMul (observation, to_direction)
+    must_be_lower = Less (direction, nearly_nought)
+    beating_shots = Where (must_be_lower, lower_shots, higher_shots)
+    legal_shots = Cast <to = 1> (action_mask)
+    good_shots = Mul (beating_shots, legal_shots)
+    can_reply = MatMul (good_shots, every_action)
+
+    at_stake = Mul (match_point, can_reply)
+    must_reply = Greater (at_stake, nearly_nought)
+    fighting_shots = Where (must_reply, good_shots, legal_shots)
+    fighting_mask = Cast <to = 3> (fighting_shots)
+}"""
 
 
-def with_slips(champion: bytes, level: str, slips: float) -> bytes:
+def with_slips(bot: bytes, level: str, slips: float) -> bytes:
     """The Bot that plays this share of its shots evenly at random, as `Slipping` does."""
-    model = onnx.load_from_string(champion)
-    graph = model.graph
-    _rename(graph, "probabilities", "best")
-    _add_constants(graph, slips=np.float32(slips), each_row=np.array([1], np.int64))
-    graph.node.extend(
-        [
-            make_node("Cast", ["action_mask"], ["legal"], to=onnx.TensorProto.FLOAT),
-            make_node("ReduceSum", ["legal", "each_row"], ["choices"]),
-            make_node("Div", ["legal", "choices"], ["evenly"]),
-            make_node("Sub", ["evenly", "best"], ["difference"]),
-            make_node("Mul", ["slips", "difference"], ["slipped"]),
-            make_node("Add", ["best", "slipped"], ["probabilities"]),
-        ]
-    )
+    model = onnx.load_from_string(bot)
+    (mask,) = (tensor for tensor in model.graph.input if tensor.name == "action_mask")
+    actions = mask.type.tensor_type.shape.dim[1].dim_value
+    _join(model.graph, _graph(_SLIPS, slips=slips, every_action=np.ones((actions, 1))), "probabilities", "best")
     return with_metadata(model, level=level, slips=slips)
 
 
@@ -44,48 +78,70 @@ def with_metadata(model: onnx.ModelProto, **entries: object) -> bytes:
 
 
 def fighting_match_points(bot: bytes, rules: Rules) -> bytes:
-    """The Bot behind the mask that `without_thrown_match_points` gives."""
-    model, plan = onnx.load_from_string(bot), layout(rules)
-    graph, (counts, thresholds) = model.graph, match_point_tests(rules)
-    lower, _, higher = for_each_action(good_replies(rules)).astype(np.float32)
-    inputs = np.eye(plan.size, dtype=np.float32)
-    ball, direction = inputs[:, plan.columns("ball")], inputs[:, plan.columns("directions")[:1]]
-    _rename(graph, "action_mask", "fighting_mask")
-    _add_constants(graph, to_counts=counts, thresholds=thresholds, by_case=np.array([-1, *thresholds.shape], np.int64))
-    _add_constants(graph, to_lower=ball @ lower, to_higher=ball @ higher, to_direction=direction, nought=np.float32(0))
-    _add_constants(graph, axis_1=np.array([1], np.int64), axis_2=np.array([2], np.int64))
-    nodes = [
-        make_node("MatMul", ["observation", "to_counts"], ["counts"]),
-        make_node("Reshape", ["counts", "by_case"], ["counts_by_case"]),
-        make_node("Sub", ["counts_by_case", "thresholds"], ["margins"]),
-        make_node("ReduceMin", ["margins", "axis_2"], ["cases"], keepdims=0),
-        make_node("ReduceMax", ["cases", "axis_1"], ["match_point"]),
-        make_node("MatMul", ["observation", "to_lower"], ["lower_shots"]),
-        make_node("MatMul", ["observation", "to_higher"], ["higher_shots"]),
-        make_node("MatMul", ["observation", "to_direction"], ["direction"]),
-        make_node("Less", ["direction", "nought"], ["must_be_lower"]),
-        make_node("Where", ["must_be_lower", "lower_shots", "higher_shots"], ["beating_shots"]),
-        make_node("Cast", ["action_mask"], ["legal_shots"], to=onnx.TensorProto.FLOAT),
-        make_node("Mul", ["beating_shots", "legal_shots"], ["good_shots"]),
-        make_node("ReduceMax", ["good_shots", "axis_1"], ["can_reply"]),
-        make_node("Mul", ["match_point", "can_reply"], ["at_stake"]),
-        make_node("Greater", ["at_stake", "nought"], ["must_reply"]),
-        make_node("Where", ["must_reply", "good_shots", "legal_shots"], ["fighting_shots"]),
-        make_node("Cast", ["fighting_shots"], ["fighting_mask"], to=onnx.TensorProto.INT8),
-        *graph.node,
-    ]
-    graph.ClearField("node")
-    graph.node.extend(nodes)
+    """The Bot behind the masks of `without_thrown_match_points`."""
+    model = onnx.load_from_string(bot)
+    _join(model.graph, _guard(rules), "action_mask", "fighting_mask")
     content: bytes = model.SerializeToString()
     return content
 
 
+def without_thrown_match_points(rules: Rules, observations: Floats, masks: Masks) -> Masks:
+    """The masks, less the needless misses at a match point. Classic only."""
+    inputs = {"observation": np.asarray(observations, np.float32), "action_mask": np.asarray(masks, np.int8)}
+    fighting: Masks = _guard_alone(rules).run(None, inputs)[0]
+    return fighting
+
+
+@cache
+def _guard_alone(rules: Rules) -> Any:
+    model = onnx.helper.make_model_gen_version(_guard(rules), opset_imports=[onnx.helper.make_opsetid("", 18)])
+    return open_session(model.SerializeToString(), "The guard")
+
+
+def _guard(rules: Rules) -> onnx.GraphProto:
+    plan, (counts, thresholds) = layout(rules), match_point_tests(rules)
+    cases, tests = thresholds.shape
+    lower, _, higher = for_each_action(good_replies(rules))
+    inputs = np.eye(plan.size)
+    ball = inputs[:, plan.columns("ball")]
+    return _graph(
+        _GUARD,
+        to_counts=counts,
+        thresholds=thresholds.ravel(),
+        by_case=np.eye(cases).repeat(tests, axis=0),
+        every_case=np.ones((cases, 1)),
+        to_lower=ball @ lower,
+        to_higher=ball @ higher,
+        to_direction=inputs[:, plan.columns("directions")[:1]],
+        every_action=np.ones((lower.shape[1], 1)),
+        nearly_nought=0.25,
+    )
+
+
+def _graph(text: str, **constants: ArrayLike) -> onnx.GraphProto:
+    graph = onnx.parser.parse_graph(text)
+    for name, value in constants.items():
+        graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value, np.float32), name))
+    return graph
+
+
+def _join(graph: onnx.GraphProto, addition: onnx.GraphProto, outer: str, inner: str) -> None:
+    """Put the addition between the graph's input or output `outer`, and its nodes, which get the addition's `inner`."""
+    prefix = f"{addition.name}_{len(graph.node)}/"  # so that no name is one that the graph has already
+    addition = onnx.compose.add_prefix_graph(addition, prefix)
+    for name in ("observation", "action_mask", "probabilities"):
+        _rename(addition, prefix + name, name)
+    _rename(graph, outer, prefix + inner)
+    nodes = [*graph.node, *addition.node] if outer == "probabilities" else [*addition.node, *graph.node]
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+    graph.initializer.extend(addition.initializer)
+
+
 def _rename(graph: onnx.GraphProto, old: str, new: str) -> None:
-    """In the nodes alone, so that new ones can join it to the graph's own inputs and outputs."""
+    """In the nodes alone, so that the graph's own inputs and outputs keep their names."""
     for node in graph.node:
         for names in (node.input, node.output):
             names[:] = [new if name == old else name for name in names]
-
-
-def _add_constants(graph: onnx.GraphProto, **constants: ArrayLike) -> None:
-    graph.initializer.extend(onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items())
+        for attribute in node.attribute:
+            _rename(attribute.g, old, new)  # the branches of an If

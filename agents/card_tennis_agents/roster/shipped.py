@@ -5,17 +5,19 @@ from pathlib import Path
 from card_tennis_env import Rules
 
 from ..players.match_points import a_miss_can_pay
+from ..players.onnx_file import Shipped
 
 FOLDER = Path(__file__).with_name("champions")
 GENTLER = ("easy", "medium")
-# The card rules that have a champion on each surface, by the start of its file's name.
-READINGS = {
+# The variants of the card rules that have a champion on each surface, by the start of its file's name.
+VARIANTS = {
     "": Rules(),
     "refill_": Rules(refill=True),
     "ties_": Rules(ties="good"),
     "ranks9_": Rules(ranks=9),
     "ranks9_ties_": Rules(ranks=9, ties="good"),
 }
+READINGS = VARIANTS  # its earlier name
 # The share of shots that each gentler level plays at random, so as to lose 85% and 65% of sets to the champion.
 # Hard is as clay. scripts/tune_slips.py finds them.
 _SLIPS = {
@@ -34,14 +36,14 @@ _SLIPS = {
 
 def shipped(rules: Rules) -> Path | None:
     """The champion's file for these rules, if there is one."""
-    reading = _reading(rules)
-    return None if reading is None else FOLDER / f"{reading}{rules.surface}.onnx"
+    variant = _variant(rules)
+    return None if variant is None else FOLDER / f"{variant}{rules.surface}.onnx"
 
 
 def slips_for(level: str, rules: Rules) -> float:
     """Rules with no champion borrow those of the full deck."""
-    reading = _reading(rules) or _reading(Rules(refill=rules.refill))
-    return _SLIPS[f"{reading}{'grass' if rules.surface == 'grass' else 'clay'}"][GENTLER.index(level)]
+    variant = _variant(rules) or _variant(Rules(refill=rules.refill))
+    return _SLIPS[f"{variant}{'grass' if rules.surface == 'grass' else 'clay'}"][GENTLER.index(level)]
 
 
 def level_file(level: str, rules: Rules) -> bytes:
@@ -50,7 +52,7 @@ def level_file(level: str, rules: Rules) -> bytes:
     assert path
     model = path.read_bytes()
     if level == "champion" and not a_miss_can_pay(rules):
-        return model
+        return Shipped(model)
     from .graphs import fighting_match_points, with_slips  # onnx is slow to load
 
     if level in GENTLER:
@@ -58,6 +60,6 @@ def level_file(level: str, rules: Rules) -> bytes:
     return fighting_match_points(model, rules) if a_miss_can_pay(rules) else model
 
 
-def _reading(rules: Rules) -> str | None:
+def _variant(rules: Rules) -> str | None:
     on_clay = rules.cards_only.replace(surface="clay")
-    return next((name for name, reading in READINGS.items() if reading == on_clay), None)
+    return next((name for name, variant in VARIANTS.items() if variant == on_clay), None)

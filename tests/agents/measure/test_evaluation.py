@@ -19,12 +19,12 @@ class FirstLegal:
 
 class OnlyAtLove(Heuristic):
     def probabilities(self, observations, masks):
-        chances, later = (
+        probabilities, later = (
             super().probabilities(observations, masks),
             layout(RULES).part(observations, "games").any(axis=1),
         )
-        chances[later] = normalised(masks)[later]
-        return chances
+        probabilities[later] = normalised(masks)[later]
+        return probabilities
 
 
 class FirstLegalAtOnce(FirstLegal):
@@ -32,10 +32,10 @@ class FirstLegalAtOnce(FirstLegal):
         return np.eye(masks.shape[1])[masks.argmax(axis=1)]
 
 
-@pytest.mark.parametrize(("kind", "matches"), [(FirstLegalAtOnce, 20), (FirstLegal, 200)])
-def test_both_seats_get_the_same_cards(kind, matches):
-    result = evaluate(kind(), kind(), Rules(match="game"), precision=0.1, matches=matches)
-    assert (result.point_win_rate.value, result.match_win_rate.value, result.matches) == (0.5, 0.5, matches)
+@pytest.mark.parametrize("kind", [FirstLegalAtOnce, FirstLegal])
+def test_both_seats_get_the_same_cards(kind):
+    result = evaluate(kind(), kind(), Rules(match="game"), precision=0.1, matches=200)
+    assert (result.point_win_rate.value, result.match_win_rate.value, result.matches) == (0.5, 0.5, 200)
     assert sum(share.value for share in result.rally_lengths.values()) == pytest.approx(1)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import evaluate, load, tournament
-from card_tennis_agents.measure import duel, evaluation
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.baselines import Heuristic
 from card_tennis_env import CardTennisError, Rules, layout
@@ -48,11 +47,9 @@ def in_a_closure():
 
 
 @pytest.mark.parametrize("make", [Scorekeeper, with_a_lock, in_a_closure])
-def test_an_agent_that_only_acts_sees_whole_matches_in_order(make, monkeypatch):
-    monkeypatch.setattr(evaluation, "_ACTING_PAIRS", 5)
-    monkeypatch.setattr(duel, "_MOST_COPIES", 4)
-    result = evaluate(make(), load("random"), RULES, precision=0.5, matches=20)
-    assert (result.matches, result.match_odds is None) == (20, False)
+def test_an_agent_that_only_acts_sees_whole_matches_in_order(make):
+    result = evaluate(make(), load("random"), RULES, precision=0.5, matches=130)
+    assert (result.matches, result.match_odds is None) == (130, False)
 
 
 def test_it_does_in_a_tournament_too():
@@ -81,10 +78,12 @@ def test_a_batch_says_so_if_it_cannot_keep_the_matches_apart():
 
 
 class Scribbler(Heuristic):
+    ignores_score = True
+
     def probabilities(self, observations, masks):
-        chances = super().probabilities(observations, masks)
+        probabilities = super().probabilities(observations, masks)
         observations[:], masks[:] = 0, 0
-        return chances
+        return probabilities
 
 
 def test_an_agent_that_edits_its_input_harms_nothing():
@@ -100,16 +99,16 @@ class FirstCard:
     def act(self, observation):
         return observation["action_mask"].argmax()
 
+    def probabilities(self, observations, masks):
+        return np.eye(masks.shape[1])[masks.argmax(axis=1)]
 
-def test_a_match_that_never_ends_is_cut_off_and_counts_as_drawn(monkeypatch):
-    monkeypatch.setattr(evaluation, "_ACTING_PAIRS", 8)
-    monkeypatch.setattr(duel, "MOST_POINTS", 400)
-    result = evaluate(FirstCard(), FirstCard(), Rules(ranks=3, refill=True))
-    assert 0 < result.cut_off <= result.matches == 16
+
+def test_a_match_that_never_ends_is_cut_off_and_counts_as_drawn():
+    result = evaluate(FirstCard(), FirstCard(), Rules(ranks=3, refill=True), precision=0.1)
+    assert 0 < result.cut_off <= result.matches < 2048
     assert result.match_win_rate.value == 0.5
 
 
-def test_a_tournament_names_the_pair_that_never_finishes(monkeypatch):
-    monkeypatch.setattr(duel, "MOST_POINTS", 400)
-    with pytest.raises(CardTennisError, match=r"ann and bob cannot be rated: \d+ of their sets"):
+def test_a_tournament_names_the_pair_that_never_finishes():
+    with pytest.raises(CardTennisError, match=r"ann and bob cannot be rated: \d+ of their matches"):
         tournament({"ann": FirstCard(), "bob": FirstCard()}, Rules(ranks=3, refill=True), points=10_000)

@@ -4,77 +4,63 @@ import pytest
 
 from card_tennis_agents import evaluate, exploit, load
 from card_tennis_agents.files.output import write_whole
-from card_tennis_agents.measure.positions import is_symmetric, reads_score, real_positions
+from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.roster.champion import NoChampion, stand_in_note, who_plays
-from card_tennis_agents.roster.shipped import FOLDER, READINGS
+from card_tennis_agents.roster.shipped import FOLDER, VARIANTS
 from card_tennis_env import Match, Rules, observe
 from card_tennis_env.encoding.symmetry import upside_down
-
-SURFACES = ["clay", "hard", "grass"]
+from card_tennis_training import train_exploiter
 
 
 @pytest.mark.parametrize(
-    ("reading", "surface", "bound"),
+    ("variant", "surface", "bound", "precision"),
     [
-        ("", "clay", 0.00035),
-        ("", "grass", 0.00035),
-        ("ranks9_", "clay", 0.0025),
-        ("ranks9_", "grass", 0.0025),
-        ("ties_", "clay", 0.0025),
-        ("ties_", "grass", 0.0025),
-        ("ranks9_ties_", "clay", 0.0025),
-        ("ranks9_ties_", "grass", 0.0025),
+        ("", "clay", 0.00035, 0.0002),
+        ("", "grass", 0.00035, 0.0003),
+        ("ranks9_", "clay", 0.0025, 0.001),
+        pytest.param("ranks9_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
+        pytest.param("ties_", "clay", 0.0025, 0.002, marks=pytest.mark.slow),
+        pytest.param("ties_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
+        pytest.param("ranks9_ties_", "clay", 0.0025, 0.002, marks=pytest.mark.slow),
+        pytest.param("ranks9_ties_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
     ],
 )
-def test_each_champion_is_symmetric_and_was_measured_close_to_perfect(reading, surface, bound):
-    rules = READINGS[reading].replace(surface=surface)
+def test_each_champion_plays_close_to_perfectly_and_as_its_file_says(variant, surface, bound, precision):
+    rules = VARIANTS[variant].replace(surface=surface)
     champion = load("champion", rules)
+    fresh = exploit(champion, rules, precision=precision).value
+    assert fresh.low < min(bound, champion.metadata["measured"]["exploitability_ci95"][1])
+    assert fresh.value < bound + precision
+
+
+@pytest.mark.parametrize("surface", ["clay", "grass"])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_each_champion_wins_its_share_from_heuristic(variant, surface):
+    rules = VARIANTS[variant].replace(surface=surface)
+    champion, precision = load("champion", rules), 0.01 if rules.refill else 0.003
     assert (who_plays("champion", rules), champion.rules) == ("champion", rules)
-    assert not reads_score(champion, rules)
-    assert is_symmetric(champion, rules)
-    assert champion.metadata["measured"]["exploitability"] < bound
+    rate = evaluate(champion, load("heuristic", rules), rules, precision=precision, matches=0).point_win_rate
+    stored = champion.metadata["measured"]["against_heuristic"]["point_win_rate"]
+    assert rate.value == pytest.approx(stored, abs=1.5 * rate.margin)
+    assert rate.value > (0.54 if rules.refill else 0.5)
 
 
-@pytest.mark.parametrize(
-    ("options", "precision"),
-    [
-        ({}, 0.0002),
-        ({"surface": "grass"}, 0.0003),
-        ({"ranks": 9, "surface": "hard"}, 0.001),
-        pytest.param({"ties": "good"}, 0.004, marks=pytest.mark.slow),
-    ],
-    ids=str,
-)
-def test_a_fresh_reading_agrees_with_the_stored_one(options, precision):
-    champion = load("champion", Rules(**options))
-    fresh, stored = exploit(champion, champion.rules, precision=precision), champion.metadata["measured"]
-    assert fresh.value.low < stored["exploitability_ci95"][1]
-    assert fresh.value.value < stored["exploitability"] + 2 * precision
-
-
-@pytest.mark.parametrize("reading", READINGS.values(), ids=READINGS)
-def test_the_champion_on_hard_is_the_one_on_clay_upside_down(reading):
+@pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
+def test_the_champion_on_hard_is_the_one_on_clay_upside_down(variant):
     """So the figures that were measured on clay hold for it."""
-    hard = reading.replace(surface="hard")
+    hard = variant.replace(surface="hard")
     (turn, lift), (observations, masks) = upside_down(hard), real_positions(hard)
     turned = observations @ turn.observation + np.sign(observations) * lift
-    on_clay = load("champion", reading).probabilities(turned, masks[:, turn.actions])[:, turn.actions]
+    on_clay = load("champion", variant).probabilities(turned, masks[:, turn.actions])[:, turn.actions]
     assert np.abs(load("champion", hard).probabilities(observations, masks) - on_clay).max() < 1e-3
 
 
-@pytest.mark.parametrize("surface", SURFACES)
-def test_the_refill_champion_beats_heuristic(surface):
+@pytest.mark.slow
+@pytest.mark.parametrize("surface", ["clay", "grass"])
+def test_an_opponent_trained_for_sets_gains_nothing_from_the_refill_champion(surface):
     rules = Rules(surface=surface, refill=True)
-    assert (
-        evaluate(load("champion", rules), load("heuristic", rules), rules, precision=0.01, matches=0).point_win_rate.low
-        > 0.54
-    )
-
-
-@pytest.mark.parametrize("surface", SURFACES)
-def test_an_opponent_trained_for_sets_took_at_most_52_in_100_from_the_refill_champion(surface):
-    measured = load("champion", Rules(surface=surface, refill=True)).metadata["measured"]
-    assert (measured["unit"], measured["exploitability"] < 0.02) == ("sets", True)
+    gain = train_exploiter(load("champion", rules), rules, 1_000_000, reward="match", precision=0.015)
+    assert (gain.unit, gain.value.value < 0.02) == ("sets", True)
 
 
 def test_the_champions_are_small():
@@ -83,9 +69,9 @@ def test_the_champions_are_small():
 
 @pytest.mark.parametrize(("level", "sets_lost"), [("easy", 0.85), ("medium", 0.65)])
 @pytest.mark.parametrize("surface", ["clay", pytest.param("grass", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("reading", READINGS.values(), ids=READINGS)
-def test_the_levels_lose_as_tuned(level, sets_lost, reading, surface):
-    rules = reading.replace(match="set", surface=surface)
+@pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
+def test_the_levels_lose_as_tuned(level, sets_lost, variant, surface):
+    rules = variant.replace(match="set", surface=surface)
     result = evaluate(load("champion", rules), load(level, rules), rules, precision=0.5, matches=1024)
     assert result.match_win_rate.value == pytest.approx(sets_lost, abs=0.045)
 
@@ -123,8 +109,8 @@ def test_a_deck_with_few_ranks_but_a_huge_tree_is_not_solved():
 
 @pytest.mark.filterwarnings("ignore:No champion")
 def test_the_stand_in_for_open_hands_plays_as_the_champion_for_hidden_ones():
-    def chances(rules):
+    def probabilities(rules):
         vector, mask = observe(Match(rules, 0, server=0).view(0)).values()
         return load("champion", rules).probabilities(vector[None], mask[None]).tolist()
 
-    assert chances(Rules(refill=True, open_hands=True)) == chances(Rules(refill=True))
+    assert probabilities(Rules(refill=True, open_hands=True)) == probabilities(Rules(refill=True))

@@ -4,11 +4,13 @@ import pytest
 from card_tennis_agents import load
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.baselines import good_shots
-from card_tennis_agents.players.match_points import without_thrown_match_points
+from card_tennis_agents.players.bot import Bot
+from card_tennis_agents.roster.graphs import fighting_match_points, with_slips, without_thrown_match_points
 from card_tennis_env import Rules, layout
 from card_tennis_env.batch.tables import score_graph
 from card_tennis_env.encoding.observation import score_values
 from card_tennis_training import export
+from onnx_bots import written_bot
 
 FORMATS = [
     {"match": "point"},
@@ -56,9 +58,9 @@ def test_nor_does_its_exported_file(tmp_path, level, match):
     rules = Rules(refill=True, surface="grass", match=match)
     observations, masks, misses = choices(rules)
     path, _ = export(level, tmp_path, **rules.options)
-    chances = load(path).probabilities(at_scores(rules, observations, match_points(rules)), masks)
-    assert chances[misses].max() < 1e-9
-    assert chances.sum(axis=1) == pytest.approx(1, abs=1e-5)
+    probabilities = load(path).probabilities(at_scores(rules, observations, match_points(rules)), masks)
+    assert probabilities[misses].max() < 1e-9
+    assert probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
 
 
 def test_other_points_may_still_be_given_up():
@@ -70,3 +72,33 @@ def test_other_points_may_still_be_given_up():
     observations = at_scores(rules, observations, others[:200])
     assert np.array_equal(without_thrown_match_points(rules, observations, masks), masks)
     assert (load("champion", rules).probabilities(observations, masks) * misses).sum(axis=1).max() > 0.5
+
+
+@pytest.mark.filterwarnings("ignore:No champion")
+def test_a_level_with_a_stand_in_is_guarded_too():
+    rules = Rules(refill=True, ties="good", match="game")
+    observations, masks, misses = choices(rules)
+    easy = load("easy", rules)
+    assert easy.probabilities(observations, masks)[misses].max() > 0.01
+    assert easy.probabilities(at_scores(rules, observations, match_points(rules)), masks)[misses].max() < 1e-9
+
+
+@pytest.mark.parametrize("opset", [11, 18])
+def test_any_bot_can_be_given_slips_and_the_guard(opset):
+    """This one reads its mask within a branch, uses names that the additions use, and gets them twice."""
+    rules = Rules(refill=True, match="set")
+    nodes = """
+        best = Constant <value = bool {1}> ()
+        legal = If (best) <
+            then_branch = yes () => (float[batch, 52] counts) { counts = Cast <to = 1> (action_mask) },
+            else_branch = no () => (float[batch, 52] cases) { cases = Cast <to = 1> (action_mask) }
+        >
+        probabilities = LpNormalization <p = 1> (legal)
+    """
+    content = written_bot(nodes, rules, opset=opset)
+    for _ in range(2):
+        content = fighting_match_points(with_slips(content, "easy", 0.3), rules)
+    observations, masks, misses = choices(rules)
+    probabilities = Bot(content, "mine").probabilities(at_scores(rules, observations, match_points(rules)), masks)
+    good = masks > misses
+    assert probabilities == pytest.approx(good / good.sum(axis=1, keepdims=True), abs=1e-6)

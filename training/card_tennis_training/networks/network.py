@@ -132,6 +132,14 @@ class NetworkPolicy(Policy):
         super().__init__(network.rules)
         self.network = network
 
+    @property
+    def ignores_score(self) -> bool:
+        return self.rules.independent_points
+
+    @property
+    def left_right_symmetric(self) -> bool:
+        return self.rules.classic
+
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         device = self.network.device
         with torch.no_grad():

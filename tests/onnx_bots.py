@@ -1,0 +1,42 @@
+"""Bots that are written or edited by hand, in ONNX's text syntax."""
+
+import json
+
+import numpy as np
+import onnx
+import onnx.parser
+
+from card_tennis_env import Rules, layout
+from card_tennis_env.game.actions import action_count
+
+DEFAULT = Rules()
+EVENLY = "legal = Cast <to = 1> (action_mask)  probabilities = LpNormalization <p = 1> (legal)"
+
+
+def written_model(nodes, rules=DEFAULT, functions="", opset=18, **constants):
+    actions = action_count(rules)
+    model = onnx.parser.parse_model(
+        f"""<ir_version: 10, opset_import: ["": {opset}, "mine": 1]>
+        bot (float[batch, {layout(rules).size}] observation, int8[batch, {actions}] action_mask)
+            => (float[batch, {actions}] probabilities) {{ {nodes} }}
+        {functions}"""
+    )
+    for name, value in constants.items():
+        array = np.asarray(value)
+        array = array.astype(np.float32) if array.dtype == float else array
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+    onnx.helper.set_model_props(model, {"card_tennis": json.dumps({"version": 1, "rules": rules.unusual})})
+    return model
+
+
+def written_bot(nodes, rules=DEFAULT, **more):
+    return written_model(nodes, rules, **more).SerializeToString()
+
+
+def edited_bot(path, nodes, **constants):
+    """The Bot, with its metadata as it was, and these nodes between its `plain` probabilities and the output."""
+    model, addition = onnx.load(path), written_model(nodes, **constants).graph
+    next(node for node in model.graph.node if "probabilities" in node.output).output[0] = "plain"
+    model.graph.node.extend(addition.node)
+    model.graph.initializer.extend(addition.initializer)
+    return model.SerializeToString()
