@@ -30,8 +30,8 @@ class NoChampion(UserWarning):
 
 
 def train_command(rules: Rules) -> str:
-    flags = [_flag(name.replace("_", "-"), value) for name, value in rules.replace(refill=False).unusual.items()]
-    return " ".join(["card-tennis train refill" if rules.refill else "card-tennis train", *flags])
+    flags = [_flag(name.replace("_", "-"), value) for name, value in rules.unusual.items()]
+    return " ".join(["card-tennis train best --minutes 10", *flags])
 
 
 def _flag(name: str, value: object) -> str:

@@ -79,9 +79,9 @@ def test_the_levels_lose_as_tuned(level, sets_lost, variant, surface):
 @pytest.mark.parametrize(
     ("options", "command"),
     [
-        ({"ranks": 10}, "train --ranks 10$"),
-        ({"refill": True, "open_hands": True}, "train refill --open-hands$"),
-        ({"refill": True, "ties": "good"}, "train refill --ties good$"),
+        ({"ranks": 10}, "train best --minutes 10 --ranks 10$"),
+        ({"refill": True, "open_hands": True}, "train best --minutes 10 --open-hands --refill$"),
+        ({"refill": True, "ties": "good"}, "train best --minutes 10 --ties good --refill$"),
     ],
 )
 def test_other_rules_get_a_stand_in_and_the_way_to_train_one(options, command):
