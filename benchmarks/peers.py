@@ -1,5 +1,12 @@
-"""Card Tennis beside its peers, in one run. Prints the tables in docs/speed.md, which gives the method."""
+"""Card Tennis beside its peers, in one run. Prints the tables in docs/speed.md, which gives the method.
 
+Name some rows to run only those. Each takes about twenty seconds. The two JAX rows use an accelerator if there is one,
+and need only jax, pgx, gymnasium and pettingzoo:
+
+    PYTHONPATH=. python benchmarks/peers.py --only jax jax-large
+"""
+
+import argparse
 import multiprocessing
 import os
 import random
@@ -15,7 +22,7 @@ from typing import Any
 
 import numpy as np
 
-GAMES, VECTOR_GAMES, REPEATS, SECONDS = 4096, 256, 7, 1.0
+GAMES, VECTOR_GAMES, JAX_STEPS, REPEATS, SECONDS = 4096, 256, 32, 7, 1.0
 Job = Callable[[], tuple[int, float]]  # does some steps; returns how many, and the seconds that count
 
 
@@ -97,30 +104,63 @@ def replayed(reset: Callable[[], Any], step: Callable[[Any, Any], Any], mask: Ca
     return job
 
 
-def our_batch(games: int = GAMES, threads: int = os.cpu_count() or 1) -> Job:
+def our_batch(games: int = GAMES, threads: int = os.cpu_count() or 1, lent: bool = False, compact: bool = False) -> Job:
     from card_tennis_env import BatchEnv
 
-    env, steps = BatchEnv(games, threads=threads), max(2**20 // games, 12)
-    return replayed(lambda: env.reset(0), lambda _, action: env.step(action), lambda step: step.action_mask, steps)
+    def step(last: Any, action: Any) -> Any:
+        return env.step(action, out=last if lent else None)
+
+    env = BatchEnv(games, threads=threads, compact=compact)
+    return replayed(lambda: env.reset(0), step, lambda last: last.action_mask, max(2**20 // games, 12))
 
 
-def pgx_leduc() -> Job:
+def vectorised(env: Any, games: int) -> tuple[Callable[[], Any], Callable[[Any, Any], Any]]:
+    """How to reset and step many games of a Pgx environment. The state is theirs, and a random key."""
     import jax
-    import pgx
     from pgx.experimental import auto_reset
 
-    env = pgx.make("leduc_holdem")
     start, advance = jax.jit(jax.vmap(env.init)), jax.vmap(auto_reset(env.step, env.init))
 
     @jax.jit
     def step(state: Any, action: Any) -> Any:
         key, new = jax.random.split(state[1])
-        return advance(state[0], action, jax.random.split(new, GAMES)), key
+        return advance(state[0], action, jax.random.split(new, games)), key
 
     key = jax.random.key(0)
-    return replayed(
-        lambda: (start(jax.random.split(key, GAMES)), key), step, lambda state: state[0].legal_action_mask, 100
-    )
+    return lambda: (start(jax.random.split(key, games)), key), step
+
+
+def pgx_leduc() -> Job:
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    import pgx
+
+    return replayed(*vectorised(pgx.make("leduc_holdem"), GAMES), lambda state: state[0].legal_action_mask, 100)
+
+
+def inside_jit(ours: bool, games: int) -> Job:
+    """Like `replayed`, but the whole loop is one compiled call, as Pgx's users write it."""
+    import jax
+    import pgx
+
+    from card_tennis_env.jax import make
+
+    reset, step = vectorised(make("full") if ours else pgx.make("leduc_holdem"), games)
+    generator, first, actions = np.random.default_rng(0), reset(), []
+    state = first
+    for _ in range(JAX_STEPS):
+        actions.append(random_legal(np.asarray(state[0].legal_action_mask), generator))
+        state = step(state, actions[-1])
+    actions = jax.device_put(np.stack(actions))
+
+    @jax.jit
+    def replay(state: Any, actions: Any) -> Any:
+        return jax.lax.scan(lambda state, action: (step(state, action), None), state, actions)[0]
+
+    def play() -> int:
+        jax.block_until_ready(replay(first, actions))
+        return actions.size
+
+    return timed(play)
 
 
 def writing_only() -> Job:
@@ -198,19 +238,30 @@ def measure(job: Job) -> float:
     return statistics.median(rate(job) for _ in range(REPEATS))
 
 
-LEDUC = "PettingZoo's Leduc", pettingzoo_leduc
-ROWS = [
-    ("AEC env", our_aec, *LEDUC),
-    ("AEC env", our_aec, "OpenSpiel's Leduc, from Python", openspiel_leduc),
-    ('AEC env, `match="game"`', partial(our_aec, match="game"), *LEDUC),
-    ('AEC env, `match="point"`', partial(our_aec, match="point"), *LEDUC),
-    ("Gymnasium, against `random`", partial(our_gymnasium, "random"), *LEDUC),
-    ("Gymnasium, against `champion`", partial(our_gymnasium, "champion"), *LEDUC),
-    ("`make_vec`, 256 games, against `champion`", our_make_vec, *LEDUC),
-    ("SB3's `VecEnv`, 256 games, against `champion`", our_vec_env, *LEDUC),
-    ("`BatchEnv`, 4,096 games, all cores", our_batch, "Pgx's Leduc, on the CPU", pgx_leduc),
-    ("`BatchEnv`, 4,096 games, one core", partial(our_batch, threads=1), "only writing our arrays", writing_only),
-]
+def jax_row(games: int) -> tuple[Any, ...]:
+    ours, theirs = partial(inside_jit, True, games), partial(inside_jit, False, games)
+    return f"JAX, `full`, {games:,} games", ours, "Pgx's Leduc, likewise inside `jit`", theirs
+
+
+LEDUC, PGX = ("PettingZoo's Leduc", pettingzoo_leduc), ("Pgx's Leduc, on the CPU", pgx_leduc)
+BATCH, ONE_THREAD = f"`BatchEnv`, {GAMES:,} games", partial(our_batch, threads=1)
+ROWS = {
+    "aec": ("AEC env", our_aec, *LEDUC),
+    "openspiel": ("AEC env", our_aec, "OpenSpiel's Leduc, from Python", openspiel_leduc),
+    "game": ('AEC env, `match="game"`', partial(our_aec, match="game"), *LEDUC),
+    "point": ('AEC env, `match="point"`', partial(our_aec, match="point"), *LEDUC),
+    "random": ("Gymnasium, against `random`", partial(our_gymnasium, "random"), *LEDUC),
+    "champion": ("Gymnasium, against `champion`", partial(our_gymnasium, "champion"), *LEDUC),
+    "make-vec": ("`make_vec`, 256 games, against `champion`", our_make_vec, *LEDUC),
+    "sb3": ("SB3's `VecEnv`, 256 games, against `champion`", our_vec_env, *LEDUC),
+    "pgx": (f"{BATCH}, all cores", our_batch, *PGX),
+    "lent": (f"{BATCH}, all cores, lent arrays", partial(our_batch, lent=True), *PGX),
+    "compact": (f"{BATCH}, all cores, lent arrays, compact", partial(our_batch, lent=True, compact=True), *PGX),
+    "threads": (f"{BATCH}, two threads", partial(our_batch, threads=2), "the same, one thread", ONE_THREAD),
+    "limit": (f"{BATCH}, one core", ONE_THREAD, "only writing our arrays", writing_only),
+    "jax": jax_row(GAMES),
+    "jax-large": jax_row(16 * GAMES),
+}
 FIRST_STEPS = {
     "AEC env": "env = cards.env(); env.reset(); env.step(env.last()[0]['action_mask'].argmax())",
     "`BatchEnv`": "env = cards.BatchEnv(4096); env.step(env.reset().action_mask.argmax(axis=1))",
@@ -252,20 +303,38 @@ def seconds_to_run(program: str, cache: str) -> float:
     return time.perf_counter() - start
 
 
-def main() -> None:
+def print_rows(names: list[str]) -> None:
     print("| Path | Steps a second | Peer | Its steps a second | Ratio | Range |\n|---|--:|---|--:|--:|--:|")
-    for path, ours, peer, theirs in ROWS:
+    for path, ours, peer, theirs in map(ROWS.get, names):
         runs = side_by_side(ours, theirs)
         our_rate, their_rate = np.median(runs, axis=0)
         ratios = [first / second for first, second in runs]
         ratio = f"{statistics.median(ratios):.3g} | {min(ratios):.3g} to {max(ratios):.3g}"
         print(f"| {path} | {our_rate:,.0f} | {peer} | {their_rate:,.0f} | {ratio} |", flush=True)
+    if any(name.startswith("jax") for name in names):
+        import jax
 
+        print(f"\nThe JAX rows ran on: {jax.devices()[0].device_kind}, with JAX {jax.__version__}.")
+
+
+def print_first_steps() -> None:
     print("\n| From Python's start to the first step | Cold cache | Warm cache |\n|---|--:|--:|")
     for path, program in FIRST_STEPS.items():
         with tempfile.TemporaryDirectory() as cache:
             cold, warm = seconds_to_run(program, cache), seconds_to_run(program, cache)
         print(f"| {path} | {cold:.1f} s | {warm:.1f} s |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    everything = [*ROWS, "first-run"]
+    parser.add_argument("--only", nargs="+", choices=everything, default=everything, metavar="ROW", help="%(choices)s")
+    chosen = parser.parse_args().only
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # or the first job would take most of a GPU's memory
+    if rows := [name for name in chosen if name in ROWS]:
+        print_rows(rows)
+    if "first-run" in chosen:
+        print_first_steps()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from card_tennis_env import Rules, layout
+from card_tennis_training import plot
 from helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,6 +17,14 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_the_quick_examples(name, low, high, tmp_path):
     printed = subprocess.check_output([sys.executable, ROOT / f"examples/{name}.py"], cwd=tmp_path, text=True)
     assert low < float(re.search(r"([\d.]+)%", printed)[1]) < high
+
+
+@pytest.mark.slow
+def test_self_play_in_jax_learns_and_its_curve_can_be_drawn(tmp_path):
+    command = [sys.executable, ROOT / "examples/self_play_jax.py", "--steps", "5e5"]
+    first, *_, last = map(float, re.findall(r"([\d.]+)%", subprocess.check_output(command, cwd=tmp_path, text=True)))
+    assert last < min(first / 2, 8)
+    assert plot(tmp_path / "self_play_jax.csv", tmp_path / "curve.png").exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
