@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from card_tennis_agents import load
-from card_tennis_agents.roster.shipped import READINGS
+from card_tennis_agents.roster.shipped import VARIANTS
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_training.recipes.choice import choose
 from card_tennis_training.recipes.config import Config
@@ -139,11 +139,11 @@ def test_a_faulty_sweep_is_refused_before_it_starts(config, line, why):
         plan(config(f"sweep:\n  settings:\n    {line}"))
 
 
-@pytest.mark.parametrize("reading", READINGS)
+@pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize(("surface", "trained_on"), [("clay", "clay"), ("hard", "clay"), ("grass", "grass")])
-def test_each_champion_comes_from_its_recipe(surface, trained_on, reading):
-    metadata = load("champion", READINGS[reading].replace(surface=surface)).metadata
-    recipe = Recipe.from_config(Config.read(find_config(f"champion-{reading}{trained_on}")))
+def test_each_champion_comes_from_its_recipe(surface, trained_on, variant):
+    metadata = load("champion", VARIANTS[variant].replace(surface=surface)).metadata
+    recipe = Recipe.from_config(Config.read(find_config(f"champion-{variant}{trained_on}")))
     assert not Recipe.from_config(Config(metadata["recipe"])).differences(recipe, ignoring=["readings"])
     assert metadata["steps"] >= recipe.steps
 

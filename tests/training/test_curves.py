@@ -127,8 +127,8 @@ def test_a_users_curve_is_drawn_beside_an_old_run(table, old_run, tmp_path):
 
 def test_a_plot_replaces_no_input_or_bot(table, tmp_path):
     mine = table(MINE, "mine.svg")
-    (tmp_path / "bot.png").write_bytes((SAMPLES / "bot-v1.onnx").read_bytes())
-    for out, why in ((mine, "an input"), (tmp_path / "bot.png", "a Bot"), (tmp_path, "a folder")):
+    (tmp_path / "bot.onnx").write_bytes((SAMPLES / "bot-v1.onnx").read_bytes())
+    for out, why in ((mine, "an input"), (tmp_path / "bot.onnx", "a Bot"), (tmp_path, "a folder")):
         with pytest.raises(CardTennisError, match=why):
             plot(mine, out)
     assert len(list(csv.reader(mine.read_text().splitlines()))) == 3

@@ -5,11 +5,12 @@ import torch
 from onnx.reference import ReferenceEvaluator
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import is_symmetric, reads_score, real_positions
+from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.baselines import good_shots
 from card_tennis_agents.players.bot import Bot
-from card_tennis_agents.roster.shipped import READINGS, level_file, shipped
+from card_tennis_agents.roster.shipped import VARIANTS, level_file, shipped
 from card_tennis_env import Rules, layout
+from card_tennis_env.encoding.symmetry import OPPONENT, OWN, swap_hands
 from card_tennis_training.exports.onnx_model import bot_model
 from card_tennis_training.exports.weights import load_bot_weights
 from card_tennis_training.networks.features import Features
@@ -33,8 +34,12 @@ def test_any_network_is_symmetric_and_blind_to_the_score(options, full_features)
     rules = Rules(**options)
     network = Network(rules, [16], full_features=full_features)
     network.layers[-1].weight.data *= 300
-    assert is_symmetric(NetworkPolicy(network), rules)
-    assert not reads_score(NetworkPolicy(network), rules)
+    agent, (observations, masks) = NetworkPolicy(network), real_positions(rules)
+    plain = agent.probabilities(observations, masks)
+    assert (agent.ignores_score, agent.left_right_symmetric) == (True, True)
+    assert np.abs(agent.probabilities(layout(rules).at_love_all(observations), masks) - plain).max() < 1e-4
+    for matrix, actions in (swap_hands(rules, OWN), swap_hands(rules, OPPONENT)):
+        assert np.abs(agent.probabilities(observations @ matrix, masks[:, actions]) - plain[:, actions]).max() < 1e-4
 
 
 def test_full_features_spell_out_the_cards_of_a_rally():
@@ -67,10 +72,10 @@ def test_a_bot_that_may_not_throw_match_points_keeps_them_in_a_match_of_one_game
         assert (agent.probabilities(observations, masks)[needless].max() > 1e-9) == throws
 
 
-@pytest.mark.parametrize("reading", READINGS.values(), ids=READINGS)
+@pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
 @pytest.mark.parametrize("surface", ["clay", "hard", "grass"])
-def test_each_champions_weights_play_in_our_network_as_in_its_file(surface, reading):
-    rules = reading.replace(surface=surface)
+def test_each_champions_weights_play_in_our_network_as_in_its_file(surface, variant):
+    rules = variant.replace(surface=surface)
     positions = real_positions(rules)
     ours = NetworkPolicy(champions_network(rules)).probabilities(*positions)
     assert np.abs(ours - load(shipped(rules)).probabilities(*positions)).max() < 1e-4
@@ -95,9 +100,9 @@ def test_the_order_of_two_hands_is_the_sign_of_one_sum(dtype):
 
 @pytest.mark.filterwarnings("ignore:the float32 number")
 @pytest.mark.parametrize("surface", ["clay", "hard", "grass"])
-@pytest.mark.parametrize(("level", "reading"), [*(("champion", name) for name in READINGS), ("easy", "refill_")])
-def test_a_shipped_level_plays_the_same_in_float16(level, reading, surface):
-    rules = READINGS[reading].replace(surface=surface)
+@pytest.mark.parametrize(("level", "variant"), [*(("champion", name) for name in VARIANTS), ("easy", "refill_")])
+def test_a_shipped_level_plays_the_same_in_float16(level, variant, surface):
+    rules = VARIANTS[variant].replace(surface=surface)
     assert_same_in_float16(Bot(level_file(level, rules), level), every=16)
 
 

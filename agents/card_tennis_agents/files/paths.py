@@ -7,7 +7,15 @@ from pathlib import Path
 from card_tennis_env import CardTennisError
 
 AnyPath = str | os.PathLike[str]
-_HEAD = 4096  # bytes; enough to tell what a file is
+# The files that users keep, by their endings. No table or picture may replace one.
+_STORED = {
+    ".onnx": "a Bot",
+    ".npz": "a checkpoint",
+    ".zip": "an archive",
+    ".yaml": "a recipe",
+    ".yml": "a recipe",
+    ".json": "a match record or other JSON",
+}
 
 
 def user_path(path: AnyPath) -> Path:
@@ -27,7 +35,7 @@ def output_file(path: AnyPath, inputs: Iterable[Path] = ()) -> Path:
     file = user_path(path)
     if file.is_file():
         is_input = any(other.exists() and other.samefile(file) for other in inputs)
-        if kind := "an input of this command" if is_input else _stored_kind(file):
+        if kind := "an input of this command" if is_input else _STORED.get(file.suffix.lower()):
             raise CardTennisError(f"{file} is {kind}, and would be lost. Choose another name.")
     require_writable(file.parent)
     return file
@@ -40,18 +48,3 @@ def require_writable(folder: Path) -> None:
         raise CardTennisError(f"{nearest} is not a folder, so nothing can be written in it. Choose another place.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise CardTennisError(f"{nearest} is read-only. Choose another place.")
-
-
-def _stored_kind(file: Path) -> str | None:
-    """What the file is, if it is one that users keep. Its content tells, whatever its name."""
-    with file.open("rb") as content:
-        head = content.read(_HEAD)
-    if head.startswith(b"\x08"):  # ONNX opens with the tag of its IR version
-        return "a Bot"
-    if head.startswith(b"PK"):
-        return "a checkpoint or another archive"
-    if head.startswith(b"version: "):
-        return "a recipe"
-    if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and b'"players"' in head:
-        return "a match record"
-    return None

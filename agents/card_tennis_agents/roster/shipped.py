@@ -17,7 +17,6 @@ VARIANTS = {
     "ranks9_": Rules(ranks=9),
     "ranks9_ties_": Rules(ranks=9, ties="good"),
 }
-READINGS = VARIANTS  # its earlier name
 # The share of shots that each gentler level plays at random, so as to lose 85% and 65% of sets to the champion.
 # Hard is as clay. scripts/tune_slips.py finds them.
 _SLIPS = {

@@ -65,3 +65,10 @@ def test_an_old_table_may_be_replaced_but_not_in_a_read_only_folder(tmp_path, mo
 )
 def test_numbers_as_people_write_them(text, number):
     assert repr(parse_number(text)) == repr(number)
+
+
+@pytest.mark.parametrize("name", ["bot.ONNX", "step.npz", "model.zip", "recipe.yml", "match.json"])
+def test_no_output_replaces_a_file_that_users_keep(tmp_path, name):
+    (tmp_path / name).touch()
+    with pytest.raises(CardTennisError, match="would be lost"):
+        output_file(tmp_path / name)

@@ -46,15 +46,15 @@ def test_a_gif_shows_the_match_and_keeps_no_earlier_frames(command, monkeypatch)
     ("out", "why"),
     [
         ("match.gif", "input"),
-        ("bot.gif", "a Bot"),
-        ("other.gif", "match record"),
+        ("bot.onnx", "a Bot"),
+        ("other.json", "match record"),
         ("new.gif/", "folder"),
         ("a.png", ".gif"),
     ],
 )
 def test_a_gif_replaces_nothing_that_users_keep(command, monkeypatch, out, why):
     monkeypatch.delattr(gif, "paint")  # it is refused before any drawing
-    for name, sample in {"match.gif": RECORD, "other.gif": RECORD, "bot.gif": SAMPLES / "bot-v1.onnx"}.items():
+    for name, sample in {"match.gif": RECORD, "other.json": RECORD, "bot.onnx": SAMPLES / "bot-v1.onnx"}.items():
         shutil.copy(sample, name)
     result = command("replay", "match.gif", "--gif", out)
     assert (result.code, why in result.err) == (1, True)
