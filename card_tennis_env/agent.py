@@ -155,10 +155,10 @@ def sample_one(agent: Any, rules: Rules, vector: Floats, mask: Masks, generator:
     if rows.shape == (1, len(mask)):
         (legal,) = mask.nonzero()
         shares = rows.take(legal).tolist()
-        totals = list(accumulate(shares, initial=0.0))
-        if abs(totals[-1] - 1) < _SUM_TOLERANCE and min(shares) >= 0:
+        totals = list(accumulate(shares))
+        if totals and abs(totals[-1] - 1) < _SUM_TOLERANCE and min(shares) >= 0:
             mark = (1 - generator.random(None, np.float32)) * totals[-1]  # above zero, as in `sample`
-            return int(legal[bisect_left(totals, mark) - 1])
+            return legal.item(bisect_left(totals, mark))
     return int(choose(agent, rules, vector[None], mask[None], generator)[0])  # which names the fault
 
 
