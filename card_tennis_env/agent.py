@@ -143,7 +143,7 @@ def _in_fixed_shapes(agent: Any, observations: Floats, masks: Masks) -> Floats:
 def sample(probabilities: Floats, draws: Floats) -> NDArray[np.int64]:
     """An action for each row, given a uniform draw for each."""
     totals = np.cumsum(probabilities, axis=1)
-    # Above zero and at most the total, so an action with no chance is never drawn.
+    # Above zero and at most the total, so an action with probability 0 is never drawn.
     marks = (1 - draws[:, None]) * totals[:, -1:]
     actions: NDArray[np.int64] = (totals >= marks).argmax(axis=1)
     return actions

@@ -18,8 +18,8 @@ step, playing = env.reset(), np.ones(POINTS, bool)
 rounds, rewards = [], np.zeros((POINTS, 2), np.float32)
 while playing.any():
     position = step.observation, step.action_mask
-    chances = (1 - CARELESS) * heuristic.probabilities(*position) + CARELESS * random.probabilities(*position)
-    totals = chances.cumsum(axis=1)
+    policy = (1 - CARELESS) * heuristic.probabilities(*position) + CARELESS * random.probabilities(*position)
+    totals = policy.cumsum(axis=1)
     actions = (totals > generator.random((POINTS, 1)) * totals[:, -1:]).argmax(axis=1)
     shots = {
         "point": np.arange(POINTS),
@@ -27,7 +27,7 @@ while playing.any():
         "observation": step.observation,
         "action_mask": step.action_mask,
         "action": actions,
-        "action_chance": chances[np.arange(POINTS), actions],  # for importance weights
+        "action_probability": policy[np.arange(POINTS), actions],  # for importance weights
     }
     step = env.step(actions, where=playing)  # a finished game waits for the rest
     shots["last"] = step.done

@@ -434,15 +434,16 @@ def _advance(thread: int, bell: Array, counters: Array, state: Any, actions: Arr
     """Step the batch and fill `out`, with the threads that threads.py sends. Number 0 begins and ends the step.
 
     It returns -1, or the first game with an illegal action, and then nothing has moved. `counters` has a row for the
-    step, and then one for each thread's share, which counts the games that are taken from it.
+    step, and then one for each thread's share, which counts the games that are taken from it. `bell` counts the steps
+    that have helpers: one that has done its share watches it, and so is awake when the next such step begins.
     """
     begun, finished, taken = counters[0, :1], counters[0, 1:], counters[1:]
     if thread == 0:
         illegal = _first_illegal(state[5], actions, moving)
         if illegal >= 0:
             return illegal
-        ring = fetch_and_add(bell, len(taken) > 1) + 1
-        fetch_and_add(begun, ring)
+        if len(taken) > 1:
+            fetch_and_add(begun, fetch_and_add(bell, 1) + 1)  # the bell's new count, which is never 0
     elif not _changes_soon(begun, 0):
         return -1
     fetch_and_add(finished, _advance_shares(thread, taken, state, actions, moving, out))

@@ -20,6 +20,8 @@ SIDE_VALUES = (-1, 1)  # left and right, which leaves 0 for no shot
 
 
 class Observation(TypedDict):
+    """What an agent is shown: a vector whose pieces `layout` names, and a 1 for each legal action."""
+
     observation: NDArray[np.float32]
     action_mask: NDArray[np.int8]
 

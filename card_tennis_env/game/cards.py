@@ -26,6 +26,8 @@ SIDES = tuple(Side)
 
 
 class Card(NamedTuple):
+    """A playing card. `str` writes it as `10H`, and `Card.parse` reads that."""
+
     rank: int  # 2 to 10, then jack 11, queen 12, king 13, ace 14
     suit: str  # one of SUITS; it never matters to the play
 

@@ -6,6 +6,8 @@ from .cards import Card, Side
 
 
 class Shot(NamedTuple):
+    """A card as it was played."""
+
     card: Card
     hand: Side | None = None  # where it came from; None in Random mode
     aim: Side | None = None

@@ -25,8 +25,8 @@ class AsPolicy(policy.Policy):
 
     def action_probabilities(self, state, player_id=None):
         vector, mask = observe(state.match.view(state.current_player())).values()
-        chances = self.agent.probabilities(vector[None], mask[None])[0]
-        return {action: float(chances[action]) for action in state.legal_actions()}
+        probabilities = self.agent.probabilities(vector[None], mask[None])[0]
+        return {action: float(probabilities[action]) for action in state.legal_actions()}
 
 
 @pytest.mark.parametrize("name", ["heuristic", "random"])
