@@ -19,8 +19,9 @@ from plain_coach import plain_chances, real_positions, with_guessed_cards, with_
 
 RULES = {"default": Rules(), "`refill`": Rules(refill=True)}
 TWINNED = RULES | {"`refill`, open hands": Rules(refill=True, open_hands=True)}
-EVERY = 5  # turns between two that are taken: neighbours would share their cards
-PLAYOUTS, PLAYOUTS_WITH_REAL_CARDS = 250, 25  # of the twin, for each shot
+# Every n-th turn is taken, since neighbours share their cards. For the twin that is about one in each match.
+FOR_THE_TWIN, FOR_MISTAKES = 17, 5
+PLAYOUTS, PLAYOUTS_WITH_REAL_CARDS = 200, 20  # of the twin, for each shot
 
 
 def mean_and_margin(values: list[float]) -> str:
@@ -30,7 +31,7 @@ def mean_and_margin(values: list[float]) -> str:
 def beside_the_twin(rules: Rules, count: int) -> list[object]:
     """Compare every shot of so many positions."""
     coach, champion = Coach(rules), load("champion", rules)
-    positions = list(islice(real_positions(rules), 0, EVERY * count, EVERY))
+    positions = list(islice(real_positions(rules), 0, FOR_THE_TWIN * count, FOR_THE_TWIN))
     gaps, variances, guessed_bias, real_bias = [], [], [], []
     for position in positions:
         advice = coach.hint(position.view, position.past)
@@ -57,11 +58,11 @@ def beside_the_twin(rules: Rules, count: int) -> list[object]:
 def mistakes(rules: Rules, count: int) -> list[object]:
     """Judge so many of the champion's own shots, and the others that it could have played."""
     coach, own, any_shot = Coach(rules), [], []
-    for position in islice(real_positions(rules), 0, EVERY * count, EVERY):
+    for position in islice(real_positions(rules), 0, FOR_MISTAKES * count, FOR_MISTAKES):
         advice = coach.hint(position.view, position.past)
         own.append(advice_on(position.played, advice).mistake)
         any_shot.append(np.mean([shot.mistake for shot in advice]))
-    return [f"{sum(own)} of {count}", mean_and_margin(own), mean_and_margin(any_shot)]
+    return [f"{sum(own)} of {count}", mean_and_margin(any_shot)]
 
 
 def print_row(*cells: object) -> None:
@@ -69,7 +70,7 @@ def print_row(*cells: object) -> None:
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--positions", type=int, default=150, help="for each row of the first table; 0 leaves it out")
+parser.add_argument("--positions", type=int, default=100, help="for each row of the first table; 0 leaves it out")
 parser.add_argument("--decisions", type=int, default=300, help="for each row of the second")
 flags = parser.parse_args()
 warnings.filterwarnings("ignore", "No champion")
@@ -82,7 +83,7 @@ if flags.positions:
     for title, rules in TWINNED.items():
         print_row(title, *beside_the_twin(rules.replace(match="game"), flags.positions))
 if flags.decisions:
-    print("\n| Rules | Match | The champion's mistakes | In percent | A shot picked at random |\n|---|---|--:|--:|--:|")
+    print("\n| Rules | Match | The champion's mistakes | Random shots' mistakes, in percent |\n|---|---|--:|--:|")
     for title, rules in RULES.items():
         for match in ("game", "set"):
             print_row(title, f"one {match}", *mistakes(rules.replace(match=match), flags.decisions))

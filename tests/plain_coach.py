@@ -44,7 +44,8 @@ def real_positions(rules, seed=0):
 
 def with_real_cards(position, copies):
     """Copies of the match that differ in the cards still to come."""
-    return [_reshuffled(deepcopy(position.match), seed) for seed in random.Random(0).sample(range(2**32), copies)]
+    chance = random.Random(f"{position.match.seed} {len(position.past)}")  # or all positions would share their luck
+    return [_reshuffled(deepcopy(position.match), chance.getrandbits(64)) for _ in range(copies)]
 
 
 def with_guessed_cards(position, copies):
@@ -53,7 +54,8 @@ def with_guessed_cards(position, copies):
     if view.rules.open_hands:
         return matches
     opponent = 1 - view.mover
-    deals = guess_deals(view, position.past, load("champion", view.rules), copies, np.random.default_rng(7)).deals
+    generator = np.random.default_rng(matches[0]._table._seed)
+    deals = guess_deals(view, position.past, load("champion", view.rules), copies, generator).deals
     for match, *hands in zip(matches, *deals.of_seat(opponent), strict=True):
         unseen = unseen_cards(view)
         for side, rank_indices in enumerate(hands):
@@ -64,7 +66,7 @@ def with_guessed_cards(position, copies):
 
 def plain_chances(matches, action, champion):
     """The mover's share of the points in play, and of the matches, after this action."""
-    seat, matches, chance = matches[0].mover, deepcopy(matches), random.Random(action)
+    seat, matches, chance = matches[0].mover, deepcopy(matches), random.Random(matches[0]._table._seed + action)
     first_points = [match.play(action) for match in matches]
     while going := [number for number, match in enumerate(matches) if match.mover is not None]:
         seen = [observe(matches[number].view(matches[number].mover)) for number in going]
