@@ -6,30 +6,30 @@ import shutil
 from itertools import count
 from threading import Thread
 
-import uvicorn
-
 from card_tennis_app.matches.history import History
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.store import Store
 from card_tennis_app.web import network
+from card_tennis_app.web.serve import PromptServer
 from card_tennis_app.web.server import create_app
 from card_tennis_env import Match, Rules
 from helpers import lively_action
 
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+# Pauses are for people. The one long timer, which gives up on a silent server, stays.
+NO_PAUSES = "{ const wait = setTimeout; window.setTimeout = (then, time) => wait(then, time < 5000 ? 0 : time); }"
 
 
 class Server:
-    def __init__(self, language=None):
-        self._language, self._port = language, 0
+    def __init__(self, language=None, named=()):
+        self.named, self._language, self._port = named, language, 0
 
     def __enter__(self):
-        listeners = network.listen([network.LOOPBACK], self._port)
+        listeners = [network.listen(network.LOOPBACK, self._port)]
         self._port = listeners[0].getsockname()[1]
         self.address = f"http://{network.LOOPBACK}:{self._port}/"
-        app = create_app(Store(), Rules(match="set"), [], self._language, self._port)
-        self._server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
-        app.state.club.closing = lambda: self._server.should_exit
+        self._server = PromptServer(create_app(Store(), Rules(match="set"), self.named, self._language, self._port, {}))
         self._thread = Thread(target=self._server.run, args=[listeners])
         self._thread.start()
         return self
@@ -41,6 +41,14 @@ class Server:
     def restart(self):
         self.__exit__()
         self.__enter__()
+
+
+def new_page(browser, pauses=False, **settings):
+    page = browser.new_page(**{"locale": "en-GB", "reduced_motion": "reduce", **settings})
+    page.set_default_timeout(120_000)  # the first hint may wait for the engine to compile
+    if not pauses:
+        page.add_init_script(NO_PAUSES)
+    return page
 
 
 def saved_match(name, rules, seed=0, until=lambda match: True, opponent="champion"):
@@ -58,7 +66,7 @@ def saved_match(name, rules, seed=0, until=lambda match: True, opponent="champio
 
 def start(page, *choices):
     for choice in choices:
-        page.locator("#choices").get_by_label(choice, exact=True).check()
+        page.locator("#choices").get_by_label(choice, exact=True).first.check()
     page.click("#start")
 
 

@@ -11,7 +11,7 @@ HERE = "http://127.0.0.1:8642"
 
 def connect(named=(), lan=()):
     """A new server each time, as after a restart. It opens no socket."""
-    return TestClient(create_app(Store(), Rules(), named, None, 8642, lan), base_url=HERE)
+    return TestClient(create_app(Store(), Rules(), named, None, 8642, dict.fromkeys(lan, "wlan0")), base_url=HERE)
 
 
 def visiting(client, link):

@@ -10,7 +10,7 @@ import typer
 
 from .commands import learn, measure, play
 from .commands.spelling import read_alike
-from .console import note
+from .console import fault_in_words, note
 
 _EXTRAS = {"ray": "sweep"} | dict.fromkeys(
     ("filelock", "onnxscript", "sb3_contrib", "stable_baselines3", "tensorboard", "torch"), "train"
@@ -53,7 +53,7 @@ def main() -> None:
             raise
         _fail(f'This needs {error.name}. Run: pip install "card-tennis[{extra}]"')
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        _fail(fault_in_words(error))
     except MemoryError:
         _fail("There is not enough memory. Use fewer games, or a smaller batch or network.")
     except ValueError as error:

@@ -3,8 +3,6 @@
 import json
 import locale
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -24,14 +22,6 @@ class Refusal(CardTennisError):
 
     def worded(self, say: Say) -> str:
         return say(self._template, *self._values)
-
-
-@contextmanager
-def refusals_worded(say: Say) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise CardTennisError(refusal.worded(say)) from None
 
 
 @cache

@@ -128,7 +128,17 @@ class Umpire(NamedTuple):
 
     def wrap(self, point: Point, rules: Rules) -> str:
         """Why a miss that looks like a good shot is none; or nothing, after any other point."""
-        if point.reason != "miss" or {shot.card.rank for shot in point.shots[-2:]} != {rules.lowest, ACE}:
+        return self._wrap(rules, {shot.card.rank for shot in point.shots[-2:]}) if point.reason == "miss" else ""
+
+    def wrap_ahead(self, view: View) -> str:
+        """The same for a card that the mover is seen to hold, before it is played."""
+        if view.ball is None or view.mover is None or not view.rules.classic:
+            return ""
+        held = {card.rank for card in view.hands[view.mover][view.playable[0]] if card}
+        return "".join(self._wrap(view.rules, {rank, view.ball.rank}) for rank in held if not view.is_good(rank))
+
+    def _wrap(self, rules: Rules, ranks: set[int]) -> str:
+        if ranks != {rules.lowest, ACE}:
             return ""
         return self.say("The {} counts as higher than the ace.", self.rank(rules.lowest))
 

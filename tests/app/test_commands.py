@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,40 @@ def test_bad_input_gets_one_line_and_a_failing_exit(command, arguments, why):
     result = command(*arguments.split())
     assert (result.code, result.out, result.err.count("\n")) == (1, "", 1)
     assert why in result.err
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "play chempion",
+        "play xyz",
+        "play absent.onnx",
+        "play empty.onnx",
+        "play cut.json",
+        "play bot-v1.onnx --ties good --surface hard",
+        "play --surface gras",
+        "play --ranks 99",
+        "play --mode random --refill",
+        "play --record cut.json",
+        "play --record new/",
+        "play --record cut.json/new.json",
+        "play --resume",
+        "play --resume --record absent.json",
+        "play --resume --record cut.json",
+        "play --resume --record wrong.json",
+        "replay --review",
+        "replay record-v1.json --gif a.png",
+    ],
+)
+def test_what_keeps_a_match_from_starting_is_told_in_russian_too(command, arguments):
+    for sample in ("bot-v1.onnx", "record-v1.json"):
+        shutil.copy(SAMPLES / sample, sample)
+    record = Path("record-v1.json").read_text()
+    for name, text in {"empty.onnx": "", "cut.json": record[:50], "wrong.json": record.replace("6H", "6S")}.items():
+        Path(name).write_text(text)
+    result = command(*arguments.split(), "--lang", "ru")
+    english = re.search(r"\b[A-Za-z]{2,} [a-z]{2,}\b", result.err.replace("card-tennis train", ""))
+    assert (result.code, result.err[:7], english) == (1, "Ошибка:", None)
 
 
 def without(modules, arguments):

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from card_tennis_app.console import RANDOM_MODE
+from card_tennis_app.faults import PATTERNS
 from card_tennis_app.words import decimal, percent, speaker, system_language, translations
 from card_tennis_env.game.rules import CHOICES
 
@@ -16,7 +17,7 @@ WORDED = re.compile(r".*(say|\.ask|\.yes|\._ask_side)|Refusal|NotSaved|Forbidden
 
 
 def texts_in_use():
-    texts = {RANDOM_MODE, *CHOICES["surface"], *"JQKA"}
+    texts = {RANDOM_MODE, *PATTERNS, *CHOICES["surface"], *"JQKA"}
     for path in (path for folder in ("app", "agents", "card_tennis_env") for path in (ROOT / folder).rglob("*.py")):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Call) and WORDED.fullmatch(ast.unparse(node.func)) and node.args:

@@ -60,6 +60,7 @@ def _options_of(task: str) -> Options:
     """All of its card rules, so that a Bot for others is refused; and its match format, if it has one of its own."""
     from card_tennis_env import TASKS, Rules
     from card_tennis_env.game.errors import one_of
+    from card_tennis_env.game.rules import MATCH_FORMAT
 
-    rules = TASKS[one_of("--task", task, TASKS)]
-    return rules.card_rules | {name: value for name, value in rules.options.items() if value != getattr(Rules, name)}
+    options = TASKS[one_of("--task", task, TASKS)].options
+    return {name: value for name, value in options.items() if name not in MATCH_FORMAT or value != getattr(Rules, name)}

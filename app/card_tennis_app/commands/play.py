@@ -1,10 +1,13 @@
 """play and replay."""
 
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from ..console import note
 from .options import AGENT, Language, Options, rules_for, with_rule_flags
@@ -17,6 +20,9 @@ def play(
     against: Annotated[str | None, Option(help="The same; with AGENT too, you watch the two play.")] = None,
     web: Annotated[bool, Option("--web", help="Play in the browser.")] = False,
     lan: Annotated[bool, Option("--lan", help="For --web: let in other devices on your network, by a link.")] = False,
+    address: Annotated[
+        str | None, Option(help="For --lan: the one address or interface to serve. Default: all private ones.")
+    ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="For --web; 0 picks a free one.")] = 8642,
     browser: Annotated[bool, Option(help="For --web: open the page.")] = True,
     resume: Annotated[bool, Option("--resume", help="Go on with the latest match, or with --record.")] = False,
@@ -30,33 +36,37 @@ def play(
     from ..matches import opening
     from ..matches.record import HUMAN
     from ..matches.store import Store
-    from ..words import chosen_language, refusals_worded, speaker
+    from ..words import chosen_language, speaker
 
+    say = speaker(spoken := chosen_language(language))
     if lan and not web:
-        raise BadParameter("--lan is for the browser. Add --web.")
+        raise BadParameter(say("--lan is for the browser. Add --web."))
+    if address is not None and not lan:
+        raise BadParameter(say("--address picks a network for --lan. Add --web --lan."))
     if web and (record is not None or resume or seed is not None):
-        raise BadParameter("--record, --resume and --seed are for the terminal. The page lists your saved matches.")
+        raise BadParameter(say("--record, --resume and --seed are for the terminal. The page lists your matches."))
     if resume and (options or seed is not None):
-        raise BadParameter("A resumed match keeps its own rules and seed. Leave those flags out.")
-    named, spoken = opening.named_players(agent, against), chosen_language(language)
-    rules = rules_for({"match": "set", **options}, *(name for name in named if name != HUMAN))
-    if web:
-        from ..web.serve import serve
+        raise BadParameter(say("A resumed match keeps its own rules and seed. Leave those flags out."))
+    with _faults_told(say):
+        named = opening.named_players(agent, against)
+        rules = rules_for({"match": "set", **options}, *(name for name in named if name != HUMAN))
+        if web:
+            from ..web.serve import serve
 
-        return serve(Store(), rules, named, language and spoken, port, browser=browser, lan=lan)
+            return serve(Store(), rules, named, language and spoken, port, browser=browser, lan=lan, address=address)
 
-    from card_tennis_agents.roster.champion import NoChampion
+        from card_tennis_agents.roster.champion import NoChampion
 
-    from ..terminal.play import Terminal
-    from ..terminal.screen import waiting
+        from ..terminal.play import Terminal
+        from ..terminal.screen import waiting
 
-    warnings.simplefilter("ignore", NoChampion)  # the terminal says that in the player's language
-    with waiting(say := speaker(spoken)), refusals_worded(say):
-        if resume:
-            session = opening.resume(Store(), named, record, on_damage=_tell)
-        else:
-            session = opening.start(Store(), rules, named, seed, record)
-    return Terminal(session, spoken).play()
+        warnings.simplefilter("ignore", NoChampion)  # the terminal says that in the player's language
+        with waiting(say):
+            if resume:
+                session = opening.resume(Store(), named, record, on_damage=partial(_tell, say))
+            else:
+                session = opening.start(Store(), rules, named, seed, record)
+        return Terminal(session, spoken).play()
 
 
 def replay(
@@ -71,23 +81,42 @@ def replay(
     from ..matches.store import Store
     from ..terminal.replay import list_matches, step_through
     from ..terminal.screen import Screen
-    from ..words import chosen_language
+    from ..words import chosen_language, speaker
 
-    spoken = chosen_language(language)
-    if not file and gif is None and not review:
-        return list_matches(Store(), spoken)
-    file = file or opening.latest(Store(), on_damage=_tell)
-    if gif is not None:
-        from ..terminal.gif import write_gif
+    say = speaker(spoken := chosen_language(language))
+    with _faults_told(say):
+        if not file and gif is None and not review:
+            return list_matches(Store(), spoken)
+        file = file or opening.latest(Store(), on_damage=partial(_tell, say))
+        if gif is not None:
+            from ..terminal.gif import write_gif
 
-        write_gif(file, gif)
-    if review:
-        from ..terminal.coach import show_reviews
+            write_gif(file, gif)
+        if review:
+            from ..terminal.coach import show_reviews
 
-        session = Session.open(file)
-        return show_reviews(session, Screen(session, spoken))
-    return None if gif else step_through(Session.open(file), spoken)
+            session = Session.open(file)
+            return show_reviews(session, Screen(session, spoken))
+        return None if gif else step_through(Session.open(file), spoken)
 
 
-def _tell(damage: Exception) -> None:
-    note(str(damage))
+@contextmanager
+def _faults_told(say: Callable[..., str]) -> Iterator[None]:
+    """As every command fails, but in the player's language."""
+    from card_tennis_env import CardTennisError
+
+    from ..faults import worded
+
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # Typer ends quietly when the reader has gone
+    except (CardTennisError, OSError) as error:
+        note(say("Error: {}", worded(error, say)))
+        raise Exit(1) from None
+
+
+def _tell(say: Callable[..., str], damage: Exception) -> None:
+    from ..faults import worded
+
+    note(worded(damage, say))

@@ -1,6 +1,6 @@
 """A match with every position that it has been through."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from card_tennis_env import CardTennisError, Match, Point, Score, Shot, View
@@ -51,11 +51,7 @@ class History:
         self.match = match
         self.steps: list[Step] = []
         self.points: list[str] = []  # as a record has them
-        for number, line in enumerate(points, 1):
-            try:
-                self._replay(line)
-            except CardTennisError as error:
-                raise CardTennisError(f"point {number}: {error}") from None
+        replay(match, points, lambda action: self.play(action).point)
 
     def points_with(self, action: int) -> list[str]:
         """What `points` would be after this action, if it is legal."""
@@ -82,10 +78,19 @@ class History:
     def _in_a_rally(self) -> bool:
         return bool(self.steps) and not self.steps[-1].point
 
-    def _replay(self, line: str) -> None:
-        for number, text in enumerate(line.split(",")):
-            if self.play(self.match.read_shot(text)).number != number:
-                raise CardTennisError("its line does not hold one whole point.")
+
+def replay(match: Match, points: Sequence[str], play: Callable[[int], Point | None]) -> None:
+    """Hand each action of a record's `points` to `play`, which plays it in this match."""
+    in_a_rally = False
+    for number, line in enumerate(points, 1):
+        try:
+            for place, text in enumerate(line.split(",")):
+                action = match.read_shot(text)
+                if in_a_rally != (place > 0):
+                    raise CardTennisError("its line does not hold one whole point.")
+                in_a_rally = not play(action)
+        except CardTennisError as error:
+            raise CardTennisError(f"point {number}: {error}") from None
 
 
 def covered(view: View) -> View:

@@ -1,17 +1,19 @@
 """What the players are called on a screen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from os.path import commonprefix
 from pathlib import PurePath
 
 from card_tennis_agents.roster.champion import who_plays
+from card_tennis_agents.roster.names import NAMES
 from card_tennis_env import Rules
 from card_tennis_env.game.umpire import Say
 
 from .record import HUMAN, SEATS, Record
 
 LEVELS = ("easy", "medium", "champion")
+_BLIND = "the champion for hidden hands"  # as a stand-in
 _LONGEST = 22  # characters: two lines of a phone's scoreboard
 _HEAD = 6  # of those, kept from the start of a long name
 
@@ -41,20 +43,12 @@ def stand_in(player: str, rules: Rules) -> str | None:
 
 def titles(record: Record, say: Say) -> list[str]:
     """Who really plays in each seat."""
-    result = []
-    for seat, label in enumerate(labels(record.players)):
-        if label == HUMAN:
-            result.append(say("Player {}", seat + 1) if len(record.people) == 2 else say("Player"))
-        elif substitute := record.stand_ins[seat]:
-            result.append(f"{translated(label, say)} ({translated(substitute, say)})")
-        else:
-            result.append(translated(label, say))
-    return [f"{result[seat]} {seat + 1}" for seat in SEATS] if result[0] == result[1] else result
+    return _told_apart([_title(record, seat, translated, say) for seat in SEATS])
 
 
 def names_on_court(record: Record, say: Say) -> list[str]:
     """As the umpire has them. Against a person, any agent is the Bot."""
-    names = titles(record, say)
+    names = _told_apart([_title(record, seat, _as_a_name, say) for seat in SEATS])
     if len(record.people) == 1:
         names[1 - record.people[0]] = say("Bot")
     return names
@@ -69,9 +63,29 @@ def translated(name: str, say: Say) -> str:
         "heuristic": say("heuristic"),
         "random": say("random"),
         "equilibrium": say("equilibrium"),
-        "the champion for hidden hands": say("the champion for hidden hands"),
+        _BLIND: say("the champion for hidden hands"),
     }
     return own.get(name.lower(), name)
+
+
+def _title(record: Record, seat: int, worded: Callable[[str, Say], str], say: Say) -> str:
+    label, substitute = labels(record.players)[seat], record.stand_ins[seat]
+    if label == HUMAN:
+        return say("Player {}", seat + 1) if len(record.people) == 2 else say("Player")
+    if not substitute:
+        return worded(label, say)
+    return (
+        f"{worded(label, say)} ({say('ignores open hands') if substitute == _BLIND else translated(substitute, say)})"
+    )
+
+
+def _as_a_name(label: str, say: Say) -> str:
+    """Our agents go by common words, and “easy misses” would not read as a sentence about one."""
+    return say("{} Bot", translated(label, say).capitalize()) if label.lower() in NAMES else label
+
+
+def _told_apart(names: list[str]) -> list[str]:
+    return [f"{names[seat]} {seat + 1}" for seat in SEATS] if names[0] == names[1] else names
 
 
 def _parts(player: str) -> tuple[str, ...]:

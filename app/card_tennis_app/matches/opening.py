@@ -6,8 +6,9 @@ from pathlib import Path
 
 from card_tennis_agents.files.paths import AnyPath, output_file, user_path
 from card_tennis_agents.players.guest import GUEST
-from card_tennis_env import CardTennisError, Rules
+from card_tennis_env import Rules
 
+from ..words import Refusal
 from .record import HUMAN, SEATS, Record
 from .record_file import Damaged
 from .session import Session
@@ -25,7 +26,7 @@ def start(store: Store, rules: Rules, named: Sequence[str], seed: int | None, re
     """Two names fill both seats. One is your opponent, and with none that is the champion."""
     players = list(named) if len(named) == len(SEATS) else [HUMAN, *(named or ["champion"])]
     if record is not None and user_path(record).is_file():
-        raise CardTennisError(f"{user_path(record)} exists. Add --resume, or choose another --record.")
+        raise Refusal("{} exists. Add --resume, or choose another --record.", user_path(record))
     path = output_file(store.new_path() if record is None else record)
     return Session.start(Record.new(rules, players, seed), path, trusted=named)
 
@@ -44,7 +45,7 @@ def resume(store: Store, named: Sequence[str], record: AnyPath | None, on_damage
 def latest(store: Store, on_damage: OnDamage) -> Path:
     for match in _sound_matches(store, on_damage):
         return match.path
-    raise CardTennisError(f"{store.folder} holds no match. Play one, or name a record.")
+    raise Refusal("{} holds no match. Play one, or name a record.", store.folder)
 
 
 def resume_command(session: Session) -> str:
@@ -61,7 +62,7 @@ def _latest_unfinished(store: Store, on_damage: OnDamage) -> Path:
     for match in _sound_matches(store, on_damage):
         if match.score.winner is None and match.record.people and match.record.screens == 1:
             return match.path
-    raise CardTennisError(f"{store.folder} holds no unfinished match. Leave out --resume to start one.")
+    raise Refusal("{} holds no unfinished match. Leave out --resume to start one.", store.folder)
 
 
 def _sound_matches(store: Store, on_damage: OnDamage) -> Iterator[Summary]:

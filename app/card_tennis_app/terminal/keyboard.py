@@ -12,7 +12,7 @@ from .screen import Screen
 from .typed import parse_shot, parse_side
 
 _QUIT, _HELP, _HINT = ("quit", "exit", "выход"), ("help", "помощь"), ("hint", "?", "h", "совет")
-_YES = ("y", "yes", "д", "да")
+_YES, _AUTO, _OK = ("y", "yes", "д", "да"), ("auto", "авто"), ("ok", "ок")
 
 
 class Position(NamedTuple):
@@ -27,6 +27,7 @@ class Keyboard:
 
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
+        self._plays_forced_misses = False
 
     def turn(self, position: Position) -> int:
         """Show the mover the table, and take their action."""
@@ -37,10 +38,17 @@ class Keyboard:
         if view.forced_miss:
             screen.tell(screen.say("No card will do."))
             if view.rules.independent_points:
-                self.ask("Press Enter to go on", position)
+                if not self._plays_forced_misses:
+                    answer = self.ask("Press Enter to go on, or type auto to skip such turns", position)
+                    self._plays_forced_misses = answer in _AUTO
                 hand = view.playable[0]
                 return encode_action(view.rules, hand, min(_ranks(view, hand)), Side.LEFT)
         return self._shot(position)
+
+    def wait_for(self, name: str) -> None:
+        """It takes a word, so that no key that is held or pressed twice shows anyone the other's cards."""
+        while self.ask("Pass to {}, who types ok to see their cards", None, name) not in _OK:
+            pass
 
     def yes(self, question: str, *values: object) -> bool:
         return self.ask(question, None, *values) in _YES

@@ -75,7 +75,7 @@ class Terminal:
             own_last = max((turn for turn, step in enumerate(steps) if step.hitter == seat), default=-1)
             for step in steps[own_last + 1 :]:
                 self._screen.shot(step)
-        self._keyboard.ask("Pass to {}, who presses Enter to see their cards", None, self._screen.umpire.names[seat])
+        self._keyboard.wait_for(self._screen.umpire.names[seat])
         self._looking = seat
 
     def _hint(self, seat: int) -> None:

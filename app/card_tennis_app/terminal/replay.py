@@ -5,29 +5,35 @@ from functools import cache
 
 from card_tennis_env import View
 
-from ..console import note, show, table
+from ..console import note, progress, show, table
+from ..faults import worded
 from ..matches.history import Step, covered
 from ..matches.names import titles
 from ..matches.record_file import Damaged
+from ..matches.rematch import between_friends
 from ..matches.session import Session
 from ..matches.store import Store, summaries
 from ..matches.summary import length
 from ..words import speaker
-from .screen import Screen, waiting
+from .screen import Screen
 
 
 def list_matches(store: Store, language: str) -> None:
     say, rows = cache(speaker(language)), []  # the same few words, thousands of times
-    with waiting(say):
-        for match in summaries(store.paths()):
+    paths, damaged = store.paths(), []
+    with progress(say("Reading")) as update:
+        for done, match in enumerate(summaries(paths)):
+            update(done / len(paths))
             if isinstance(match, Damaged):
-                note(str(match))
+                damaged.append(match)
                 continue
             record = match.record
-            players = " - ".join(titles(record, say))
+            players = between_friends(match, say) or " - ".join(titles(record, say))
             state = say("unfinished") if match.score.winner is None else ""
             setting = say(record.rules.surface), length(record.rules, say)
             rows.append((match.path, players, *setting, match.result(say), say("points: {}", match.points), state))
+    for damage in damaged:
+        note(worded(damage, say))
     show(*table(rows, left=7) or [say("No saved matches yet.")])
 
 

@@ -62,6 +62,8 @@ class Screen:
     def position(self, view: View) -> None:
         self.table(view)
         self.tell(self.umpire.duty(view))
+        if wrap := self.umpire.wrap_ahead(view):
+            self.tell(wrap)
 
     def table(self, view: View) -> None:
         """The score and both players' cards, the viewer's below. The hand that must play is in brackets."""

@@ -7,14 +7,14 @@ from fastapi import Depends, Request
 from card_tennis_env.game.umpire import Say
 
 from ..words import speaker
-from .club import Club
 from .links import Visitor
 from .replies import Forbidden
+from .state import ServerState
 
 
-async def _club(request: Request) -> Club:
-    club: Club = request.app.state.club
-    return club
+async def _server(request: Request) -> ServerState:
+    server: ServerState = request.app.state.server
+    return server
 
 
 async def _visitor(request: Request) -> Visitor:
@@ -26,7 +26,7 @@ async def _speaker(lang: Literal["en", "ru"] = "en") -> Say:
     return speaker(lang)
 
 
-TheClub = Annotated[Club, Depends(_club)]
+TheServer = Annotated[ServerState, Depends(_server)]
 TheVisitor = Annotated[Visitor, Depends(_visitor)]
 Speaker = Annotated[Say, Depends(_speaker)]
 

@@ -1,6 +1,7 @@
 """The routes of one match: for its players, a guest among them."""
 
 import asyncio
+import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -12,15 +13,18 @@ from starlette.concurrency import run_in_threadpool
 from card_tennis_env.game.umpire import Say
 
 from ..matches.coaching import coach_for, hint
+from ..matches.record import Record
+from ..matches.rematch import meeting, rematch_path
 from ..matches.review import Review
 from ..matches.session import Session
+from ..matches.store import id_of
 from ..words import Refusal
-from . import frames
-from .asking import Speaker, TheClub, TheVisitor
-from .club import Club
+from . import payloads
+from .asking import Speaker, TheServer, TheVisitor
 from .links import Visitor
 from .replies import Forbidden, Stale, reply
 from .seating import Seat, is_remote, seat_for
+from .state import ServerState
 
 _REVIEW_SLICE = 0.4  # seconds of work a request: the page's bar moves that often
 _LONGEST_WAIT = 20  # seconds for news: well short of where a phone or a router gives up on a request
@@ -32,8 +36,8 @@ router = APIRouter(prefix="/api/matches/{name}")
 class Asker:
     """Who asks about which match. `seat` says which of two people has the screen that they share."""
 
-    def __init__(self, name: str, club: Club, visitor: Visitor, say: Say, seat: int | None = None) -> None:
-        self.name, self.club, self.say = name, club, say
+    def __init__(self, name: str, server: ServerState, visitor: Visitor, say: Say, seat: int | None = None) -> None:
+        self.name, self.server, self.say = name, server, say
         self._visitor, self._asked = visitor, seat
 
     def seat(self, session: Session) -> Seat:
@@ -46,22 +50,32 @@ class Asker:
             raise Refusal("It is not your turn.")
         return viewer
 
-    def state(self, session: Session) -> frames.Json:
-        state = frames.match_state(session, self.seat(session), self.say)
+    def state(self, session: Session) -> payloads.Json:
+        state = payloads.match_state(session, self.seat(session), self.say)
         if not is_remote(session):
             return state
         if self._visitor.guest_of:
-            self.club.joined.add(self.name)
-        joined = self.name in self.club.joined
-        return state | {"joined": joined, "stamp": f"{len(session.steps)} {session.record.hints} {joined}"}
+            self.server.joined.add(meeting(self.name).first)
+        joined, rematch = self.beside_the_record(session.path)
+        stamp = f"{len(session.steps)} {session.record.hints} {joined} {bool(rematch)}"
+        return state | {"joined": joined, "rematch": rematch, "stamp": stamp}
+
+    def beside_the_record(self, path: Path) -> tuple[bool, str | None]:
+        """Whether the guest has come, and the id of the rematch, if there is one."""
+        rematch = rematch_path(path)
+        return meeting(self.name).first in self.server.joined, id_of(rematch) if os.path.lexists(rematch) else None
 
 
 async def _asker(
-    name: str, club: TheClub, visitor: TheVisitor, say: Speaker, seat: Annotated[int | None, Query(ge=0, le=1)] = None
+    name: str,
+    server: TheServer,
+    visitor: TheVisitor,
+    say: Speaker,
+    seat: Annotated[int | None, Query(ge=0, le=1)] = None,
 ) -> Asker:
-    if visitor.guest_of not in (None, name):
+    if visitor.guest_of not in (None, name, meeting(name).first):
         raise Forbidden("Your link opens one seat of one match, and nothing else.")
-    return Asker(name, club, visitor, say, seat)
+    return Asker(name, server, visitor, say, seat)
 
 
 TheAsker = Annotated[Asker, Depends(_asker)]
@@ -78,14 +92,14 @@ class Consent(BaseModel):
 
 @router.get("")
 def state(asker: TheAsker) -> Response:
-    with asker.club.live.held(asker.name) as match:
+    with asker.server.live.held(asker.name) as match:
         return reply(asker.state(match.session))
 
 
 @router.post("/moves")
 def move(asker: TheAsker, wish: Move) -> Response:
     """A move for a turn that has passed, from a double click or a stale tab, just gets the match as it is."""
-    with asker.club.live.held(asker.name) as match:
+    with asker.server.live.held(asker.name) as match:
         session = match.session
         if wish.turn != len(session.steps):
             return reply(asker.state(session) | {"stale": True})
@@ -101,16 +115,16 @@ def move(asker: TheAsker, wish: Move) -> Response:
 async def news(asker: TheAsker, stamp: str) -> Response:
     """The match, once it differs from the state that had this stamp, or after a while. No thread waits for it."""
 
-    def look() -> tuple[frames.Json, Path, object]:
-        with asker.club.live.held(asker.name) as match:
+    def look() -> tuple[payloads.Json, Path, object]:
+        with asker.server.live.held(asker.name) as match:
             return asker.state(match.session), match.session.path, signs_of_life(match.session.path)
 
     def signs_of_life(path: Path) -> object:
-        return _version_of(path), asker.name in asker.club.joined
+        return _version_of(path), asker.beside_the_record(path)
 
     state, path, before = await run_in_threadpool(look)
     deadline = time.monotonic() + _LONGEST_WAIT
-    while state.get("stamp") == stamp and time.monotonic() < deadline and not asker.club.closing():
+    while state.get("stamp") == stamp and time.monotonic() < deadline and not asker.server.closing():
         await asyncio.sleep(_LOOK_EVERY)
         if signs_of_life(path) != before:
             state, path, before = await run_in_threadpool(look)
@@ -120,23 +134,37 @@ async def news(asker: TheAsker, stamp: str) -> Response:
 @router.post("/consent")
 def consent(asker: TheAsker, wish: Consent) -> Response:
     """To hints, between two people."""
-    with asker.club.live.held(asker.name) as match:
+    with asker.server.live.held(asker.name) as match:
         if match.session.two_people:
             match.session.agree_to_hints(asker.person(match.session), wish.agreed)
         return reply(asker.state(match.session))
 
 
+@router.post("/rematch")
+def rematch(asker: TheAsker) -> Response:
+    """Either friend may start it. Whoever asks second gets the same one."""
+    with asker.server.live.held(asker.name) as match:
+        session, path = match.session, rematch_path(match.session.path)
+        if not is_remote(session) or session.match.mover is not None:
+            raise Refusal("A rematch follows a finished match against a friend.")
+        if not path.exists():
+            asker.server.count_new_match()
+            record = Record.new(session.rules, session.record.players, screens=2)._replace(hints=session.record.hints)
+            asker.server.live.add(Session.start(record, path))
+        return reply({"id": id_of(path)})
+
+
 @router.get("/chance")
 def chance(asker: TheAsker) -> Response:
-    with asker.club.live.held(asker.name) as match:
+    with asker.server.live.held(asker.name) as match:
         score, seat = match.session.match.score, asker.seat(match.session).viewer or 0
-    with asker.club.coaches:
+    with asker.server.coaches:
         return reply({"chance": coach_for(score.rules).match_chance(score, seat), "seat": seat})
 
 
 @router.get("/hint")
 def advise(asker: TheAsker, turn: int | None = None) -> Response:
-    with asker.club.live.held(asker.name) as match:
+    with asker.server.live.held(asker.name) as match:
         session, now = match.session, len(match.session.steps)
         if turn not in (None, now):
             raise Stale("This match has moved on in another window. Here it is now.")
@@ -144,15 +172,15 @@ def advise(asker: TheAsker, turn: int | None = None) -> Response:
             raise Refusal("Hints are off unless both players agree.")
         seat = asker.person(session)
         if (seat, now) not in match.hints:
-            with asker.club.coaches:
+            with asker.server.coaches:
                 match.hints = {(seat, now): hint(session.history, seat)}
-        return reply(frames.advice(session.view(seat), match.hints[seat, now], session.umpire(asker.say)))
+        return reply(payloads.advice(session.view(seat), match.hints[seat, now], session.umpire(asker.say)))
 
 
 @router.get("/review")
 def review(asker: TheAsker) -> Response:
     """Each request does a slice of the work, until the progress is 1."""
-    with asker.club.live.held(asker.name) as match, asker.club.coaches:
+    with asker.server.live.held(asker.name) as match, asker.server.coaches:
         session, viewer = match.session, asker.seat(match.session).viewer
         if session.match.mover is not None:
             raise Refusal("The review comes after the match.")
@@ -160,7 +188,7 @@ def review(asker: TheAsker) -> Response:
         deadline = time.monotonic() + _REVIEW_SLICE
         progress = next((share for share in found.work if share < 1 and time.monotonic() > deadline), 1)
         match.reviews[viewer] = found
-        return reply({"progress": progress} if progress < 1 else frames.review(session, found, asker.say))
+        return reply({"progress": progress} if progress < 1 else payloads.review(session, found, asker.say))
 
 
 def _version_of(path: Path) -> tuple[int, int] | None:

@@ -1,4 +1,4 @@
-"""The secret links: the owner's, which opens everything, and a friend's, which opens one seat of one match.
+"""The secret links: the owner's opens everything, and a friend's opens one seat of one match and its rematches.
 
 Both are derived from one key in the data folder. So they outlive a restart, and no record holds a secret.
 """
@@ -23,7 +23,7 @@ _LINK = re.compile(r"/(?:k|seat/(?P<match>[^/]+))/(?P<secret>[\w-]+)(?P<rest>/.*
 
 
 class Visitor(NamedTuple):
-    guest_of: str | None = None  # the id of the one match that a friend may open; None for the owner
+    guest_of: str | None = None  # the id of the match that a friend may open, with its rematches; None for the owner
 
 
 class Links:

@@ -1,7 +1,8 @@
 """The matches that the server holds in memory."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from threading import Lock
 
 from card_tennis_agents.coach.hints import Advice
@@ -50,9 +51,7 @@ class LiveMatches:
         with self._lock:
             live = self._matches.pop(name, None)
             if not (live and live.session.path.exists()):
-                if not (path := self._store.find(name)):
-                    raise NotFound("There is no such match.")
-                live = Live(Session.open(path, self._trusted))
+                live = Live(Session.open(self._path(name), self._trusted))
             self._keep(name, live)
         with live.lock:
             if live.session.file.changed_elsewhere:
@@ -60,11 +59,19 @@ class LiveMatches:
             yield live
 
     def remove(self, name: str) -> None:
-        with self.held(name) as live:
+        """The record is not opened, so a damaged one can go too."""
+        with self._lock:
+            path, live = self._path(name), self._matches.pop(name, None)
+        with live.lock if live else nullcontext():  # a shot that is being saved would bring the file back
             try:
-                live.session.path.unlink()
+                path.unlink(missing_ok=True)
             except OSError as error:
                 raise failure_to_write(error) from error
+
+    def _path(self, name: str) -> Path:
+        if not (path := self._store.find(name)):
+            raise NotFound("There is no such match. It may have been removed.")
+        return path
 
     def _keep(self, name: str, live: Live) -> None:
         self._matches[name] = live

@@ -2,43 +2,56 @@
 
 import errno
 import socket
-from collections.abc import Sequence
 from ipaddress import IPv4Address
 
 import psutil
 
-from card_tennis_env import CardTennisError
+from ..words import Refusal
 
 LOOPBACK = "127.0.0.1"
-_VIRTUAL = ("docker", "br-", "veth", "virbr", "vmnet", "vboxnet", "vethernet", "tun", "utun", "tailscale", "wg")
+# How Linux, macOS and Windows name real interfaces. Virtual ones go by too many names to list.
+_WIFI, _WIRED = ("wl", "wi-fi", "wifi", "wireless"), ("en", "eth")
 
 
-def local_addresses() -> list[str]:
-    """Those on a private network, the likeliest to be the Wi-Fi first. A public address is never served."""
+def local_addresses(only: str | None = None) -> dict[str, str]:
+    """Each private address and its interface, the likeliest to reach a phone first. A public one is never served.
+
+    `only` picks one address, or one interface's.
+    """
     states, found = psutil.net_if_stats(), []
     for interface, addresses in psutil.net_if_addrs().items():
         if interface not in states or not states[interface].isup:
             continue
         for address in (IPv4Address(one.address) for one in addresses if one.family == socket.AF_INET):
             if not (address.is_global or address.is_loopback):
-                found.append((interface.lower().startswith(_VIRTUAL), address.is_link_local, str(address)))
+                found.append((_doubts(interface, address), interface, str(address)))
     if not found:
-        raise CardTennisError("This machine is on no local network. Join one, or leave out --lan.")
-    return list(dict.fromkeys(address for *_, address in sorted(found)))
+        raise Refusal("This machine is on no local network. Join one, or leave out --lan.")
+    everything = {address: interface for _, interface, address in sorted(found)}
+    if picked := {address: name for address, name in everything.items() if only in (None, address, name)}:
+        return picked
+    choices = ", ".join(f"{address} ({interface})" for address, interface in everything.items())
+    raise Refusal("{} is no private address or interface of this machine. Choose from {}.", only, choices)
 
 
-def listen(addresses: Sequence[str], port: int) -> list[socket.socket]:
-    """One socket for each address, all on one port. Port 0 takes the one that the first is given."""
-    listeners: list[socket.socket] = []
-    for address in addresses:
-        try:
-            listener = socket.create_server((address, port))
-        except OSError as error:
-            for opened in listeners:
-                opened.close()
-            cause = "is in use" if error.errno == errno.EADDRINUSE else "is not open to this user"
-            raise CardTennisError(f"Port {port} {cause}. Choose another with --port, or --port 0 for any.") from None
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits for an ACK
-        listeners.append(listener)
-        port = listener.getsockname()[1]
-    return listeners
+def listen(address: str, port: int) -> socket.socket:
+    """Port 0 takes any that is free."""
+    try:
+        listener = socket.create_server((address, port))
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refusal("Port {} is in use. Choose another with --port, or --port 0 for any.", port) from None
+        if error.errno == errno.EADDRNOTAVAIL:
+            raise Refusal("The address is not ready for use. Check the connection.") from None
+        raise Refusal(
+            "Port {} is not open to this user. Choose another with --port, or --port 0 for any.", port
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits for an ACK
+    return listener
+
+
+def _doubts(interface: str, address: IPv4Address) -> tuple[bool, ...]:
+    """Reasons to think that no phone is on this network, the weightiest first."""
+    wifi, wired = interface.lower().startswith(_WIFI), interface.lower().startswith(_WIRED)
+    own_network = address.packed[-1] == 1 and not wifi  # a router's number: this machine made it, for virtual ones
+    return address.is_link_local, own_network, not wifi, not wired

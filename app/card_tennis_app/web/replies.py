@@ -1,11 +1,12 @@
 """JSON replies, and every failure in a player's words. The details go to the server's terminal."""
 
+import html
 import json
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 
 from card_tennis_env import CardTennisError, IllegalAction
 from card_tennis_env.game.umpire import Say
@@ -37,6 +38,10 @@ class TooMany(Refusal):
 
 
 _STATUS = {Forbidden: 403, NotFound: 404, Stale: 409, TooLarge: 413, TooMany: 429, NotSaved: 507}
+_PAGE = (
+    '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta name="color-scheme" content="dark"><title>{0}</title><h2>{0}</h2>'
+)
 EXPECTED = (CardTennisError, HTTPException, RequestValidationError, OSError)
 
 
@@ -50,7 +55,7 @@ async def refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, AgentFault | Damaged | OSError):
         note(str(error))
     if "text/html" in request.headers.get("accept", ""):  # someone has followed a link, and no page will word it
-        return Response(text, status, media_type="text/plain")
+        return HTMLResponse(_PAGE.format(html.escape(text)), status)
     return reply({"error": text, "replace": error.seat} if isinstance(error, AgentFault) else {"error": text}, status)
 
 

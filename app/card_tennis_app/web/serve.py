@@ -1,13 +1,18 @@
-"""Starting the server: on this machine alone, or with --lan on the local network too."""
+"""Starting and stopping the server: on this machine alone, or with --lan on the local network too."""
 
 import io
+import os
+import socket
 import sys
 import webbrowser
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from threading import Thread
+from types import FrameType
 
 import segno
 import uvicorn
+from fastapi import FastAPI
 
 from card_tennis_agents import load
 from card_tennis_env import Match, Rules
@@ -20,56 +25,101 @@ from ..matches.store import Store
 from ..terminal.screen import waiting
 from ..words import Refusal, chosen_language, speaker
 from . import network
-from .club import Club
 from .server import create_app
+from .state import ServerState
 
 _MOST_CONNECTIONS = 256  # with --lan: ample for a household, and a bound on what anyone there can tie up
 _WHITE_ON_BLACK, _RESET = "\x1b[97;40m", "\x1b[0m"
+_INTERRUPTED = 130  # the exit status
+
+
+class PromptServer(uvicorn.Server):
+    """It stops when it is told to, whatever its clients are doing. The page asks again, and every shot is saved."""
+
+    def __init__(self, app: FastAPI) -> None:
+        server: ServerState = app.state.server
+        server.closing = lambda: self.should_exit
+        most = _MOST_CONNECTIONS if server.lan else None
+        # With a logging config of its own, uvicorn would close every handler that other libraries have set up.
+        super().__init__(uvicorn.Config(app, log_config=None, log_level="warning", ws="none", limit_concurrency=most))
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for listener in self.servers:
+            listener.close()
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()  # or half a request would be waited for without end
+        await super().shutdown(sockets)
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if self.should_exit:  # a second Ctrl-C does not wait for the coach either
+            os._exit(_INTERRUPTED)
+        super().handle_exit(sig, frame)
 
 
 def serve(
-    store: Store, rules: Rules, named: Sequence[str], language: str | None, port: int, *, browser: bool, lan: bool
+    store: Store,
+    rules: Rules,
+    named: Sequence[str],
+    language: str | None,
+    port: int,
+    *,
+    browser: bool,
+    lan: bool,
+    address: str | None = None,
 ) -> None:
     say = speaker(chosen_language(language))
     with waiting(say):
         for name in set(named) - {HUMAN}:
             load(name, rules)  # a fault is better told here than on the page
-    addresses = network.local_addresses() if lan else []
-    listeners = network.listen([network.LOOPBACK, *addresses], port)
-    app = create_app(store, rules, named, language, listeners[0].getsockname()[1], addresses)
-    club: Club = app.state.club
-    most = _MOST_CONNECTIONS if lan else None
-    # With a logging config of its own, uvicorn would close every handler that other libraries have set up.
-    server = uvicorn.Server(
-        uvicorn.Config(app, log_config=None, log_level="warning", ws="none", limit_concurrency=most)
-    )
-    club.closing = lambda: server.should_exit
+    interfaces = network.local_addresses(address) if lan else {}
+    loopback = network.listen(network.LOOPBACK, port)
+    port = loopback.getsockname()[1]
+    listeners = _listen_where_possible(interfaces, port, say)
+    app = create_app(store, rules, named, language, port, {one: interfaces[one] for one in listeners})
+    server: ServerState = app.state.server
 
-    path = _owners_path(club, say) if lan else "/"
-    here = club.url(network.LOOPBACK, path)
+    path = _owners_path(server, say)  # even without --lan, so that the tab outlives a restart with it
+    here = server.url(network.LOOPBACK, path)
     show(say("Card Tennis is at {}  (Ctrl-C stops it)", here))
     if lan:
-        _show_links([club.url(address, path) for address in addresses], say)
+        _show_links(server, path, say)
     Thread(target=_warm_up, daemon=True).start()
     if browser:
         Thread(target=webbrowser.open, args=[here], daemon=True).start()
-    server.run(listeners)
+    PromptServer(app).run([loopback, *listeners.values()])
 
 
-def _owners_path(club: Club, say: Say) -> str:
+def _listen_where_possible(interfaces: Mapping[str, str], port: int, say: Say) -> dict[str, socket.socket]:
+    listeners = {}
+    for address, interface in interfaces.items():
+        try:
+            listeners[address] = network.listen(address, port)
+        except Refusal as refusal:
+            note(say("{} ({}) is left out. {}", address, interface, refusal.worded(say)))
+    if interfaces and not listeners:
+        raise Refusal("No local network can be served. Mend one of those, or leave out --lan.")
+    return listeners
+
+
+def _owners_path(server: ServerState, say: Say) -> str:
     try:
-        club.links.keep()
+        server.links.keep()
     except Refusal as refusal:
         note(f"{refusal.worded(say)} {say('Until then, links last only until the server stops.')}")
-    return club.links.owners()
+    return server.links.owners()
 
 
-def _show_links(links: Sequence[str], say: Say) -> None:
-    show(say("On another device on this network, scan the code or open {}", links[0]))
-    print(_qr_code(links[0]), flush=True)
-    for link in links[1:]:
-        show(say("On another of this machine's networks: {}", link))
-    show(say("Whoever has the link can open and remove all your matches. It is plain HTTP: use a network you trust."))
+def _show_links(server: ServerState, path: str, say: Say) -> None:
+    (address, interface), *others = server.lan.items()
+    link = server.url(address, path)
+    show("", say("For your own phone or tablet, on the network of {}: {}", interface, link))
+    print(_qr_code(link), flush=True)
+    show(say("This code is not for a friend: whoever has it can open and remove all your matches."))
+    show(say("To invite someone, start a match against “a friend” on the page. That shows another code, for them."))
+    if others:
+        show("", say("On this machine's other networks (--address picks one for the code):"))
+        show(*(f"  {interface}: {server.url(address, path)}" for address, interface in others))
+    show("", say("It is plain HTTP: use a network you trust."))
 
 
 def _qr_code(link: str) -> str:
@@ -82,5 +132,6 @@ def _qr_code(link: str) -> str:
 
 def _warm_up() -> None:
     """Load the compiled engine while the user reads the form, so that the first hint is as quick as the rest."""
-    match = Match(Rules(), 0)
-    coach_for(match.rules).hint(match.view(match.mover), ())
+    match = Match(Rules(match="set"), 0)
+    with suppress(RuntimeError):  # the coach can start no thread once Python is shutting down
+        coach_for(match.rules).hint(match.view(match.mover), ())

@@ -1,30 +1,31 @@
 """The app: its routes, and the page that they serve. They are no interface for other programs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fastapi import FastAPI, Response
 
 from card_tennis_env import Rules
 
+from ..matches.rematch import latest_meeting
 from ..matches.store import Store
 from ..words import translations
 from . import court, lobby
-from .asking import TheClub, TheVisitor
-from .club import Club
+from .asking import TheServer, TheVisitor
 from .guard import Guard
 from .replies import EXPECTED, NotFound, refuse, reply
+from .state import ServerState
 
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(
-    store: Store, rules: Rules, named: Sequence[str], language: str | None, port: int, lan: Sequence[str] = ()
+    store: Store, rules: Rules, named: Sequence[str], language: str | None, port: int, lan: Mapping[str, str]
 ) -> FastAPI:
-    """`lan` has the addresses that are served beside loopback. With any, every request needs a link's secret."""
+    """`lan` maps the addresses served beside loopback to their interfaces. With any, requests need a secret."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.club = Club(store, rules, named, language, port, lan)
-    app.add_middleware(Guard, club=app.state.club)
+    app.state.server = ServerState(store, rules, named, language, port, lan)
+    app.add_middleware(Guard, server=app.state.server)
     for kind in (*EXPECTED, Exception):  # any other is still raised, and so logged
         app.add_exception_handler(kind, refuse)
     app.include_router(lobby.router)
@@ -33,9 +34,11 @@ def create_app(
     files = {path.name: (path.read_bytes(), _TYPES[path.suffix]) for path in folder.iterdir() if path.suffix in _TYPES}
 
     @app.get("/api/setup")
-    def setup(club: TheClub, visitor: TheVisitor) -> Response:
-        words = {"language": club.language, "ru": translations("ru")}
-        return reply(words | ({"guestOf": visitor.guest_of} if visitor.guest_of else lobby.form(club)))
+    def setup(server: TheServer, visitor: TheVisitor) -> Response:
+        words = {"language": server.language, "ru": translations("ru")}
+        if visitor.guest_of:
+            return reply(words | {"guestOf": latest_meeting(store, visitor.guest_of)})
+        return reply(words | lobby.form(server))
 
     @app.get("/")
     @app.get("/{name}")

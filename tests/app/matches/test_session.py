@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from card_tennis_app.matches import record_file, session
-from card_tennis_app.matches.names import labels, titles
+from card_tennis_app.matches.names import labels, names_on_court, titles
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.session import Session
 from card_tennis_app.words import speaker
@@ -110,12 +110,12 @@ def test_a_watched_match_is_cut_off_and_says_so(command, monkeypatch):
     assert (len(cut.record.points), cut.steps[-1].point is not None) == (3, True)
 
 
-def test_no_record_grows_too_large_to_open(tmp_path, monkeypatch):
-    monkeypatch.setattr(record_file, "MAX_BYTES", 500)
-    match = Session.start(Record.new(Rules(), [HUMAN, HUMAN], 1), tmp_path / "match.json")
+def test_no_record_grows_too_large_to_open(tmp_path):
+    nearly_full = Record.new(Rules(), [HUMAN, HUMAN], 1)._replace(started=" " * (2**20 - 400))
+    match = Session.start(nearly_full, tmp_path / "match.json")
     with pytest.raises(CardTennisError, match="record would grow past"):
         play_shots(match, 100)
-    assert 480 < match.path.stat().st_size <= 500
+    assert 2**20 - 20 < Session.open(match.path).path.stat().st_size <= 2**20
 
 
 def test_where_no_champion_ships_the_record_and_every_screen_name_who_plays(command):
@@ -140,6 +140,13 @@ def test_long_names_are_short_and_told_apart(players):
     first, second = labels(players)
     assert first[:-1] != second[:-1]  # by their own letters, and not by a number at the end
     assert max(len(first), len(second)) <= 22
+
+
+def test_our_agents_names_read_as_names_in_the_umpires_sentences():
+    record = Record.new(Rules(), ["easy", "champion"])
+    assert names_on_court(record, str.format) == ["Easy Bot", "Champion Bot"]
+    blind = record._replace(stand_ins=("the champion for hidden hands",) * 2)
+    assert titles(blind, str.format) == ["easy (ignores open hands)", "champion (ignores open hands)"]
 
 
 def test_a_users_name_is_no_template():

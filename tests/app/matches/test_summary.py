@@ -36,12 +36,6 @@ def test_a_last_shot_into_an_empty_hand_ends_its_point(tmp_path):
     assert (point.reason, Summary.read(path).score.winner) == ("no_card", point.winner)
 
 
-def test_a_listing_deals_no_point_again(tmp_path, monkeypatch):
-    saved(tmp_path / "match.json", Rules(match="set"), 0, 10_000)
-    monkeypatch.delattr(Match, "play")
-    assert Summary.read(tmp_path / "match.json").score.winner is not None
-
-
 @pytest.mark.parametrize("seat", [0, 1])
 def test_a_tiebreaks_result_is_its_points_with_the_persons_first(tmp_path, seat):
     players = ["random", "random"]

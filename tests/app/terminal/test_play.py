@@ -55,7 +55,7 @@ def test_a_match_resumes_as_if_it_had_never_stopped(command):
 
 
 def test_two_agents_can_be_watched(command):
-    assert "Game, set and match heuristic" in command("play", "heuristic", "--against", "random", "--seed", 0).out
+    assert "Game, set and match Heuristic Bot" in command("play", "heuristic", "--against", "random", "--seed", 0).out
 
 
 def test_the_printed_command_resumes_against_the_users_own_agent(command, monkeypatch):
@@ -71,7 +71,7 @@ def test_a_named_agent_takes_the_place_of_a_bot_that_has_moved(command):
     assert [command("play", *named, "--resume").code for named in ([], ["new.onnx"])] == [1, 0]
 
 
-EVERY_SHOT = "".join(f"{rank} l\nl\ny\n\n" for rank in [*range(2, 11), *"JQKA"])
+EVERY_SHOT = "".join(f"{rank} l\nl\ny\nok\n" for rank in [*range(2, 11), *"JQKA"])
 
 
 def test_two_people_never_have_both_hands_on_the_screen(command, monkeypatch):
@@ -80,16 +80,39 @@ def test_two_people_never_have_both_hands_on_the_screen(command, monkeypatch):
     screens = result.out.split("See the review")[0].split("WIPED")
     assert ("wins the match" in screens[-1], len(screens) > 5) == (True, True)
     for screen in screens:
-        before, after = screen.split("presses Enter to see their cards")
+        before, after = screen.split("types ok to see their cards")[0], screen.rpartition("to see their cards")[2]
         holders = set(re.findall(r"(Player \d) .* left .*[♠♥♦♣]", after))
         assert ("left [" in before, holders) == (False, {re.search(r"Pass to (Player \d)", before)[1]})
     reviews = command("replay", "match.json", "--review").out
     assert re.findall(r"Review: (.*)", reviews) == ["Player 1", "Player 2"]
 
 
+def test_enter_alone_uncovers_no_cards(command):
+    assert "left [" not in command("play", "human", "--seed", 1, text="\n" * 5).out
+
+
+def test_forced_misses_can_be_left_to_the_program(command):
+    typed = EVERY_SHOT.replace("ok", "auto").replace("\nl\ny\n", "\n")
+    result = command("play", "heuristic", "--match", "tiebreak", "--seed", 1, text="auto\n".join(["l\n", typed] * 99))
+    assert result.out.count("type auto to skip") < result.out.count("No card will do") - 1
+
+
+def test_an_ace_that_cannot_answer_a_two_is_explained_before_it_is_played(command):
+    def an_ace_against_twos(match):
+        return (
+            match.mover == 1
+            and ranks(match, 1, 0) == ranks(match, 1, 1) == {12}
+            and 14 in ranks(match, 0, 0) & ranks(match, 0, 1)
+        )
+
+    seed, _ = seed_where(an_ace_against_twos, ranks=3, hand_size=1)
+    result = command("play", "random", "--ranks", 3, "--hand-size", 1, "--seed", seed)
+    assert "The Q counts as higher than the ace." in result.out
+
+
 @pytest.mark.parametrize(("answer", "hints"), [("n", 0), ("y", 1)])
 def test_between_two_people_a_hint_needs_both(command, answer, hints):
-    result = command("play", "human", "--seed", 1, text=f"\nhint\n{answer}\n")
+    result = command("play", "human", "--seed", 1, text=f"ok\nhint\n{answer}\n")
     assert (result.out.count("agree?"), result.out.count("Wins the point")) == (1, hints)
 
 

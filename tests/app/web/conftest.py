@@ -3,12 +3,9 @@ import random
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from browsing import CHROMIUM, Server
+from browsing import CHROMIUM, QUIET, Server, new_page
 from visits import connect
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-# Pauses are for people. The one long timer, which gives up on a silent server, stays.
-NO_PAUSES = "{ const wait = setTimeout; window.setTimeout = (then, time) => wait(then, time < 5000 ? 0 : time); }"
 expect.set_options(timeout=60_000)
 
 
@@ -45,13 +42,10 @@ def open_page(browser, server):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
             errors.append(message.text)
 
-    def open_page(fragment="", at=None, pauses=False, **settings):
-        pages.append(page := browser.new_page(**{"locale": "en-GB", "reduced_motion": "reduce", **settings}))
-        page.set_default_timeout(120_000)  # the first hint may wait for the engine to compile
+    def open_page(fragment="", at=None, **settings):
+        pages.append(page := new_page(browser, **settings))
         page.on("console", log)
         page.on("pageerror", lambda error: errors.append(str(error)))
-        if not pauses:
-            page.add_init_script(NO_PAUSES)
         page.goto((at or server.address) + fragment)
         return page
 

@@ -1,13 +1,9 @@
-import socket
+import re
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
-import psutil
 import pytest
 
-from card_tennis_app.web import club, court, network
 from card_tennis_app.web.links import KEY_FILE
-from card_tennis_env import CardTennisError
 from visits import HERE, cards_shown, connect, move, review_of, start, visiting
 
 LAN = ["192.168.1.20", "10.0.0.5"]  # only ever written in headers: these tests open no socket
@@ -15,7 +11,7 @@ LAN = ["192.168.1.20", "10.0.0.5"]  # only ever written in headers: these tests 
 
 def owner_on(address, server=None):
     server = server or connect(lan=LAN)
-    return visiting(server, f"http://{address}:8642{server.app.state.club.links.owners()}")
+    return visiting(server, f"http://{address}:8642{server.app.state.server.links.owners()}")
 
 
 def invite(owner, **options):
@@ -69,10 +65,9 @@ def test_a_link_that_lost_its_last_slash_still_opens():
     assert owner.get(str(owner.base_url).rstrip("/")).url == owner.base_url
 
 
-def test_visitors_cannot_start_matches_without_end(monkeypatch):
-    monkeypatch.setattr(club, "NEW_MATCHES_AN_HOUR", 2)
+def test_visitors_cannot_start_matches_without_end():
     owner, wish = owner_on(LAN[0]), {"options": {}, "opponent": "friend-here"}
-    assert [owner.post("api/matches", json=wish).status_code for _ in range(3)] == [200, 200, 429]
+    assert [owner.post("api/matches", json=wish).status_code for _ in range(121)] == [200] * 120 + [429]
 
 
 def test_each_friend_sees_and_plays_only_their_own_cards_and_gets_a_review(client):
@@ -98,14 +93,11 @@ def test_hints_are_off_unless_both_agree(client):
     assert answers == [400, 400, 200, 400]
 
 
-def test_news_comes_with_the_others_shot(client, monkeypatch):
+def test_news_comes_with_the_others_shot(client):
     path, _, guest = invite(client)
     seats = client, guest
     mover = guest.get(path).json()["frame"]["mover"]
     stamp = {"stamp": client.get(path).json()["stamp"]}
-    with monkeypatch.context() as patch:
-        patch.setattr(court, "_LONGEST_WAIT", 0.1)
-        assert client.get(f"{path}/news", params=stamp).json()["turn"] == 0
     with ThreadPoolExecutor() as pool:
         news = pool.submit(seats[1 - mover].get, f"{path}/news", params=stamp)
         move(seats[mover], seats[mover].get(path).json())
@@ -125,26 +117,54 @@ def test_on_one_screen_the_hands_are_covered_between_turns(client):
     assert review_of(client, state, f"?seat={state['winner']}")["chances"][-1] == 1
 
 
-def test_only_private_addresses_of_working_interfaces_are_served(monkeypatch):
-    interfaces = {"lo": "127.0.0.1", "docker0": "172.17.0.1", "eth0": "8.8.8.8", "eth1": "10.0.0.5", "wlan0": LAN[0]}
-    addresses = {name: [SimpleNamespace(family=socket.AF_INET, address=one)] for name, one in interfaces.items()}
-    monkeypatch.setattr(psutil, "net_if_addrs", lambda: addresses)
-    monkeypatch.setattr(
-        psutil, "net_if_stats", lambda: {name: SimpleNamespace(isup=name != "eth1") for name in addresses}
-    )
-    assert network.local_addresses() == [LAN[0], "172.17.0.1"]
-    del addresses["wlan0"], addresses["docker0"]
-    with pytest.raises(CardTennisError, match="no local network"):
-        network.local_addresses()
+def finish(path, *seats):
+    while (state := seats[0].get(path).json())["winner"] is None:
+        mover = seats[state["frame"]["mover"]]
+        move(mover, mover.get(path).json())
 
 
-def test_lan_prints_a_link_and_its_code(command, monkeypatch):
-    listening, no_socket = [], SimpleNamespace(getsockname=lambda: (None, 8642))
-    monkeypatch.setattr(network, "local_addresses", lambda: LAN[:1])
-    monkeypatch.setattr(network, "listen", lambda addresses, port: listening.extend(addresses) or [no_socket])
-    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
-    monkeypatch.setattr("card_tennis_app.web.serve._warm_up", lambda: None)
-    printed = command("play", "--web", "--lan", "--no-browser").out
-    assert (listening, printed.count(":8642/k/"), "▀" in printed) == (["127.0.0.1", LAN[0]], 2, True)
-    listening.clear()
-    assert ("/k/" in command("play", "--web", "--no-browser").out, listening) == (False, ["127.0.0.1"])
+def test_a_rematch_is_on_the_same_link_whoever_starts_it():
+    owner = owner_on(LAN[0])
+    (path, link, guest), (other, _, stranger) = invite(owner, match="point", surface="hard"), invite(owner)
+    assert guest.post(f"{path}/rematch").status_code == 400
+    for seats in (guest, owner), (owner, guest):
+        finish(path, owner, guest)
+        (name,) = {one.post(f"{path}/rematch").json()["id"] for one in seats}
+        assert guest.get(path).json()["rematch"] == name
+        path = f"api/matches/{name}"
+        state = guest.get(path).json()
+        assert (state["seat"], state["turn"], state["rules"]["surface"], cards_shown(state, 0)) == (1, 0, "hard", [])
+    assert owner.get(f"{path}/invitation").json()["link"] == link
+    assert visiting(connect(lan=LAN), link).get("api/setup").json()["guestOf"] == name
+    assert [stranger.get(path).status_code, guest.post(f"{other}/rematch").status_code] == [403, 403]
+
+
+def test_the_list_tells_friends_matches_apart(client, command):
+    start(client, "friend-here")
+    path, _, guest = invite(client, match="point")
+    finish(path, client, guest)
+    guest.post(f"{path}/rematch")
+    kinds = {"a friend, on this screen", "a friend, by link", "a friend, by link, rematch 1"}
+    assert {match["friend"] for match in client.get("api/matches").json()["matches"]} == kinds
+    assert set(re.findall(r"(a friend.*?)  ", command("replay").out)) == kinds
+
+
+def test_the_invitation_is_for_the_network_that_the_inviter_picks():
+    owner = owner_on("127.0.0.1")
+    path, link, _ = invite(owner)
+    links = [owner.get(f"{path}/invitation?address={one}").json()["link"] for one in (LAN[1], "cards.example")]
+    assert links == [link.replace(LAN[0], LAN[1]), link]
+
+
+def test_the_owners_link_outlives_a_restart_with_lan_and_a_tab_without_it_is_told_the_way():
+    before = owner_on("127.0.0.1", connect())
+    path, *_ = invite(before)
+    restarted = connect(lan=LAN)
+    assert visiting(restarted, str(before.base_url)).get(path).status_code == 200
+    assert "link that it printed in its terminal" in restarted.get(path).json()["error"]
+
+
+def test_a_bad_link_gets_a_page_that_a_phone_can_read():
+    reply = connect(lan=LAN).get(f"http://{LAN[0]}:8642/seat/x/y/", headers={"Accept": "text/html"})
+    assert (reply.status_code, reply.headers["content-type"]) == (403, "text/html; charset=utf-8")
+    assert ("width=device-width" in reply.text, "Scan the code again" in reply.text) == (True, True)

@@ -67,11 +67,10 @@ def test_by_keyboard_alone(open_page):
 
 def test_two_agents_can_be_watched(open_page):
     page = open_page(locale="ru-RU")
-    page.get_by_text("Ещё").click()
     page.locator("#field-player").get_by_label("лёгкий").check()
     start(page, "один гейм")
     expect(page.locator("#message")).to_contain_text("выигрывает матч")
-    assert page.locator("#scoreboard th").all_inner_texts() == ["чемпион", "лёгкий"]
+    assert page.locator("#scoreboard th").all_inner_texts() == ["Бот «Чемпион»", "Бот «Лёгкий»"]
 
 
 def test_options_that_clash_are_explained_and_come_back(open_page):
@@ -85,6 +84,18 @@ def test_options_that_clash_are_explained_and_come_back(open_page):
         expect(hand_size.get_by_label("5")).not_to_be_checked()
         page.locator(f"#field-{field}").get_by_label(mend).check()
         expect(hand_size.get_by_label("5")).to_be_checked()
+
+
+def test_the_deeper_games_are_in_view_and_the_form_says_what_it_leaves_out_and_who_plays(open_page):
+    page = open_page(viewport={"width": 360, "height": 640})
+    for field, choice, line in (("refill", "yes", "which card to shed"), ("ties", "is good", "rallies are longer")):
+        expect(page.locator(f"#field-{field}")).to_contain_text(line)
+        page.locator(f"#field-{field}").get_by_label(choice).check()
+    expect(page.locator("#stand-in")).to_contain_text("no champion")
+    note, form = page.locator("#stand-in").bounding_box(), page.locator("#choices").bounding_box()
+    assert note["y"] + note["height"] <= form["y"]
+    page.locator("#field-mode").get_by_label("random").check()
+    expect(page.locator("#field-mode")).to_contain_text("leaves out: Draw after every shot")
 
 
 def test_two_friends_in_two_browsers_never_get_each_others_cards(open_page, server):
@@ -125,6 +136,59 @@ def test_on_one_screen_the_cards_wait_for_the_next_player(open_page):
         click_a_shot(page)
 
 
+def test_no_key_that_is_held_or_pressed_twice_passes_the_cover(open_page):
+    page = open_page()
+    start(page, "a friend, on this screen")
+    page.click("#uncover")
+    my_turn(page)
+    page.keyboard.press("Enter")
+    for _ in range(3):
+        page.keyboard.down("Enter")  # on an aim, and then held
+    expect(page.locator("#uncover")).to_be_visible()
+    page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
+    for key in ("Enter", "Enter", "Space", "1", "ArrowLeft", "Tab"):
+        page.keyboard.press(key)
+    expect(page.locator("#uncover")).to_be_focused()
+    assert page.locator(".end .card:not(.back)").count() == 0
+
+    page.keyboard.down("Enter")
+    my_turn(page)
+    for _ in range(3):
+        page.keyboard.down("Enter")
+    assert (page.locator("#rally .card").count(), page.locator(".aim").count()) == (1, 0)
+
+
+@pytest.mark.slow
+def test_friends_hear_of_hints_a_rematch_and_a_removal(open_page, server, home):
+    inviter = open_page()
+    start(inviter, "a friend", "one game")
+    pages = [inviter, guest := open_page(at=inviter.get_by_label("Your friend's link").input_value())]
+    expect(guest.locator("#message")).to_contain_text("to serve")
+    mover, other = pages if "Player 1" in guest.inner_text("#message") else pages[::-1]
+    mover.locator("#near button").first.click()
+    for words in ("offers hints", "takes back"):
+        other.click("#consent")
+        expect(mover.locator("#notice")).to_contain_text(words)
+        expect(mover.locator("#near [aria-pressed=true]")).to_have_count(1)
+    mover.locator(".aim").first.click()
+
+    for page in pages:
+        page.route("**/review?*", lambda _: None)
+    while not all(page.locator("#rematch").count() for page in pages):
+        for page in pages:
+            if page.locator("#near button").count():
+                click_a_shot(page)
+    inviter.click("#rematch")
+    guest.get_by_role("button", name="Join the rematch").click()
+    expect(guest.locator("#call")).to_have_text("Love-all")
+
+    next((home / "matches").glob("*~2.json")).unlink()
+    for page in pages:
+        expect(page.locator("#message")).to_have_text("This match has been removed.")
+        assert page.locator("#near button").count() == 0
+
+
 def test_a_stale_tab_and_a_failed_request_leave_a_live_court(open_page):
     saved_match("one", Rules(), until=lambda match: match.mover == 0)
     first, stale = open_page("#one"), open_page("#one")
@@ -143,23 +207,48 @@ def test_a_stale_tab_and_a_failed_request_leave_a_live_court(open_page):
     expect(stale.locator("#notice")).to_be_hidden()
 
 
-def test_a_match_whose_bot_has_moved_goes_on_with_another(open_page):
-    saved_match("one", Rules(), opponent="/gone/bot.onnx", until=lambda match: match.mover == 1)
-    page = open_page("#one")
-    page.locator("#actions").get_by_text("easy").click()
-    assert my_turn(page)
-    expect(page.locator("#setting")).to_have_text("clay · easy")
+def test_a_match_whose_bot_has_moved_goes_on_with_another(open_page, tmp_path):
+    bot = shutil.copy(SAMPLES / "bot-v1.onnx", tmp_path / "mine.onnx")
+    saved_match("one", Rules(), opponent=str(bot), until=lambda match: match.mover == 1)
+    with Server(named=[str(bot)]) as server:
+        page = open_page(at=server.address)
+        expect(page.locator("#field-opponent")).to_contain_text("mine.onnx")
+        bot.unlink()
+        page.get_by_role("link", name="Resume").click()
+        expect(page.locator("#actions button")).to_have_text(["easy", "medium", "champion"])
+        page.locator("#actions").get_by_text("easy").click()
+        assert my_turn(page)
+        expect(page.locator("#setting")).to_have_text("clay · easy")
 
 
-def test_a_double_click_on_remove_removes_nothing(open_page, home):
+def test_back_returns_to_the_same_page_of_the_list_where_a_damaged_record_can_be_removed(open_page, home):
+    (home / "matches").mkdir(parents=True)
+    (home / "matches/bad.json").write_text("{")
+    for number in range(22):
+        saved_match(f"match {number}", Rules(mode="random"), opponent="random")
+    page = open_page()
+    page.get_by_text("Older").click()
+    expect(page.locator("#pages")).to_contain_text("21 to 23 of 23")
+    page.get_by_role("link", name="Resume").first.click()
+    my_turn(page)
+    with page.expect_response("**/api/matches?*skip=20"):
+        page.go_back()
+    page.locator("li", has_text="bad.json").get_by_label("Remove").click()
+    page.get_by_text("Remove for good").click()
+    expect(page.locator("#pages")).to_contain_text("21 to 22 of 22")
+    assert not (home / "matches/bad.json").exists()
+
+
+def test_a_double_click_on_remove_removes_nothing_and_one_on_remove_for_good_shows_no_error(open_page, home):
     (home / "matches").mkdir(parents=True)
     record = shutil.copy(SAMPLES / "record-v1.json", home / "matches/old.json")
     page = open_page(pauses=True)
     page.get_by_label("Remove").dblclick()
     expect(page.get_by_text("Remove for good")).to_be_visible()
     assert record.exists()
-    page.get_by_text("Remove for good").click()
+    page.get_by_text("Remove for good").dblclick()
     expect(page.locator("#saved")).to_be_hidden()
+    expect(page.locator("#notice")).to_be_hidden()
     assert not record.exists()
 
 

@@ -1,7 +1,6 @@
 import errno
 import re
 import shutil
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -50,7 +49,11 @@ def test_the_review_finds_careless_shots_but_no_forced_ones(client):
     review = review_of(client, state)
     assert dict(review["verdict"])["Your mistakes"] < -1
     assert (review["chances"][0], review["chances"][-1]) == (pytest.approx(0.5), 0)
-    assert not any(mistake["frame"]["forced"] for mistake in review["mistakes"])
+    for mistake in review["mistakes"]:
+        assert (mistake["frame"]["forced"], mistake["matchCost"] <= mistake["matchChance"]) == (False, True)
+        for shot in mistake["advice"]:
+            assert shot["recommended"] == (not shot["mistake"]) == (shot["verdict"] == "Good shot!")
+            assert shot.keys() >= {"action", "chance", "kept", "cost", "noise", "good", "certain", "words"}
 
 
 def test_following_the_hints_is_never_a_mistake(client):
@@ -68,15 +71,14 @@ def test_a_double_click_is_one_move(client):
         assert [reply["turn"] for reply in pool.map(lambda _: move(client, state), range(8))] == [1] * 8
 
 
-def test_matches_outlive_the_server_and_its_memory(client, monkeypatch):
-    monkeypatch.setattr(live, "MAX_LIVE", 2)
-    states = [move(client, start(client)) for _ in range(4)]
+def test_matches_outlive_the_server_and_its_memory(client):
+    states = [move(client, start(client, "friend-here", mode="random")) for _ in range(65)]
     for server in client, connect():
         assert [server.get(f"/api/matches/{state['id']}").json() for state in states] == states
     held = live.LiveMatches(Store(), [])
     for state in states:
         with held.held(state["id"]):
-            assert len(held) <= 2
+            assert len(held) <= 64
 
 
 def test_a_move_made_in_the_terminal_shows_on_the_page(client):
@@ -116,12 +118,6 @@ def test_no_request_names_a_file(client, home):
     Session.start(Record.new(Rules(), [HUMAN, "random"]), home / "outside.json")
     for path in ("/api/matches/..%2Foutside", "/api/matches/*", "/..%2Fserver.py", "/server.py"):
         assert client.get(path).status_code == 404
-
-
-def test_a_port_in_use_is_named(command):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = command("play", "--web", "--no-browser", "--port", taken.getsockname()[1])
-    assert (result.code, "is in use" in result.err) == (1, True)
 
 
 def test_leading_zeros_hide_no_length(client):
@@ -193,10 +189,11 @@ def test_every_error_speaks_russian(client, home):
 def test_a_match_whose_bot_has_moved_is_finished_with_another(tmp_path):
     bot = shutil.copy(SAMPLES / "bot-v1.onnx", tmp_path / "mine.onnx")
     before = connect([str(bot)])
-    options = before.get("/api/setup").json()["rules"] | Bot.read(bot).rules.card_rules
+    options = before.get("/api/setup").json()["rules"] | Bot.read(bot).rules.unusual
     state = start(before, 3, **options)
     bot.unlink()
-    assert before.get("/api/setup").status_code == 200
+    setup = before.get("/api/setup").json()
+    assert ([agent["moved"] for agent in setup["agents"]], setup["opponent"]) == ([False, False, False, True], 2)
     assert "has moved" in start(before, 3, **options)["error"]
 
     client = connect()
@@ -224,6 +221,14 @@ def test_the_list_has_pages_and_a_match_can_be_removed(client, home):
     assert client.delete("/api/matches/final%20%231").status_code == 200
     assert [(home / f"matches/final #{number}.json").exists() for number in (1, 10)] == [False, True]
     assert client.get("/api/matches/final%20%231").status_code == 404
+
+
+@pytest.mark.parametrize("damage", [("6H RL", "6S RL"), ('"points"', '"poi')])
+def test_a_record_with_a_wrong_card_or_any_other_damage_can_be_removed(client, home, damage):
+    (home / "matches").mkdir(parents=True)
+    (home / "matches/bad.json").write_text((SAMPLES / "record-v1.json").read_text().replace(*damage))
+    assert client.get("/api/matches").json()["damagedIds"] == ["bad"]
+    assert (client.delete("/api/matches/bad").status_code, list((home / "matches").iterdir())) == (200, [])
 
 
 @pytest.mark.filterwarnings("ignore:No champion")

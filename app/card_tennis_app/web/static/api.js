@@ -31,11 +31,11 @@ async function request(path, { body, query, method = body ? "POST" : "GET", stop
   } catch {
     throw Object.assign(new Error(say("The server does not answer. Your matches are saved.")), { offline: true });
   }
-  if (!response.ok) throw Object.assign(new Error(reply.error), reply);
+  if (!response.ok) throw Object.assign(new Error(reply.error), reply, { status: response.status });
   return reply;
 }
 
-async function whileHere(promise) {
+export async function whileHere(promise) {
   const { signal } = visit;
   await promise.catch(() => {});
   return signal.aborted ? forever() : promise;

@@ -16,9 +16,8 @@ export function hintControls(match, go) {
     if (hintsAgreed[seat]) return [consent(say("Hints offered. Take back"), false, { class: "quiet" })];
     return [hintsAgreed[1 - seat] ? consent(say("Agree to hints for both"), true) : consent(say("Offer hints for both"), true, { class: "quiet" })];
   }
-  const hasChoice = frame.mover === seat && (rules.refill || !frame.forced);
   return [
-    hasChoice && button(say("Hint"), () => showHint(match, go), { id: "hint" }),
+    frame.choice && button(say("Hint"), () => showHint(match, go), { id: "hint" }),
     match.people.length === 2 && consent(say("Hints off"), false, { class: "quiet" }),
   ];
 }
@@ -32,12 +31,22 @@ async function showHint(match, go) {
     showAdvice(match, advice);
     announce(say("Best: {}", advice[0].words));
   } catch (error) {
-    if (asked.isConnected) go(() => Promise.reject(error));
+    if (!asked.isConnected) return;
+    if (error.offline) notify(say("The hint did not arrive. Ask for it again."));
+    else go(() => Promise.reject(error));
   }
 }
 
+/** What the friend on the other screen has just said of hints, if anything. */
+export function hintNews(before, { remote, seat, names, hintsAgreed, hintsAllowed }) {
+  const other = 1 - seat;
+  if (!remote || hintsAgreed[other] === before.hintsAgreed[other]) return "";
+  if (hintsAgreed[other]) return hintsAllowed ? say("{} agrees. Hints are on for both.", names[other]) : say("{} offers hints for both.", names[other]);
+  return before.hintsAllowed ? say("{} has turned hints off.", names[other]) : say("{} takes back the offer of hints.", names[other]);
+}
+
 export function showAdvice({ legend }, advice, tried = null) {
-  const titles = [say("Shot"), say("Wins the point"), say("Wins the match")];
+  const titles = [say("Chance of winning the"), say("point"), say("match")];
   const row = (shot) =>
     h("tr", { class: `${shot.recommended ? "sound" : "soft"} ${shot === tried ? "tried" : ""}` },
       h("td", {}, shot.recommended && "★ ", shot.words),

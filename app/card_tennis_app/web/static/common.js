@@ -20,6 +20,15 @@ export function fill(element, ...children) {
 
 export const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
 
+/** What outlasts a reload. A browser that blocks storage throws on the very word. */
+export const stored = (() => {
+  try {
+    return localStorage;
+  } catch {
+    return {};
+  }
+})();
+
 export const words = { language: "en", ru: {} };
 
 export function say(template, ...values) {
@@ -29,6 +38,9 @@ export function say(template, ...values) {
 
 /** One of our own agents is translated. A user's Bot keeps its name, whatever word that is. */
 export const agentName = ({ name, fixedRules }) => (fixedRules ? name : say(name));
+
+/** Those whose file is still there. */
+export const agentsOnOffer = (setup) => setup.agents.filter(({ moved }) => !moved);
 
 /** 0% and 100% are kept for what is certain. */
 export function percent(share, certain = false) {

@@ -6,11 +6,15 @@ import { announce } from "./feedback.js";
 import { drawScore } from "./scoreboard.js";
 
 const RALLY_SHOWN = 7;
+const [BALL_INSET, BALL_GAP] = [28, 12]; // pixels from the hand's outer side, and from its edge by the net
 let shown = null; // { match, frame, onAction, picked }
 
 /** From the side of `match.seat`. `onAction(action, card, aim)` is given only when the user may play. */
 export function draw(match, frame, onAction = null) {
-  shown = { match, frame, onAction, picked: null };
+  // News that is no shot, such as a friend's word on hints, leaves the picked card and the hint as they are.
+  const sameTurn = onAction && shown?.onAction && match.winner === null && ["id", "turn"].every((key) => shown.match[key] === match[key]);
+  const { rank, suit } = (sameTurn && shown.picked) || {};
+  shown = { match, frame, onAction, picked: frame.hands.flat(2).find((card) => card && card.rank === rank && card.suit === suit) };
   $("#court").className = `${match.rules.surface} ${match.rules.mode}`;
   $("#court").style.setProperty("--held", Math.max(match.rules.hand_size, 3));
   drawScore(match, frame);
@@ -20,7 +24,7 @@ export function draw(match, frame, onAction = null) {
   fill($("#last"), last && `${last.message} ${last.call}.`).className = outcomeClass(match, last?.pointWinner);
   fill($("#message"), frame.message).className = outcomeClass(match, frame.pointWinner);
   fill($("#discards"), frame.discards.length ? say("Discards: {}", frame.discards.map(rankName).join(" ")) : "");
-  fill($("#advice"));
+  if (!(sameTurn && match.hintsAllowed)) fill($("#advice"));
   holdings();
 }
 
@@ -43,14 +47,14 @@ function holdings() {
     fill(end, frame.hands.length ? [0, 1].map((side) => hand(seat, side)) : pile(seat));
   }
   for (const [place, button] of choices().slice(0, frame.hands.length ? 9 : 0).entries()) button.dataset.key = place + 1;
-  fill($("#instruction"), onAction ? instruction(match.rules, frame, picked) : "");
+  fill($("#instruction"), onAction ? `${frame.wrap} ${instruction(match.rules, frame, picked)}`.trim() : "");
   if (onAction && focused) ($(".aim") ?? $("#near button:not(.bad)") ?? choices()[0]).focus({ preventScroll: true });
   placeBall();
 }
 
 function instruction(rules, frame, picked) {
   if (rules.mode === "random") return say("Pick any card. It is all luck.");
-  if (frame.forced) return rules.refill ? say("No card will do. Pick one to shed.") : say("No card will do. Pick any to go on.");
+  if (frame.forced) return frame.choice ? say("No card will do. Pick one to shed.") : say("No card will do. Pick any to go on.");
   if (!picked) return say("Pick a card, then aim it.");
   return picked.good ? say("Aim at the left or the right hand.") : say("That card will miss. Aim it anyway, or pick another.");
 }
@@ -62,13 +66,14 @@ function hand(seat, side) {
   // The second click of a double click would put the card back, so it is passed over.
   const cards = frame.hands[seat][side].map((card) => {
     if (!onAction || card?.action === undefined) return cardElement(card);
-    const state = { class: !card.good && "bad", "aria-description": !card.good && say("would miss") };
+    const state = { class: !card.good && !frame.forced && "bad", "aria-description": !card.good && say("would miss") };
     return cardElement(card, { ...state, "aria-pressed": String(card === picked), onclick: (event) => event.detail < 2 && pick(card) });
   });
   const aim = seat !== match.seat && picked &&
     h("button", { class: "aim", onclick: () => hit(picked, side) },
       h("span", {}, side ? `${say("Aim right")} →` : `← ${say("Aim left")}`));
-  const group = { class: `hand ${due ? "due" : ""}`, role: "group", "aria-label": `${match.names[seat]}, ${title}` };
+  const idle = onAction && seat === match.seat && !due;
+  const group = { class: `hand ${due ? "due" : idle ? "idle" : ""}`, role: "group", "aria-label": `${match.names[seat]}, ${title}` };
   return h("div", group, h("small", { "aria-hidden": "true" }, title), h("div", { class: "cards" }, cards), aim);
 }
 
@@ -80,6 +85,9 @@ function pile(seat) {
   const group = { class: `hand ${frame.mover === seat ? "due" : ""}`, role: "group", "aria-label": `${match.names[seat]}, ${title}` };
   return h("div", group, h("small", { "aria-hidden": "true" }, title), h("div", { class: "cards" }, cards));
 }
+
+/** Play the first card on offer. */
+export const playAnyCard = () => choices()[0]?.click();
 
 const choices = () => [...document.querySelectorAll("#near button")];
 
@@ -100,7 +108,7 @@ function play(...shot) {
   onAction?.(...shot);
 }
 
-/** The ball lies by the hand that it was aimed at; before a serve, by the server. */
+/** The ball lies by the hand that it was aimed at; before a serve, by the server. It keeps to the side, clear of the rally. */
 export function placeBall() {
   if (!shown || $("#match").hidden) return;
   const { match, frame } = shown;
@@ -109,8 +117,15 @@ export function placeBall() {
   const far = seat !== match.seat;
   const end = $(far ? "#far" : "#near");
   const [court, box] = [$("#court"), (last && end.children[last.aim ?? 0]) || end].map((one) => one.getBoundingClientRect());
-  const y = far ? box.bottom + 4 : box.top - 4;
-  $("#ball").style.translate = `${box.left + box.width / 2 - court.left}px ${y - court.top}px`;
+  const y = far ? box.bottom + BALL_GAP : box.top - BALL_GAP;
+  const x = last?.aim ? box.right - BALL_INSET : box.left + BALL_INSET;
+  $("#ball").style.translate = `${x - court.left}px ${y - court.top}px`;
+}
+
+export function keyHelp({ rules, watching }) {
+  if (watching) return say("Keys: Space pauses and goes on, and → plays the next shot.");
+  if (rules.mode === "random") return say("Keys: ← and → move along the pile, and Enter plays the card.");
+  return say("Keys: a number picks the card that shows it; or move with ← and →, and pick with Enter. Then ← or → aims, and Esc takes the card back. H gives a hint.");
 }
 
 export function pressKey(event) {

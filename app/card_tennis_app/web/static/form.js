@@ -1,8 +1,8 @@
 // The form for a new match.
 
 import { api } from "./api.js";
-import { $, agentName, fill, h, say } from "./common.js";
-import { notify } from "./feedback.js";
+import { $, agentName, agentsOnOffer, fill, h, say } from "./common.js";
+import { notify, settle } from "./feedback.js";
 
 const MATCH_FORMAT = ["match", "final_set", "no_ad"];
 const CLASSIC_ONLY = { hand_size: 3, open_hands: false, refill: false };
@@ -15,7 +15,7 @@ export function openForm(offer, refresh) {
   setup = offer;
   const idAt = (place) => setup.agents[place]?.id ?? null;
   wish ??= { ...setup.rules, opponent: setup.friend ? "friend" : idAt(setup.opponent), player: idAt(setup.player) };
-  const onOffer = [null, ...FRIENDS, ...setup.agents.map(({ id }) => id)];
+  const onOffer = [null, ...FRIENDS, ...agentsOnOffer(setup).map(({ id }) => id)];
   if (![wish.opponent, wish.player].every((id) => onOffer.includes(id))) {
     Object.assign(wish, { opponent: idAt(setup.opponent), player: null });
     notify(say("That opponent is no longer on offer. Pick another."));
@@ -76,28 +76,35 @@ function drawForm() {
     return h("fieldset", { id: `field-${name}`, disabled: name in locks }, h("legend", {}, title), radios, h("p", { class: "note" }, note));
   };
   const numbers = (low, high, most = high) => Array.from({ length: high - low + 1 }, (_, place) => [low + place, low + place, low + place > most]);
-  const agents = setup.agents.map((agent) => [agent.id, agentName(agent)]);
+  const agents = agentsOnOffer(setup).map((agent) => [agent.id, agentName(agent)]);
   const friends = [["friend", say("a friend")], ["friend-here", say("a friend, on this screen")]];
   const toggle = [[false, say("no")], [true, say("yes")]];
   const lengths = [["point", say("one point")], ["game", say("one game")], ["tiebreak", say("tiebreak")], ["set", say("one set")],
     ["best_of_3", say("best of 3")], ["best_of_5", say("best of 5")]];
   const smallDeck = values.ranks < 6 && say("A deck of {} ranks deals at most {} cards to a hand.", values.ranks, values.ranks);
+  const handTitles = { refill: say("Draw after every shot"), open_hands: say("Open hands"), hand_size: say("Cards in a hand") };
+  const setAside = Object.keys(CLASSIC_ONLY).filter((name) => values.mode === "random" && wish[name] !== CLASSIC_ONLY[name]);
+  const modeNote = locks.mode ??
+    (setAside.length > 0 && say("Random mode has no hands, so it leaves out: {}.", setAside.map((name) => handTitles[name]).join(", ")));
 
   fill($("#choices"),
     field("opponent", say("Opponent"), [...agents, ...friends], friendNote(values.opponent)),
+    field("player", say("Who plays"), [[null, say("you")], ...agents], locks.player ?? say("Pick a Bot to watch it play the opponent.")),
     field("surface", say("Surface"), [["clay", `${say("clay")} ▲`], ["hard", `${say("hard")} ▼`], ["grass", `${say("grass")} ▲▼`]]),
     field("match", say("Length"), lengths.filter(([value]) => value !== "point" || setup.rules.match === value)),
-    field("mode", say("Mode"), [["classic", say("classic")], ["random", say("random (pure luck)")]]));
+    field("mode", say("Mode"), [["classic", say("classic")], ["random", say("random (pure luck)")]], modeNote));
+  fill($("#deeper"),
+    field("refill", handTitles.refill, toggle,
+      locks.refill ?? say("Hands carry over from point to point, so even a miss is a choice: which card to shed.")),
+    field("ties", say("A card of the same rank"), [["miss", say("misses")], ["good", say("is good")]],
+      locks.ties ?? say("If it is good, more shots can be answered, and rallies are longer.")));
   fill($("#more"),
-    field("refill", say("Draw after every shot"), toggle),
-    field("open_hands", say("Open hands"), toggle),
-    field("ties", say("A card of the same rank"), [["miss", say("misses")], ["good", say("is good")]]),
-    field("hand_size", say("Cards in a hand"), numbers(1, 6, values.ranks), locks.hand_size ?? smallDeck),
+    field("open_hands", handTitles.open_hands, toggle),
+    field("hand_size", handTitles.hand_size, numbers(1, 6, values.ranks), locks.hand_size ?? smallDeck),
     field("ranks", say("Ranks in the deck"), numbers(3, 13)),
     field("no_ad", say("One point decides at deuce"), toggle),
     field("final_set", say("The final set at 6-6"),
-      [["tiebreak", say("tiebreak")], ["tiebreak_10", say("tiebreak to 10")], ["advantage", say("two games clear")]]),
-    field("player", say("Who plays"), [[null, say("you")], ...agents]));
+      [["tiebreak", say("tiebreak")], ["tiebreak_10", say("tiebreak to 10")], ["advantage", say("two games clear")]]));
   preview();
 }
 
@@ -113,5 +120,6 @@ async function preview() {
   const found = await api("preview", { body }).catch(() => null); // Play will say what is wrong
   if (!found || JSON.stringify(body) !== JSON.stringify(request())) return;
   fill($("#rules ol"), found.primer.map((line) => h("li", {}, line)));
+  if ($("#stand-in").textContent !== (found.notice ?? "")) settle(); // the form moves to make room
   fill($("#stand-in"), found.notice);
 }

@@ -1,7 +1,9 @@
-// A match on two screens: the invitation, and the other's shots.
+// A match on two screens: the invitation, the other's shots, and the rematch.
 
 import { api, matchPath } from "./api.js";
 import { $, button, fill, h, say } from "./common.js";
+import { announce } from "./feedback.js";
+import { patiently } from "./recovery.js";
 
 const SILENCE = 30_000; // milliseconds: the server answers well within it, so after that the connection is dead
 
@@ -11,13 +13,13 @@ export async function waitForNews({ id, stamp }, signal) {
     const stop = new AbortController();
     const abort = () => stop.abort();
     const timer = setTimeout(abort, SILENCE);
-    signal.addEventListener("abort", abort);
+    signal?.addEventListener("abort", abort);
     try {
       const news = await api(matchPath(id, "/news"), { query: { stamp }, stop, quiet: true });
       if (news.stamp !== stamp) return news;
     } finally {
       clearTimeout(timer);
-      signal.removeEventListener("abort", abort);
+      signal?.removeEventListener("abort", abort);
     }
   }
 }
@@ -30,8 +32,20 @@ export async function showInvitation(match) {
   panel.classList.toggle("awaited", awaited);
   if (!panel.hidden) return;
 
-  const found = await api(matchPath(match.id, "/invitation")).catch(() => null); // the next turn asks again
-  if (!found) return;
+  try {
+    await drawInvitation(match);
+  } catch {
+    return; // the next turn asks again
+  }
+  panel.hidden = false;
+  if (awaited) panel.scrollIntoView({ block: "nearest" });
+}
+
+async function drawInvitation(match, query = {}) {
+  const found = await api(matchPath(match.id, "/invitation"), { query });
+  const onchange = (event) => drawInvitation(match, { address: event.target.value }).then(() => $("#invite select").focus());
+  const networks = found.networks.map(({ address, interface: name }) =>
+    h("option", { value: address, selected: address === found.address }, `${name}, ${address}`));
   const link = h("input", { readonly: true, value: found.link, "aria-label": say("Your friend's link") });
   const copy = button(say("Copy"), () => {
     link.select();
@@ -41,8 +55,20 @@ export async function showInvitation(match) {
     h("p", { class: "soft" }, found.lan
       ? say("They scan the code, or open the link, on this network. It opens their seat and nothing else.")
       : say("This link opens on this computer only. For another device, start the server with --lan.")),
-    found.lan && h("img", { src: `api/${matchPath(match.id, "/invitation.svg")}`, alt: say("The link as a QR code") }),
-    h("p", { class: "controls" }, link, copy));
-  panel.hidden = false;
-  if (awaited) panel.scrollIntoView({ block: "nearest" });
+    found.lan && h("img", { src: `api/${matchPath(match.id, "/invitation.svg")}?address=${found.address}`, alt: say("The link as a QR code") }),
+    h("p", { class: "controls" }, link, copy),
+    networks.length > 1 && h("label", { class: "controls soft" }, say("Network"), h("select", { onchange }, networks)));
+}
+
+/** The button that starts a rematch, or joins it once the friend has. */
+export function rematchButton(match) {
+  const onclick = async () => (location.hash = encodeURIComponent((await api(matchPath(match.id, "/rematch"), { method: "POST" })).id));
+  const element = button(match.rematch ? say("Join the rematch") : say("Rematch"), onclick, { id: "rematch", class: "primary" });
+  if (!match.rematch) tellOfRematch(match, element).catch(() => {}); // the button will say what is wrong
+  return element;
+}
+
+async function tellOfRematch(match, element) {
+  while (!match.rematch) match = await patiently(() => waitForNews(match));
+  announce(fill(element, say("Join the rematch")).textContent);
 }

@@ -12,7 +12,7 @@ export function graph({ chances, mistakes }) {
   const line = chances.map((chance, point) => `${x(point)} ${y(chance)}`).join("L");
   const shown = (chance) => percent(chance, chance === 0 || chance === 1);
   const label = say("From {} to {}", shown(Math.min(...chances)), shown(Math.max(...chances)));
-  const levels = [0, 0.5, 1].flatMap((chance) => [
+  const scale = [0, 0.5, 1].flatMap((chance) => [
     h("line", { x1: 0, x2: WIDTH, y1: y(chance), y2: y(chance) }),
     h("text", { x: -6, y: y(chance) + 4, "text-anchor": "end" }, percent(chance, true)),
   ]);
@@ -22,6 +22,6 @@ export function graph({ chances, mistakes }) {
   const viewBox = [-LEFT, -TOP, LEFT + WIDTH + RIGHT, TOP + HEIGHT + BELOW].join(" ");
   return h("figure", {},
     h("svg", { viewBox, role: "img", "aria-label": label },
-      h("path", { class: "area", d: `M0 ${y(0.5)}L${line}V${y(0.5)}Z` }), levels, ticks, h("path", { d: `M${line}` }), marks),
+      h("path", { class: "area", d: `M0 ${y(0.5)}L${line}V${y(0.5)}Z` }), scale, ticks, h("path", { d: `M${line}` }), marks),
     h("figcaption", { class: "note" }, say("After each point."), mistakes.length > 0 && ` ${say("A dot marks a mistake.")}`));
 }

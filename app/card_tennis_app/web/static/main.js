@@ -1,11 +1,12 @@
 // Starts the page, and shows what the address names: the form, or a match.
 
 import { api, leaveScreen, matchPath } from "./api.js";
-import { $, fill, say, words } from "./common.js";
+import { $, fill, say, stored, words } from "./common.js";
 import { placeBall, pressKey } from "./court.js";
 import { notify, settle } from "./feedback.js";
 import { openForm } from "./form.js";
 import { playMatch } from "./match.js";
+import { pressWatchKey } from "./pace.js";
 import { patiently } from "./recovery.js";
 import { listSaved } from "./saved.js";
 
@@ -28,7 +29,7 @@ async function show() {
   leaveScreen();
   notify("");
   settle();
-  const id = setup.guestOf ?? idInAddress();
+  const id = idInAddress() || setup.guestOf;
   $("#match").hidden = true;
   if (!id) return openHome();
   $("#home").hidden = true;
@@ -49,6 +50,7 @@ async function openHome() {
     openForm(await refresh(), refresh);
     $("#home").hidden = false;
     await listSaved();
+    if (history.state.skip) $("#saved").scrollIntoView();
   } catch (error) {
     notify(error.message);
   }
@@ -62,22 +64,16 @@ function idInAddress() {
   }
 }
 
-/** A browser that blocks storage throws on the very word. */
-function stored() {
-  try {
-    return localStorage;
-  } catch {
-    return {};
-  }
-}
-
-$("#language").onclick = () => speak((stored()[languageKey] = words.language === "ru" ? "en" : "ru"));
+$("#language").onclick = () => speak((stored[languageKey] = words.language === "ru" ? "en" : "ru"));
 addEventListener("hashchange", show);
 addEventListener("resize", placeBall);
 addEventListener("unhandledrejection", (event) => notify(event.reason.message));
 addEventListener("keydown", (event) => {
-  if ($("#match").hidden || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (event.code === "KeyH") $("#hint")?.click();
+  if ($("#match").hidden || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.repeat) {
+    if (["Enter", " "].includes(event.key)) event.preventDefault(); // or a held key would press control after control
+  } else if (!$("#watch").hidden) pressWatchKey(event);
+  else if (event.code === "KeyH") $("#hint")?.click();
   else pressKey(event);
 });
-speak(stored()[languageKey] ?? setup.language ?? (navigator.language.startsWith("ru") ? "ru" : "en"));
+speak(stored[languageKey] ?? setup.language ?? (navigator.language.startsWith("ru") ? "ru" : "en"));

@@ -1,12 +1,13 @@
 // The flow of a match: whose turn it is, and the pauses between shots.
 
-import { api, matchPath, pause } from "./api.js";
+import { api, matchPath } from "./api.js";
 import { cardName } from "./cards.js";
-import { hintControls, showChance } from "./coach.js";
+import { hintControls, hintNews, showChance } from "./coach.js";
 import { $, button, fill, h, say } from "./common.js";
-import { draw } from "./court.js";
+import { draw, keyHelp, playAnyCard } from "./court.js";
 import { announce, notify, settle } from "./feedback.js";
 import { showInvitation, waitForNews } from "./friend.js";
+import { beat, forcedMissSwitch, offerPause } from "./pace.js";
 import { recover } from "./recovery.js";
 import { review } from "./review.js";
 
@@ -15,6 +16,8 @@ const POINT_OVER = 1200; // milliseconds before the next deal; the point itself 
 
 export async function playMatch(match, setup) {
   fill($("#primer ol"), match.primer.map((line) => h("li", {}, line)));
+  fill($("#keys"), keyHelp(match));
+  offerPause(match);
   $("#primer").open = innerWidth > 900 && match.winner === null && !match.remote;
   $("#review").hidden = $("#invite").hidden = true;
   $("#match").hidden = false;
@@ -27,14 +30,14 @@ export async function playMatch(match, setup) {
     try {
       match = await nextState(match);
       if (match.stale) notify(say("This match has moved on in another window. Here it is now."));
-      else if (match.turn !== before.turn) notify("");
+      else if (hintNews(before, match) || match.turn !== before.turn) notify(hintNews(before, match));
     } catch (error) {
       match = await recover(match, error, setup);
     }
     if (match.turn !== before.turn) await showShot(match, before.seat);
     if (match.seat !== before.seat) showChance(match);
   }
-  $("#invite").hidden = true;
+  $("#invite").hidden = $("#watch").hidden = true;
   await review(match, setup);
 }
 
@@ -63,16 +66,17 @@ function offerTurn(match, go) {
     draw(match, frame);
     const uncover = () => go(() => api(matchPath(match.id), { query }));
     fill($("#instruction"), say("Pass the screen to {}.", match.names[seat]));
-    fill($("#actions"), button(say("Show my cards"), uncover, { id: "uncover", class: "primary" })).firstChild.focus({ preventScroll: true });
+    fill($("#actions"), button(say("Show my cards"), uncover, { id: "uncover", class: "primary" }));
+    $("#message").focus({ preventScroll: true }); // a Tab short of the button, so that no key pressed twice reaches it
   } else if (!match.people.includes(frame.mover)) {
     draw(match, frame);
     fill($("#actions"));
-    pause(THINKING).then(() => move(null));
+    beat(THINKING).then(() => move(null));
   } else {
     const mine = frame.mover === seat;
-    fill($("#actions"), hintControls(match, go));
+    fill($("#actions"), hintControls(match, go), mine && match.rules.mode === "classic" && forcedMissSwitch(frame, playAnyCard));
     draw(match, frame, mine ? move : null);
-    if (mine) announce(`${frame.message}. ${frame.forced ? say("No card will do.") : ""}`);
+    if (mine) announce(`${frame.message}. ${frame.wrap} ${frame.forced ? say("No card will do.") : ""}`);
     else fill($("#instruction"), match.joined ? say("Waiting for their shot.") : say("Waiting for your friend to open the link."));
   }
 }
@@ -88,5 +92,5 @@ async function showShot(match, seat) {
   showChance(match);
   fill($("#actions"));
   draw({ ...match, seat }, ending);
-  await pause(POINT_OVER);
+  await beat(POINT_OVER);
 }

@@ -1,8 +1,9 @@
 // After a request has failed: say why, and offer the way on.
 
 import { api, matchPath, pause } from "./api.js";
-import { $, agentName, button, fill, h, say } from "./common.js";
-import { notify, settle } from "./feedback.js";
+import { $, agentName, agentsOnOffer, button, fill, h, say } from "./common.js";
+import { draw } from "./court.js";
+import { announce, notify, settle } from "./feedback.js";
 
 const RETRY_EVERY = 1500; // milliseconds
 
@@ -27,9 +28,10 @@ export async function recover(match, error, setup) {
   // Only a person's own move may be offered again at once: anything else would fail over and over.
   let next = error.offline || isMine(match) ? reload : null;
   for (;;) {
+    if (error.status === 404) return removed(match, setup);
     notify(error.message);
     const asked = !next;
-    next ??= await (error.replace == null ? anotherTry(reload) : substitute(match, error.replace, setup));
+    next ??= await (error.replace == null ? anotherTry(reload) : substitute(match, error.replace));
     try {
       const state = await next();
       if (asked || error.offline) notify("");
@@ -47,7 +49,18 @@ export function anotherTry(then) {
   return new Promise((resolve) => fill($("#actions"), button(say("Try again"), () => resolve(then), { class: "primary" })));
 }
 
-function substitute(match, seat, { agents }) {
+/** There is no way on, so this never ends. */
+function removed(match, { guestOf }) {
+  notify("");
+  draw({ ...match, lastPoint: null }, { ...match.frame, mover: null, message: say("This match has been removed.") });
+  announce($("#message").textContent);
+  $("#invite").hidden = $("#watch").hidden = true;
+  fill($("#actions"), !guestOf && h("a", { href: "#", class: "primary" }, say("New match")));
+  return new Promise(() => {});
+}
+
+async function substitute(match, seat) {
+  const agents = agentsOnOffer(await patiently(() => api("setup"))); // not those of when the page was opened
   settle();
   return new Promise((resolve) => {
     const pick = (agent) => resolve(() => api(matchPath(match.id, "/substitute"), { body: { seat, agent: agent.id } }));

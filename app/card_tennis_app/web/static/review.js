@@ -5,11 +5,14 @@ import { drawChance, showAdvice } from "./coach.js";
 import { $, button, fill, h, percent, say, signed } from "./common.js";
 import { draw } from "./court.js";
 import { announce, notify, settle } from "./feedback.js";
+import { rematchButton } from "./friend.js";
 import { graph } from "./graph.js";
 import { anotherTry, patiently } from "./recovery.js";
 
 export async function review(match, setup) {
-  const result = () => showResult(match, setup);
+  const newMatch = !setup.guestOf && h("a", { href: "#", class: !match.remote && "primary" }, say("New match"));
+  const actions = [match.remote && rematchButton(match), newMatch];
+  const result = () => showResult(match, actions);
   result();
   let found;
   try {
@@ -47,12 +50,12 @@ async function worked(match) {
   }
 }
 
-function showResult(match, { guestOf }) {
+function showResult(match, actions) {
   settle();
   draw(match, { ...match.frame, message: match.frame.call, pointWinner: match.winner });
   drawChance(match, match.winner === match.seat ? 1 : 0);
   fill($("#instruction"), match.frame.message);
-  fill($("#actions"), !guestOf && h("a", { href: "#", class: "primary" }, say("New match")));
+  fill($("#actions"), actions);
 }
 
 function mistakeItem(mistake, onRetry) {

@@ -4,15 +4,17 @@ import { api, matchPath } from "./api.js";
 import { $, button, fill, h, outcomeClass, say, words } from "./common.js";
 import { notify, settle } from "./feedback.js";
 
-export async function listSaved(skip = 0) {
-  const { matches, damaged, total, pageSize } = await api("matches", { query: { skip } });
+/** The browser's history keeps the page, so that Back returns to it. */
+export async function listSaved(skip = history.state?.skip ?? 0) {
+  const { matches, damaged, damagedIds, total, pageSize } = await api("matches", { query: { skip } });
   if (skip >= total && skip > 0) return listSaved(Math.max(skip - pageSize, 0)); // its last match has been removed
+  history.replaceState({ skip }, "");
   const turnTo = (place) => async () => {
     await listSaved(place);
     settle();
     $("#saved h2").focus();
   };
-  fill($("#saved ul"), matches.map((match) => item(match, skip)), damaged.map((problem) => h("li", { class: "lost" }, problem)));
+  fill($("#saved ul"), matches.map(item), damaged.map((problem, place) => h("li", {}, h("div", { class: "lost" }, problem), controls(damagedIds[place]))));
   fill($("#pages"), total > pageSize ? [
     button(say("Newer"), turnTo(Math.max(skip - pageSize, 0)), { disabled: skip === 0 }),
     h("span", { class: "soft" }, say("{} to {} of {}", skip + 1, Math.min(skip + pageSize, total), total)),
@@ -21,26 +23,31 @@ export async function listSaved(skip = 0) {
   $("#saved").hidden = !total;
 }
 
-function item(match, skip) {
+function item(match) {
   const started = new Date(match.started);
   const date = isNaN(started) ? "" : started.toLocaleString(words.language, { dateStyle: "medium", timeStyle: "short" });
-  const players = match.people.length === 1 ? match.titles[1 - match.people[0]] : match.titles.join(" – ");
-  const facts = [match.length, say(match.surface), say("points: {}", match.points), date].filter(Boolean).join(" · ");
-  const controls = h("div", { class: "controls" });
+  const players = match.friend ?? (match.people.length === 1 ? match.titles[1 - match.people[0]] : match.titles.join(" – "));
+  const turn = match.remote && match.mover !== null && (match.mover ? say("their turn") : say("your turn"));
+  const facts = [turn, match.length, say(match.surface), say("points: {}", match.points), date].filter(Boolean).join(" · ");
+  const outcome = outcomeClass({ ...match, seat: match.people[0] }, match.winner);
+  const link = h("a", { href: `#${encodeURIComponent(match.id)}` }, match.winner === null ? say("Resume") : say("Review"));
+  return h("li", {}, h("div", {}, h("b", { class: outcome }, match.result), ` ${players}`, h("small", { class: "soft" }, facts)), controls(match.id, link));
+}
 
-  const offer = () =>
-    fill(controls,
-      h("a", { href: `#${encodeURIComponent(match.id)}` }, match.winner === null ? say("Resume") : say("Review")),
-      button("✕", confirm, { class: "quiet", "aria-label": say("Remove"), title: say("Remove") }));
+function controls(id, link = null) {
+  const element = h("div", { class: "controls" });
+  const offer = () => fill(element, link, button("✕", confirm, { class: "quiet", "aria-label": say("Remove"), title: say("Remove") }));
   const confirm = () => {
     settle();
-    fill(controls, button(say("Remove for good"), remove, { class: "danger" }), button(say("Keep"), offer)).lastChild.focus();
+    fill(element, button(say("Remove for good"), remove, { class: "danger" }), button(say("Keep"), offer)).lastChild.focus();
   };
   const remove = async () => {
-    await api(matchPath(match.id), { method: "DELETE" }).then(() => notify(""), (error) => notify(error.message));
-    await listSaved(skip);
+    element.inert = true;
+    settle();
+    const failure = await api(matchPath(id), { method: "DELETE" }).then(() => null, (error) => error);
+    notify(failure && failure.status !== 404 ? failure.message : ""); // one that has gone already is no failure
+    await listSaved().finally(() => (element.inert = false));
     settle();
   };
-  const outcome = outcomeClass({ seat: match.people[0], people: match.people }, match.winner);
-  return h("li", {}, h("div", {}, h("b", { class: outcome }, match.result), ` ${players}`, h("small", { class: "soft" }, facts)), offer());
+  return offer();
 }

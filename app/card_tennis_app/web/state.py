@@ -1,9 +1,9 @@
-"""What every route shares: the matches, who may be played, and how much work visitors may ask for."""
+"""What the server keeps between requests: the matches, who may be played, and how much work visitors may ask for."""
 
 import hashlib
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from threading import Lock, Semaphore
 
 from card_tennis_agents.roster.names import bot_path
@@ -21,20 +21,20 @@ NEW_MATCHES_AN_HOUR = 120  # with --lan: more than people can play, and too few 
 _COACHES = 2  # at work at once: each keeps a core busy
 
 
-class Club:
-    """`rules` fills in the form, and the `named` agents join the levels on offer."""
+class ServerState:
+    """`rules` fills in the form, and the `named` agents join the levels on offer. `lan` is as for `create_app`."""
 
     def __init__(
-        self, store: Store, rules: Rules, named: Sequence[str], language: str | None, port: int, lan: Sequence[str]
+        self, store: Store, rules: Rules, named: Sequence[str], language: str | None, port: int, lan: Mapping[str, str]
     ) -> None:
         self.store, self.rules, self.named, self.language = store, rules, named, language
         self.port, self.lan = port, lan
         self.links, self.live = Links(store.home), LiveMatches(store, named)
         agents = dict.fromkeys([*LEVELS, *(name for name in named if name != HUMAN)])
         self.agents = {_id_of_agent(name): name for name in agents}
-        self.bots = {name for name in agents if bot_path(name)}
+        self.bots = {name: path for name in agents if (path := bot_path(name))}
         self.coaches = Semaphore(_COACHES)
-        self.joined: set[str] = set()  # matches whose guest has come, since the server started
+        self.joined: set[str] = set()  # first matches, whose guest has come since the server started
         self.closing: Callable[[], bool] = lambda: False  # asked by those who wait, or they would hold it open
         self._starts: deque[float] = deque(maxlen=NEW_MATCHES_AN_HOUR)
         self._starts_lock = Lock()

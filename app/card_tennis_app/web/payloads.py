@@ -6,6 +6,7 @@ Whatever is listed by seat has seat 0 first, whoever asks.
 from typing import Any
 
 from card_tennis_agents.coach.hints import Advice
+from card_tennis_agents.coach.shots import has_a_choice
 from card_tennis_env import Card, Side, View, encode_action
 from card_tennis_env.game.umpire import Say, Umpire, games_on_board, points_on_board
 
@@ -13,6 +14,7 @@ from ..matches.coaching import legend, match_chance_in_words, shot_in_words, ver
 from ..matches.history import Step
 from ..matches.names import labels, titles
 from ..matches.primer import primer
+from ..matches.rematch import between_friends
 from ..matches.review import Review
 from ..matches.session import Session
 from ..matches.store import id_of
@@ -65,6 +67,8 @@ def frame(view: View, umpire: Umpire) -> Json:
         "direction": view.direction,
         "demand": umpire.demand(view),
         "forced": view.forced_miss,
+        "choice": view.rules.classic and view.seat is not None and has_a_choice(view),
+        "wrap": umpire.wrap_ahead(view),
         "hands": [[_hand(view, seat, side) for side in Side] for seat in range(len(view.hands))],
         "piles": [list(pile) for pile in view.piles],
         "rally": _rally(view, score.server),
@@ -121,6 +125,9 @@ def summary(match: Summary, say: Say) -> Json:
         "watched": None if record.people else names[0],
         "titles": titles(record, say),
         "people": record.people,
+        "remote": record.screens == 2,
+        "friend": between_friends(match, say),
+        "mover": match.mover,
         "surface": record.rules.surface,
         "length": length(record.rules, say),
         "games": match.score.games_by_set,
