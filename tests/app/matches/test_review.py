@@ -91,9 +91,13 @@ def test_at_match_point_no_card_is_worth_keeping():
     assert all(shot.mistake for shot in advice if not shot.good)
 
 
-@pytest.mark.parametrize("options", [{}, pytest.param({"refill": True}, marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{"open_hands": True}, *(pytest.param({"refill": refill}, marks=pytest.mark.slow) for refill in (False, True))],
+    ids=str,
+)
 def test_the_parts_add_up_as_shown_and_no_mistake_costs_more_than_there_was(options):
-    for seed in range(3):
+    for seed in range(4):
         history, chance = History(Match(Rules(match="game", **options), seed)), random.Random(seed)
         while history.match.mover is not None:
             history.play(lively_action(history.match, chance))

@@ -65,6 +65,7 @@ def test_a_link_that_lost_its_last_slash_still_opens():
     assert owner.get(str(owner.base_url).rstrip("/")).url == owner.base_url
 
 
+@pytest.mark.slow
 def test_visitors_cannot_start_matches_without_end():
     owner, wish = owner_on(LAN[0]), {"options": {}, "opponent": "friend-here"}
     assert [owner.post("api/matches", json=wish).status_code for _ in range(121)] == [200] * 120 + [429]
