@@ -37,9 +37,9 @@ def combinations(choices: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def settings() -> Iterator[tuple[Rules, str]]:
     assert FORMATS.keys() | CARD_RULES.keys() == Rules().options.keys()
     turns = cycle(product(combinations(FORMATS), ("easy", "medium", "champion")))
-    for card_rules in combinations(CARD_RULES):
+    for options in combinations(CARD_RULES):
         try:
-            rules = Rules(**card_rules)
+            rules = Rules(**options)
         except CardTennisError:
             continue  # the form explains the clash, and offers the nearest setting
         match_format, level = next(turns)

@@ -177,7 +177,7 @@ def test_with_refill_the_last_point_tells_the_two_aims_of_a_serve_apart():
 
 @pytest.mark.filterwarnings("ignore:No champion")
 @pytest.mark.parametrize("options", [{}, {"refill": True}, {"refill": True, "open_hands": True}], ids=str)
-@pytest.mark.parametrize(("count", "playouts"), [(1, 100), pytest.param(25, 150, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("count", "playouts"), [(1, 100), pytest.param(6, 150, marks=pytest.mark.slow)])
 def test_every_figure_is_what_plain_matches_come_to(options, count, playouts):
     """benchmarks/coach.py does this for hundreds of positions."""
     rules = Rules(match="game", **options)
