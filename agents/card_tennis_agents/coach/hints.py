@@ -35,6 +35,7 @@ _DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
 
 _NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
 _POINTS_AVERAGED = 4  # to say what a point is worth, where a shot bears on later ones
+_LEAST_IMPORTANCE = 1e-12  # a smaller one is lost to rounding, in a match that is all but decided
 _SUREST_SERVE = 0.99  # a rate of 1 would make a match endless, and every point in it worth nothing
 
 
@@ -78,7 +79,7 @@ class Coach:
         """How far the chance of winning the match swings on the next point."""
         if score.winner is not None:
             return 0.0
-        return self.match_chance(score.after(0), 0) - self.match_chance(score.after(1), 0)
+        return max(self.match_chance(score.after(0), 0) - self.match_chance(score.after(1), 0), _LEAST_IMPORTANCE)
 
     def point_worth(self, score: Score) -> float:
         """The chance of the match that counts as one point here.
@@ -94,20 +95,23 @@ class Coach:
         seat, same = view.mover, same_by_symmetry(view, past)
         assert seat is not None
         guess, outcomes = self._try_shots(view, past, sorted(set(same.values())))
+        worth = self.point_worth(view.score)
         match = {action: self._chances_by_score[seat, outcomes[first].score] for action, first in same.items()}
-        point = {action: float(outcomes[first].won.mean()) for action, first in same.items()}
-        kept = {action: match[action].mean() - point[action] * self.importance(view.score) for action in same}
+        won = {action: outcomes[first].won.astype(float) for action, first in same.items()}
+        # With fresh deals the two differ by a constant, and `won` is free of rounding however little the point matters.
+        in_points = won if self._rules.independent_points else {action: match[action] / worth for action in same}
+        this_point = self.importance(view.score) / worth
+        kept = {action: np.mean(in_points[action] - this_point * won[action]) for action in same}
 
-        ranked = sorted(same, key=lambda action: (-match[action].mean(), not is_good(view, action)))
-        advice, worth = [], self.point_worth(view.score)
+        advice, ranked = [], sorted(same, key=lambda action: (-in_points[action].mean(), not is_good(view, action)))
         for action in ranked:
-            behind_best, good = (match[ranked[0]] - match[action]) / worth, is_good(view, action)
+            behind_best, good = in_points[ranked[0]] - in_points[action], is_good(view, action)
             advice.append(
                 Advice(
                     action,
                     match_chance=float(match[action].mean()),
-                    chance=point[action],
-                    kept=float(kept[action] - np.mean([*kept.values()])) / worth,
+                    chance=float(won[action].mean()),
+                    kept=float(kept[action] - np.mean([*kept.values()])),
                     cost=float(behind_best.mean()),
                     noise=_NOISE * guess.standard_error(behind_best),
                     good=good,

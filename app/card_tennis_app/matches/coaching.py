@@ -33,10 +33,11 @@ def advice_on(action: int, advice: list[Advice]) -> Advice:
 
 def match_chance_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:
     """With as many decimals as it takes to show every mistake below every starred shot."""
-    starred = [100 * one.match_chance for one in advice if not one.mistake]
-    blamed = max((100 * one.match_chance for one in advice if one.mistake), default=-1)
-    enough = (digits for digits in range(_MOST_DECIMALS + 1) if round(blamed, digits) < round(starred[-1], digits))
-    return percent(shot.match_chance, shot.certain and shot.match_chance in (0, 1), next(enough, 0), say)
+    starred = min(100 * one.match_chance for one in advice if not one.mistake)
+    blamed = max((100 * one.match_chance for one in advice if one.mistake and one.cost), default=-1)
+    enough = (digits for digits in range(_MOST_DECIMALS) if round(blamed, digits) < round(starred, digits))
+    certain = shot.certain and shot.match_chance in (0, 1)
+    return percent(shot.match_chance, certain, next(enough, _MOST_DECIMALS), say)
 
 
 def verdict_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:
@@ -45,6 +46,8 @@ def verdict_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:
     if not shot.cost:
         return say("A miss gains nothing here.")
     before, after = (match_chance_in_words(one, advice, say) for one in (advice[0], shot))
+    if before == after:
+        return say("There is a better shot, though this point hardly matters to the match.")
     return say("Your chance of winning the match falls from {} to {}.", before, after)
 
 

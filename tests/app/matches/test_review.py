@@ -3,12 +3,13 @@ from decimal import Decimal
 
 import pytest
 
+from card_tennis_agents.coach.hints import Coach
 from card_tennis_app.matches.coaching import coach_for, hint, match_chance_in_words, verdict_in_words
 from card_tennis_app.matches.history import History
 from card_tennis_app.matches.review import Review
 from card_tennis_app.words import decimal, speaker
 from card_tennis_env import Match, Rules, decode_action, encode_action
-from helpers import dealt, lively_action
+from helpers import dealt, lively_action, score_after
 
 OWN = "4S KS AS 2H 7H KH"
 # With open hands, the server wins this by force with the queen; and in the other deal has no way to win.
@@ -114,6 +115,15 @@ def test_a_mistake_is_shown_below_every_starred_shot_even_where_a_point_matters_
     assert max(figure for figure, mistake in shown if mistake) < min(figure for figure, mistake in shown if not mistake)
     close = [shot._replace(match_chance=0.9999 - shot.mistake / 10_000) for shot in advice]
     assert verdict_in_words(close[-1], close, speaker("ru")).endswith("с 99,99% до 99,98%.")
+
+
+def test_shots_are_still_told_apart_when_the_match_is_all_but_decided():
+    match = dealt(WON, open_hands=True, match="best_of_5")
+    coach = Coach(match.rules)
+    coach.serve_rate = 0.99
+    advice = coach.hint(match.view(0)._replace(score=score_after("0" * 70, 1, **match.rules.options)), [])
+    assert {(shot.chance, shot.cost, shot.mistake) for shot in advice} == {(1, 0, False), (0, 1, True)}
+    assert "hardly matters" in verdict_in_words(advice[-1], advice, str.format)
 
 
 def test_the_statistics_of_a_known_game():
