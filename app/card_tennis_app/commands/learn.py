@@ -1,6 +1,6 @@
 """train, export, sweep and plot."""
 
-import sys
+import io
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -103,7 +103,7 @@ def sweep(
     from ..reports import sweeps
 
     changes = options | _keywords(settings or [])
-    with redirect_stdout(sys.stderr), progress("Sweeping") as update:  # Ray prints
+    with redirect_stdout(io.StringIO()), progress("Sweeping") as update:  # Ray prints its workers' tracebacks
         swept = training.sweep(config, out=out, resume=resume, address=address, on_progress=update, **changes)
     sweeps.report(swept).show(json)
 

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import time
 
@@ -40,3 +41,15 @@ def test_a_sweep_on_a_real_ray_survives_a_killed_worker_and_resumes(tmp_path):
     (out / "trial-1-seed-1/result.json").unlink()
     assert json.loads(run(*command, "--resume", cwd=tmp_path).stdout) == first
     assert run("plot", "out", cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.slow
+def test_a_sweep_whose_workers_cannot_start_says_why(tmp_path):
+    """As on a cluster's machine that lacks the package."""
+    (tmp_path / "grid.yaml").write_text("sweep: {seeds: [1]}")
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\nif 'default_worker' in str(sys.orig_argv): sys.modules['card_tennis_training'] = None"
+    )
+    result = run("sweep", "grid.yaml", cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert "could not start a worker: ModuleNotFoundError: No module named 'card_tennis_training" in result.stderr

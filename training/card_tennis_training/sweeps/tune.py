@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -57,15 +58,18 @@ def train_all(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]
     ).fit()
     for result in results:
         if not result.config:  # its worker never began
-            cause = _last_line(result.error)
-            raise CardTennisError(f"Ray could not start a worker: {cause} When that is mended, --resume goes on.")
+            way_out = "Check that each machine has Card Tennis installed, and add --resume."
+            raise CardTennisError(f"Ray could not start a worker: {_cause(result.error)} {way_out}")
         if not ((run := Path(result.config["job"]["folder"])) / RESULT_NAME).exists():
-            cause = result.metrics.get("error") or _last_line(result.error)
+            cause = result.metrics.get("error") or _cause(result.error)
             raise CardTennisError(f"{run.name} failed: {cause} The other runs are kept: --resume goes on.")
 
 
-def _last_line(error: Exception | None) -> str:
-    return str(error).strip().rpartition("\n")[2].strip().removesuffix(".") + "."
+def _cause(error: Exception | None) -> str:
+    """Ray's text is a traceback, with advice around it."""
+    lines = [line.strip() for line in str(error).strip().splitlines()]
+    raised = [line for line in lines if re.match(r"[\w.]+(Error|Exception): ", line)]
+    return (raised or lines)[-1].removesuffix(".") + "."
 
 
 def _trial(config: dict[str, Any]) -> dict[str, Any]:
