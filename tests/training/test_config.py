@@ -215,6 +215,18 @@ def test_best_picks_the_learner_for_the_rules_and_says_why(options, changes, lea
         assert choice.minutes == (minutes if choice.recipe.rules.classic else None)
 
 
+def test_a_setting_goes_on_top_of_a_first_stage():
+    stage = choose("champion-refill-clay", None, False, {"first_stage.steps": 5}).recipe.first_stage
+    assert (stage.steps, stage.discount) == (5, 0.99)
+
+
+def test_a_first_stage_keeps_a_device_that_the_second_has_no_use_for(config):
+    recipe = Recipe.from_config(config("learner: tree\nstart_from: a.yaml\nfirst_stage: {device: auto}"))
+    assert Recipe.from_config(config(recipe.to_yaml())).first_stage.device == "auto"
+    edited = Recipe.from_config(config(recipe.to_yaml().replace("clip: 0.2", "clip: 0.3")))
+    assert recipe.differences(edited) == ["first_stage.clip=0.2, not 0.3"]
+
+
 def test_a_stretched_recipe_keeps_its_proportions_but_for_what_was_asked():
     tree = Recipe.from_config(Config({"learner": "tree", "steps": 6400, "polish": 1600, "games": 4}))
     assert (tree.stretched(0.5).steps, tree.stretched(0.5).polish) == (3200, 800)

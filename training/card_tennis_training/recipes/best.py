@@ -8,17 +8,20 @@ import psutil
 from card_tennis_agents.methods import MOST_CARDS_IN_A_TREE, Method, method_for
 from card_tennis_env import Rules
 
+from .finding import shipped_settings
+
 Settings = dict[str, Any]
 USUAL_MINUTES = 5
 
 
 def best_settings(rules: Rules, minutes: float, changes: Settings) -> tuple[Settings, str]:
-    """The settings that go on top of the usual recipe, and why. `changes` are the user's, which go on top of both."""
+    """The settings, and why. `changes` are the user's, which will go on top of them."""
     if not rules.classic:
-        return {}, "Using one round of PPO, as no training can beat luck."
-    shared = {"checkpoint_every": 1_000_000 * ceil(minutes), "readings": 10, "exploitability": False}
+        return shipped_settings("default"), "Using one round of PPO, as no training can beat luck."
+    shared = {"seed": 0, "checkpoint_every": 1_000_000 * ceil(minutes), "readings": 10, "exploitability": False}
     if why := _why_not_the_tree_learner(rules, changes):
-        return shared | _for_ppo(rules, minutes), f"Using PPO, as {why}."
+        settings = _for_refill(minutes) if rules.refill else _for_single_points(rules, minutes)
+        return settings | shared, f"Using PPO, as {why}."
     why = "Using the tree learner, which works under these rules and comes closer to perfect play than PPO."
     return shared | _for_the_tree_learner(rules, minutes, _cores()), why
 
@@ -41,8 +44,24 @@ def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> Settings:
     }
 
 
-def _for_ppo(rules: Rules, minutes: float) -> Settings:
-    return {}
+def _for_single_points(rules: Rules, minutes: float) -> Settings:
+    settings = shipped_settings("default")
+    if rules.hand_size > MOST_CARDS_IN_A_TREE:  # longer rallies need more updates, exploration and trust in the value
+        settings |= {"games": 2048, "batch_size": 1024, "learning_rate": 6e-3, "gae_lambda": 0.3}
+        settings |= {"entropy": 0.03, "exploration": 0.12}
+    if minutes >= 10:
+        settings |= {"hidden": [256, 128], "batch_size": 2048, "learning_rate": 3e-3}
+    if rules.nothing_hidden:  # then mixing shots gains nothing
+        settings |= {"temperature": 0.1}
+    return settings
+
+
+def _for_refill(minutes: float) -> Settings:
+    """As the champions learn, if there is time. Otherwise their first stage alone, sharpened as their second is."""
+    if minutes >= 30:
+        return shipped_settings("champion-refill-clay")
+    smaller = {"hidden": [128, 128], "batch_size": 2048, "learning_rate": 6e-3} if minutes < 10 else {}
+    return shipped_settings("champion-refill-start") | {"temperature": 0.3} | smaller
 
 
 def _why_not_the_tree_learner(rules: Rules, changes: Settings) -> str | None:

@@ -12,7 +12,16 @@ from card_tennis_env.game.rules import OPTIONS
 
 from .best import USUAL_MINUTES, best_settings
 from .config import Config, as_whole
-from .finding import CONFIG_NAME, RUNS, SHIPPED, checked_recipe, find_config, read_config, usual_recipe
+from .finding import (
+    CONFIG_NAME,
+    RUNS,
+    SHIPPED,
+    checked_recipe,
+    find_config,
+    read_config,
+    shipped_settings,
+    usual_recipe,
+)
 from .recipe import IN_STEPS, OWN_OPPONENTS, Recipe, names_a_recipe
 
 _MOST_MINUTES = 100_000
@@ -43,14 +52,14 @@ def choose(
         config = read_config(path)
     else:
         rules = _rules_meant(changes)
-        settings = Config.read(find_config(usual_recipe(rules))).values | {"rules": rules.options}
         if best:
-            chosen, remark = best_settings(rules, minutes or USUAL_MINUTES, changes)
-            settings |= chosen
+            settings, remark = best_settings(rules, minutes or USUAL_MINUTES, changes)
             minutes = None if "steps" in changes or not rules.classic else minutes or USUAL_MINUTES
+        else:
+            settings = shipped_settings(usual_recipe(rules))
         if not rules.classic:  # luck alone: one round makes as good a Bot as any
             settings["steps"] = 1
-        config = Config(settings)
+        config = Config(settings | {"rules": rules.options})
 
     if "start_from" in changes:  # the config's own first stage went with its own start_from
         config = config.updated({"first_stage": None})

@@ -1,6 +1,7 @@
 """From a recipe's name to its file, and from there to a checked recipe."""
 
 from pathlib import Path
+from typing import Any
 
 from card_tennis_agents.files.paths import AnyPath, user_path
 from card_tennis_env import CardTennisError, Rules
@@ -34,6 +35,10 @@ def find_config(name: AnyPath, beside: Path = Path()) -> Path:
     raise CardTennisError(f"There is no config file or recipe called {str(name)!r}. {way_out}")
 
 
+def shipped_settings(name: str) -> dict[str, Any]:
+    return Config.read(SHIPPED / f"{name}.yaml").values
+
+
 def read_config(path: Path) -> Config:
     """The lines of a shipped recipe are not the user's, so no message blames them."""
     config = Config.read(path)
@@ -42,11 +47,11 @@ def read_config(path: Path) -> Config:
 
 def checked_recipe(config: Config, run: Path | None = None) -> Recipe:
     """The recipe, with the first stage that it names. `run` is one that goes on, and keeps the stage that it began."""
-    start = config.values.get("start_from")
-    if start and names_a_recipe(start) and not config.values.get("first_stage"):
+    start, given = config.values.get("start_from"), config.section("first_stage").values
+    if start and names_a_recipe(start) and "version" not in given:  # one with a version is a whole recipe
         begun = run and run / FIRST_STAGE_NAME / CONFIG_NAME
         path = begun if begun and begun.exists() else find_config(start, config.folder)
-        config = config.with_section("first_stage", read_config(path))
+        config = config.with_section("first_stage", read_config(path).updated(given))
     recipe = Recipe.from_config(config)
     recipe.warn_of_idle_settings(config)
     return recipe

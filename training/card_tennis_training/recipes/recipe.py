@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 MAX_ROUND = 2**23  # steps held in memory at once
 OWN_OPPONENTS = ("self", "pool")
 IN_STEPS = ("steps", "polish")  # the settings that grow and shrink with the time that a run is given
-_OF_BOTH_STAGES = ("rules", "hidden", "seed", "threads", "device")  # a first stage takes these from the second
+_OF_BOTH_STAGES = {"rules", "hidden", "seed", "threads", "device"}  # a first stage takes these from the second
 _A_TREE = "self-play in classic mode, hidden hands of 3 cards at most, and a fresh deal for each point"
 
 
@@ -117,26 +117,24 @@ class Recipe(BaseModel):
     def settings(self) -> dict[str, Any]:
         """What a run and its Bot record: each setting that is read."""
         settings = self.model_dump(mode="json", exclude=set(self.unread))
-        if stage := self.first_stage:
-            settings["first_stage"] = {
-                name: value for name, value in stage.settings.items() if name not in _OF_BOTH_STAGES
-            }
+        if self.first_stage:
+            settings["first_stage"] = self._first_stages_own
         return settings
 
     @property
     def flat(self) -> dict[str, Any]:
-        """The rules and all of the learner's settings, side by side."""
+        """The rules, all of the learner's settings and those of any first stage, side by side."""
         settings = self.model_dump(mode="json", exclude={"first_stage"})
-        return {**settings.pop("rules"), **settings}
+        first_stage = {f"first_stage.{name}": value for name, value in self._first_stages_own.items()}
+        return {**settings.pop("rules"), **settings, **first_stage}
 
     def stretched(self, factor: float, keeping: Container[str] = ()) -> Self:
         """With each stage this many times as long, in whole rounds. The settings in `keeping` stay as they are."""
         own, a_round = self.flat, self.games * self.rollout
         lengths = {name: round(own[name] * factor) for name in IN_STEPS if name in own and name not in keeping}
         lengths["steps"] = max(round(lengths["steps"] / a_round), 1) * a_round
-        return self.model_copy(
-            update={**lengths, "first_stage": self.first_stage and self.first_stage.stretched(factor)}
-        )
+        first_stage = self.first_stage and self.first_stage.stretched(factor)
+        return self.model_copy(update={**lengths, "first_stage": first_stage})
 
     def differences(self, other: "Recipe", ignoring: Container[str] = ()) -> list[str]:
         """Such as "seed=0, not 9", where this one has 0."""
@@ -157,6 +155,11 @@ class Recipe(BaseModel):
                 warnings.warn(str(config.error((name,), f"{name} has no effect {why}.")), stacklevel=2)
         if self.first_stage:
             self.first_stage.warn_of_idle_settings(config.section("first_stage"))
+
+    @property
+    def _first_stages_own(self) -> dict[str, Any]:
+        settings, shared = self.first_stage.settings if self.first_stage else {}, _OF_BOTH_STAGES - self.unread.keys()
+        return {name: value for name, value in settings.items() if name not in shared}
 
     @property
     def _has_a_tree(self) -> bool:

@@ -48,8 +48,8 @@ def plan(config: Config) -> list[Trial]:
     if count * len(seeds) > MAX_RUNS:
         raise config.error(("sweep",), f"That is {count * len(seeds):,} runs. A sweep has {MAX_RUNS:,} at most.")
 
-    chance = Random(own_seed)
-    drawn = ([_draw(values, chance, _counts(name)) for name, values in settings.items()] for _ in range(count))
+    generator = Random(own_seed)
+    drawn = ([_draw(values, generator, _counts(name)) for name, values in settings.items()] for _ in range(count))
     choices = [dict(zip(settings, row, strict=True)) for row in (product(*settings.values()) if grid else drawn)]
     return [Trial(chosen, [_recipe(base, chosen, seed) for seed in seeds]) for chosen in choices]
 
@@ -75,8 +75,8 @@ def _counts(name: str) -> bool:
     return name in SETTINGS and SETTINGS[name].annotation is int
 
 
-def _draw(values: Any, chance: Random, counts: bool) -> Any:
-    share = chance.random()  # the one method that Python keeps the same between versions
+def _draw(values: Any, generator: Random, counts: bool) -> Any:
+    share = generator.random()  # the one method that Python keeps the same between versions
     if isinstance(values, list):
         return values[int(share * len(values))]
     low, high = values["low"], values["high"]
