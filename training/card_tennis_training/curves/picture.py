@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 from card_tennis_agents.files.paths import AnyPath, output_file, user_path
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _X_AXES = {"steps": ("Steps (millions)", 1e-6), "cpu_seconds": ("CPU seconds of learning", 1.0)}
 _Y_AXES = {"exploitability": "Exploitability (percentage points)", "point_win_rate": "Points won against heuristic (%)"}
 _PANEL_HEIGHT, _MARGINS = 3.2, 1.0  # inches
+_LABEL_WIDTH = 65  # characters: a longer line would squeeze the panel
 
 
 def plot(
@@ -76,7 +78,7 @@ def _draw(axes: "Axes", lines: dict[str, Line], colours: dict[str, str], clock: 
         axes.yaxis.set_minor_formatter(NullFormatter())
     axes.set(xlabel=x_label, ylabel=_Y_AXES[measure])
     labels = [f"{name} ({one.band})" if one.band else name for name, one in lines.items()]
-    axes.legend(drawn, [plain(_printable(label)) for label in labels], frameon=False)
+    axes.legend(drawn, [plain(fill(_printable(label), _LABEL_WIDTH)) for label in labels], frameon=False)
 
 
 def _printable(label: str) -> str:
