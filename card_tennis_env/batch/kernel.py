@@ -30,7 +30,8 @@ _MULTIPLIER, _INCREMENT = np.uint64(chance.MULTIPLIER), np.uint64(chance.INCREME
 # Frozen too, and safe because it is used only when its checksum is that of the shape passed in.
 _DEFAULT_SHAPE = shape_of(Rules())
 _PART = 128  # games that a thread takes at a time: more would leave the others idle at the end
-_PATIENCE = 20_000  # looks at a counter before a helper goes to sleep: about a tenth of a millisecond
+_PATIENCE = 20_000  # looks at the bell before a helper goes to sleep: about a tenth of a millisecond
+_LEGAL, _ILLEGAL = 1, 2  # the verdict on a step's actions, which is 0 until they are checked
 _BLOCK = 32  # games stepped together: more would push their rows out of the fastest cache
 
 
@@ -423,35 +424,38 @@ def _advance_shares(thread: int, taken: Array, state: Any, actions: Array, movin
 
 
 @inlined
-def _changes_soon(counter: Array, value: int) -> bool:
-    for _ in range(_PATIENCE):  # noqa: SIM110  # Numba has no any()
-        if fetch_and_add(counter, 0) != value:
-            return True
-    return False
+def _read(counter: Array) -> int:
+    return fetch_and_add(counter, 0)  # a plain read could be moved out of a loop
 
 
 def _advance(thread: int, bell: Array, counters: Array, state: Any, actions: Array, moving: Array, out: Any) -> int:
-    """Step the batch and fill `out`, with the threads that threads.py sends. Number 0 begins and ends the step.
+    """Step the batch and fill `out`, with the threads that threads.py sends. The caller is number 0.
 
-    It returns -1, or the first game with an illegal action, and then nothing has moved. `counters` has a row for the
-    step, and then one for each thread's share, which counts the games that are taken from it. `bell` counts the steps
-    that have helpers: one that has done its share watches it, and so is awake when the next such step begins.
+    To the caller it returns -1, or the first game with an illegal action, and then nothing has moved. `counters` has a
+    row for the step, and then one for each thread's share, which counts the games that are taken from it. `bell` counts
+    the steps that have helpers: one that has done its share watches it, and so is awake when the next such step begins.
     """
-    begun, finished, taken = counters[0, :1], counters[0, 1:], counters[1:]
+    begun, verdict, finished, taken = counters[0, 0:], counters[0, 1:], counters[0, 2:], counters[1:]
     if thread == 0:
-        illegal = _first_illegal(state[5], actions, moving)
-        if illegal >= 0:
-            return illegal
         if len(taken) > 1:
             fetch_and_add(begun, fetch_and_add(bell, 1) + 1)  # the bell's new count, which is never 0
-    elif not _changes_soon(begun, 0):
+        illegal = _first_illegal(state[5], actions, moving)
+        fetch_and_add(verdict, _LEGAL if illegal < 0 else _ILLEGAL)
+        if illegal >= 0:
+            return illegal
+    elif not _read(begun):  # the caller was interrupted, or this thread has taken its core
         return -1
-    fetch_and_add(finished, _advance_shares(thread, taken, state, actions, moving, out))
+    while not _read(verdict):
+        pass
+    if _read(verdict) == _LEGAL:
+        fetch_and_add(finished, _advance_shares(thread, taken, state, actions, moving, out))
     if thread == 0:
-        while fetch_and_add(finished, 0) < len(actions):
+        while _read(finished) < len(actions):
             pass
     else:
-        _changes_soon(bell, begun[0])
+        for _ in range(_PATIENCE):
+            if _read(bell) != begun[0]:
+                break
     return -1
 
 
