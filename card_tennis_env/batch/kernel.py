@@ -31,6 +31,7 @@ _MULTIPLIER, _INCREMENT = np.uint64(chance.MULTIPLIER), np.uint64(chance.INCREME
 _DEFAULT_SHAPE = shape_of(Rules())
 _PART = 128  # games that a thread takes at a time: more would leave the others idle at the end
 _PATIENCE = 20_000  # looks at the bell before a helper goes to sleep: about a tenth of a millisecond
+_GLANCE = 4_000  # looks for a step to begin: enough for a caller that is on its way in, on another core
 _LEGAL, _ILLEGAL = 1, 2  # the verdict on a step's actions, which is 0 until they are checked
 _BLOCK = 32  # games stepped together: more would push their rows out of the fastest cache
 
@@ -428,6 +429,14 @@ def _read(counter: Array) -> int:
     return fetch_and_add(counter, 0)  # a plain read could be moved out of a loop
 
 
+@inlined
+def _changes(counter: Array, value: int, looks: int) -> bool:
+    for _ in range(looks):  # noqa: SIM110  # Numba has no any()
+        if _read(counter) != value:
+            return True
+    return False
+
+
 def _advance(thread: int, bell: Array, counters: Array, state: Any, actions: Array, moving: Array, out: Any) -> int:
     """Step the batch and fill `out`, with the threads that threads.py sends. The caller is number 0.
 
@@ -443,7 +452,7 @@ def _advance(thread: int, bell: Array, counters: Array, state: Any, actions: Arr
         fetch_and_add(verdict, _LEGAL if illegal < 0 else _ILLEGAL)
         if illegal >= 0:
             return illegal
-    elif not _read(begun):  # the caller was interrupted, or this thread has taken its core
+    elif not _changes(begun, 0, _GLANCE):  # the caller was interrupted, or this thread has taken its core
         return -1
     while not _read(verdict):
         pass
@@ -453,9 +462,7 @@ def _advance(thread: int, bell: Array, counters: Array, state: Any, actions: Arr
         while _read(finished) < len(actions):
             pass
     else:
-        for _ in range(_PATIENCE):
-            if _read(bell) != begun[0]:
-                break
+        _changes(bell, begun[0], _PATIENCE)
     return -1
 
 
