@@ -38,7 +38,7 @@ class Tree:
         for depth, level in reversed(list(enumerate(self.levels))):
             if depth % 2 == player:
                 stuck = opposing[depth][level.stuck.source]
-                won = self._holdings.against(level.hits, level.stuck, np.column_stack([stuck, stuck]))[:, 0]
+                won = self._holdings.reach_met(level.hits, level.stuck, stuck)
                 values = choose(depth, won + values if len(values) else won)
             else:
                 values = np.bincount(level.able.source, values, level.waiting.entries).astype(float)

@@ -22,7 +22,7 @@ _PAIRS_AN_ENTRY = 12  # so many pairs cost about as much as one entry's subsets
 _WAYS = np.array([[comb(cards, taken) for taken in range(_BASE)] for cards in range(_BASE)], float)
 
 
-class _Cards(NamedTuple):
+class Cards(NamedTuple):
     """Each deal's cards, ready for the chance that another deal has none of them."""
 
     ranks: Array  # [deal, card]: its rank index
@@ -57,7 +57,7 @@ class Holdings:
         self.no_card_shared = comb(deck - cards, cards) / comb(deck, cards)  # by two deals from separate decks
         self._subsets, terms = _inclusion_exclusion(digits[first], ranks)
         self._terms = terms / self.no_card_shared
-        self._cards = _Cards.of(np.hstack([hands[left], hands[right]])[first], ranks, self.no_card_shared)
+        self.cards = Cards.of(np.hstack([hands[left], hands[right]])[first], ranks, self.no_card_shared)
 
     def range(self, chosen: Indices | None = None) -> Range:
         """One node, with these holdings or all."""
@@ -78,13 +78,22 @@ class Holdings:
         swapped: Packed = left * one_hand + right
         return swapped
 
+    def either_way(self, dealt: Range) -> Range:
+        """One node's entries, and then the same again with left for right."""
+        held = np.concatenate([dealt.held, self.swapped(dealt.held)])
+        return Range(2 * dealt.starts, held, np.tile(dealt.dealt, 2), np.tile(dealt.source, 2))
+
     def against(self, own: Range, other: Range, weights: Weights) -> Weights:
         """[own entry, column]: the total of the other's [entry, column] weights at its node, with card removal.
 
         Each weight is scaled by how much likelier that holding is, given the own cards, than it was before.
         """
-        totals: Weights = _against(own, other, weights, self._cards, self._subsets, self._terms)
+        totals: Weights = _against(own, other, weights, self.cards, self._subsets, self._terms)
         return totals
+
+    def reach_met(self, own: Range, other: Range, reach: Weights) -> Weights:
+        """`against`, for one column."""
+        return self.against(own, other, reach.repeat(2).reshape(-1, 2))[:, 0]
 
 
 def holdings(rules: Rules) -> Holdings:
@@ -110,13 +119,13 @@ def _inclusion_exclusion(digits: Indices, ranks: int) -> tuple[NDArray[np.uint16
 
 
 @compiled
-def _against(own: Range, other: Range, weights: Array, cards: _Cards, subsets: Array, terms: Array) -> Array:
+def _against(own: Range, other: Range, weights: Array, cards: Cards, subsets: Array, terms: Array) -> Array:
     """Pair by pair at a node with few entries, and by subsets at one with many."""
     totals, table = np.zeros((len(own.dealt), 2)), np.zeros(2 * len(terms))
     for node in range(len(own.starts) - 1):
         mine, theirs = slice(own.starts[node], own.starts[node + 1]), slice(other.starts[node], other.starts[node + 1])
         size, their_size = mine.stop - mine.start, theirs.stop - theirs.start
-        if size * their_size > _PAIRS_AN_ENTRY * (size + their_size):
+        if size * their_size > _PAIRS_AN_ENTRY * (size + their_size) + len(table) // 16:
             _by_subsets(own.dealt[mine], other.dealt[theirs], weights[theirs], subsets, terms, table, totals[mine])
         elif size * their_size:
             _by_pairs(own.dealt[mine], other.dealt[theirs], weights[theirs], cards, totals[mine])
@@ -124,7 +133,7 @@ def _against(own: Range, other: Range, weights: Array, cards: _Cards, subsets: A
 
 
 @inlined
-def _by_pairs(dealt: Array, others: Array, weights: Array, cards: _Cards, totals: Array) -> None:
+def _by_pairs(dealt: Array, others: Array, weights: Array, cards: Cards, totals: Array) -> None:
     """Count the ways to give the own cards suits that the other's have left free."""
     for entry in range(len(dealt)):
         deal, a, b = u(dealt[entry]), 0.0, 0.0

@@ -46,12 +46,17 @@ class Nodes(NamedTuple):
         """[shot]: roughly the chance that the hand aimed at has no answer, were its cards drawn at random."""
         rules = self.rules
         answers = good_replies(rules)[rules.direction(self.depth + 1) + 1].mean(axis=1)  # [ball]: the share of ranks
-        opponents_shots = self.shots[:, ::-2]
-        from_right = hand_of(rules, opponents_shots).sum(axis=1, dtype=np.intp)[parents]
-        played = np.where(aim_of(actions) == Side.RIGHT, from_right, opponents_shots.shape[1] - from_right)
-        by_ball = (1 - answers[:, None]) ** np.arange(rules.hand_size, -1, -1)  # [ball, cards played from that hand]
-        odds: Floats = by_ball[rank_index_of(rules, actions), played]
+        by_size = (1 - answers[:, None]) ** np.arange(rules.hand_size + 1)  # [ball, cards in the hand]
+        odds: Floats = by_size[rank_index_of(rules, actions), self.hand_sizes()[parents, OPPONENT, aim_of(actions)]]
         return odds
+
+    def hand_sizes(self) -> Indices:
+        """[node, player, hand], with the mover first."""
+        sizes = np.full((len(self.shots), 2, len(Side)), self.rules.hand_size)
+        for ago, hands in enumerate(hand_of(self.rules, self.shots).T[::-1]):  # the latest was the opponent's
+            sizes[:, OWN if ago % 2 else OPPONENT, Side.LEFT] -= 1 - hands
+            sizes[:, OWN if ago % 2 else OPPONENT, Side.RIGHT] -= hands
+        return sizes
 
     def good_shots(self, movers: Range) -> tuple[Indices, Actions]:
         """Each (node, action) that is a good shot for one of the movers there."""

@@ -16,7 +16,7 @@ from card_tennis_env.game.actions import action_count, action_of, aim_of, hand_o
 from .best_response import BestResponse, play, without_zeros
 from .holdings import Weights, holdings
 from .nodes import Nodes
-from .ranges import Actions, Indices, Range
+from .ranges import Actions, Indices
 from .reach import AgentRange, Decisions, ResponderRange, Shots
 from .sampling import EXACT, Sampler, explored
 
@@ -98,8 +98,7 @@ class Walk(Generic[Summary]):
         """The responder serves. Return the values of all the serves that these stand for."""
         own, count, parents = servers.range, servers.range.entries, np.zeros(len(serves), np.intp)
         if self.symmetric:  # a serve from the right is one from the left of the swapped holding
-            held = np.concatenate([own.held, holdings(self.rules).swapped(own.held)])
-            own = Range(2 * own.starts, held, np.tile(own.dealt, 2), np.tile(own.source, 2))
+            own = holdings(self.rules).either_way(own)
         hit = own.playing(parents, serves)
         swapped, entry = np.divmod(hit.source, count)
         serve = hit.each(serves)

@@ -4,7 +4,7 @@ Most of a gradient comes from the common positions. Adam scales each weight apar
 those weights, are drowned. They have directions of their own, though, and scaling by direction gives them their due.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -34,18 +34,22 @@ class Soap(torch.optim.Optimizer):
         super().__init__(parameters, {"lr": lr})
         self._momentum, self._optimism, self._weight_decay = momentum, optimism, weight_decay
 
+    def step(self, each: Callable[..., Iterable[None]] = map) -> None:  # type: ignore[override]
+        """`each` may be a thread pool's `map`, as the layers do not depend on each other."""
+        parameters = self.param_groups[0]["params"]
+        states = [self.state[weight] for weight in parameters[0::2]]
+        list(each(self._step_layer, parameters[0::2], parameters[1::2], states))
+
     @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
-        for weight, bias in zip(group["params"][0::2], group["params"][1::2], strict=True):
-            state = self.state[weight]
-            direction = _direction(torch.column_stack([weight.grad, bias.grad]), state, self._momentum)
-            if self._optimism:
-                last, state["last"] = state.get("last", 0), direction
-                direction = direction + self._optimism * (direction - last)
-            weight.mul_(1 - group["lr"] * self._weight_decay)
-            weight.sub_(direction[:, :-1], alpha=group["lr"])
-            bias.sub_(direction[:, -1], alpha=group["lr"])
+    def _step_layer(self, weight: Any, bias: Any, state: dict[str, Any]) -> None:
+        learning_rate = self.param_groups[0]["lr"]
+        direction = _direction(torch.column_stack([weight.grad, bias.grad]), state, self._momentum)
+        if self._optimism:
+            last, state["last"] = state.get("last", 0), direction
+            direction = direction + self._optimism * (direction - last)
+        weight.mul_(1 - learning_rate * self._weight_decay)
+        weight.sub_(direction[:, :-1], alpha=learning_rate)
+        bias.sub_(direction[:, -1], alpha=learning_rate)
 
 
 def _direction(gradient: Tensor, state: dict[str, Any], momentum: float) -> Tensor:
@@ -67,9 +71,10 @@ def _direction(gradient: Tensor, state: dict[str, Any], momentum: float) -> Tens
     into = {side: state[f"basis_{side}"] for side in sides}
     back = {side: basis.T for side, basis in into.items()}
 
-    state["mean"].lerp_(gradient, 1 - momentum)
-    state["square"].lerp_(_turned(gradient, into) ** 2, 1 - _MEMORY)
-    mean = _turned(state["mean"], into) / (1 - momentum**step)
+    mean = turned = _turned(gradient, into)
+    if momentum:
+        mean = _turned(state["mean"].lerp_(gradient, 1 - momentum), into) / (1 - momentum**step)
+    state["square"].lerp_(turned**2, 1 - _MEMORY)
     size = (state["square"] / (1 - _MEMORY**step)).sqrt()
     return _turned(mean / (size + _EPSILON), back)
 

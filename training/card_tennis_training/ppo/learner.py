@@ -41,7 +41,7 @@ class PPOLearner:
     def learn(self, done: int) -> tuple[int, dict[str, float]]:
         """Do the round that follows this many steps. Return how many are then done, and figures to log."""
         recipe = self.recipe
-        with torch_settings(recipe):
+        with torch_settings(recipe.threads):
             self._play_and_learn(done / recipe.steps, np.random.default_rng([recipe.seed, done]))
         return done + recipe.games * recipe.rollout, self.ppo.figures
 

@@ -27,20 +27,23 @@ def best_settings(rules: Rules, minutes: float, changes: Settings) -> tuple[Sett
 
 
 def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> Settings:
-    """`steps` and `polish` are stretched to the time, so only their ratio matters."""
-    long = minutes * cores >= 10 and rules.ranks >= 9 and rules.hand_size == 3
+    """The longer the run, the larger its batches and network, and the less entropy it needs to settle."""
+    large_game = rules.ranks >= 9 and rules.hand_size == MOST_CARDS_IN_A_TREE
+    batch_size = 2048 if minutes < 1 or not large_game else 4096 if minutes < 3 else 8192 if minutes < 15 else 16384
+    threads = max(min(cores, batch_size // 4096), 1)  # a thread gains little on fewer positions
+    wide = large_game and minutes >= 2
     return {
         "learner": "tree",
-        "threads": cores,
-        "steps": 6_000_000,
-        "polish": 2_000_000,
-        "hidden": [256, 128] if long else [128, 64],
-        "batch_size": 4096,
-        "learning_rate": 0.005 if long else 0.008,
-        "final_learning_rate": 0,
-        "entropy": 0.02 if rules.ties == "good" else 0.01,
-        "final_entropy": 0.001,
-        "exploration": 0.02,
+        "threads": threads,
+        "hidden": [256, 128] if wide else [128, 64],
+        "features": "full" if rules.ties == "good" else "basic",
+        "averaging": 0.3,
+        "batch_size": batch_size,
+        "learning_rate": 0.006 if wide else 0.008,
+        "final_learning_rate": 0.0015 if rules.ties == "good" else 0,
+        "entropy": 0.01 if large_game and (wide or rules.ties == "miss") else 0.02,
+        "final_entropy": 0.0003 if minutes >= 2 else 0.0006,
+        "exploration": 0.003,
     }
 
 

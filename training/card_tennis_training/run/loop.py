@@ -33,7 +33,7 @@ def run_recipe(recipe: Recipe, folder: Path, resume: bool, on_progress: OnProgre
     if fresh and recipe.first_stage and not (folder / FIRST_STAGE_NAME).exists():
         make_learner(recipe.first_stage)
     learner = make_learner(recipe, load_start=fresh)
-    with run.claimed(recipe, resume) as saved, torch_settings(recipe):
+    with run.claimed(recipe, resume) as saved, torch_settings(recipe.threads):
         if saved:
             learner.restore(saved.arrays)
         start = saved or _start(learner, run, on_progress)

@@ -9,14 +9,14 @@ from ..networks.network import Network
 from ..networks.settings import torch_settings
 from ..ppo.learner import PPOLearner
 from ..recipes.recipe import PPORecipe, Recipe, TreeRecipe
-from ..tree.learner import TreeLearner
+from ..tree_learner.learner import TreeLearner
 
 Learner = PPOLearner | TreeLearner
 
 
 def make_learner(recipe: Recipe, load_start: bool = True, opponent: Agent | None = None) -> Learner:
     """`load_start` gives it the weights of the Bot to start from, unless a first stage has yet to make that."""
-    with torch_settings(recipe):  # the first weights depend on the number of threads
+    with torch_settings(recipe.threads):  # the first weights depend on the number of threads
         network = Network.of(recipe)
     if recipe.start_from and load_start and not recipe.first_stage:
         load_bot_weights(network, recipe.start_from)

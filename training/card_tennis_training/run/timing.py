@@ -24,7 +24,7 @@ def fitted(recipe: Recipe, minutes: float, keeping: Container[str] = ()) -> Reci
 
 def _seconds_for_a_step(recipe: Recipe, trial_seconds: float) -> float:
     learner, halfway, steps = make_learner(recipe), recipe.steps // 2, 0
-    with torch_settings(recipe):
+    with torch_settings(recipe.threads):
         learner.learn(0)  # which is slow, as it loads compiled code
         started = monotonic()
         while not steps or monotonic() - started < trial_seconds:

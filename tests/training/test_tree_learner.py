@@ -4,16 +4,17 @@ import torch
 
 from card_tennis_agents import evaluate, exploit
 from card_tennis_agents.measure.positions import real_positions
-from card_tennis_env import BatchEnv, CardTennisError, Rules, layout
-from card_tennis_env.agent import sample
+from card_tennis_env import BatchEnv, CardTennisError, Rules, Side, encode_action, layout
 from card_tennis_training.networks.network import Network, NetworkPolicy
 from card_tennis_training.recipes.choice import choose
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
 from card_tennis_training.run.setup import make_learner
-from card_tennis_training.tree import pricing
-from card_tennis_training.tree.pricing import price_sample
+from card_tennis_training.tree_learner import values
+from card_tennis_training.tree_learner.half_precision import HalfPrecisionNetwork
+from card_tennis_training.tree_learner.values import sample_positions
 from helpers import SAMPLES
+from plain_values import serve_values
 
 SMALL = {"ranks": 4, "hand_size": 2, "ties": "good"}
 
@@ -24,48 +25,91 @@ def learner_for(**settings):
 
 
 def opinionated(rules):
-    """A network whose play turns on all that it sees, so that a wrong observation changes the prices."""
+    """A network whose play turns on all that it sees, so that a wrong observation changes the values."""
     network = Network(rules, [32], seed=3)
     network.layers[-1].weight.data *= 600
     return network
 
 
-def wins_by_serve(agent, rules, games=2**16):
-    """[rank index]: the share of points that a serve of that rank wins, in real games where every card is tried."""
-    env, generator = BatchEnv(games, **rules.replace(match="point").options), np.random.default_rng(0)
-    step = env.reset(servers=0)
-    serves = sample(step.action_mask.astype(np.float32), generator.random(games, np.float32))
-    weights, winners = step.action_mask.sum(axis=1), np.full(games, -1)
-    step = env.step(serves)
-    while (winners < 0).any():
-        chances = agent.probabilities(step.observation, step.action_mask)
-        step = env.step(sample(chances, generator.random(games, np.float32)))
-        winners = np.where(winners < 0, step.point_winner, winners)
-    ranks = serves // 2 % rules.ranks
-    return np.bincount(ranks, weights * (winners == 0)) / np.bincount(ranks, weights)
+def mean_wins(network, size, samples):
+    """Each server's observation, and by [server, action] its chance of winning. Such small decks are dealt whole."""
+    generator = np.random.default_rng(0)
+    serves = [sample_positions(network, size, generator, focus=0.25)[0] for _ in range(samples)]
+    return serves[0].inputs.numpy(), torch.stack([one.wins for one in serves]).numpy()
 
 
-@pytest.mark.parametrize("options", [{"ranks": 5}, {"ranks": 5, "hand_size": 2, "surface": "grass"}, SMALL], ids=str)
-def test_a_serves_price_is_its_chance_of_winning_in_real_games(options, monkeypatch):
-    monkeypatch.setattr(pricing, "_SHARES", (0.2, 0.5, 1, 2))  # an untrained network's rallies are long
-    monkeypatch.setattr(pricing, "_FALL", 0.9)
-    rules, generator = Rules(**options), np.random.default_rng(0)
+def textbook_wins(network, observations):
+    rules, by_observation = network.rules, serve_values(NetworkPolicy(network), network.rules)
+    return np.array([by_observation[layout(rules).part(row, "hands").tobytes()] for row in observations])
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(ranks=4, hand_size=1, ties="good"),
+        Rules(ranks=4, hand_size=1, ties="good", surface="grass"),
+        pytest.param(Rules(ranks=3, hand_size=2, surface="grass"), marks=pytest.mark.slow),
+        pytest.param(Rules(ranks=3, hand_size=2, ties="good"), marks=pytest.mark.slow),
+    ],
+)
+def test_the_values_are_the_textbooks(rules):
     network = opinionated(rules)
-    with torch.no_grad():
-        samples = [price_sample(network, 8192, generator).serves for _ in range(16)]
-    tried = np.vstack([serves.good * serves.weights[:, None] for serves in samples]).reshape(-1, 2, rules.ranks, 2)
-    prices = np.vstack([serves.chances_to_win for serves in samples]).reshape(tried.shape)
-    by_rank = (tried * prices).sum(axis=(0, 1, 3)) / tried.sum(axis=(0, 1, 3))
-    assert by_rank == pytest.approx(wins_by_serve(NetworkPolicy(network), rules), abs=0.022)  # three standard errors
+    observations, (whole,) = mean_wins(network, 10**7, samples=1)  # so large that every reply is drawn
+    expected = textbook_wins(network, observations)
+    assert whole == pytest.approx(expected, abs=1e-5)
+
+    _, sampled = mean_wins(network, 400, samples=100)  # most replies are only guessed at, which adds no bias
+    error = sampled.std(axis=0) / 10
+    assert (np.abs(sampled.mean(axis=0) - expected) < 4.5 * error + 1e-3).all()
 
 
-@pytest.mark.parametrize(("focus", "serves"), [(1, 819), (0.5, 716)])
-def test_a_sample_has_about_the_size_asked_for_and_weighs_each_serve_once(focus, serves):
-    sampled = price_sample(Network(Rules(), [8]), 4096, np.random.default_rng(0), focus)
-    assert len(sampled.serves.good) == pytest.approx(serves, abs=2)
-    assert len(sampled.serves.good) + len(sampled.later.good) == pytest.approx(4096, rel=0.05)
-    assert sampled.serves.weights.sum() == pytest.approx(1, abs=0.01)
-    assert layout(Rules()).part(sampled.servers, "serving").all()
+def test_the_worked_example_of_the_docs():
+    rules = Rules(ranks=4, hand_size=1)
+    network = Network(rules, [8])
+    network.layers[-1].weight.data *= 0  # it plays all good shots alike
+    observations, (wins,) = mean_wins(network, 10**5, samples=1)
+    (row,) = np.flatnonzero(
+        (layout(rules).part(observations, "hands") == [[0, 0, 1, 0], [1, 0, 0, 0]]).all(axis=(1, 2))
+    )
+    king, jack = encode_action(rules, Side.LEFT, 13, Side.LEFT), encode_action(rules, Side.RIGHT, 11, Side.LEFT)
+    assert wins[row, [king, jack]] == pytest.approx([10 / 14 + 2 / 14 * 19 / 26, 7 / 14 + 2 / 14 * 22 / 26], abs=1e-5)
+
+
+def test_the_guess_takes_most_of_the_noise_out_of_the_values(monkeypatch):
+    rules = Rules(ranks=6, hand_size=2, ties="good")
+    network = Network(rules, [8])
+
+    def noise():
+        return mean_wins(network, 4096, samples=8)[1].var(axis=0).mean()
+
+    with_the_guess = noise()
+    monkeypatch.setattr(values, "guessed_values", lambda _, able, a, hit, b: (np.zeros(len(a)), np.zeros(len(b))))
+    assert with_the_guess < noise() / 4
+
+
+@pytest.mark.parametrize("focus", [1, 0.5])
+def test_a_sample_has_about_the_size_asked_for_and_weighs_each_serve_once(focus):
+    by_shot = sample_positions(Network(Rules(), [8]), 4096, np.random.default_rng(0), focus)
+    assert sum(len(positions.good) for positions in by_shot) == pytest.approx(4096, rel=0.07)
+    assert by_shot[0].frequency.sum() == pytest.approx(1, abs=0.01)
+    assert layout(Rules()).part(by_shot[0].inputs.numpy(), "serving").all()
+
+
+def test_half_precision_plays_as_full_precision_does():
+    full, half = opinionated(Rules()), HalfPrecisionNetwork(Rules(), [32])
+    half.load_state_dict(full.state_dict())
+    positions = real_positions(Rules())
+    difference = NetworkPolicy(half).probabilities(*positions) - NetworkPolicy(full).probabilities(*positions)
+    assert np.abs(difference).max() < 0.02
+
+
+def test_the_same_threads_give_the_same_weights():
+    learners = [learner_for(threads=threads, batch_size=4096, games=512) for threads in (2, 2, 1)]
+    for learner in learners:
+        learner.learn(0)
+    first, again, alone = (learner.state() for learner in learners)
+    np.testing.assert_equal(first, again)
+    assert not np.array_equal(first["network/layers.0.weight"], alone["network/layers.0.weight"])
 
 
 @pytest.mark.parametrize("surface", ["hard", pytest.param("grass", marks=pytest.mark.slow)])
@@ -79,9 +123,9 @@ def test_it_comes_close_to_perfect_on_a_small_deck(surface):
     assert exploit(agent, rules).value.value < 0.02
 
     opening = BatchEnv(4096, **rules.options).reset()
-    values = learner.network(torch.tensor(opening.observation), torch.tensor(opening.action_mask))[1]
+    rewards = learner.network(torch.tensor(opening.observation), torch.tensor(opening.action_mask))[1]
     on_serve = evaluate(agent, agent, rules, precision=0.005, matches=0).serve_win_rate.value
-    assert values.mean().item() == pytest.approx(2 * on_serve - 1, abs=0.06)
+    assert rewards.mean().item() == pytest.approx(2 * on_serve - 1, abs=0.06)
 
 
 @pytest.mark.parametrize("polish", [0, 3072])

@@ -1,0 +1,193 @@
+"""A sample of the tree of a point, with the network on both sides, and the value of every good shot in it.
+
+A rollout meets one holding with one other, and tries one shot. Here each holding at a node meets all those of the
+other player, and tries every good shot, for the same one call of the network. Only the replies are sampled.
+
+Every value is counterfactual: the chance of winning, times the other player's reach. tests/plain_values.py has the
+textbook version. The hand in play is always called the left, as the network has it, so a shot is a rank and an aim.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from card_tennis_agents.tree.holdings import Weights, holdings
+from card_tennis_agents.tree.nodes import Nodes
+from card_tennis_agents.tree.ranges import Actions, Flags, Indices, Range
+from card_tennis_env import Side
+from card_tennis_env.agent import Floats
+from card_tennis_env.encoding.by_action import with_aim
+from card_tennis_env.game.actions import action_of, aim_of, hand_of, rank_index_of
+
+from ..networks.network import ILLEGAL, Network
+from .guesses import guessed_values
+
+# The positions of a sample, as shares by shot. Deep ones get more than play would give them, as all earlier values
+# rest on theirs.
+_SHARES = np.array([0.12, 0.16, 0.28, 0.2, 0.12, 0.07, 0.035, 0.015, 0.005, 0.002, 0.001, 0.0005])
+_RETURNERS_DEALT = 0.2  # for each position of the sample. They meet every serve, and some are asked for a return.
+# The share of a position's priority that goes to all its good shots alike. A best response lives off lines that
+# self-play never takes, so both players must learn to go on from them.
+_EXPLORATION = 0.4
+_FEW_HOLDINGS = 3  # a shot's frequency among so few says little, and is not made up for
+
+
+class Positions(NamedTuple):
+    """What there is to learn from, with a row for each holding at each node."""
+
+    inputs: Tensor  # to the network: observations for the serves, and features for the later shots
+    good: Tensor  # [row, shot]
+    wins: Tensor  # [row, shot]: its chance of winning the point, where it is good
+    frequency: Tensor  # about how often the position comes up in a point, where both players explore
+
+    @classmethod
+    def of(cls, inputs: Tensor, good: Flags, values: Floats, reach_met: Weights, own_reach: Weights) -> Self:
+        reach_met = np.maximum(reach_met, 1e-30)  # on a small deck it may meet nobody
+        wins, frequency = np.float32(values / reach_met[:, None]), np.float32(own_reach * reach_met)
+        return cls(inputs, *map(torch.from_numpy, (good, wins, frequency)))
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*map(torch.cat, zip(*parts, strict=True)))
+
+
+class Player(NamedTuple):
+    """The holdings that one player may have at the nodes of one depth."""
+
+    range: Range
+    reach: Weights  # [entry]: the chance of that deal and of the player's own shots, over that of being sampled
+    priority: Weights  # [entry]: the same for a player who explores. It steers the sampling and weighs the loss.
+    emphasis: Weights  # [node]: how much likelier exploring makes this player's shots so far
+
+
+@torch.no_grad()
+def sample_positions(network: Network, size: int, generator: np.random.Generator, focus: float = 1) -> list[Positions]:
+    """About `size` positions, by shot, with the serves first. The network must be for clay or grass.
+
+    The shares by shot are raised to the power `focus`, so less than 1 spreads the positions deeper.
+    """
+    shares = _SHARES**focus
+    sample = _Sample(network, size * shares / shares.sum(), generator)
+    sample.serve(sample.deal(sample.rows[0]), sample.deal(_RETURNERS_DEALT * size))
+    return sample.positions[::-1]
+
+
+class _Sample:
+    def __init__(self, network: Network, rows: Weights, generator: np.random.Generator) -> None:
+        self.rows, self.positions = rows, list[Positions]()
+        self._network, self._generator = network, generator
+        self._rules, self._holdings = network.rules, holdings(network.rules)
+
+    def deal(self, count: float) -> Player:
+        sample, shares = self._holdings.sample(max(int(count), 1), self._generator)
+        return Player(self._holdings.range(sample), shares, shares, np.ones(1))
+
+    def serve(self, servers: Player, returners: Player) -> None:
+        """The serves from left to left stand for all: each server is taken with either hand as the left."""
+        root = Nodes.root(self._rules)
+        observations, masks = root.observe(servers.range.nodes, servers.range.held)
+        inputs, legal = torch.from_numpy(observations), masks > 0
+        probabilities = self._network(inputs, torch.from_numpy(masks))[0].softmax(dim=1).numpy()
+
+        shares = np.tile(servers.reach, len(Side))
+        either_way = Player(self._holdings.either_way(servers.range), shares, shares, servers.emphasis)
+        parents, shots = root.good_shots(either_way.range)
+        left_to_left = (hand_of(self._rules, shots) == Side.LEFT) & (aim_of(shots) == Side.LEFT)
+        played, explored = (
+            len(Side) * np.vstack(np.hsplit(by_action, len(Side)))  # the network aims a serve both ways alike
+            for by_action in (probabilities, _explored(probabilities, legal))
+        )
+        hitters, cells = _hitters(either_way, parents[left_to_left], shots[left_to_left], played, explored)
+        values = np.zeros_like(played)
+        later = root.after(parents[left_to_left], shots[left_to_left])
+        values[cells], _ = self._after_the_shots(later, hitters, returners, parents[left_to_left])
+
+        by_action = np.hstack(np.vsplit(with_aim(values, Side.LEFT), len(Side))).repeat(len(Side), axis=1)
+        reach_met = self._holdings.reach_met(servers.range, returners.range, returners.reach)
+        self.positions.append(Positions.of(inputs, legal, by_action, reach_met, servers.reach))
+
+    def _reply(self, nodes: Nodes, movers: Player, waiting: Player) -> tuple[Weights, Weights]:
+        """The values of the movers, who all have a good card, and what their play adds to those of the waiting."""
+        observations, _ = nodes.observe(movers.range.nodes, movers.range.held)
+        inputs = torch.from_numpy(observations)
+        features, misses = self._network.features(inputs)
+        good = (self._network.features.good_cards(inputs, misses).numpy() > 0).repeat(len(Side), axis=1)
+        logits = self._network.through_layers(features)[:, : good.shape[1]]
+        probabilities = torch.where(torch.from_numpy(good), logits, ILLEGAL).softmax(dim=1).numpy()
+
+        parents, shots = nodes.good_shots(movers.range)
+        hitters, cells = _hitters(movers, parents, shots, probabilities, _explored(probabilities, good))
+        values = np.zeros_like(probabilities)
+        values[cells], of_waiting = self._after_the_shots(nodes.after(parents, shots), hitters, waiting, parents)
+
+        reach_met = self._holdings.reach_met(movers.range, waiting.range, waiting.reach)
+        own_reach = movers.priority * movers.range.each(waiting.emphasis)
+        self.positions.append(Positions.of(features, good, values, reach_met, own_reach))
+        return np.einsum("ij,ij->i", probabilities, values), of_waiting
+
+    def _after_the_shots(
+        self, nodes: Nodes, hitters: Player, waiting: Player, parents: Indices
+    ) -> tuple[Weights, Weights]:
+        """The values of the hitters at these nodes, and of the waiting player at their parents."""
+        # A shot wins outright from those who cannot answer it.
+        good_cards = nodes.good_cards()
+        stuck, able = waiting.range.lacking(parents, good_cards), waiting.range.holding(parents, good_cards)
+        of_hitters = self._holdings.reach_met(hitters.range, stuck, waiting.reach[stuck.source])
+
+        # Of those who can, a few are drawn to stand for all. The guess makes up for the difference.
+        drawn, odds = self._draw(
+            able, waiting.priority[able.source] * able.each(hitters.range.total(hitters.priority)), nodes.depth
+        )
+        source = able.source[drawn.source]
+        repliers = Player(
+            drawn, waiting.reach[source] / odds, waiting.priority[source] / odds, waiting.emphasis[parents]
+        )
+        difference = waiting.reach[able.source]
+        difference[drawn.source] -= repliers.reach
+        of_able, guessed = guessed_values(nodes, able, difference, hitters.range, hitters.reach)
+        of_hitters += guessed
+
+        # Those few play on, and correct the guess.
+        if drawn.entries:
+            of_repliers, played_on = self._reply(*self._from_the_left(nodes, repliers), hitters)
+            of_able[drawn.source] += (of_repliers - of_able[drawn.source]) / odds
+            of_hitters += played_on
+        return of_hitters, np.bincount(able.source, of_able, waiting.range.entries).astype(float)
+
+    def _draw(self, able: Range, priority: Weights, shot: int) -> tuple[Range, Weights]:
+        """Systematic sampling: the entries drawn, none of them twice, and the chance that each had."""
+        wanted = self.rows[shot] if shot < len(self.rows) else 0
+        odds = np.minimum(priority * (wanted / max(priority.sum(), 1e-300)), 1)
+        drawn = able.keep(np.diff(np.floor(np.cumsum(odds) + self._generator.random()), prepend=0) > 0)
+        return drawn, odds[drawn.source]
+
+    def _from_the_left(self, nodes: Nodes, movers: Player) -> tuple[Nodes, Player]:
+        """Where the ball is aimed right, the mover's hands change names: in its holdings, and in every shot so far."""
+        renamed = aim_of(nodes.shots[:, -1]) == Side.RIGHT
+        its_own = np.arange(nodes.depth) % 2 == nodes.depth % 2
+        hands = hand_of(self._rules, nodes.shots) ^ (renamed[:, None] & its_own)
+        aims = aim_of(nodes.shots) ^ (renamed[:, None] & ~its_own)
+        shots = action_of(self._rules, hands, rank_index_of(self._rules, nodes.shots), aims)
+        held = np.where(movers.range.each(renamed), self._holdings.swapped(movers.range.held), movers.range.held)
+        return nodes._replace(shots=shots), movers._replace(range=movers.range._replace(held=held))
+
+
+def _hitters(
+    movers: Player, parents: Indices, shots: Actions, probabilities: Floats, explored: Floats
+) -> tuple[Player, tuple[Indices, Actions]]:
+    """The movers after each of these shots, which leads to a node of its own; and the (mover, shot) that each was."""
+    hit = movers.range.playing(parents, shots)
+    cells, before = (hit.source, hit.each(shots)), movers.reach[hit.source]
+    reach, priority = before * probabilities[cells], movers.priority[hit.source] * explored[cells]
+    # A whole node is weighted by how much likelier exploring makes it, which leaves the beliefs there as they are.
+    prior = _FEW_HOLDINGS * movers.range.total(movers.reach)[parents] / movers.range.sizes[parents] + 1e-30
+    likelier = (hit.total(before * explored[cells]) + prior) / (hit.total(reach) + prior)
+    return Player(hit, reach, priority, movers.emphasis[parents] * likelier), cells
+
+
+def _explored(probabilities: Floats, good: Flags) -> Floats:
+    evenly = good / good.sum(axis=1, dtype=np.float32, keepdims=True)
+    explored: Floats = (1 - _EXPLORATION) * probabilities + _EXPLORATION * evenly
+    return explored
