@@ -58,18 +58,21 @@ class Bent(Policy):
         return due & left.any(axis=1) & (left != good).any(axis=1), left
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        chances, (rows, left) = self.champion.probabilities(observations, masks), self.choices(observations, masks)
-        chances[rows] = normalised((chances[rows] + 1e-20) * left[rows])
-        return chances
+        probabilities, (rows, left) = (
+            self.champion.probabilities(observations, masks),
+            self.choices(observations, masks),
+        )
+        probabilities[rows] = normalised((probabilities[rows] + 1e-20) * left[rows])
+        return probabilities
 
 
 def share_kept(always: Bent) -> str:
     env, generator, kept = BatchEnv(4096, **always.rules.options), np.random.default_rng(0), []
     step = env.reset()
     for _ in range(100):
-        chances, (rows, left) = always.champion.probabilities(*step[:2]), always.choices(*step[:2])
-        kept += (chances * left)[rows].sum(axis=1).tolist()
-        step = env.step(sample(chances, generator.random(len(chances), np.float32)))
+        probabilities, (rows, left) = always.champion.probabilities(*step[:2]), always.choices(*step[:2])
+        kept += (probabilities * left)[rows].sum(axis=1).tolist()
+        step = env.step(sample(probabilities, generator.random(len(probabilities), np.float32)))
     return f"{np.mean(kept):.0%} of {len(kept):,}"
 
 

@@ -120,9 +120,6 @@ def checked_probabilities(agent: Any, rules: Rules, observations: Floats, masks:
     return legal
 
 
-chances = checked_probabilities  # its earlier name
-
-
 def _probabilities(agent: Any, observations: Floats, masks: Masks) -> Floats:
     rows = np.asarray(agent.probabilities(observations.copy(), masks.copy()), np.float32)
     if rows.shape != masks.shape:

@@ -47,7 +47,7 @@ for surface, path in zip(surfaces, paths, strict=True):
 
 # Hard has the same weights as clay, upside down, and so the same figures.
 with TemporaryDirectory() as folder:
-    bot, _ = export("champion", folder, **rules.replace(surface=surfaces[0]).card_rules)
+    bot, _ = export("champion", folder, **rules.replace(surface=surfaces[0]).unusual)
     against_heuristic = measured("point_win_rate", "evaluate", bot, "--against", "heuristic", "--precision", "0.001")
     figures = {"on": surfaces[0], "against_heuristic": against_heuristic}
     figures |= measured("exploitability", "exploit", bot, *effort(rules))

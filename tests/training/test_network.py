@@ -13,8 +13,8 @@ from card_tennis_env import Rules, layout
 from card_tennis_env.encoding.symmetry import OPPONENT, OWN, swap_hands
 from card_tennis_training.exports.onnx_model import bot_model
 from card_tennis_training.exports.weights import load_bot_weights
+from card_tennis_training.networks.canonical import CanonicalForm
 from card_tennis_training.networks.features import Features
-from card_tennis_training.networks.frame import Frame
 from card_tennis_training.networks.network import Network, NetworkPolicy
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
@@ -94,7 +94,7 @@ def test_the_order_of_two_hands_is_the_sign_of_one_sum(dtype):
     theirs += 13 * plan.part(observations, "last_cards")[:, 1] + 390 * plan.part(observations, "missed_balls")[:, 1]
     in_play = np.column_stack([plan.part(observations, name)[:, 0] for name in ("shot_aims", "shot_hands")])
     sums = np.column_stack([own @ [-1, 1], theirs @ [-1, 1]]) + 2.0**24 * in_play
-    swapped = Frame(rules).to(dtype).enter(torch.tensor(observations, dtype=dtype))[1]
+    swapped = CanonicalForm(rules).to(dtype).enter(torch.tensor(observations, dtype=dtype))[1]
     assert np.array_equal(swapped.numpy(), (np.sign(sums.round()) + 1) / 2)
 
 

@@ -89,7 +89,9 @@ def _leak(found: Decisions, entry: int, weight: float) -> Leak:
     agents_reach = holdings(found.nodes.rules).against(one, *found.opponents).mean()
     wins = np.clip(shots.values[its_shots, UPPER] / max(agents_reach, 1e-300), 0, 1)
     observations, _ = found.nodes.observe(one.nodes, one.held)
-    return leak_at(found.nodes.depth, observations[0], shots.action[its_shots], shots.chance[its_shots], wins, weight)
+    return leak_at(
+        found.nodes.depth, observations[0], shots.action[its_shots], shots.probability[its_shots], wins, weight
+    )
 
 
 def _by_stage(tallies: list[Tally], value: float) -> dict[str, float]:

@@ -53,12 +53,18 @@ def worst(leaks: Iterable[Leak]) -> tuple[Leak, ...]:
 
 
 def leak_at(
-    shot: int, observation: Floats, actions: NDArray[Any], chances: Floats, wins: NDArray[Any], weight: float
+    shot: int, observation: Floats, actions: NDArray[Any], probabilities: Floats, wins: NDArray[Any], weight: float
 ) -> Leak:
     """From the agent's chance of playing each of these actions, and of winning the point if it does."""
     costs = wins.max() - wins
-    played = int(np.argmax(chances * costs))
+    played = int(np.argmax(probabilities * costs))
     better = int(actions[wins.argmax()])
     return Leak(
-        stage(shot), observation, int(actions[played]), float(chances[played]), better, float(costs[played]), weight
+        stage(shot),
+        observation,
+        int(actions[played]),
+        float(probabilities[played]),
+        better,
+        float(costs[played]),
+        weight,
     )

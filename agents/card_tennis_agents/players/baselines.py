@@ -1,15 +1,16 @@
 """The two agents that every strength figure is measured against. Their play must never change."""
 
 import warnings
+from math import ceil
 
 import numpy as np
 
-from card_tennis_env import Rules, Side, layout
+from card_tennis_env import Observation, Rules, Side, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.encoding.by_action import for_both_hands, for_each_action, with_aim
 
-from .policy import Policy
+from .policy import Policy, vector_and_mask
 
 _NOT_HELD = np.int8(127)  # comes after every card in the order of preference
 
@@ -24,6 +25,13 @@ class Uniform(Policy):
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         return normalised(masks)
+
+    def act(self, observation: Observation) -> int:
+        """The same draw as any `Policy` makes, without the probabilities."""
+        (legal,) = vector_and_mask(observation)[1].nonzero()
+        if not len(legal):
+            return super().act(observation)  # which names the fault
+        return int(legal.item(ceil((1 - self._generator.random(None, np.float32)) * len(legal)) - 1))
 
     def _check_position(self, vector: Floats, mask: Masks) -> None:
         pass

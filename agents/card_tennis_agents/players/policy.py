@@ -46,7 +46,7 @@ class Policy(ABC):
         require_same_cards(self, self.rules, rules)
 
     def act(self, observation: Observation) -> int:
-        vector, mask = _vector_and_mask(observation)
+        vector, mask = vector_and_mask(observation)
         self._check_position(vector, mask)
         if not mask[mask.argmax()]:
             raise IllegalAction("No action is legal: it is not this seat's turn.")
@@ -88,7 +88,7 @@ def threads_for(*agents: object) -> int:
     return min(os.cpu_count() or 1, _MOST_THREADS)
 
 
-def _vector_and_mask(observation: Any) -> tuple[Floats, Masks]:
+def vector_and_mask(observation: Any) -> tuple[Floats, Masks]:
     is_mapping = isinstance(observation, (dict, Mapping))  # a dict is told much sooner
     if not (is_mapping and "observation" in observation and "action_mask" in observation):
         raise CardTennisError(

@@ -50,8 +50,11 @@ def level_file(level: str, rules: Rules) -> bytes:
     path = shipped(rules)
     assert path
     model = path.read_bytes()
-    if level == "champion" and not a_miss_can_pay(rules):
-        return Shipped(model)
+    return Shipped(model) if level == "champion" and not a_miss_can_pay(rules) else at_level(model, level, rules)
+
+
+def at_level(model: bytes, level: str, rules: Rules) -> bytes:
+    """Any Bot's file, with the slips of that level, and with no needless miss at a match point."""
     from .graphs import fighting_match_points, with_slips  # onnx is slow to load
 
     if level in GENTLER:

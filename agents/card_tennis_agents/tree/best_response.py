@@ -47,8 +47,8 @@ class BestResponse:
         missed = np.ones(movers.range.entries)  # the chance that it misses with a good card in hand
         at, actions = nodes.good_shots(movers.range)
         for part in _parts(movers.range.sizes[at] + hitters.range.sizes[at]):
-            shooters, chance = play(movers, policy, at[part], actions[part])
-            missed -= np.bincount(shooters.range.source, chance, len(missed))
+            shooters, probability = play(movers, policy, at[part], actions[part])
+            missed -= np.bincount(shooters.range.source, probability, len(missed))
             values += self.after_agents_shots(nodes.after(at[part], actions[part]), hitters, shooters, at[part])
         if missed.max(initial=0) > _NEVER:
             won += self._against(hitters.range, movers.range, movers.reach * missed[:, None])
@@ -74,18 +74,18 @@ class BestResponse:
         choices = np.bincount(entry)[entry]
 
         asked, odds = self._sampler.lookups(movers, waiting)
-        chance, known = (1 / choices).astype(np.float32), asked[entry]
+        probability, known = (1 / choices).astype(np.float32), asked[entry]
         policy = nodes.policy(self._agent, movers.range.keep(asked))
-        chance[known] = policy[_renumbered(asked)[entry[known]], action[known]]
+        probability[known] = policy[_renumbered(asked)[entry[known]], action[known]]
         reach = np.where(asked, movers.reach, 0) / odds
-        priority = movers.priority[entry] * explored(chance, choices)
-        hitters = ResponderRange(hit, movers.holding[entry], reach[entry] * chance, priority)
+        priority = movers.priority[entry] * explored(probability, choices)
+        hitters = ResponderRange(hit, movers.holding[entry], reach[entry] * probability, priority)
 
         values = []
         for part in _parts(hit.sizes + waiting.range.sizes[at]):
             later = nodes.after(at[part], actions[part])
             values.append(self.after_own_shots(later, hitters.narrowed_to(hit.at(part)), waiting, at[part]))
-        shots = Shots(entry, action, chance, np.concatenate(values))
+        shots = Shots(entry, action, probability, np.concatenate(values))
         return self.choose(nodes, movers._replace(reach=reach), waiting, shots, asked)
 
     def choose(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange, shots: Shots, asked: Flags) -> Weights:
@@ -95,7 +95,7 @@ class BestResponse:
         if asked.any():
             known = Shots._make(column[asked[shots.entry]] for column in shots)
             known = known._replace(entry=_renumbered(asked)[known.entry])
-            own = bounds.add_up(known.entry, known.chance[:, None] * known.values, int(asked.sum()))
+            own = bounds.add_up(known.entry, known.probability[:, None] * known.values, int(asked.sum()))
             self._report(Decisions(nodes, movers.keep(asked), waiting, known, best[asked] - own))
         return best
 
@@ -111,8 +111,8 @@ class BestResponse:
 def play(movers: AgentRange, policy: Floats, at: Indices, actions: Actions) -> tuple[AgentRange, Floats]:
     """The agent's range after each of these shots, and each entry's chance of having played it."""
     hit = movers.range.playing(at, actions)
-    chance = policy[hit.source, hit.each(actions)]
-    return AgentRange(hit, movers.narrowed_to(hit).reach * chance[:, None]), chance
+    probability = policy[hit.source, hit.each(actions)]
+    return AgentRange(hit, movers.narrowed_to(hit).reach * probability[:, None]), probability
 
 
 def without_zeros(entries: Range, reach: Weights) -> AgentRange:

@@ -7,7 +7,7 @@ import numpy as np
 from numba import uint64 as u
 
 from card_tennis_env import Agent, Rules, Side, layout
-from card_tennis_env.agent import Floats, Masks, chances
+from card_tennis_env.agent import Floats, Masks, checked_probabilities
 from card_tennis_env.batch.compiled import Array, compiled
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.encoding.symmetry import OPPONENT, OWN
@@ -79,7 +79,7 @@ class Nodes(NamedTuple):
         result = np.empty((movers.entries, action_count(self.rules)), np.float32)
         for first in range(0, movers.entries, _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
-            result[rows] = chances(agent, self.rules, *self.observe(nodes[rows], movers.held[rows]))
+            result[rows] = checked_probabilities(agent, self.rules, *self.observe(nodes[rows], movers.held[rows]))
         return result
 
 

@@ -45,7 +45,7 @@ class Shots(NamedTuple):
 
     entry: Indices
     action: Actions
-    chance: Floats  # that the agent, in its place, would play it
+    probability: Floats  # that the agent, in its place, would play it
     values: Weights  # [shot, bound]: its counterfactual value, which is the chance of winning times the agent's reach
 
 

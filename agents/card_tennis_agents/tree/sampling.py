@@ -58,8 +58,8 @@ class Sampler:
         if self.exact:
             return np.ones(movers.range.entries, bool), np.ones(movers.range.entries)
         reach = movers.range.each(waiting.node_reach.mean(axis=1)) * np.maximum(movers.priority, movers.reach)
-        chance = np.clip(reach / _RARE, 1e-300, 1)
-        return self._generator.random(len(chance)) < chance, chance
+        probability = np.clip(reach / _RARE, 1e-300, 1)
+        return self._generator.random(len(probability)) < probability, probability
 
     def preference(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange, shots: Shots) -> Weights:
         """[shot, sample]: a head start for what the agent would play, and for a card that is hard to answer."""
@@ -69,7 +69,7 @@ class Sampler:
         size = self._sample_size(node_reach, movers.range.total(movers.priority)[:, None])
         standard_error = node_reach / np.sqrt(np.maximum(size, 1)) + 1e-12  # so that the guesses settle an empty node
         at = movers.range.nodes[shots.entry]
-        guess = _TRUST_IN_THE_AGENT * shots.chance + _TRUST_IN_A_WINNER * nodes.winner_odds(at, shots.action)
+        guess = _TRUST_IN_THE_AGENT * shots.probability + _TRUST_IN_A_WINNER * nodes.winner_odds(at, shots.action)
         return standard_error.take(at, axis=0) * guess[:, None]
 
     def _sample_size(self, node_reach: Weights, priority: Weights) -> Weights:
@@ -93,6 +93,6 @@ def _resampled(starts: Array, reach: Array, node_reach: Array, sizes: Array, luc
     return result
 
 
-def explored(chance: Floats, choices: Indices | float) -> Weights:
+def explored(probability: Floats, choices: Indices | float) -> Weights:
     """A shot's share of its entry's priority, given the agent's chance of playing it among so many."""
-    return np.asarray((1 - _EXPLORATION) * chance + _EXPLORATION / choices, float)
+    return np.asarray((1 - _EXPLORATION) * probability + _EXPLORATION / choices, float)

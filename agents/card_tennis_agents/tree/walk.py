@@ -106,8 +106,8 @@ class Walk(Generic[Summary]):
         aims = list(Side) if self.symmetric else [aim_of(serve)]
         actions = [action_of(self.rules, hand, rank_index_of(self.rules, serve), aim).astype(np.uint8) for aim in aims]
 
-        chance = len(aims) * policy[entry, actions[0]]
-        priority = servers.priority[entry] * explored(chance, _USUAL_SERVES / len(aims))
-        hitters = ResponderRange(hit, entry, servers.reach[entry] * chance, priority)
+        probability = len(aims) * policy[entry, actions[0]]
+        priority = servers.priority[entry] * explored(probability, _USUAL_SERVES / len(aims))
+        hitters = ResponderRange(hit, entry, servers.reach[entry] * probability, priority)
         values = response.after_own_shots(Nodes.root(self.rules).after(parents, serves), hitters, opponents, parents)
         return [Shots(entry, action, policy[entry, action], values) for action in actions]

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from card_tennis_agents import evaluate, load
+from card_tennis_agents import Policy, evaluate, load
+from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import Rules, decode_action, observe
 from helpers import dealt, hit
 
@@ -36,3 +37,11 @@ def test_heuristic_gives_up_its_worst_serve_and_aims_at_the_shorter_hand():
 def test_heuristic_picks_evenly_among_equals():
     # Only one rank answers a king, and only one an ace.
     assert choices(dealt("KS KH 3S AS 6S 7S")) == {(*card, aim): 0.25 for card in ((0, 13), (1, 14)) for aim in (0, 1)}
+
+
+def test_random_draws_as_any_policy_does():
+    quick, plain = load("random", seed=1), load("random", seed=1)
+    positions = [
+        {"observation": vector, "action_mask": mask} for vector, mask in zip(*real_positions(Rules()), strict=True)
+    ]
+    assert [quick.act(position) for position in positions] == [Policy.act(plain, position) for position in positions]

@@ -3,6 +3,7 @@
 import json
 import logging
 import warnings
+from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
@@ -42,7 +43,12 @@ def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -
     require_exporter()
     observations, masks = map(torch.tensor, real_positions(rules))
     model = _to_onnx(_Graph(policy).eval(), (observations, masks))
-    metadata = {"version": FORMAT_VERSION, "rules": rules.card_rules, **training}
+    metadata = {
+        "version": FORMAT_VERSION,
+        "package_version": version("card-tennis"),
+        "rules": rules.card_rules,
+        **training,
+    }
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
     content: bytes = model.SerializeToString()
     return content

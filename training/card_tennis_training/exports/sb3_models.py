@@ -80,7 +80,7 @@ class SB3Chooser(Chooser):
             self.greedy = True
             return torch.eye(masks.shape[1])[actions]
         raise CardTennisError(
-            "The model's predict returns other actions than torch drew, so their chances are unknown. "
+            "The model's predict returns other actions than torch drew, so their probabilities are unknown. "
             "Make that change to the logits, in the policy's get_distribution."
         )
 
@@ -123,10 +123,10 @@ class _Choice(TorchFunctionMode):
         self.actions = result.flatten().clone()  # the model may go on to edit the result
         return result
 
-    def _draw(self, chances: Tensor) -> Tensor:
+    def _draw(self, probabilities: Tensor) -> Tensor:
         if self._draws is None:  # any action will do
-            return chances.argmax(dim=1, keepdim=True)
-        totals = chances.cumsum(dim=1)
+            return probabilities.argmax(dim=1, keepdim=True)
+        totals = probabilities.cumsum(dim=1)
         return torch.searchsorted(totals, (1 - torch.tensor(self._draws).to(totals)) * totals[:, -1:])
 
 

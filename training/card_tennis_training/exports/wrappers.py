@@ -136,7 +136,7 @@ class _Game(SingleSeatEnv):
     """Notes what it gave and got. It gives a dict if the env that it stands in for does."""
 
     def __init__(self, space: Any, rules: Rules) -> None:
-        super().__init__(**rules.card_rules)
+        super().__init__(**rules.cards_only.options)
         self.observation_space = space
 
     def reset(self, **options: Any) -> Any:

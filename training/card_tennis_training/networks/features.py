@@ -1,4 +1,4 @@
-"""What a network is shown of an observation that is in the frame."""
+"""What a network is shown of an observation in canonical form."""
 
 import numpy as np
 import torch
@@ -54,7 +54,7 @@ class Features(nn.Module):
         return torch.cat(parts, dim=1), misses
 
     def good_cards(self, observations: Tensor, misses: Tensor) -> Tensor:
-        """[row, rank index]: how many the hand in play holds. In the frame, that is the left."""
+        """[row, rank index]: how many the hand in play holds. In canonical form, that is the left."""
         return self._piece(observations, "hands", self._ranks) * (1 - misses)
 
     def _piece(self, observations: Tensor, name: str, length: int, skip: int = 0) -> Tensor:
@@ -110,7 +110,7 @@ class _ScoreSpelledOut(nn.Module):
 
 
 def _answered(rules: Rules) -> NDArray[np.bool_]:
-    """[rank index, (direction, ball)]: whether it is a good reply. In the frame, hard is clay."""
+    """[rank index, (direction, ball)]: whether it is a good reply. In canonical form, hard is clay."""
     lower, _, higher = good_replies(rules)
     return np.vstack([lower, higher] if rules.surface == "grass" else [higher]).T
 

@@ -18,8 +18,8 @@ from card_tennis_env.game.actions import action_count
 
 from ..recipes.recipe import Recipe
 from .arrays import Constant
+from .canonical import CanonicalForm
 from .features import Features
-from .frame import Frame
 
 ILLEGAL = -1e9  # a logit; finite, so that zero times it is still zero
 FORCED_MISS_VALUE = -1.0
@@ -49,7 +49,7 @@ class Network(nn.Module):
         self.rules = rules
         self.temperature = 1.0  # while it learns. Less sharpens its play.
         self._at_match_point = _AtMatchPoint(rules) if a_miss_can_pay(rules) and not throws_match_points else None
-        self.frame, self.features = Frame(rules), Features(rules, full_features)
+        self.canonical, self.features = CanonicalForm(rules), Features(rules, full_features)
         widths = [self.features.size, *hidden, action_count(rules) + 1]  # a logit for each action, then the value
         gains = [*(1.0 for _ in hidden), _HEAD_GAIN]
         generator = torch.Generator().manual_seed(seed)
@@ -69,7 +69,7 @@ class Network(nn.Module):
         return next(self.parameters()).device
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
-        observation, swapped = self.frame.enter(observation)
+        observation, swapped = self.canonical.enter(observation)
         rows, misses = self.features(observation)
         logits, value = torch.split(self.through_layers(rows), action_count(self.rules), dim=1)
         if a_miss_only_loses(self.rules):
@@ -79,11 +79,11 @@ class Network(nn.Module):
         if self._at_match_point:
             must_reply = self._at_match_point(observation) & self._can_reply(observation, misses)
             misses = torch.where(must_reply, misses * _MISS_PENALTY / _MISS_PENALTY_IF_IT_CAN_PAY, misses)
-        logits = self.frame.leave(logits - self._miss_penalties(misses), swapped)
+        logits = self.canonical.leave(logits - self._miss_penalties(misses), swapped)
         return torch.where(action_mask > 0, logits / self.temperature, ILLEGAL), value[:, 0]
 
     def through_layers(self, features: Tensor) -> Tensor:
-        """[row, output]: a logit for each action in the frame, with none ruled out, and then the value."""
+        """[row, output]: a logit for each action in canonical form, with none ruled out, and then the value."""
         *trunk, head = self.layers
         for layer in trunk:
             features = layer(features).relu_()
@@ -144,5 +144,5 @@ class NetworkPolicy(Policy):
         device = self.network.device
         with torch.no_grad():
             logits, _ = self.network(torch.as_tensor(observations).to(device), torch.as_tensor(masks).to(device))
-        chances: Floats = logits.softmax(dim=1).cpu().numpy()
-        return chances
+        probabilities: Floats = logits.softmax(dim=1).cpu().numpy()
+        return probabilities

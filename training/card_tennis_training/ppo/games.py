@@ -10,7 +10,8 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from card_tennis_agents.players.baselines import good_shots
 from card_tennis_env import Agent, BatchEnv, BatchStep
-from card_tennis_env.batch.seat import Opponent
+from card_tennis_env.batch.replies import after_replies
+from card_tennis_env.batch_agent import BatchAgent
 from card_tennis_env.encoding.spaces import action_space, vector_space
 from card_tennis_env.game.actions import action_count
 
@@ -29,7 +30,7 @@ class Games(VecEnv):
 
     def __init__(self, batch: BatchEnv, opponent: Agent | None) -> None:
         self.batch, self.opponent, self._rules = batch, opponent, batch.rules
-        self._other_seat = Opponent(batch, opponent)
+        self._other_seat = BatchAgent(opponent, batch.rules, batch.num_envs)
         self.generator = np.random.default_rng(0)  # the learner brings a new one for each round
         self.last = batch.reset()
         self._start = batch.state()
@@ -60,7 +61,7 @@ class Games(VecEnv):
 
     def _go_on_from(self, step: BatchStep) -> Arrays:
         if self.opponent is not None:
-            step = self._other_seat.reply(step, self.generator)
+            step = after_replies(self.batch, step, self._other_seat, self.generator)
         self.last = step
         return {"observation": step.observation, "action_mask": step.action_mask, "forced": self._forced(step)}
 

@@ -89,7 +89,7 @@ class Checkpoint:
 
     def _training(self) -> dict[str, Any]:
         """What a checkpoint and a Bot both record of how they were made."""
-        record = {"package_version": PACKAGE_VERSION, "recipe": self.recipe.settings, "steps": self.steps}
+        record = {"recipe": self.recipe.settings, "steps": self.steps}
         return record | ({"changed_on_resuming": self.changed_on_resuming} if self.changed_on_resuming else {})
 
 

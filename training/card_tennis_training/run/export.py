@@ -6,11 +6,10 @@ from typing import Any
 from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.files.paths import AnyPath, names_a_folder, require_writable, user_path
 from card_tennis_agents.players.bot import SB3_ADVICE, Bot
-from card_tennis_agents.players.match_points import a_miss_can_pay
 from card_tennis_agents.porting.kit import porting_tests
 from card_tennis_agents.roster.champion import stand_in_note, train_command
 from card_tennis_agents.roster.names import NAMES
-from card_tennis_agents.roster.shipped import GENTLER, level_file, shipped, slips_for
+from card_tennis_agents.roster.shipped import GENTLER, at_level, level_file, shipped
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.errors import one_of
 
@@ -74,15 +73,12 @@ def _trained(path: Path, options: dict[str, Any]) -> Bot:
 
 
 def _gentler(bot: Bot, level: str, rules: Rules) -> bytes:
-    from card_tennis_agents.roster.graphs import fighting_match_points, with_slips  # onnx is slow to load
-
     if "level" in bot.metadata:
         raise CardTennisError(f"{bot.name} is a gentler level already. Name the Bot that it was made from.")
     if "measured" in bot.metadata:
         raise CardTennisError(f"{bot.name} is a champion. For its gentler level, run card-tennis export {level}.")
     bot.require_rules(rules)
-    model = with_slips(bot.model, level, slips_for(level, rules))
-    return fighting_match_points(model, rules) if a_miss_can_pay(rules) else model
+    return at_level(bot.model, level, rules)
 
 
 def _targets(out: AnyPath | None, usual_name: str, source: Path, force: bool) -> tuple[Path, Path]:

@@ -1,4 +1,4 @@
-"""The mover's observation, with the game's symmetries taken out."""
+"""The canonical form of the mover's observation, which has the game's symmetries taken out."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ _MISSED_BALL = 30  # outweighs any difference between two last cards
 _IN_PLAY, _HIGH, _MIDDLE, _LOW, _MISSED = _TERMS = range(5)
 
 
-class Frame(nn.Module):
+class CanonicalForm(nn.Module):
     """Turns hard into clay, and names each player's hands so that the one in play is the left.
 
     Up to eight positions then look like one. Where nothing tells two hands apart it goes halfway, so a
@@ -39,7 +39,7 @@ class Frame(nn.Module):
             self._action_changes = nn.ModuleList(Constant(identity[swap.actions] - identity) for swap in swaps)
 
     def enter(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """The observations in the frame, and whether each [row, player] was swapped: 0, 1 or a half."""
+        """The observations in canonical form, and whether each [row, player] was swapped: 0, 1 or a half."""
         if self._hard:
             observations = self._turn(observations) + observations.sign() * self._lift.value
         if not self._classic:
