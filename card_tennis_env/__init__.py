@@ -53,7 +53,8 @@ __all__ = [
 def env(**options: Any) -> CardTennisEnv:
     """The PettingZoo AEC environment.
 
-    Keywords: every option of `Rules`, and `reward`, `max_cycles`, `info`, `render_mode` and `render_view`.
+    Keywords: every option of `Rules`, and `reward`, `max_cycles`, `info`, `last_point`, `render_mode` and
+    `render_view`.
     """
     return CardTennisEnv(**options)
 

@@ -1,6 +1,7 @@
 """What an agent is, and how it is asked. It only ever gets copies, so one that edits its input harms nothing."""
 
 from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any, Protocol
 
@@ -14,6 +15,7 @@ from .render.text import position
 
 Floats = NDArray[np.float32]
 Masks = NDArray[np.int8]
+States = NDArray[Any]  # [row, ...]: what an agent remembers of each game
 _SUM_TOLERANCE = 1e-3  # wide enough for half precision, too narrow to hide a lost action
 _FIXED_SIZES = (1, 8, 32, 128, 512, 1024, 2048, 4096)  # of the batches for an agent that sets `fixed_shapes`
 
@@ -22,6 +24,7 @@ class Agent(Protocol):
     """Anything that picks an action. It may add `reset(seed)` and `probabilities(observations, masks)`.
 
     With `probabilities` it promises to need no memory. Without, it sees whole matches in order, each after a `reset`.
+    A `card_tennis_agents.RecurrentPolicy` keeps its memory in an array, and is also shown each finished point.
     """
 
     def act(self, observation: Observation) -> int: ...
@@ -32,7 +35,17 @@ def name_of(agent: object) -> str:
 
 
 def may_remember(agent: object) -> bool:
-    return not hasattr(agent, "probabilities")
+    return is_recurrent(agent) or not hasattr(agent, "probabilities")
+
+
+def is_recurrent(agent: object) -> bool:
+    """Whether it remembers through a state that its seat keeps, and takes observations with the last point."""
+    return hasattr(agent, "probabilities_and_states")
+
+
+def needs_copies(agent: object) -> bool:
+    """Whether it may remember within itself, and so needs a copy for each game."""
+    return may_remember(agent) and not is_recurrent(agent)
 
 
 def checked_rules(rules: object) -> Rules:
@@ -101,13 +114,32 @@ def checked_action(agent: Agent, rules: Rules, observation: Observation, action:
 
 
 def checked_probabilities(agent: Any, rules: Rules, observations: Floats, masks: Masks) -> Floats:
-    """The agent's probabilities, if each row is a distribution over the legal actions.
+    """The agent's probabilities, if each row is a distribution over the legal actions."""
+    (rows,) = _in_its_shapes(_probabilities, agent, observations, masks)
+    return _distributions(agent, rules, observations, masks, rows)
 
-    A row that is off only by rounding is scaled to sum to 1, as it is when the agent plays. Over the shots of a
-    point, the missing share would otherwise count as a loss.
+
+def checked_turn(agent: Any, rules: Rules, observations: Floats, masks: Masks, states: States) -> tuple[Floats, States]:
+    """The same for a recurrent agent, and its next states."""
+    rows, states = _in_its_shapes(_probabilities_and_states, agent, observations, masks, states)
+    return _distributions(agent, rules, observations, masks, rows), states
+
+
+def checked_initial_states(agent: Any, count: int, generator: np.random.Generator) -> States:
+    states = np.array(agent.initial_states(count, generator))
+    if states.ndim < 2 or len(states) != count or states.dtype.kind not in "biuf":
+        raise CardTennisError(
+            f"{name_of(agent)} gave initial states of {states.dtype} in the shape {states.shape}. "
+            f"They must be an array of numbers, with a row for each of the {count} games."
+        )
+    return states
+
+
+def _distributions(agent: Any, rules: Rules, observations: Floats, masks: Masks, rows: Floats) -> Floats:
+    """A row that is off only by rounding is scaled to sum to 1, as it is when the agent plays.
+
+    Over the shots of a point, the missing share would otherwise count as a loss.
     """
-    ask_for = _in_fixed_shapes if getattr(agent, "fixed_shapes", False) else _probabilities
-    rows = ask_for(agent, observations, masks)
     legal: Floats = rows * masks
     sums = legal @ np.ones(masks.shape[1], np.float32)
     sound = np.abs(sums - 1) < _SUM_TOLERANCE
@@ -120,21 +152,40 @@ def checked_probabilities(agent: Any, rules: Rules, observations: Floats, masks:
     return legal
 
 
-def _probabilities(agent: Any, observations: Floats, masks: Masks) -> Floats:
-    rows = np.asarray(agent.probabilities(observations.copy(), masks.copy()), np.float32)
+def _probabilities(agent: Any, observations: Floats, masks: Masks) -> tuple[Floats]:
+    return (_shaped_like(masks, agent.probabilities(observations.copy(), masks.copy()), agent),)
+
+
+def _probabilities_and_states(agent: Any, observations: Floats, masks: Masks, states: States) -> tuple[Floats, States]:
+    answer = agent.probabilities_and_states(observations.copy(), masks.copy(), states.copy())
+    if not isinstance(answer, tuple | list) or len(answer) != 2:
+        raise CardTennisError(f"{name_of(agent)} must return a pair from probabilities_and_states.")
+    after = np.asarray(answer[1])
+    if after.shape != states.shape or not np.can_cast(after.dtype, states.dtype, "same_kind"):
+        raise CardTennisError(
+            f"{name_of(agent)} was given states of {states.dtype} in the shape {states.shape}, and returned "
+            f"{after.dtype} in the shape {after.shape}. They must stay as initial_states made them."
+        )
+    return _shaped_like(masks, answer[0], agent), after.astype(states.dtype)
+
+
+def _shaped_like(masks: Masks, probabilities: Any, agent: object) -> Floats:
+    rows = np.asarray(probabilities, np.float32)
     if rows.shape != masks.shape:
         raise CardTennisError(f"{name_of(agent)} gave probabilities of shape {rows.shape}, not {masks.shape}.")
     return rows
 
 
-def _in_fixed_shapes(agent: Any, observations: Floats, masks: Masks) -> Floats:
-    """For an agent that is compiled anew for each size of batch. A batch is padded with copies of its last row."""
-    rows = np.empty(masks.shape, np.float32)
-    for first in range(0, len(masks), _FIXED_SIZES[-1]):
-        count = min(len(masks) - first, _FIXED_SIZES[-1])
+def _in_its_shapes(ask_for: Callable[..., Sequence[Any]], agent: Any, *inputs: NDArray[Any]) -> Sequence[Any]:
+    """For an agent that is compiled anew for each size of batch, a batch is padded with copies of its last row."""
+    rows, parts = len(inputs[0]), []
+    if not (rows and getattr(agent, "fixed_shapes", False)):
+        return ask_for(agent, *inputs)
+    for first in range(0, rows, _FIXED_SIZES[-1]):
+        count = min(rows - first, _FIXED_SIZES[-1])
         padded = first + np.minimum(np.arange(_FIXED_SIZES[bisect_left(_FIXED_SIZES, count)]), count - 1)
-        rows[first : first + count] = _probabilities(agent, observations[padded], masks[padded])[:count]
-    return rows
+        parts.append([answer[:count] for answer in ask_for(agent, *(array[padded] for array in inputs))])
+    return [np.concatenate(answers) for answers in zip(*parts, strict=True)]
 
 
 def sample(probabilities: Floats, draws: Floats) -> NDArray[np.int64]:

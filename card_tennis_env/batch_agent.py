@@ -8,7 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .agent import Agent, Floats, Masks, ask, choose, may_remember, name_of, sample
+from .agent import (
+    Agent,
+    Floats,
+    Masks,
+    States,
+    ask,
+    checked_initial_states,
+    checked_turn,
+    choose,
+    is_recurrent,
+    name_of,
+    needs_copies,
+    sample,
+)
+from .encoding.layout import layout
 from .game.rules import Rules
 
 Games = NDArray[np.intp]  # rows of the batch
@@ -17,12 +31,16 @@ Games = NDArray[np.intp]  # rows of the batch
 class BatchAgent:
     """An agent with only `act` gets a copy for each game, and each copy is reset before each of its matches.
 
-    With no agent, it plays at random.
+    A recurrent agent gets a state for each game instead, and needs the observations of `last_point=True`. Any other
+    agent is shown their usual part. With no agent, it plays at random.
     """
 
     def __init__(self, agent: Agent | None, rules: Rules, games: int) -> None:
         self.agent, self._rules = agent, rules
-        self._players = _one_a_game(agent, games) if agent is not None and may_remember(agent) else []
+        self._players = _one_a_game(agent, games) if agent is not None and needs_copies(agent) else []
+        self.recurrent = is_recurrent(agent)
+        self._size = layout(rules, self.recurrent).size
+        self._states: States | None = None
         self._needs_reset = np.ones(games, bool)
 
     def new_matches(self, games: Games | NDArray[np.bool_] | slice = slice(None)) -> None:
@@ -35,6 +53,9 @@ class BatchAgent:
         """A legal action for each of these games, which have a row each in `observations` and `masks`."""
         if self.agent is None:
             return sample(masks.astype(np.float32), generator.random(len(games), np.float32))
+        if self.recurrent:
+            return self._choose_by_states(games, observations, masks, generator)
+        observations = observations[:, : self._size]
         if not self._players:
             return choose(self.agent, self._rules, observations, masks, generator)
         for game in games[self._needs_reset[games]].tolist():
@@ -46,6 +67,20 @@ class BatchAgent:
             for game, vector, mask in zip(games.tolist(), observations, masks, strict=True)
         ]
         return np.array(actions, np.int64)
+
+    def _choose_by_states(
+        self, games: Games, observations: Floats, masks: Masks, generator: np.random.Generator
+    ) -> NDArray[np.int64]:
+        assert observations.shape[1] == self._size, "The batch must show the last point."
+        if not len(games):
+            return np.zeros(0, np.int64)
+        if self._states is None:
+            self._states = checked_initial_states(self.agent, len(self._needs_reset), generator)
+        elif count := int(self._needs_reset.sum()):
+            self._states[self._needs_reset] = checked_initial_states(self.agent, count, generator)
+        self._needs_reset[:] = False
+        rows, self._states[games] = checked_turn(self.agent, self._rules, observations, masks, self._states[games])
+        return sample(rows, generator.random(len(games), np.float32))
 
 
 def can_be_copied(agent: Agent) -> bool:

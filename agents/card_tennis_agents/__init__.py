@@ -10,6 +10,7 @@ from .measure.odds import match_odds
 from .measure.tournament import Standing, tournament
 from .players.openspiel import from_openspiel
 from .players.policy import Policy
+from .players.recurrent import RecurrentPolicy
 from .roster.names import load
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ __all__ = [
     "Evaluation",
     "Exploitability",
     "Policy",
+    "RecurrentPolicy",
     "Solution",
     "Standing",
     "evaluate",

@@ -15,6 +15,7 @@ from ..game.actions import action_count
 from ..game.chance import NEXT_MATCH, random_bits
 from ..game.errors import IllegalAction
 from ..game.rules import Rules
+from .last_points import LastPoints
 from .state import GAME, NO_SERVER, SET_DEAL, set_deals_from
 from .tables import compact_tables, rule_book, score_table, shape_of
 from .threads import share_out
@@ -61,15 +62,25 @@ class Engine:
         self._step_tables = (shape_of(rules), *compact_tables(rules, pays_points)) if compact else self._tables
         self._kind = np.int8 if compact else np.float32
         self._size, self._actions = layout(rules).size, action_count(rules)
+        self.last_points: LastPoints | None = None
         self.load(np.zeros(0, GAME), np.zeros((0, 0), SET_DEAL))
+
+    def show_last_points(self) -> None:
+        """From now on, the observations of a step are those of `last_point=True`."""
+        self.last_points = self.last_points or LastPoints(self.rules, len(self.games))
+        self._set_formats()
 
     def load(self, games: NDArray[np.void], set_deals: NDArray[np.void]) -> None:
         self.games, self.set_deals = games, set_deals
+        self.last_points = self.last_points and LastPoints(self.rules, len(games))
         self._legal = np.zeros(len(games), np.uint64)  # each game's mask as bits, which no caller can spoil
         self._order = np.zeros(len(games), np.uint32)  # the kernel's scratch space
-        count = len(games)
+        self._set_formats()
+
+    def _set_formats(self) -> None:
+        count = len(self.games)
         self.formats: tuple[tuple[tuple[int, ...], Any], ...] = (  # the shape and type of each field of a BatchStep
-            ((count, self._size), self._kind),
+            ((count, layout(self.rules, bool(self.last_points)).size), self._kind),
             ((count, self._actions), np.int8),
             ((count,), np.int8),
             ((count, 2), np.float32),
@@ -86,6 +97,8 @@ class Engine:
         games, set_deals = self._opened(seeds, servers, self.games["mirrored"][where], decks)
         games["first_server"] = self.games["first_server"][where]
         self.games[where] = games
+        if self.last_points:
+            self.last_points.forget(where)
         deals = set_deals.shape[1]
         if (missing := deals - self.set_deals.shape[1]) > 0:
             self.set_deals = np.hstack([self.set_deals, np.zeros((len(self.games), missing), SET_DEAL)])
@@ -123,7 +136,10 @@ class Engine:
             bits = int(self._legal[game])
             legal = [action for action in range(self._actions) if bits & (1 << action)]
             raise IllegalAction(f"Action {actions[game]} is illegal in game {game}, which allows {legal}.")
-        return out or BatchStep._make(arrays)
+        step = out or BatchStep._make(arrays)
+        if self.last_points:
+            self.last_points.add_to(step, self.games)
+        return step
 
     def _opened(
         self, seeds: Seeds, servers: ArrayLike, mirrored: ArrayLike, decks: Decks | None

@@ -27,6 +27,7 @@ class BatchEnv:
 
     `threads` splits each step of a large batch among up to that many threads. The results are the same for any number.
     With `compact`, observations are int8, a quarter of the size: divide by `layout(rules).scale` to get the usual ones.
+    With `last_point`, each observation goes on with the point that has ended since the mover's last shot.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class BatchEnv:
         reward: str = "match",
         threads: int = 1,
         compact: bool = False,
+        last_point: bool = False,
         **options: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
@@ -45,6 +47,8 @@ class BatchEnv:
         pays_points = one_of("reward", reward, REWARDS) == "point"
         threads, compact = whole_number("threads", threads, 1), true_or_false("compact", compact)
         self.engine = Engine(self.rules, pays_points, threads, compact)  # not public
+        if true_or_false("last_point", last_point):
+            self.engine.show_last_points()
 
     @property
     def state_space(self) -> Box:
@@ -98,15 +102,27 @@ class BatchEnv:
         unmirrored = (self._bits("seats", seats).astype(np.int64) ^ games["mirrored"]).astype(np.int64)
         return central_states(self.rules, games, unmirrored, self.engine.observations(unmirrored))
 
+    def last_points(self, seats: ArrayLike = 0) -> NDArray[np.float32]:
+        """A row for each game: its latest finished point, as the pieces that `last_point=True` adds to an observation.
+
+        Unlike a step, this also gives the point that ended a match. `seats` is as for `central_state`.
+        """
+        self._require_games()
+        if not self.engine.last_points:
+            raise CardTennisError("This batch keeps no finished points. Make it with last_point=True.")
+        return self.engine.last_points.seen_by(np.arange(self.num_envs), self._bits("seats", seats).astype(np.intp))
+
     def state(self) -> dict[str, NDArray[Any]]:
         """A copy of the whole state, generators included, as plain arrays that `numpy.savez` takes."""
         self._require_games()
-        return saving.to_arrays(self.rules, saving.Saved(self.engine.games, self.engine.set_deals, self._seed))
+        saved = saving.Saved(self.engine.games, self.engine.set_deals, self._seed, self.engine.last_points)
+        return saving.to_arrays(self.rules, saved)
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> BatchStep:
         """Go back to what `state()` gave, in a batch of the same size and rules."""
-        games, set_deals, self._seed = saving.from_arrays(self.rules, self.num_envs, state)
-        self.engine.load(games, set_deals)
+        saved = saving.from_arrays(self.rules, self.num_envs, bool(self.engine.last_points), state)
+        self.engine.load(saved.games, saved.set_deals)
+        self._seed, self.engine.last_points = saved.seed, saved.last_points
         return self.engine.look()
 
     def checked_actions(self, actions: ArrayLike) -> NDArray[np.int64]:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from ..game.cards import SUITS
 from ..game.errors import CardTennisError
 from ..game.rules import OPTIONS, Rules
+from .last_points import LastPoints
 from .state import GAME, NO_SERVER, SET_DEAL, count_values, in_piles, in_use
-from .tables import DECK, cards_dealt, good_replies, score_table
+from .tables import DECK, cards_dealt, good_replies, score_table, unpacked_shot
 
 Flags = NDArray[np.bool_]
 Checks = Iterator[tuple[str, Flags]]  # what would be wrong, and [game, ...] where it is right
@@ -21,22 +22,24 @@ class Saved(NamedTuple):
     games: NDArray[np.void]
     set_deals: NDArray[np.void]
     seed: int  # of the batch's next reset
+    last_points: LastPoints | None
 
 
 def to_arrays(rules: Rules, saved: Saved) -> dict[str, NDArray[Any]]:
     return {
         **{name: saved.games[name].copy() for name in GAME.names or ()},
         **{f"set_deal_{name}": saved.set_deals[name].copy() for name in SET_DEAL.names or ()},
+        **{name: array.copy() for name, array in _arrays_of(saved.last_points).items()},
         "batch_seed": np.array(saved.seed, np.uint64),
-        "made_for": np.array(_made_for(rules, len(saved.games))),
+        "made_for": np.array(_made_for(rules, len(saved.games), bool(saved.last_points))),
     }
 
 
-def from_arrays(rules: Rules, count: int, state: Mapping[str, NDArray[Any]]) -> Saved:
+def from_arrays(rules: Rules, count: int, last_point: bool, state: Mapping[str, NDArray[Any]]) -> Saved:
     if not isinstance(state, Mapping) or "made_for" not in state:
         raise CardTennisError("restore() takes the arrays that BatchEnv.state() gave, by their names.")
-    if str(state["made_for"]) != _made_for(rules, count):
-        raise CardTennisError(f"That state is for {state['made_for']}, not {_made_for(rules, count)}.")
+    if str(state["made_for"]) != (wanted := _made_for(rules, count, last_point)):
+        raise CardTennisError(f"That state is for {state['made_for']}, not {wanted}.")
     deals = np.size(state.get("set_deal_stock_set", ())) // count
     games, set_deals, seed = np.zeros(count, GAME), np.zeros((count, deals), SET_DEAL), np.zeros((), np.uint64)
     for name in GAME.names or ():
@@ -44,16 +47,24 @@ def from_arrays(rules: Rules, count: int, state: Mapping[str, NDArray[Any]]) -> 
     for name in SET_DEAL.names or ():
         _fill(set_deals[name], state, f"set_deal_{name}")
     _fill(seed, state, "batch_seed")
+    last_points = LastPoints(rules, count) if last_point else None
+    for name, array in _arrays_of(last_points).items():
+        _fill(array, state, name)
     for fault, sound in _checks(rules, games, set_deals):
         if not sound.all():
             raise _damaged(f"game {np.argwhere(~sound)[0, 0]} has {fault}")
-    return Saved(games, set_deals, int(seed))
+    return Saved(games, set_deals, int(seed), last_points)
 
 
-def _made_for(rules: Rules, count: int) -> str:
+def _arrays_of(points: LastPoints | None) -> dict[str, NDArray[Any]]:
+    return {"last_points": points.compact, "in_this_match": points.in_this_match.view(np.uint8)} if points else {}
+
+
+def _made_for(rules: Rules, count: int, last_point: bool) -> str:
     options = rules.options.items()
     named = {name: value for name, value in options if name in _FIRST_OPTIONS or value != getattr(Rules, name)}
-    return f"version 1, {count} games of Rules({', '.join(f'{name}={value!r}' for name, value in named.items())})"
+    games = f"{count} games of Rules({', '.join(f'{name}={value!r}' for name, value in named.items())})"
+    return f"version 1, {games}{' with last_point=True' if last_point else ''}"
 
 
 def _damaged(fault: str) -> CardTennisError:
@@ -113,7 +124,7 @@ def _every_card_once(rules: Rules, games: NDArray[np.void]) -> Checks:
 def _a_real_rally(rules: Rules, games: NDArray[np.void]) -> Checks:
     rows, length, shots = np.arange(len(games)), games["length"].astype(np.intp), games["shots"]
     unplayed = ~in_use(length, DECK)
-    rank_indices, hands, aims = shots // 4, shots // 2 % 2, shots % 2  # as GAME packs them, which is no action
+    rank_indices, hands, aims = unpacked_shot(shots)
     servers = score_table(rules)["server"][games["score"]]
     yield "the wrong player to move", games["mover"] == (servers + length) % 2
     yield "a shot that is not its card", unplayed | (rank_indices == games["played"] // len(SUITS))

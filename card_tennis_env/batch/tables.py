@@ -141,6 +141,11 @@ def packed_shot(rank_index: Any, hand: Any, aim: Any) -> Any:
     return rank_index * 4 + hand * 2 + aim
 
 
+def unpacked_shot(shot: Any) -> tuple[Any, Any, Any]:
+    """The rank index, hand and aim that `packed_shot` was given."""
+    return shot >> 2, shot >> 1 & 1, shot & 1
+
+
 @cache
 def shape_of(rules: Rules) -> NDArray[np.void]:
     """One SHAPE record, in an array of its own."""

@@ -51,6 +51,20 @@ def _pieces(rules: Rules) -> list[Piece]:
     return [piece for present, piece in pieces if present]
 
 
+def _last_point_pieces(rules: Rules) -> list[Piece]:
+    """What `last_point=True` adds. Both players saw all of it, and there is room for the longest rally."""
+    classic = rules.classic
+    shots = (2, 2 * rules.hand_size if classic and not rules.refill else len(rules.deck) // 2)
+    pieces = [
+        (True, Piece("last_point_server", (2,), 0, 1, "1 for the [player] who served")),
+        (True, Piece("last_point_winner", (2,), 0, 1, "1 for the [player] who won")),
+        (True, Piece("last_point_ranks", shots, 0, 1, "its cards as heights, by [player, turn]; 0 for no shot")),
+        (classic, Piece("last_point_hands", shots, -1, 1, "the hand that each came from: -1 left, 1 right")),
+        (classic, Piece("last_point_aims", shots, -1, 1, "where each was aimed: -1 left, 1 right")),
+    ]
+    return [piece for present, piece in pieces if present]
+
+
 def _hidden_pieces(rules: Rules) -> list[Piece]:
     """What the central state adds to a seat's observation."""
     ranks = rules.ranks
@@ -70,7 +84,7 @@ def _denominators(rules: Rules) -> dict[str, int]:
     """Every value is a small whole number, which these pieces divide by so much."""
     return {
         "sizes": rules.hand_size if rules.classic else len(rules.deck) // 2,
-        **dict.fromkeys(("shot_ranks", "last_cards", "missed_balls", "piles"), rules.ranks),
+        **dict.fromkeys(("shot_ranks", "last_point_ranks", "last_cards", "missed_balls", "piles"), rules.ranks),
         **dict.fromkeys(("points", "games", "sets"), SCORE_SCALE),
     }
 
@@ -89,7 +103,7 @@ class Layout:
         self.low = np.repeat([piece.low for piece in self.pieces.values()], lengths).astype(np.float32)
         self.high = np.repeat([piece.high for piece in self.pieces.values()], lengths).astype(np.float32)
         self.scale = np.repeat([denominators.get(name, 1) for name in self.pieces], lengths).astype(np.float32)
-        self.score_columns = self.columns(*SCORE_PIECES)
+        self.score_columns = self.columns(*(name for name in SCORE_PIECES if name in self))
         self.card_columns = self.columns(*(name for name in self.pieces if name not in SCORE_PIECES))
         for shared in (self.low, self.high, self.scale):  # every caller gets the same ones
             shared.flags.writeable = False
@@ -100,7 +114,7 @@ class Layout:
     def columns(self, *names: str) -> NDArray[np.intp]:
         """The places in the vector of these pieces, in this order."""
         spans = [self.start[name] + np.arange(prod(self.pieces[name].shape)) for name in names]
-        return np.concatenate(spans)
+        return np.concatenate([np.arange(0), *spans])
 
     def at_love_all(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
         """A copy of an observation or a batch of them, with the score taken out."""
@@ -116,9 +130,15 @@ class Layout:
 
 
 @cache
-def layout(rules: Rules) -> Layout:
-    """Where each piece of the observation lies, under these rules."""
-    return Layout(_pieces(rules), _denominators(rules))
+def layout(rules: Rules, last_point: bool = False) -> Layout:
+    """Where each piece of the observation lies, under these rules. Those of `last_point` come after the usual ones."""
+    return Layout(_pieces(rules) + (_last_point_pieces(rules) if last_point else []), _denominators(rules))
+
+
+@cache
+def last_point_layout(rules: Rules) -> Layout:
+    """The pieces that `last_point` adds, by themselves."""
+    return Layout(_last_point_pieces(rules), _denominators(rules))
 
 
 @cache

@@ -12,7 +12,7 @@ from ..game.errors import CardTennisError
 from ..game.rules import Rules
 from ..game.score import Score
 from ..game.view import View
-from .layout import DIRECTIONS_AHEAD, SCORE_SCALE, layout
+from .layout import DIRECTIONS_AHEAD, SCORE_SCALE, Layout, layout
 
 Vector = NDArray[np.float32]
 Starts = dict[str, int]  # where each piece begins
@@ -26,11 +26,14 @@ class Observation(TypedDict):
     action_mask: NDArray[np.int8]
 
 
-def observe(view: View) -> Observation:
-    """The observation of the seat that has this view, written from its own side."""
+def observe(view: View, last_point: bool = False) -> Observation:
+    """The observation of the seat that has this view, written from its own side.
+
+    With `last_point`, the vector goes on with the point that has ended since this seat's last shot, or with zeros.
+    """
     if view.seat is None:
         raise CardTennisError("A spectator has no observation. Take the view of seat 0 or 1.")
-    return {"observation": _vector(view, view.seat), "action_mask": _mask(view, view.seat)}
+    return {"observation": _vector(view, view.seat, last_point), "action_mask": _mask(view, view.seat)}
 
 
 def height(rules: Rules, rank: int) -> float:
@@ -51,8 +54,8 @@ def score_values(score: Score, seat: int) -> tuple[float, ...]:
     return (*(count / SCORE_SCALE for count in counts), 1.0 if score.tiebreak else 0.0)
 
 
-def _vector(view: View, seat: int) -> Vector:
-    plan = layout(view.rules)
+def _vector(view: View, seat: int, last_point: bool) -> Vector:
+    plan = layout(view.rules, last_point)
     vector = np.zeros(plan.size, np.float32)
     at = plan.start
     _write_holdings(vector, at, view, seat)
@@ -60,6 +63,8 @@ def _vector(view: View, seat: int) -> Vector:
     _write_rally(vector, at, view, kept)
     if "last_cards" in plan:
         _write_earlier_points(vector, at, view, seat)
+    if last_point:
+        _write_last_point(vector, plan, view, seat)
     if view.mover == seat:
         vector[at["to_move"]] = 1
     if view.score.server == seat:
@@ -107,6 +112,23 @@ def _write_earlier_points(vector: Vector, at: Starts, view: View, seat: int) -> 
         vector[at["last_cards"] + place] = height(rules, last.card.rank)
         if last.missed:
             vector[at["missed_balls"] + place] = height(rules, last.missed.rank) * last.direction
+
+
+def _write_last_point(vector: Vector, plan: Layout, view: View, seat: int) -> None:
+    point, at = view.last_point, plan.start
+    own_first_shot = 0 if view.score.server == seat else 1
+    if point is None or len(view.shots) > own_first_shot:
+        return
+    vector[at["last_point_server"] + (point.server != seat)] = 1
+    vector[at["last_point_winner"] + (point.winner != seat)] = 1
+    _, turns = plan.pieces["last_point_ranks"].shape
+    for number, (card, hand, aim) in enumerate(point.shots):
+        hitter = (point.server + number) % 2
+        place = (hitter != seat) * turns + number // 2
+        vector[at["last_point_ranks"] + place] = height(view.rules, card.rank)
+        if hand is not None and aim is not None:
+            vector[at["last_point_hands"] + place] = SIDE_VALUES[hand]
+            vector[at["last_point_aims"] + place] = SIDE_VALUES[aim]
 
 
 def _mask(view: View, seat: int) -> NDArray[np.int8]:

@@ -10,10 +10,10 @@ from pettingzoo import AECEnv
 
 from ..batch.compiled_match import CompiledMatch
 from ..batch.env import REWARDS
-from ..encoding.observation import Observation
+from ..encoding.observation import Observation, observe
 from ..encoding.spaces import action_space, observation_space, state_space
 from ..game.chance import NEXT_MATCH, checked_seed, random_bits
-from ..game.errors import one_of, whole_number
+from ..game.errors import one_of, true_or_false, whole_number
 from ..game.rules import Rules
 from ..game.view import View
 from ..render.text import describe
@@ -47,6 +47,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         reward: str = "match",
         max_cycles: int | None = None,
         info: str = "full",
+        last_point: bool = False,
         render_mode: str | None = None,
         render_view: str = "player_0",
         **options: Any,
@@ -54,6 +55,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         super().__init__()
         self.rules = Rules().replace(**options)
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
+        self.last_point = true_or_false("last_point", last_point)
         modes = self.metadata["render_modes"]
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, modes)
         self._viewer = one_of("render_view", render_view, _VIEWERS)
@@ -66,7 +68,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
 
         self.possible_agents = list(PLAYERS)
         self.action_spaces = {agent: action_space(self.rules) for agent in PLAYERS}
-        self.observation_spaces = {agent: observation_space(self.rules) for agent in PLAYERS}
+        self.observation_spaces = {agent: observation_space(self.rules, self.last_point) for agent in PLAYERS}
         self.state_space = state_space(self.rules)
 
     def view(self, agent: str) -> View:
@@ -101,7 +103,8 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Observation:
         seat = _SEATS[agent] if agent in _SEATS else seat_of("agent", agent)
-        return (self._match or self._started()).observe(seat)
+        match = self._match or self._started()
+        return observe(match.view(seat), last_point=True) if self.last_point else match.observe(seat)
 
     def agent_iter(self, max_iter: int = 2**63) -> "_Turns":
         self._started()
@@ -110,10 +113,10 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         match, agent = self._match or self._started(), self.agent_selection
         seen: Observation | None = None
-        if observe and agent == PLAYERS[match.mover]:  # as `match.observe` would, less a call in the busiest loop
+        if observe and agent == PLAYERS[match.mover] and not self.last_point:  # two calls less in the busiest loop
             seen = {"observation": match.vector.copy(), "action_mask": match.mask.copy()}
         elif observe:
-            seen = match.observe(_SEATS[agent])
+            seen = self.observe(agent)
         return (
             seen,
             self._cumulative_rewards[agent],

@@ -11,8 +11,10 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
-from ..agent import Agent, checked_action, may_remember, name_of, reseed
-from ..batch_agent import can_be_copied
+from ..agent import Agent, checked_action, is_recurrent, may_remember, name_of, reseed
+from ..batch_agent import BatchAgent, can_be_copied
+from ..encoding.layout import layout
+from ..encoding.observation import observe
 from ..game.actions import action_count
 from ..game.errors import CardTennisError, IllegalAction
 from .aec import CardTennisEnv
@@ -48,7 +50,7 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
         self._on_illegal = IllegalActionRule(on_illegal)
         self._aec = CardTennisEnv(**{"render_view": self._seat, **options})
         self._playing = False
-        self.rules = self._aec.rules
+        self.rules, self.last_point = self._aec.rules, self._aec.last_point
         self._opponent: Agent | None = None
         self._spec: EnvSpec | None = None
         self.set_opponent(opponent)
@@ -72,7 +74,9 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
         """
         agent = checked_opponent(opponent, self.rules)
         self._free_opponent()
-        self._opponent = None if agent is None else self._seated(agent)
+        # A recurrent agent's state is kept here, so it needs no copy, and what it remembers in `act` is left alone.
+        self._recurrent = BatchAgent(agent, self.rules, 1) if is_recurrent(agent) else None
+        self._opponent = agent if agent is None or self._recurrent else self._seated(agent)
         self._opponent_is_seeded = False
         if self._playing:
             self._reset_opponent(None)
@@ -138,7 +142,9 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
         """One with no memory needs only seeding, and then draws on from match to match."""
         if (opponent := self._opponent) is None:
             return
-        if seed is not None:
+        if self._recurrent:
+            self._recurrent.new_matches()
+        elif seed is not None:
             reseed(opponent, seed)
         elif may_remember(opponent) or not self._opponent_is_seeded:
             reseed(opponent, int(self.np_random.integers(2**31)))
@@ -157,7 +163,14 @@ class SingleSeatEnv(gymnasium.Env[Vector, np.int64]):
 
     def _play_opponents_shot(self) -> None:
         aec, opponent = self._aec, self._opponent
+        if self._recurrent:
+            seen = observe(aec.view(self._other_seat), last_point=True)
+            rows = seen["observation"][None], seen["action_mask"][None]
+            aec.step(self._recurrent.choose(np.arange(1), *rows, self.np_random)[0])
+            return
         observation = aec.last()[0]
+        if self.last_point:
+            observation["observation"] = observation["observation"][: layout(self.rules).size]
         if opponent is None:
             (legal,) = observation["action_mask"].nonzero()
             aec.step(legal[self.np_random.integers(len(legal))])

@@ -21,7 +21,7 @@ from .vector_games import Outcome, Seed, VectorGames
 
 Info = dict[str, Any]
 _MODES = {mode.name.lower(): mode for mode in AutoresetMode}
-_SHARED = ("rules", "opponent", "render_mode", "metadata", "spec")  # attributes that are the same for every game
+_SHARED = ("rules", "last_point", "opponent", "render_mode", "metadata", "spec")  # the same for every game
 
 
 class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
@@ -50,7 +50,8 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
         self.set_opponent(opponent)
         self.batch = self._games.batch
         self.num_envs, self.rules = self.batch.num_envs, self.batch.rules
-        self.single_observation_space = vector_space(self.rules)
+        self.last_point = self._games.last_point
+        self.single_observation_space = vector_space(self.rules, self.last_point)
         self.single_action_space = MaskedDiscrete(action_count(self.rules))
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

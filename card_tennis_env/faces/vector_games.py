@@ -12,6 +12,7 @@ from ..batch.env import BatchEnv
 from ..batch.replies import after_replies
 from ..batch.state import NO_SERVER
 from ..batch_agent import BatchAgent
+from ..encoding.layout import layout
 from ..game.chance import checked_seed
 from ..game.errors import CardTennisError
 from .options import AgentOrName, IllegalActionRule, ResetOptions, checked_opponent, seat_of
@@ -28,7 +29,7 @@ class Outcome(NamedTuple):
     forfeited: Flags
     winner: NDArray[np.int8]
     points_played: NDArray[np.int64]
-    last_observation: Floats  # the seat's last before the end: the engine keeps no picture of a finished match
+    last_observation: Floats  # the engine keeps no finished match, so it is the one before, with the deciding point
     last_mask: Masks
 
 
@@ -43,6 +44,8 @@ class VectorGames:
             raise CardTennisError("Only BatchEnv has compact observations, as an opponent reads the usual ones.")
         for_batch = {name: value for name, value in options.items() if name not in _NOT_IN_A_BATCH}
         self.batch = BatchEnv(num_envs, None, **for_batch)
+        self.last_point = bool(self.batch.engine.last_points)  # for our own seat, whatever the opponent is shown
+        self._size = layout(self.batch.rules, self.last_point).size
         self._seat, self._on_illegal = seat_of("seat", seat), IllegalActionRule(on_illegal)
         self.set_opponent(None)
         self._last: BatchStep | None = None
@@ -55,9 +58,11 @@ class VectorGames:
     def set_opponent(self, opponent: AgentOrName | None) -> None:
         rules = self.batch.rules
         self._opponent = BatchAgent(checked_opponent(opponent, rules), rules, self.batch.num_envs)
+        if self._opponent.recurrent:
+            self.batch.engine.show_last_points()
 
     def observations(self) -> Floats:
-        return self._playing().observation.copy()
+        return self._playing().observation[:, : self._size].copy()
 
     def masks(self) -> Masks:
         return self._playing().action_mask.copy()
@@ -107,7 +112,10 @@ class VectorGames:
         self._points_played[done] = 0
         rewards = np.where(forfeited, -1, step.rewards[:, self._seat])
         winner = np.where(forfeited, 1 - self._seat, step.point_winner)
-        return Outcome(rewards, done, forfeited, winner, points_played, before.observation, before.action_mask)
+        last_observation = before.observation[:, : self._size]
+        if self.last_point and step.done.any():
+            last_observation[step.done, layout(batch.rules).size :] = batch.last_points(self._seat)[step.done]
+        return Outcome(rewards, done, forfeited, winner, points_played, last_observation, before.action_mask)
 
     def _forfeit(self, illegal: Flags, shots: NDArray[np.int64]) -> Flags:
         """Give up the matches with an illegal action, unless the step is to raise for them."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchEnv, BatchStep, Rules
-from card_tennis_env.agent import may_remember
+from card_tennis_env.agent import may_remember, needs_copies
 from card_tennis_env.batch_agent import BatchAgent, can_be_copied
 
 from ..estimates import Estimate, Totals
@@ -17,7 +17,7 @@ from ..players.policy import declares, threads_for
 # What is counted for each pair of matches, from the first agent's side. Rallies of each length follow.
 SERVES, RETURNS, SERVES_WON, RETURNS_WON, POINTS, SHOTS, MATCHES, MATCHES_WON, CUT_OFF, RALLIES = range(10)
 LENGTHS = range(2, 8)  # the last stands for all longer ones too
-_MOST_COPIES = 128  # of an agent that may remember: more would take memory, and save little time
+_MOST_COPIES = 128  # of an agent that needs them: more would take memory, and save little time
 
 Counts = NDArray[np.float64]
 
@@ -39,10 +39,11 @@ class Duel:
         self._agents, self._rules, self.pairs = (agent, against), rules, pairs
         self.totals = Totals(RALLIES + len(LENGTHS))
         self._games_at_once = 2 * pairs
-        if remembering := list(filter(may_remember, self._agents)):
-            self._games_at_once = min(2 * pairs, _MOST_COPIES) if all(map(can_be_copied, remembering)) else 1
-        self._seats = [BatchAgent(one, rules, self._games_at_once) for one in self._agents]
-        self._threads = 1 if remembering else threads_for(*self._agents)
+        if copied := list(filter(needs_copies, self._agents)):
+            self._games_at_once = min(2 * pairs, _MOST_COPIES) if all(map(can_be_copied, copied)) else 1
+        # Copies are dear, so all rounds share theirs. Otherwise each has its own seats, and can have its own thread.
+        self._lasting_seats = self._seats() if copied else None
+        self._threads = 1 if copied else threads_for(*self._agents)
 
     @property
     def point_win_rate(self) -> Estimate:
@@ -65,6 +66,9 @@ class Duel:
         finally:
             pool.shutdown(cancel_futures=True)
 
+    def _seats(self) -> list[BatchAgent]:
+        return [BatchAgent(one, self._rules, self._games_at_once) for one in self._agents]
+
     def _round(self, seed: np.random.SeedSequence) -> Counts:
         """[pair, column]"""
         generator, pairs = np.random.default_rng(seed), self.pairs
@@ -78,14 +82,15 @@ class Duel:
         self, deals: NDArray[np.uint64], mirrored: NDArray[np.bool_], generator: np.random.Generator
     ) -> Counts:
         """[match, column]"""
-        env = BatchEnv(len(deals), **self._rules.options)
+        seats = self._lasting_seats or self._seats()
+        env = BatchEnv(len(deals), last_point=any(seat.recurrent for seat in seats), **self._rules.options)
         step = env.reset(deals, mirrored=mirrored)
-        for seat in self._seats:
+        for seat in seats:
             seat.new_matches()
         counts = np.zeros((len(deals), len(self.totals.sums)))
         playing, actions = np.ones(len(deals), bool), np.zeros(len(deals), np.int64)
         while playing.any():
-            for player, seat in enumerate(self._seats):
+            for player, seat in enumerate(seats):
                 games = np.flatnonzero(playing & (step.player == player))
                 actions[games] = seat.choose(games, step.observation[games], step.action_mask[games], generator)
             step = env.step(actions, where=playing)

@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 
 from card_tennis_env import Agent, Rules, Score
-from card_tennis_env.agent import checked_agent, may_remember, reseed
+from card_tennis_env.agent import checked_agent, needs_copies, reseed
 from card_tennis_env.game.errors import whole_number
 
 from ..estimates import Estimate, checked_precision
@@ -62,7 +62,7 @@ def evaluate(
         reseed(player, 2 * seed + seat)
     point_seeds, match_seeds = np.random.SeedSequence(seed).spawn(2)
 
-    most_pairs = _FEWEST_PAIRS if any(map(may_remember, agents)) else _MATCH_PAIRS
+    most_pairs = _FEWEST_PAIRS if any(map(needs_copies, agents)) else _MATCH_PAIRS
     by_match = by_point = Duel(*agents, rules, most_pairs)
     if single_points:
         by_point = Duel(*agents, rules.replace(match="point"), _POINT_PAIRS)

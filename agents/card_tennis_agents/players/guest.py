@@ -16,6 +16,7 @@ from card_tennis_env.render.text import position
 from .policy import declares
 
 GUEST = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
+_OPTIONAL_METHODS = ("reset", "probabilities", "initial_states", "probabilities_and_states", "watch")
 
 
 class Guest:
@@ -41,9 +42,17 @@ class Guest:
     def left_right_symmetric(self) -> bool:
         return declares(self.__wrapped__, "left_right_symmetric")
 
+    @property
+    def state(self) -> Any:
+        return self.__wrapped__.state  # type: ignore[attr-defined]
+
+    @state.setter
+    def state(self, state: Any) -> None:
+        self.__wrapped__.state = state  # type: ignore[attr-defined]
+
     def __getattr__(self, method: str) -> Any:
         """It has the optional methods that the agent has."""
-        if method not in ("reset", "probabilities"):
+        if method not in _OPTIONAL_METHODS:
             raise AttributeError(method)
         return partial(self._call, f"failed in {method}()", getattr(self.__wrapped__, method))
 

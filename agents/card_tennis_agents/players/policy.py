@@ -14,24 +14,20 @@ from card_tennis_env.encoding.layout import DIRECTIONS_AHEAD
 from card_tennis_env.game.actions import action_count
 
 _MOST_THREADS = 8  # beyond this they mostly wait for Python's lock
+NOT_ITS_TURN = "No action is legal: it is not this seat's turn."
 
 
-class Policy(ABC):
-    """An agent with no memory, for these rules. Subclass it, and write `probabilities`.
+class BasePolicy(ABC):
+    """What `Policy` and `RecurrentPolicy` share: their rules, their generator, and the checks of their input."""
 
-    It samples: always taking its likeliest action would make a mixed strategy exploitable.
-
-    Two attributes make measuring quicker, and are taken on trust. Set `ignores_score = True` if the score never changes
-    its probabilities. Set `left_right_symmetric = True` if it plays the same when either player's two hands change
-    names. Neither is inherited, since a subclass may break it.
-    """
-
-    thread_safe = False  # set it if `probabilities` may run in several threads at once, and measuring will use them
+    thread_safe = False  # set it if it may be asked in several threads at once, and measuring will use them
     fixed_shapes = False  # set it to be given padded batches of at most eight sizes, as a function under jax.jit wants
+    _takes_last_point = False
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         self.rules = rules
-        self._shapes = (layout(rules).size,), (action_count(rules),)
+        self._shapes = (layout(rules, self._takes_last_point).size,), (action_count(rules),)
+        self._other_shape = (layout(rules, not self._takes_last_point).size,)
         start = layout(rules).start["directions"]
         self._directions_at, self._known_directions = slice(start, start + DIRECTIONS_AHEAD), _directions(rules)
         self.reset(seed)
@@ -45,16 +41,8 @@ class Policy(ABC):
             raise CardTennisError(f"{name_of(self)} is a Policy, so its __init__ must call super().__init__(rules).")
         require_same_cards(self, self.rules, rules)
 
-    def act(self, observation: Observation) -> int:
-        vector, mask = vector_and_mask(observation)
-        self._check_position(vector, mask)
-        if not mask[mask.argmax()]:
-            raise IllegalAction("No action is legal: it is not this seat's turn.")
-        return sample_one(self, self.rules, vector, mask, self._generator)
-
     @abstractmethod
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        """[row, action]: the probability of each action, given [row, size] observations and [row, action] masks."""
+    def act(self, observation: Observation) -> int: ...
 
     def _check_position(self, vector: Floats, mask: Masks) -> None:
         """Refuse one that is plainly from other rules."""
@@ -66,12 +54,42 @@ class Policy(ABC):
         self._check_shapes(observations.shape[1:], masks.shape[1:])
 
     def _check_shapes(self, vector: tuple[int, ...], mask: tuple[int, ...]) -> None:
-        if (vector, mask) != self._shapes:
-            wanted = "an observation of shape {} and a mask of {}".format(*self._shapes)
-            self._meet_other_rules(f"takes {wanted}, not {vector} and {mask}", same_actions=mask == self._shapes[1])
+        if (vector, mask) == self._shapes:
+            return
+        if self._takes_last_point and (vector, mask) == (self._other_shape, self._shapes[1]):
+            raise CardTennisError(
+                f"{name_of(self)} remembers finished points. Pass last_point=True to the environment, or to observe()."
+            )
+        wanted = "an observation of shape {} and a mask of {}".format(*self._shapes)
+        self._meet_other_rules(f"takes {wanted}, not {vector} and {mask}", same_actions=mask == self._shapes[1])
 
     def _meet_other_rules(self, fault: str, same_actions: bool = True) -> None:
         raise CardTennisError(f"{name_of(self)} {fault}. Load it for the rules in play: load(name, rules).")
+
+
+class Policy(BasePolicy):
+    """An agent with no memory, for these rules. Subclass it, and write `probabilities`.
+
+    It samples: always taking its likeliest action would make a mixed strategy exploitable.
+
+    Two attributes make measuring quicker, and are taken on trust. Set `ignores_score = True` if the score never changes
+    its probabilities. Set `left_right_symmetric = True` if it plays the same when either player's two hands change
+    names. Neither is inherited, since a subclass may break it.
+    """
+
+    def act(self, observation: Observation) -> int:
+        """Draw an action. If the observation has the last point too, that part is left out."""
+        vector, mask = vector_and_mask(observation)
+        if vector.shape == self._other_shape:
+            vector = vector[: layout(self.rules).size]
+        self._check_position(vector, mask)
+        if not mask[mask.argmax()]:
+            raise IllegalAction(NOT_ITS_TURN)
+        return sample_one(self, self.rules, vector, mask, self._generator)
+
+    @abstractmethod
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        """[row, action]: the probability of each action, given [row, size] observations and [row, action] masks."""
 
 
 def declares(agent: object, fact: Literal["ignores_score", "left_right_symmetric"]) -> bool:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 
 from card_tennis_agents.players.baselines import good_shots
-from card_tennis_env import Agent, BatchEnv, BatchStep
+from card_tennis_env import Agent, BatchEnv, BatchStep, layout
 from card_tennis_env.batch.replies import after_replies
 from card_tennis_env.batch_agent import BatchAgent
 from card_tennis_env.encoding.spaces import action_space, vector_space
@@ -31,6 +31,8 @@ class Games(VecEnv):
     def __init__(self, batch: BatchEnv, opponent: Agent | None) -> None:
         self.batch, self.opponent, self._rules = batch, opponent, batch.rules
         self._other_seat = BatchAgent(opponent, batch.rules, batch.num_envs)
+        if self._other_seat.recurrent:
+            batch.engine.show_last_points()
         self.generator = np.random.default_rng(0)  # the learner brings a new one for each round
         self.last = batch.reset()
         self._start = batch.state()
@@ -62,6 +64,7 @@ class Games(VecEnv):
     def _go_on_from(self, step: BatchStep) -> Arrays:
         if self.opponent is not None:
             step = after_replies(self.batch, step, self._other_seat, self.generator)
+            step = step._replace(observation=step.observation[:, : layout(self._rules).size])
         self.last = step
         return {"observation": step.observation, "action_mask": step.action_mask, "forced": self._forced(step)}
 

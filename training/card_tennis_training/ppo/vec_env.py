@@ -18,7 +18,7 @@ from card_tennis_env.game.chance import checked_seed
 from card_tennis_env.game.errors import whole_number
 
 _INSTEAD = """For that, give Stable-Baselines3's own make_vec_env the id "card_tennis_env:CardTennis-v0"."""
-_FIXED = ("rules", "observation_space", "action_space", "render_mode", "metadata")
+_FIXED = ("rules", "last_point", "observation_space", "action_space", "render_mode", "metadata")
 
 
 def make_vec_env(
@@ -47,11 +47,12 @@ class BatchVecEnv(VecEnv):
     def __init__(self, games: VectorGames, opponent: AgentOrName) -> None:
         self._games, self.batch = games, games.batch
         self.rules: Rules = self.batch.rules
+        self.last_point = games.last_point
         self.opponent = opponent
         self._generator = np.random.default_rng()
         self.num_envs = self.batch.num_envs
         self._own_attributes: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        super().__init__(self.num_envs, vector_space(self.rules), action_space(self.rules))
+        super().__init__(self.num_envs, vector_space(self.rules, self.last_point), action_space(self.rules))
 
     @property
     def opponent(self) -> Agent | None:
