@@ -27,7 +27,7 @@ while playing.any():
         "observation": step.observation,
         "action_mask": step.action_mask,
         "action": actions,
-        "action_probability": policy[np.arange(POINTS), actions],  # for importance weights
+        "action_chance": policy[np.arange(POINTS), actions],  # for importance weights
     }
     step = env.step(actions, where=playing)  # a finished game waits for the rest
     shots["last"] = step.done
