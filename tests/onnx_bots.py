@@ -33,6 +33,24 @@ def written_bot(nodes, rules=DEFAULT, **more):
     return written_model(nodes, rules, **more).SerializeToString()
 
 
+def counting_bot(rules):
+    """A Bot whose state sums all that it has seen, and tilts its choice. A test writes it again in JavaScript."""
+    size, actions = layout(rules, last_point=True).size, action_count(rules)
+    model = written_model(
+        """seen = MatMul (observation, ones)  next_state = Add (state, seen)  wave = Sin (next_state)
+        tilt = Mul (wave, slope)  liking = Exp (tilt)  legal = Cast <to = 1> (action_mask)
+        weights = Mul (liking, legal)  probabilities = LpNormalization <p = 1> (weights)""",
+        rules,
+        ones=np.full((size, 1), 0.01),
+        slope=np.arange(actions) / 8,
+    )
+    model.graph.input[0].type.tensor_type.shape.dim[1].dim_value = size
+    for tensors, name in (model.graph.input, "state"), (model.graph.output, "next_state"):
+        tensors.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", 1]))
+    onnx.helper.set_model_props(model, {"card_tennis": json.dumps({"version": 2, "rules": rules.unusual})})
+    return model.SerializeToString()
+
+
 def edited_bot(path, nodes, **constants):
     """The Bot, with its metadata as it was, and these nodes between its `plain` probabilities and the output."""
     model, addition = onnx.load(path), written_model(nodes, **constants).graph

@@ -70,3 +70,12 @@ class RecurrentPolicy(BasePolicy):
         probabilities, states = checked_turn(self, self.rules, vector[None], mask[None], self.state[None])
         self._state = states[0]
         return probabilities
+
+
+def turn_by_turn(agent: RecurrentPolicy, observations: Floats, masks: Masks) -> Floats:
+    """[turn, game, action]: its probabilities, given the [turn, game, ...] positions of matches from their start."""
+    states, turns = agent.initial_states(masks.shape[1], np.random.default_rng(0)), []
+    for turn in zip(observations, masks, strict=True):
+        probabilities, states = agent.probabilities_and_states(*turn, states)
+        turns.append(probabilities)
+    return np.stack(turns)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from card_tennis_env import Rules, View, observe
+from card_tennis_env import Rules, Shot, View, observe
 from card_tennis_env.game.cards import ACE
 
 from .games import close_match, long_rally
@@ -13,21 +13,24 @@ from .games import close_match, long_rally
 _LONG_RALLIES, _MATCHES = 12, 2  # to pick from: more find little that is new
 
 
-def telling_positions(rules: Rules) -> list[View]:
+def telling_positions(rules: Rules, last_point: bool = False) -> list[View]:
     """The mover's views that each show something that none before them does."""
     games = [long_rally(rules, seed) for seed in range(_LONG_RALLIES)]
     games += [close_match(rules.replace(match="best_of_3"), seed) for seed in range(_MATCHES)]
+    views = [step.seen for game in games for step in game]
+    if last_point:  # each long rally, as both players see it at the start of the next point
+        views += [step.seen._replace(last_point=game[-1].point) for game in games[:_LONG_RALLIES] for step in game[:2]]
     seen: set[Hashable] = set()
     picked = []
-    for view in (step.seen for game in games for step in game):
-        if not seen.issuperset(traits := list(_traits(view))):
+    for view in views:
+        if not seen.issuperset(traits := list(_traits(view, last_point))):
             seen.update(traits)
             picked.append(view)
     return picked
 
 
-def _traits(view: View) -> Iterator[Hashable]:
-    vector = observe(view)["observation"]
+def _traits(view: View, last_point: bool) -> Iterator[Hashable]:
+    vector = observe(view, last_point)["observation"]
     yield "shots", len(view.shots), view.forced_miss
     yield from (("input", place, bool(vector[place] > 0)) for place in np.flatnonzero(vector).tolist())
     yield "folded", view.score.tiebreak, view.score.points != view.score.folded().points
@@ -50,7 +53,7 @@ def described(view: View) -> dict[str, Any]:
     return {
         "hands": [[[card and str(card) for card in hand] for hand in view.hands[one]] for one in seats if view.hands],
         "piles": [list(view.piles[one]) for one in seats if view.piles],
-        "shots": [{"card": str(card), "hand": hand, "aim": aim} for card, hand, aim in view.shots],
+        "shots": _shots(view.shots),
         "discards": list(map(str, view.discards)),
         "last_cards": [
             [
@@ -65,3 +68,14 @@ def described(view: View) -> dict[str, Any]:
         "tiebreak": score.tiebreak,
         **{name: [getattr(score, name)[one] for one in seats] for name in ("points", "games", "sets")},
     }
+
+
+def described_last_point(view: View) -> dict[str, Any] | None:
+    """The point that has ended since the mover's last shot, if one has."""
+    if (point := view.last_point) is None or len(view.shots) > 1:
+        return None
+    return {"served": point.server == view.seat, "won": point.winner == view.seat, "shots": _shots(point.shots)}
+
+
+def _shots(shots: tuple[Shot, ...]) -> list[dict[str, Any]]:
+    return [{"card": str(card), "hand": hand, "aim": aim} for card, hand, aim in shots]

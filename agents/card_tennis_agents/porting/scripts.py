@@ -20,10 +20,10 @@ _FORMATS: list[tuple[dict[str, Any], Callable[[Score], bool]]] = [
 _LONG_RALLIES = 4
 
 
-def scripted_matches(rules: Rules) -> list[dict[str, Any]]:
+def scripted_matches(rules: Rules) -> list[list[Step]]:
     games = [_passing_through(rules.replace(**options), wanted) for options, wanted in _FORMATS]
     rallies = [long_rally(rules.replace(match="point"), seed) for seed in range(_LONG_RALLIES)]
-    return [_script(steps) for steps in games + rallies if steps[-1].point]
+    return [steps for steps in games + rallies if steps[-1].point]
 
 
 def _passing_through(rules: Rules, wanted: Callable[[Score], bool]) -> list[Step]:
@@ -34,7 +34,7 @@ def _passing_through(rules: Rules, wanted: Callable[[Score], bool]) -> list[Step
     return steps
 
 
-def _script(steps: list[Step]) -> dict[str, Any]:
+def script(steps: list[Step]) -> dict[str, Any]:
     start, points, shots = steps[0].before, [], []
     for step in steps:
         shots.append(step.shot)

@@ -17,7 +17,7 @@ from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.encoding.by_action import for_each_action
 
-from ..players.bot import METADATA_KEY
+from ..players.bot_file import METADATA_KEY
 from ..players.match_points import match_point_tests
 from ..players.onnx_file import open_session
 
@@ -62,8 +62,7 @@ _GUARD = """guard (float[batch, size] observation, int8[batch, actions] action_m
 def with_slips(bot: bytes, level: str, slips: float) -> bytes:
     """The Bot that plays this share of its shots evenly at random, as `Slipping` does."""
     model = onnx.load_from_string(bot)
-    (mask,) = (tensor for tensor in model.graph.input if tensor.name == "action_mask")
-    actions = mask.type.tensor_type.shape.dim[1].dim_value
+    actions = _width(model, "action_mask")
     _join(model.graph, _graph(_SLIPS, slips=slips, every_action=np.ones((actions, 1))), "probabilities", "best")
     return with_metadata(model, level=level, slips=slips)
 
@@ -80,7 +79,7 @@ def with_metadata(model: onnx.ModelProto, **entries: object) -> bytes:
 def fighting_match_points(bot: bytes, rules: Rules) -> bytes:
     """The Bot behind the masks of `without_thrown_match_points`."""
     model = onnx.load_from_string(bot)
-    _join(model.graph, _guard(rules), "action_mask", "fighting_mask")
+    _join(model.graph, _guard(rules, _width(model, "observation")), "action_mask", "fighting_mask")
     content: bytes = model.SerializeToString()
     return content
 
@@ -94,19 +93,26 @@ def without_thrown_match_points(rules: Rules, observations: Floats, masks: Masks
 
 @cache
 def _guard_alone(rules: Rules) -> Any:
-    model = onnx.helper.make_model_gen_version(_guard(rules), opset_imports=[onnx.helper.make_opsetid("", 18)])
+    guard = _guard(rules, layout(rules).size)
+    model = onnx.helper.make_model_gen_version(guard, opset_imports=[onnx.helper.make_opsetid("", 18)])
     return open_session(model.SerializeToString(), "The guard")
 
 
-def _guard(rules: Rules) -> onnx.GraphProto:
+def _width(model: onnx.ModelProto, name: str) -> int:
+    (tensor,) = (tensor for tensor in model.graph.input if tensor.name == name)
+    return int(tensor.type.tensor_type.shape.dim[1].dim_value)
+
+
+def _guard(rules: Rules, size: int) -> onnx.GraphProto:
+    """`size` is that of the observation, which may go on with the last point."""
     plan, (counts, thresholds) = layout(rules), match_point_tests(rules)
     cases, tests = thresholds.shape
     lower, _, higher = for_each_action(good_replies(rules))
-    inputs = np.eye(plan.size)
+    inputs = np.eye(size, plan.size)
     ball = inputs[:, plan.columns("ball")]
     return _graph(
         _GUARD,
-        to_counts=counts,
+        to_counts=inputs @ counts,
         thresholds=thresholds.ravel(),
         by_case=np.eye(cases).repeat(tests, axis=0),
         every_case=np.ones((cases, 1)),

@@ -15,7 +15,8 @@ from torch import Tensor, nn
 from torch.distributions import Distribution
 
 from card_tennis_agents.measure.positions import real_positions
-from card_tennis_agents.players.bot import FORMAT_VERSION, METADATA_KEY, Bot
+from card_tennis_agents.players.bot import Bot
+from card_tennis_agents.players.bot_file import METADATA_KEY, PLAIN_VERSION
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.agent import Floats, Masks
 
@@ -44,7 +45,7 @@ def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -
     observations, masks = map(torch.tensor, real_positions(rules))
     model = _to_onnx(_Graph(policy).eval(), (observations, masks))
     metadata = {
-        "version": FORMAT_VERSION,
+        "version": PLAIN_VERSION,
         "package_version": version("card-tennis"),
         "rules": rules.card_rules,
         **training,

@@ -5,7 +5,8 @@ from typing import Any
 
 from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.files.paths import AnyPath, names_a_folder, require_writable, user_path
-from card_tennis_agents.players.bot import SB3_ADVICE, Bot
+from card_tennis_agents.players.bot import AnyBot, Bot, bot_of
+from card_tennis_agents.players.bot_file import SB3_ADVICE
 from card_tennis_agents.porting.kit import porting_tests
 from card_tennis_agents.roster.champion import stand_in_note, train_command
 from card_tennis_agents.roster.names import NAMES
@@ -19,10 +20,10 @@ def export(
 ) -> tuple[Path, Path]:
     """Write a Bot's file and, beside it, a JSON of test positions. Return their paths.
 
-    `source` is "champion", "medium", "easy", a checkpoint, or a run's folder for its newest checkpoint.
+    `source` is "champion", "medium", "easy", a checkpoint, a run's folder for its newest checkpoint, or a Bot's file.
     `out` is the file, or a folder for it. `force` lets it replace files that are there.
     `level` is "easy" or "medium": the Bot then plays as many of its shots at random as that level of the champion
-    does. With a level, `source` may also be a Bot's file.
+    does.
     Rule options are keywords: they choose the champion, and `surface` turns a run on clay into one on hard, or back.
     """
     level = level and one_of("level", level, GENTLER)
@@ -35,11 +36,12 @@ def export(
         paths = _targets(out, f"{level}_{stored.name}", stored, force)
         model = level_file(level, rules)
     else:
-        _refuse_other_agents(given, name, level)
+        _refuse_other_agents(given, name, bool(level or out))
         paths = _targets(out, f"{level}_bot.onnx" if level else "bot.onnx", given, force)
         bot = Bot.read(given) if given.suffix == ".onnx" else _trained(given, options)
-        model = _gentler(bot, level, bot.rules.replace(**options)) if level else bot.model
-    for path, content in zip(paths, (model, porting_tests(Bot(model, str(source)))), strict=True):
+        bot.require_rules(rules := bot.rules.replace(**options))
+        model = _gentler(bot, level, rules) if level else bot.model
+    for path, content in zip(paths, (model, porting_tests(bot_of(model, str(source)))), strict=True):
         write_whole(path, content)
     return paths
 
@@ -57,13 +59,14 @@ def _champion(rules: Rules) -> Path:
     raise CardTennisError(f"{problem} To train a Bot that you can export: {train_command(rules)}")
 
 
-def _refuse_other_agents(path: Path, name: str | None, level: str | None) -> None:
+def _refuse_other_agents(path: Path, name: str | None, makes_another: bool) -> None:
     if name in NAMES and not path.exists():
         raise CardTennisError(f"{name} is Python code, not a network, so it has no Bot file. Name champion or a run.")
     if path.suffix == ".zip":
         raise CardTennisError(f"{path} is no checkpoint. {SB3_ADVICE}")
-    if path.suffix == ".onnx" and path.is_file() and not level:
-        raise CardTennisError(f"{path} is a Bot already. Use it as it is, or add --level for a gentler one.")
+    if path.suffix == ".onnx" and path.is_file() and not makes_another:
+        ways_out = "Add --out for a copy with its test positions, or --level for a gentler one."
+        raise CardTennisError(f"{path} is a Bot already. {ways_out}")
 
 
 def _trained(path: Path, options: dict[str, Any]) -> Bot:
@@ -72,12 +75,11 @@ def _trained(path: Path, options: dict[str, Any]) -> Bot:
     return Bot(find_checkpoint(path).bot_file(**options), str(path))
 
 
-def _gentler(bot: Bot, level: str, rules: Rules) -> bytes:
+def _gentler(bot: AnyBot, level: str, rules: Rules) -> bytes:
     if "level" in bot.metadata:
         raise CardTennisError(f"{bot.name} is a gentler level already. Name the Bot that it was made from.")
     if "measured" in bot.metadata:
         raise CardTennisError(f"{bot.name} is a champion. For its gentler level, run card-tennis export {level}.")
-    bot.require_rules(rules)
     return at_level(bot.model, level, rules)
 
 
