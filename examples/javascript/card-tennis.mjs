@@ -13,6 +13,7 @@ const DEFAULTS = {
 
 const ranksOf = (rules) => RANKS.slice(-rules.ranks);
 const rankIndex = (rules, card) => ranksOf(rules).indexOf(card.slice(0, -1));
+const heightOf = (rules, card) => (card ? (rankIndex(rules, card) + 1) / rules.ranks : 0);
 
 /** 1 if this shot must go higher, -1 if lower, and 0 for the serve, which is shot 0. */
 export function direction(rules, shot) {
@@ -93,6 +94,7 @@ export class Match {
   piles = []; // in Random mode, each player's Map from place to card
   discards = [];
   lastCards = [[null, null], [null, null]];
+  lastPoint = null; // { server, winner, shots }
 
   /** `rules` has a Bot's rules, and the match format. `pick` chooses the next card from the stock. */
   constructor(rules, { server = Math.random() < 0.5 ? 0 : 1, pick = anyOf } = {}) {
@@ -125,11 +127,13 @@ export class Match {
     const pair = (values) => (mover === 1 ? [...values].reverse() : [...values]);
     const hidden = (hand) => hand.map(() => null);
     const { points, games, sets } = score.folded;
+    const last = this.shots.length < 2 ? this.lastPoint : null; // a player sees it once, at the first turn after it
     return {
       hands: pair(this.hands).map((hands, player) => (player === 0 || rules.open_hands ? hands : hands.map(hidden))),
       piles: pair(this.piles).map((pile) => [...pile.keys()]),
       shots: this.shots, discards: this.discards, last_cards: rules.refill ? pair(this.lastCards) : [],
       serving: score.server === mover, tiebreak: score.tiebreak, points: pair(points), games: pair(games), sets: pair(sets),
+      last_point: last && { served: last.server === mover, won: last.winner === mover, shots: last.shots },
     };
   }
 
@@ -150,6 +154,7 @@ export class Match {
   #award(winner, reason) {
     const { score, shots } = this;
     const point = { server: score.server, winner, reason };
+    this.lastPoint = { server: score.server, winner, shots };
     score.award(winner);
     this.mover = score.winner === null ? score.server : null;
     this.shots = [];
@@ -192,7 +197,7 @@ export function observe(rules, { hands, piles = [], shots, discards, last_cards,
   const kept = longRallies ? 8 : 4 * rules.hand_size - 1;
   const latestFirst = [...shots].reverse();
   const counts = (cards) => ranksOf(rules).map((_, index) => cards.filter((card) => rankIndex(rules, card) === index).length);
-  const height = (card) => (card ? (rankIndex(rules, card) + 1) / rules.ranks : 0);
+  const height = (card) => heightOf(rules, card);
   const history = (value) => Array.from({ length: kept }, (_, age) => (latestFirst[age] ? value(latestFirst[age]) : 0));
   const observation = [
     hands.slice(0, rules.open_hands ? 2 : 1).flat().flatMap(counts),
@@ -220,18 +225,48 @@ export function observe(rules, { hands, piles = [], shots, discards, last_cards,
   return { observation, mask };
 }
 
+/** What follows the observation for a Bot that remembers. docs/memory.md lists the pieces. */
+export function observeLastPoint(rules, { last_point: point }) {
+  const classic = rules.mode !== "random";
+  const turns = 2 * (classic && !rules.refill ? rules.hand_size : rules.ranks);
+  const who = (own) => (point ? [Number(own), Number(!own)] : [0, 0]);
+  const byPlayer = (point?.served ? [0, 1] : [1, 0]).flatMap((first) => Array.from({ length: turns }, (_, turn) => point?.shots[first + 2 * turn]));
+  const each = (value) => byPlayer.map((shot) => (shot ? value(shot) : 0));
+  return [
+    who(point?.served),
+    who(point?.won),
+    each((shot) => heightOf(rules, shot.card)),
+    classic ? each((shot) => 2 * shot.hand - 1) : [],
+    classic ? each((shot) => 2 * shot.aim - 1) : [],
+  ].flat();
+}
+
 export class Bot {
+  state = null; // what it remembers of this match, if it is a Bot that does: a Float32Array
+
   /** `ort` is an ONNX Runtime module, `model` the Bot's bytes or address, and `rules` those that it was made for. */
   static async load(ort, model, rules) {
-    return Object.assign(new Bot(), { ort, rules: { ...DEFAULTS, ...rules }, session: await ort.InferenceSession.create(model) });
+    const session = await ort.InferenceSession.create(model);
+    const size = session.inputNames.includes("state") && session.inputMetadata.find((input) => input.name === "state").shape[1];
+    return Object.assign(new Bot(), { ort, rules: { ...DEFAULTS, ...rules }, session, state: size ? new Float32Array(size) : null });
   }
 
+  /** Forget the last match. */
+  reset() {
+    this.state &&= new Float32Array(this.state.length);
+  }
+
+  /** A Bot that remembers takes each call as its next turn, so make just one for each turn, to this or to `choose`. */
   async probabilities(position) {
-    const { observation, mask } = observe(this.rules, position);
+    const { rules, state } = this;
+    const { observation, mask } = observe(rules, position);
+    const row = (type, values) => new this.ort.Tensor(type, values, [1, values.length]);
     const outputs = await this.session.run({
-      observation: new this.ort.Tensor("float32", observation, [1, observation.length]),
-      action_mask: new this.ort.Tensor("int8", mask, [1, mask.length]),
+      observation: row("float32", state ? [...observation, ...observeLastPoint(rules, position)] : observation),
+      action_mask: row("int8", mask),
+      ...(state && { state: row("float32", state) }),
     });
+    this.state &&= outputs.next_state.data;
     return [...outputs.probabilities.data];
   }
 

@@ -8,22 +8,36 @@ import pytest
 
 from card_tennis_agents import load
 from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.players.bot import bot_of
 from card_tennis_agents.porting.kit import porting_tests
 from card_tennis_agents.porting.positions import telling_positions
 from card_tennis_env import Rules, layout, observe
 from card_tennis_training import export
 from helpers import ROOT
+from onnx_bots import counting_bot
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="The JavaScript example needs Node.js.")
 GRASS, RANDOM = Rules(surface="grass"), Rules(mode="random", surface="grass", ranks=4, ties="good")
 CHECK = """
-import { checkMatches, checkObservations } from "./check.mjs";
-import { anyPlace, Match, observe } from "./card-tennis.mjs";
+import { checkBot, checkMatches, checkObservations } from "./check.mjs";
+import { anyPlace, Bot, Match, observe } from "./card-tennis.mjs";
 import { ok } from "node:assert";
 import { readFileSync } from "node:fs";
 const tests = JSON.parse(readFileSync(0));
 checkObservations(tests);
 checkMatches(tests);
+if (tests.version === 2) {
+  const sum = (values) => [...values].reduce((total, value) => total + value);
+  const run = async ({ observation, action_mask, state }) => { // `counting_bot`, so that no ONNX runtime is needed
+    const next = state.data[0] + sum(observation.data) / 100;
+    const weights = [...action_mask.data].map((legal, action) => legal * Math.exp((Math.sin(next) * action) / 8));
+    return { probabilities: { data: weights.map((one) => one / sum(weights)) }, next_state: { data: [next] } };
+  };
+  const session = { inputNames: ["state"], inputMetadata: [{ name: "state", shape: ["batch", 1] }], run };
+  const ort = { InferenceSession: { create: () => session }, Tensor: function (_, data) { this.data = data; } };
+  await checkBot(await Bot.load(ort, null, tests.rules), tests);
+  process.exit();
+}
 const match = new Match({ ...tests.rules, match: "game", no_ad: true });
 while (match.mover !== null) {
   const { position } = match;
@@ -42,17 +56,17 @@ while (match.mover !== null) {
 
 
 @cache
-def kit(rules):
-    return porting_tests(load("random", rules))
+def kit(rules, remembers):
+    return porting_tests(bot_of(counting_bot(rules), "mine") if remembers else load("random", rules))
 
 
-def port_passes(folder, rules, right="", wrong=""):
+def port_passes(folder, rules, right="", wrong="", remembers=False):
     shutil.copytree(ROOT / "examples/javascript", folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("node_*"))
     module = folder / "card-tennis.mjs"
     assert right in module.read_text()
     module.write_text(module.read_text().replace(right, wrong))
     done = subprocess.run(
-        ["node", "--input-type=module", "-e", CHECK], input=kit(rules), cwd=folder, capture_output=True
+        ["node", "--input-type=module", "-e", CHECK], input=kit(rules, remembers), cwd=folder, capture_output=True
     )
     assert b"SyntaxError" not in done.stderr
     return done.returncode == 0
@@ -104,6 +118,34 @@ def test_a_porting_mistake_is_caught(tmp_path, right, wrong):
 )
 def test_a_porting_mistake_in_random_mode_is_caught(tmp_path, right, wrong):
     assert not port_passes(tmp_path, RANDOM, right, wrong)
+
+
+@needs_node
+@pytest.mark.parametrize(
+    "rules",
+    [
+        GRASS,
+        pytest.param(Rules(ranks=5, refill=True, open_hands=True), marks=pytest.mark.slow),
+        pytest.param(RANDOM, marks=pytest.mark.slow),
+    ],
+)
+def test_the_javascript_module_plays_a_bot_that_remembers(tmp_path, rules):
+    assert port_passes(tmp_path, rules, remembers=True)
+
+
+@needs_node
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("this.state &&= outputs.next_state.data;", ""),
+        ("this.state &&= new Float32Array(this.state.length);", ""),
+        ("this.shots.length < 2 ? this.lastPoint : null", "this.lastPoint"),
+        ("point?.served ? [0, 1] : [1, 0]", "[0, 1]"),
+        ("point?.shots[first", "point?.shots.slice(0, 11)[first"),
+    ],
+)
+def test_a_porting_mistake_in_its_memory_is_caught(tmp_path, right, wrong):
+    assert not port_passes(tmp_path, GRASS, right, wrong, remembers=True)
 
 
 @pytest.mark.parametrize("options", [{}, {"refill": True}, {"mode": "random", "ranks": 9}], ids=str)
