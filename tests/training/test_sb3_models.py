@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import wrappers
-from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
+from sb3_contrib import QRDQN, MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.wrappers import ActionMasker
 from sb3_contrib.qrdqn.policies import QRDQNPolicy
@@ -201,7 +201,6 @@ def test_what_predict_does_outside_torch_is_in_an_agent_but_refused_for_a_bot(as
     [
         (lambda: ppo(policy=OtherForward), "one way in forward.*_get_action_dist_from_latent"),  # as FromLatent does
         (lambda: ppo(algorithm=AlwaysEven), "other actions than torch drew.*get_distribution"),  # as OwnDistribution
-        (lambda: RecurrentPPO("MlpLstmPolicy", gym()), "recurrent.*act"),
     ],
 )
 def test_a_model_whose_choice_cannot_be_matched_is_refused(make, why):

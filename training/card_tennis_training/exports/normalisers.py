@@ -12,7 +12,7 @@ from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.encoding.spaces import vector_space
 
 from ..networks.arrays import Constant
-from .choosers import Seen, as_seen
+from .choosers import Seen, as_seen, has_last_point
 from .wrappers import WAYS_OUT, checked_wrappers, normalised
 
 _PASS_THEM = "Pass env=VecNormalize.load(path, venv), with the statistics that env.save(path) wrote after training."
@@ -36,7 +36,7 @@ def normalisers_of(model: Any, env: Any, rules: Rules) -> list["Normaliser"]:
 
 def _require_plain_observations(model: Any, rules: Rules) -> None:
     """A saved model forgets its env, but keeps its last observation: as it saw it, and before `VecNormalize`."""
-    space = vector_space(rules)
+    space = vector_space(rules, has_last_point(getattr(model, "observation_space", None), rules))
 
     def is_foreign(observations: Any) -> bool:
         rows: Any = as_seen(observations).get("observation")

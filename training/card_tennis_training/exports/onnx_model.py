@@ -16,9 +16,11 @@ from torch.distributions import Distribution
 
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.bot import Bot
-from card_tennis_agents.players.bot_file import METADATA_KEY, PLAIN_VERSION
+from card_tennis_agents.players.bot_file import METADATA_KEY, PLAIN_VERSION, RECURRENT_VERSION
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.agent import Floats
+
+from .states import InRows
 
 _OPSET = 18  # the oldest that torch's exporter writes directly, so the most runtimes take it
 _TOLERANCE = 1e-4  # in a probability: well above rounding, and too small to change play
@@ -35,17 +37,22 @@ def bot_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> byte
     content, positions = unchecked_model(policy, rules, training), real_positions(rules)
     with torch.no_grad():
         expected = _Graph(policy)(*map(torch.tensor, positions))[0].numpy()
-    require_match(content, positions, expected)
+    require_match(Bot(content, "The export").probabilities(*positions), expected)
     return content
 
 
 def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:
     """The same, for a caller that has something better than `policy` to check it against."""
     require_exporter()
-    observations, masks = map(torch.tensor, real_positions(rules))
-    model = _to_onnx(_Graph(policy).eval(), (observations, masks))
+    recurrent = isinstance(policy, InRows)
+    observations, masks = map(torch.tensor, real_positions(rules, recurrent))
+    if isinstance(policy, InRows):
+        states = torch.zeros_like(policy.initial_states(len(masks)))
+        model = _to_onnx(_RecurrentGraph(policy).eval(), (observations, masks, states), ["next_state", "value"])
+    else:
+        model = _to_onnx(_Graph(policy).eval(), (observations, masks), ["value"])
     metadata = {
-        "version": PLAIN_VERSION,
+        "version": RECURRENT_VERSION if recurrent else PLAIN_VERSION,
         "package_version": version("card-tennis"),
         "rules": rules.card_rules,
         **training,
@@ -55,24 +62,29 @@ def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -
     return content
 
 
-def require_match(content: bytes, positions: tuple[Floats, Masks], expected: Floats, cause: str = "") -> None:
-    gap = np.abs(Bot(content, "The export").probabilities(*positions) - expected).max(initial=0)
+def require_match(exported: Floats, expected: Floats, cause: str = "") -> None:
+    gap = np.abs(exported - expected).max(initial=0)
     if not gap < _TOLERANCE:
         fault = f"The exported probabilities differ from the model's by {gap:.2g}, so no Bot was written."
         raise CardTennisError(f"{fault} {cause}".strip())
 
 
-def _to_onnx(graph: nn.Module, inputs: tuple[Tensor, Tensor]) -> onnx.ModelProto:
+def _to_onnx(graph: nn.Module, inputs: tuple[Tensor, ...], further_outputs: list[str]) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns about torchvision
     batch = {0: torch.export.Dim("batch", min=2)}  # torch 2.9 cannot trace a size that may be 1; the Bot takes 1 too
     try:
         with torch.no_grad():
             results = graph(*inputs)
-        outputs = ["probabilities", "value"][: len(results)]
+        outputs = ["probabilities", *further_outputs][: len(results)]
         # A distribution's checks of its arguments depend on the data, and so cannot be traced.
         with warnings.catch_warnings(action="ignore"), patch.object(Distribution, "_validate_args", False):
             program = torch.onnx.export(
-                graph, inputs, output_names=outputs, dynamic_shapes=(batch, batch), opset_version=_OPSET, verbose=False
+                graph,
+                inputs,
+                output_names=outputs,
+                dynamic_shapes=(batch,) * len(inputs),
+                opset_version=_OPSET,
+                verbose=False,
             )
         assert program is not None
         model: onnx.ModelProto = program.model_proto
@@ -106,3 +118,9 @@ class _Graph(nn.Module):
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, ...]:
         logits, *values = self.policy(observation, action_mask.float())
         return logits.softmax(dim=1), *(value.reshape(-1) for value in values)
+
+
+class _RecurrentGraph(_Graph):
+    def forward(self, observation: Tensor, action_mask: Tensor, state: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+        logits, state, *values = self.policy(observation, action_mask.float(), state)
+        return logits.softmax(dim=1), state, *(value.reshape(-1) for value in values)

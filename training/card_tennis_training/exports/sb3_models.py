@@ -5,6 +5,7 @@ That returns only actions. The probabilities behind them are read as they pass i
 
 import inspect
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from copy import copy
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
@@ -19,7 +22,7 @@ from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.actions import action_count
 
-from .choosers import WITH_MEMORY, Chooser, Seen, as_seen, in_form_of, own_code
+from .choosers import WITH_MEMORY, Chooser, Seen, State, as_seen, has_last_point, in_form_of, own_code
 from .normalisers import Normaliser
 from .wrappers import WAYS_OUT
 
@@ -30,8 +33,9 @@ class SB3Chooser(Chooser):
     """`model` is an algorithm or its `policy`."""
 
     def __init__(self, model: Any, policy: Any, normalisers: Sequence[Normaliser], rules: Rules) -> None:
-        super().__init__(policy, normalisers)
-        _require_spaces(policy, rules)
+        super().__init__(policy, normalisers, rules, has_last_point(policy.observation_space, rules))
+        _require_spaces(policy, rules, self.last_point)
+        self.recurrent = isinstance(policy, RecurrentActorCriticPolicy)
         # A stock algorithm only passes predict on to its policy, and an agent is easier to copy without it.
         self._algorithm = model if model is not policy and own_code(model.predict) else None
         self._explores = hasattr(model, "exploration_rate")  # as DQN does, unless it is told to be deterministic
@@ -44,10 +48,11 @@ class SB3Chooser(Chooser):
         policy = self.module
         if not own_code(policy.forward) or not hasattr(policy, "get_distribution"):
             return
-        seen = in_form_of(policy.observation_space, {"observation": observations, "action_mask": masks})
+        seen = in_form_of(policy.observation_space, {"observation": observations[:, : self.size], "action_mask": masks})
+        tensors, state = policy.obs_to_tensor(seen)[0], self._zeros(len(masks))
         trained, predicted = (
-            self._logits(self._scores_in(method, policy.obs_to_tensor(seen)[0], masks).cpu(), torch.tensor(masks))
-            for method in (policy.forward, policy._predict)
+            self._logits(self._scores_in(method, tensors, masks, given)[0].cpu(), torch.tensor(masks))
+            for method, given in ((policy.forward, RNNStates(state, state)), (policy._predict, state))
         )
         if not torch.allclose(trained.softmax(dim=1), predicted.softmax(dim=1), atol=1e-4):
             raise CardTennisError(
@@ -65,37 +70,57 @@ class SB3Chooser(Chooser):
             vars(bare).update(dict.fromkeys(["env", "_vec_normalize_env", "_logger", "replay_buffer"]))
         return state
 
-    def _ask(self, seen: Seen, masks: Masks) -> Tensor:
+    def _ask(self, seen: Seen, masks: Masks, state: State) -> tuple[Tensor, State]:
         predict = (self._algorithm or self.module).predict
         options = self._mask_for(predict, masks) | ({"deterministic": True} if self._explores else {})
+        if self.recurrent:
+            options["state"] = state and tuple(part.cpu().numpy() for part in state)
+            options["episode_start"] = np.full(len(masks), state is None)
         choice = _Choice(masks.shape, self._generator.random((len(masks), 1), np.float32))
         with choice:
             actions, state = predict(in_form_of(self.module.observation_space, seen), **options)
-        if state is not None:
-            raise CardTennisError(f"The model is recurrent: its predict carries a state along. {WITH_MEMORY}")
+        if self.recurrent:
+            state = tuple(map(torch.as_tensor, state))
+        elif state is not None:
+            raise CardTennisError(
+                f"The model's predict carries a state along, and it is no RecurrentPPO. {WITH_MEMORY}"
+            )
         if choice.scores is not None and np.array_equal(choice.actions.cpu(), actions):
             self.greedy = choice.greedy
-            return choice.scores
+            return choice.scores, state
         if self._explores and masks[np.arange(len(masks)), actions].all():  # it found its best legal action itself
             self.greedy = True
-            return torch.eye(masks.shape[1])[actions]
+            return torch.eye(masks.shape[1])[actions], state
         raise CardTennisError(
             "The model's predict returns other actions than torch drew, so their probabilities are unknown. "
             "Make that change to the logits, in the policy's get_distribution."
         )
 
-    def _trace(self, seen: Seen, mask: Tensor) -> list[Tensor]:
+    def _trace(self, seen: Seen, mask: Tensor, state: State) -> tuple[list[Tensor], State]:
+        """A recurrent critic has a state of its own, which `predict` does not carry, so it gives no values."""
         policy, observation = self.module, in_form_of(self.module.observation_space, seen)
-        values = [policy.predict_values(observation)] if hasattr(policy, "predict_values") else []
-        return [self._scores_in(policy._predict, observation, mask), *values]
+        has_values = hasattr(policy, "predict_values") and not self.recurrent
+        values = [policy.predict_values(observation)] if has_values else []
+        scores, result = self._scores_in(policy._predict, observation, mask, state or self._zeros(mask.shape[0]))
+        return [scores, *values], result[1] if self.recurrent else None
 
-    def _scores_in(self, method: Callable[..., Any], observation: Any, mask: Any) -> Tensor:
-        choice = _Choice(mask.shape)
-        with choice:
-            method(observation, deterministic=self.greedy, **self._mask_for(method, mask))
+    def _zeros(self, rows: int) -> State:
+        """The state that `predict` starts from."""
+        if not self.recurrent:
+            return None
+        layers, _, size = self.module.lstm_hidden_state_shape
+        return tuple(torch.zeros(2, layers, rows, size, device=self.device))
+
+    def _scores_in(self, method: Callable[..., Any], observation: Any, mask: Any, state: State) -> tuple[Tensor, Any]:
+        """The scores that it chooses by, and what it returns."""
+        choice, options = _Choice(mask.shape), self._mask_for(method, mask)
+        if self.recurrent:
+            options |= {"lstm_states": state, "episode_starts": torch.zeros(mask.shape[0], device=self.device)}
+        with choice, _NoStarts() if self.recurrent else nullcontext():
+            result = method(observation, deterministic=self.greedy, **options)
         if choice.scores is None:
             raise CardTennisError(f"{method.__qualname__} must choose by a distribution's sample, or by argmax.")
-        return choice.scores
+        return choice.scores, result
 
     def _mask_for(self, method: Callable[..., Any], mask: Any) -> dict[str, Any]:
         maskable = isinstance(self.module, MaskableActorCriticPolicy)
@@ -130,10 +155,19 @@ class _Choice(TorchFunctionMode):
         return torch.searchsorted(totals, (1 - torch.tensor(self._draws).to(totals)) * totals[:, -1:])
 
 
-def _require_spaces(policy: Any, rules: Rules) -> None:
+class _NoStarts(TorchFunctionMode):
+    """sb3-contrib branches on `torch.all(episode_starts == 0)`, which cannot be traced. Here it always holds."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.all and len(args) == 1 and not kwargs:
+            return True
+        return function(*args, **kwargs or {})
+
+
+def _require_spaces(policy: Any, rules: Rules, last_point: bool) -> None:
     space = policy.observation_space
     shapes = {name: part.shape for name, part in as_seen(getattr(space, "spaces", space)).items()}
-    given = {"observation": (layout(rules).size,), "action_mask": (action_count(rules),)}
+    given = {"observation": (layout(rules, last_point).size,), "action_mask": (action_count(rules),)}
     if not shapes.items() <= given.items() or policy.action_space != spaces.Discrete(action_count(rules)):
         raise CardTennisError(
             f"The model does not fit these rules: it takes {shapes} and plays {policy.action_space}, and they give "

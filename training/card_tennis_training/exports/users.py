@@ -1,47 +1,57 @@
 """A model of the user's own, as an agent or as a Bot."""
 
-import inspect
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import nn
+import numpy as np
+from numpy.typing import NDArray
 
 from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.files.paths import AnyPath, names_a_folder, require_writable, user_path
-from card_tennis_agents.measure.positions import real_positions
-from card_tennis_agents.players.bot import Bot
+from card_tennis_agents.measure.positions import real_positions, real_turns
+from card_tennis_agents.players.bot import Bot, RecurrentBot
 from card_tennis_agents.players.policy import Policy
+from card_tennis_agents.players.recurrent import RecurrentPolicy, turn_by_turn
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.agent import Floats, Masks, checked_rules
+from card_tennis_env.agent import Floats, Masks, States
 
-from .choosers import WAY_OUT, WITH_MEMORY, Chooser
+from .choosers import WAY_OUT, Chooser
+from .fitting import at_rest, chooser_for
+from .states import InRows
 
-_MASK_NAMES = ("mask", "masks", "action_mask", "action_masks")
-_MASK_TYPES = (torch.bool, torch.int8, torch.float32)  # bool first: ~mask runs on an int8 too, with another meaning
+_FROM_ZERO = (
+    "If the model starts from a state other than zeros, give it a method initial_state(count) that returns that state. "
+    "Otherwise its memory magnifies rounding errors: use as_agent."
+)
 
 
-def as_agent(model: Any, rules: Rules, seed: int | None = None, *, env: Any = None) -> Policy:
+def as_agent(model: Any, rules: Rules, seed: int | None = None, *, env: Any = None) -> Policy | Any:
     """A Stable-Baselines3 model or a torch module as an agent for these rules, which plays only legal actions.
 
     A Stable-Baselines3 model chooses by its own `predict`; DQN and QR-DQN play their best legal action. A module takes
     a batch of observation vectors, and perhaps their masks, and returns a logit for each action or (logits, values).
     The model is not copied, so the agent goes on learning with it. It runs in eval mode and without gradients.
 
+    `RecurrentPPO` becomes a `RecurrentPolicy`, as does a module whose `forward` also takes a `state` and returns the
+    next one last, and any model that reads the observations of `last_point=True`. Any other becomes a `Policy`.
+
     `env` is the one that the model was trained in, if it no longer holds it. Its `VecNormalize` becomes part of the
-    agent. A model that cannot be matched, such as one with a memory, is refused with a `CardTennisError`.
+    agent. A model that cannot be matched is refused with a `CardTennisError`.
     """
-    return _ModelAgent(_chooser(model, rules, env), type(model).__name__, rules, seed)
+    chooser = chooser_for(model, rules, env)
+    if in_rows := _in_rows(chooser, rules):
+        return _RecurrentAgent(in_rows, type(model).__name__, rules, seed)
+    return _ModelAgent(chooser, type(model).__name__, rules, seed)
 
 
 def export_bot(model: Any, rules: Rules, path: AnyPath, *, env: Any = None, force: bool = False) -> None:
     """Write a model as a Bot for these rules. `model` and `env` are as for `as_agent`.
 
     Nothing is written unless the Bot plays as the model itself does, on thousands of positions from real matches.
+    A model that remembers is followed through whole matches, beside the Bot and with a state of its own.
     Without `force`, the only file that is replaced is a Bot that this function wrote.
     """
     from .onnx_model import require_match, unchecked_model  # as_agent does without onnx
@@ -52,15 +62,24 @@ def export_bot(model: Any, rules: Rules, path: AnyPath, *, env: Any = None, forc
     if file.exists() and not force and not _holds_nothing_else(file):
         raise CardTennisError(f"{file} exists, and would be lost. Choose another name, or pass force=True.")
     require_writable(file.parent)
-    chooser = deepcopy(_chooser(model, rules, env)).cpu().float()
-    content = unchecked_model(chooser, rules, {"source": type(model).__name__})
-    with _at_rest(chooser):
-        positions = chooser.without_ties(*real_positions(rules))
-        expected, drops_values = chooser.ask(*positions), chooser.drops_values(*positions)
+    chooser = deepcopy(chooser_for(model, rules, env)).cpu().float()
+    in_rows = _in_rows(chooser, rules)
+    content = unchecked_model(in_rows or chooser, rules, {"source": type(model).__name__})
+    if in_rows:
+        observations, masks = real_turns(rules)
+        exported = turn_by_turn(RecurrentBot(content, "The export"), observations, masks)
+    else:  # one turn, in many games
+        observations, masks = real_positions(rules)
+        exported = Bot(content, "The export").probabilities(observations, masks)[None]
+        observations, masks = observations[None], masks[None]
+    with at_rest(chooser):
+        expected, tied = _own_play(chooser, observations, masks)
+        drops_values = chooser.drops_values(observations[0], masks[0])
     left_out = f"A Bot holds only torch's work, and so leaves out {' and '.join(sorted(chooser.untraced))}."
-    require_match(content, positions, expected, f"{left_out} {WAY_OUT}" if chooser.untraced else "")
+    cause = f"{left_out} {WAY_OUT}" if chooser.untraced else _FROM_ZERO if chooser.recurrent else ""
+    require_match(exported[~tied], expected[~tied], cause)
     if chooser.untraced:
-        warnings.warn(f"{left_out} That changed nothing in the {len(expected):,} positions tried.", stacklevel=2)
+        warnings.warn(f"{left_out} That changed nothing in the {(~tied).sum():,} positions tried.", stacklevel=2)
     if drops_values:
         warnings.warn(
             "VecNormalize is set for testing, which hides whether rewards were normalised in training, so the Bot has "
@@ -68,6 +87,16 @@ def export_bot(model: Any, rules: Rules, path: AnyPath, *, env: Any = None, forc
             stacklevel=2,
         )
     write_whole(file, content)
+
+
+def _own_play(chooser: Chooser, observations: Floats, masks: Masks) -> tuple[Floats, NDArray[np.bool_]]:
+    """[turn, game, ...]: the model's probabilities and its ties. Its state is passed on just as it gave it."""
+    state, expected, tied = None, [], []
+    for turn in zip(observations, masks, strict=True):
+        tied.append(chooser.tied(*turn, state))
+        probabilities, state = chooser.ask(*turn, state)
+        expected.append(probabilities)
+    return np.stack(expected), np.stack(tied)
 
 
 def _holds_nothing_else(file: Path) -> bool:
@@ -85,78 +114,28 @@ class _ModelAgent(Policy):
         self._chooser, self.name = chooser, name
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        with _at_rest(self._chooser.module):
-            return self._chooser.ask(observations, masks)
+        with at_rest(self._chooser.module):
+            return self._chooser.ask(observations, masks)[0]
 
 
-def _chooser(model: Any, rules: Rules, env: Any) -> Chooser:
-    checked_rules(rules)
-    module = model if isinstance(model, nn.Module) else getattr(model, "policy", None)
-    if not isinstance(module, nn.Module):
-        raise CardTennisError(f"This takes a Stable-Baselines3 model or a torch module, not {type(model).__name__}.")
-    is_sb3 = hasattr(module, "obs_to_tensor")
-    further = [] if is_sb3 else _further_parameters(module)
-    _require_no_layer(module, nn.RNNCellBase)  # made to be stepped from call to call, even if it starts afresh in each
-    if any(one.name not in _MASK_NAMES for one in further):
-        _require_no_layer(module, nn.RNNBase)  # without a state to pass, it may just run over one observation's shots
+class _RecurrentAgent(RecurrentPolicy):
+    def __init__(self, in_rows: InRows, name: str, rules: Rules, seed: int | None) -> None:
+        super().__init__(rules, seed)
+        self._in_rows, self.name = in_rows, name
 
-    normalisers = []
-    if module is not model or env is not None:
-        from .normalisers import normalisers_of  # a plain module does without SB3
+    def initial_states(self, count: int, generator: np.random.Generator) -> States:
+        with at_rest(self._in_rows.chooser.module):
+            return self._in_rows.initial_states(count).cpu().numpy()
 
-        normalisers = normalisers_of(model, env, rules)
-    if is_sb3:
-        from .sb3_models import SB3Chooser
-
-        return _first_that_works([SB3Chooser(model, module, normalisers, rules)], rules)
-    mask_types = _MASK_TYPES if further and _is_for_the_mask(further[0]) else [None]
-    return _first_that_works([Chooser(module, normalisers, mask_type) for mask_type in mask_types], rules)
+    def probabilities_and_states(self, observations: Floats, masks: Masks, states: States) -> tuple[Floats, States]:
+        self._check_batch(observations, masks)
+        with at_rest(self._in_rows.chooser.module):
+            return self._in_rows.ask(observations, masks, states)
 
 
-def _further_parameters(module: nn.Module) -> list[inspect.Parameter]:
-    with suppress(ValueError):  # a module from torch.jit.trace has no signature
-        return list(inspect.signature(module.forward).parameters.values())[1:]
-    return []
-
-
-def _require_no_layer(module: nn.Module, recurrent: type) -> None:
-    for layer in module.modules():
-        if isinstance(layer, recurrent):
-            raise CardTennisError(f"The model is recurrent: it has a layer of {type(layer).__name__}. {WITH_MEMORY}")
-
-
-def _is_for_the_mask(second: inspect.Parameter) -> bool:
-    is_positional = second.kind <= second.POSITIONAL_OR_KEYWORD
-    return is_positional and (second.default is second.empty or second.name in _MASK_NAMES)
-
-
-def _first_that_works(choosers: list[Chooser], rules: Rules) -> Chooser:
-    observations, masks = real_positions(rules)
-    for chooser in choosers:
-        try:
-            with _at_rest(chooser):
-                chooser.try_out(observations, masks)
-            return chooser
-        except CardTennisError:
-            raise
-        except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
-            cause = error
-    if any(weights.isnan().any() for weights in chooser.parameters()):
-        raise CardTennisError("The model's weights hold NaN, as after too high a learning rate. Train it again.")
-    _require_no_layer(chooser, nn.RNNBase)
-    sizes = f"{observations.shape[1]} inputs and {masks.shape[1]} actions"
-    raise CardTennisError(f"The model does not fit these rules, which have {sizes}: {cause}") from cause
-
-
-@contextmanager
-def _at_rest(module: nn.Module) -> Iterator[None]:
-    """In eval mode and without gradients, and afterwards as it was: it may be in the midst of training."""
-    training = [layer for layer in module.modules() if layer.training]
-    if training:
-        module.eval()
-    try:
-        with torch.no_grad():
-            yield
-    finally:
-        for layer in training:
-            layer.training = True
+def _in_rows(chooser: Chooser, rules: Rules) -> InRows | None:
+    """For a chooser that a `Policy` cannot stand for."""
+    if not (chooser.recurrent or chooser.last_point):
+        return None
+    with at_rest(chooser):
+        return InRows(chooser, *real_positions(rules, last_point=True))

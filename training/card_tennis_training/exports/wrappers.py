@@ -16,7 +16,7 @@ from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.agent import require_same_cards
 from card_tennis_env.faces.single import SingleSeatEnv
 
-from .choosers import WAY_OUT, WITH_MEMORY, Seen, as_seen, in_form_of, own_code
+from .choosers import WAY_OUT, WITH_MEMORY, Seen, as_seen, has_last_point, in_form_of, own_code
 
 WAYS_OUT = f"{WAY_OUT} That will not do for a step that remembers. {WITH_MEMORY}"
 # Those of Gymnasium and SB3 that only watch. Some hold files, and so cannot be copied and tried like the rest.
@@ -136,7 +136,7 @@ class _Game(SingleSeatEnv):
     """Notes what it gave and got. It gives a dict if the env that it stands in for does."""
 
     def __init__(self, space: Any, rules: Rules) -> None:
-        super().__init__(**rules.cards_only.options)
+        super().__init__(last_point=has_last_point(space, rules), **rules.cards_only.options)
         self.observation_space = space
 
     def reset(self, **options: Any) -> Any:
