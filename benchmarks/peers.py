@@ -224,6 +224,34 @@ def our_vec_env() -> Job:
     return in_a_vector(env.step, lambda: get_action_masks(env))
 
 
+def our_recurrent_agent(as_a_bot: bool) -> Job:
+    """`evaluate` in whole matches, on one thread. It counts points, which have about three steps each."""
+    import torch
+
+    from card_tennis_agents import evaluate, load
+    from card_tennis_env import Rules, layout
+    from card_tennis_training import as_agent, export_bot
+
+    class Recurrent(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.cell, self.head = torch.nn.GRUCell(layout(Rules(), last_point=True).size, 64), torch.nn.Linear(64, 52)
+
+        def forward(self, observation: Any, state: Any = None) -> Any:
+            state = self.cell(observation, state)
+            return self.head(state), state
+
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    agent, champion = as_agent(Recurrent(), Rules()), load("champion")
+    if as_a_bot:
+        with tempfile.TemporaryDirectory() as folder:
+            export_bot(Recurrent(), Rules(), f"{folder}/bot.onnx")
+            agent = load(f"{folder}/bot.onnx")
+        agent.thread_safe = False
+    return timed(lambda: evaluate(agent, champion, Rules(), precision=0.005, matches=0).points)
+
+
 def rate(job: Job) -> float:
     """Steps a second, over one run."""
     steps, seconds = 0, 0.0
@@ -245,6 +273,7 @@ def jax_row(games: int) -> tuple[Any, ...]:
 
 LEDUC, PGX = ("PettingZoo's Leduc", pettingzoo_leduc), ("Pgx's Leduc, on the CPU", pgx_leduc)
 BATCH, ONE_THREAD = f"`BatchEnv`, {GAMES:,} games", partial(our_batch, threads=1)
+EVALUATED = "`evaluate`, against `champion`, of a GRU of 64"
 ROWS = {
     "aec": ("AEC env", our_aec, *LEDUC),
     "openspiel": ("AEC env", our_aec, "OpenSpiel's Leduc, from Python", openspiel_leduc),
@@ -254,6 +283,8 @@ ROWS = {
     "champion": ("Gymnasium, against `champion`", partial(our_gymnasium, "champion"), *LEDUC),
     "make-vec": ("`make_vec`, 256 games, against `champion`", our_make_vec, *LEDUC),
     "sb3": ("SB3's `VecEnv`, 256 games, against `champion`", our_vec_env, *LEDUC),
+    "memory": (f"{EVALUATED} in torch, in points", partial(our_recurrent_agent, False), *LEDUC),
+    "memory-bot": (f"{EVALUATED} as a Bot, in points", partial(our_recurrent_agent, True), *LEDUC),
     "pgx": (f"{BATCH}, all cores", our_batch, *PGX),
     "lent": (f"{BATCH}, all cores, lent arrays", partial(our_batch, lent=True), *PGX),
     "compact": (f"{BATCH}, all cores, lent arrays, compact", partial(our_batch, lent=True, compact=True), *PGX),
