@@ -16,7 +16,7 @@ from card_tennis_env import Agent, Rules
 from ..players.policy import declares, threads_for
 from ..tree.bounds import BOUNDS, UPPER, add_up, lower
 from ..tree.holdings import Weights, holdings
-from ..tree.levels import MIDDLING_TREE, SMALL_TREE, tree_size
+from ..tree.plies import MIDDLING_TREE, SMALL_TREE, tree_size
 from ..tree.reach import Decisions
 from ..tree.sampling import EXACT
 from ..tree.walk import Walk

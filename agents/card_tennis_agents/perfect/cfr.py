@@ -8,7 +8,7 @@ import numpy as np
 from card_tennis_env import Rules
 
 from ..tree.holdings import Weights, holdings
-from ..tree.levels import levels
+from ..tree.plies import plies
 
 Strategy = list[Weights]  # [depth][shot]: its probability
 SERVER, RECEIVER = 0, 1
@@ -18,55 +18,55 @@ _ALPHA, _LOSSES_KEPT, _GAMMA = 1.5, 0.5, 2
 
 class Tree:
     def __init__(self, rules: Rules) -> None:
-        self._holdings, self.levels = holdings(rules), list(levels(rules))
+        self._holdings, self.plies = holdings(rules), list(plies(rules))
 
     def reaches(self, strategy: Strategy, player: int) -> list[Weights]:
         """[depth][entry]: the probability of this player's deal and shots, once that depth's shot is played."""
         reach, result = self._holdings.prior, []
-        for depth, level in enumerate(self.levels):
+        for depth, ply in enumerate(self.plies):
             if depth % 2 == player:
-                reach = reach[level.hits.source] * strategy[depth]
+                reach = reach[ply.hits.source] * strategy[depth]
                 result.append(reach)
             else:
                 result.append(reach)
-                reach = reach[level.able.source]
+                reach = reach[ply.able.source]
         return result
 
     def value(self, strategy: Strategy, player: int, choose: Callable[[int, Weights], Weights]) -> float:
         """The player's probability of winning. `choose` turns the values of a depth's shots into its movers'."""
         opposing, values = self.reaches(strategy, 1 - player), np.zeros(0)
-        for depth, level in reversed(list(enumerate(self.levels))):
+        for depth, ply in reversed(list(enumerate(self.plies))):
             if depth % 2 == player:
-                stuck = opposing[depth][level.stuck.source]
-                won = self._holdings.reach_met(level.hits, level.stuck, stuck)
+                stuck = opposing[depth][ply.stuck.source]
+                won = self._holdings.reach_met(ply.hits, ply.stuck, stuck)
                 values = choose(depth, won + values if len(values) else won)
             else:
-                values = np.bincount(level.able.source, values, level.waiting.entries).astype(float)
+                values = np.bincount(ply.able.source, values, ply.waiting.entries).astype(float)
         return float(self._holdings.prior @ values)
 
     def best_response(self, strategy: Strategy, player: int) -> float:
         def best(depth: int, values: Weights) -> Weights:
-            top = np.zeros(self.levels[depth].movers.entries)
-            np.maximum.at(top, self.levels[depth].hits.source, values)
+            top = np.zeros(self.plies[depth].movers.entries)
+            np.maximum.at(top, self.plies[depth].hits.source, values)
             return top
 
         return self.value(strategy, player, best)
 
     def shares(self, depth: int, weights: Weights) -> Weights:
         """Each shot's share of its mover's weight; equal shares if there is none."""
-        movers, weights = self.levels[depth].hits.source, weights + 1e-30
+        movers, weights = self.plies[depth].hits.source, weights + 1e-30
         shares: Weights = weights / np.bincount(movers, weights)[movers]
         return shares
 
 
 def average_strategies(tree: Tree, every: int) -> Iterator[tuple[int, Strategy]]:
     """After every so many iterations, their number and the average strategy, which tends to an equilibrium."""
-    regrets = [np.zeros(level.hits.entries) for level in tree.levels]
-    sums = [np.zeros(level.hits.entries) for level in tree.levels]
+    regrets = [np.zeros(ply.hits.entries) for ply in tree.plies]
+    sums = [np.zeros(ply.hits.entries) for ply in tree.plies]
     strategy = [tree.shares(depth, regret) for depth, regret in enumerate(regrets)]
 
     def match_regrets(depth: int, values: Weights) -> Weights:
-        movers, regret = tree.levels[depth].hits.source, regrets[depth]
+        movers, regret = tree.plies[depth].hits.source, regrets[depth]
         expected = np.bincount(movers, strategy[depth] * values).astype(float)
         regret += values - expected[movers]
         regret *= np.where(regret > 0, 1 - 1 / (iteration**_ALPHA + 1), _LOSSES_KEPT)

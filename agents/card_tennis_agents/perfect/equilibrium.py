@@ -13,7 +13,7 @@ from card_tennis_env.agent import Floats, Masks
 from ..methods import Method, method_for
 from ..players.baselines import normalised
 from ..players.policy import Policy
-from ..tree.levels import tree_size
+from ..tree.plies import tree_size
 from .cfr import RECEIVER, SERVER, Strategy, Tree, average_strategies
 
 TOLERANCE = 1e-4  # the two best responses end up no further apart than this
@@ -71,11 +71,11 @@ class Equilibrium(Policy):
 
 def _by_position(rules: Rules, tree: Tree, strategy: Strategy) -> tuple[NDArray[np.uint64], Floats]:
     keys, rows = [], []
-    for level, probabilities in zip(tree.levels, strategy, strict=True):
-        observations, masks = level.nodes.observe(level.movers.nodes, level.movers.held)
+    for ply, probabilities in zip(tree.plies, strategy, strict=True):
+        observations, masks = ply.nodes.observe(ply.movers.nodes, ply.movers.held)
         keys.append(_keys(rules, observations))
         rows.append(np.zeros(masks.shape, np.float32))
-        rows[-1][level.hits.source, level.actions] = probabilities
+        rows[-1][ply.hits.source, ply.actions] = probabilities
     order = np.concatenate(keys).argsort()
     return np.concatenate(keys)[order], np.concatenate(rows)[order]
 

@@ -6,7 +6,7 @@ holdings that a player may have at each node, and an *entry* is one holding at o
 | Module | Job |
 |---|---|
 | `holdings`, `ranges`, `nodes` | the tree as arrays, a whole depth at a time |
-| `levels` | all of a small tree, and how large one is |
+| `plies` | all of a small tree, and how large one is |
 | `best_response` | the recursion, with what it carries in `reach` |
 | `sampling`, `bounds` | which parts of a large tree are left out, and how that is allowed for |
 | `walk` | the root: it deals the holdings, and splits the tree by serve |

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from card_tennis_agents import Estimate, evaluate, exploit, load
 from card_tennis_agents.methods import Method, has_best_response, method_for
-from card_tennis_agents.tree.levels import MIDDLING_TREE, SMALL_TREE, tree_size
+from card_tennis_agents.tree.plies import MIDDLING_TREE, SMALL_TREE, tree_size
 from card_tennis_env import Agent, Rules
 
 from ..recipes.recipe import Recipe

@@ -15,7 +15,7 @@ from .ranges import Actions, Range
 SMALL_TREE, MIDDLING_TREE = 2e6, 4e7
 
 
-class Level(NamedTuple):
+class Ply(NamedTuple):
     """All nodes of one depth, and the good shots that lead on from them. A miss is never better than those."""
 
     nodes: Nodes
@@ -29,10 +29,10 @@ class Level(NamedTuple):
 
 
 class TooLarge(Exception):
-    """The next level would take the tree past the size allowed."""
+    """The next ply would take the tree past the size allowed."""
 
 
-def levels(rules: Rules, most: float = inf) -> Iterator[Level]:
+def plies(rules: Rules, most: float = inf) -> Iterator[Ply]:
     nodes, movers, waiting = Nodes.root(rules), holdings(rules).range(), holdings(rules).range()
     size = 0
     while movers.entries:
@@ -42,7 +42,7 @@ def levels(rules: Rules, most: float = inf) -> Iterator[Level]:
             raise TooLarge
         later, hits = nodes.after(parents, actions), movers.playing(parents, actions)
         able, stuck = waiting.holding(parents, later.good_cards()), waiting.lacking(parents, later.good_cards())
-        yield Level(nodes, movers, waiting, hits, hits.each(actions), able, stuck, size)
+        yield Ply(nodes, movers, waiting, hits, hits.each(actions), able, stuck, size)
         nodes, movers, waiting = later, able, hits
 
 
@@ -50,6 +50,6 @@ def levels(rules: Rules, most: float = inf) -> Iterator[Level]:
 def tree_size(rules: Rules, most: float) -> float:
     """How many entries a pass over the whole tree looks at, which time and memory follow. Infinity if over `most`."""
     try:
-        return max(level.size for level in levels(rules, most))
+        return max(ply.size for ply in plies(rules, most))
     except TooLarge:
         return inf
