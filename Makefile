@@ -1,7 +1,9 @@
 # Each target sets up what it needs in .venv, with the versions in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+INSTALL := $(PIP) install --quiet -c constraints.txt
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 .PHONY: play web train test test-all lint bench examples golden
 
@@ -30,6 +32,7 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/form.py
+	$(BIN)/python benchmarks/waits.py
 
 examples: .venv/.dev
 	$(BIN)/python examples/run_all.py $(ARGS)
@@ -44,6 +47,14 @@ golden: .venv/.dev
 	$(INSTALL) -e .
 	@touch $@
 
-.venv/.%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+# On Linux, PyPI's torch brings gigabytes of CUDA. Take the CPU build first, unless GPU=1 or pip is told where to look.
+.venv/.torch: constraints.txt | .venv/pyvenv.cfg
+	@if [ "$$(uname)" = Linux ] && [ "$(GPU)" != 1 ] && ! $(PIP) config list | grep -Eq '[.-]index-url=|no-index='; then \
+	    $(INSTALL) --no-deps --index-url $(TORCH_INDEX) torch || \
+	    { echo "torch's CPU build could not be fetched. Add GPU=1 to take the usual build."; exit 1; }; \
+	fi
+	@touch $@
+
+.venv/.%: pyproject.toml constraints.txt | .venv/.torch
 	$(INSTALL) -e ".[$*]"
 	@touch $@
