@@ -2,13 +2,14 @@
 version: 1
 seed: 1
 learner: tree
-steps: 28e6
-polish: 6e6
-checkpoint_every: 5e6
+steps: 40e6
+checkpoint_every: 10e6
+threads: 2
 hidden: [256, 128]
-batch_size: 4096
-learning_rate: 0.005
+averaging: 0.3
+batch_size: 8192
+learning_rate: 0.006
 final_learning_rate: 0
-entropy: 0.005
-final_entropy: 0.0005
-exploration: 0.02
+entropy: 0.01
+final_entropy: 0.0002
+exploration: 0.003

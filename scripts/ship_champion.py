@@ -27,8 +27,8 @@ def effort(rules: Rules) -> list[str]:
     if rules.refill:
         return ["--reward", "match", "--steps", "16e6"]
     if rules.ties == "good":
-        return ["--precision", "0.0006"]
-    return ["--precision", "0.0002" if "ranks" in rules.unusual else "0.00005"]
+        return ["--precision", "0.0002"]
+    return ["--precision", "0.0001" if "ranks" in rules.unusual else "0.00003"]
 
 
 def measured(name: str, *arguments: str | Path) -> dict[str, Any]:
