@@ -12,8 +12,8 @@ from ..words import Refusal
 from .record import HUMAN, SEATS, Record
 from .record_file import Damaged
 from .session import Session
-from .store import Store, summaries
-from .summary import Summary
+from .store import Store
+from .summary import Summary, summaries
 
 OnDamage = Callable[[Damaged], None]
 

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -10,9 +9,6 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from card_tennis_agents.files.paths import user_path
-
-from .record_file import Damaged
-from .summary import Summary
 
 
 def id_of(path: Path) -> str:
@@ -39,13 +35,3 @@ class Store:
             with suppress(OSError):  # deleted since the listing
                 times[path] = path.stat().st_mtime_ns, path.name
         return sorted(times, key=times.__getitem__, reverse=True)
-
-
-def summaries(paths: Iterable[Path]) -> Iterator[Summary | Damaged]:
-    for path in paths:
-        try:
-            yield Summary.read(path)
-        except Damaged as damage:
-            yield damage
-        except OSError as error:
-            yield Damaged(path, f"{error.strerror}.")

@@ -1,14 +1,19 @@
 """How a saved match stands, for a listing."""
 
+from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from card_tennis_env import CardTennisError, Match, Point, Rules, Score
 from card_tennis_env.game.umpire import Say, games_on_board, points_on_board, shown_after
 
 from .history import replay
+from .precedents import Precedents
 from .record import Record
 from .record_file import Damaged, RecordFile
+
+ALWAYS_PLAYED_THROUGH = 20  # records at the head of a listing, which is a page of it in the browser
 
 
 class Summary(NamedTuple):
@@ -17,24 +22,6 @@ class Summary(NamedTuple):
     score: Score  # as the board shows it
     points: int  # finished ones
     mover: int | None
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        """It plays the record through, as `History` does, but keeps no positions."""
-        record = RecordFile.open(path).record
-        match, ends = Match(record.rules, record.seed), []
-
-        def play(action: int) -> Point | None:
-            before = match.score
-            if point := match.play(action):
-                ends.append((before, point.winner))
-            return point
-
-        try:
-            replay(match, record.points, play)
-        except CardTennisError as error:
-            raise Damaged(path, error) from None
-        return cls(path, record, shown_after(*ends[-1]) if ends else match.score, len(ends), match.mover)
 
     def result(self, say: Say) -> str:
         """The games of each set, then the points of an unfinished game, with the first person's first."""
@@ -47,6 +34,41 @@ class Summary(NamedTuple):
         points = [say("AD") if shown == "AD" else shown for shown in points_on_board(score)]
         in_play = say("{}-{}", points[first], points[1 - first])
         return f"{' '.join(sets)}, {in_play}" if sets else in_play
+
+
+def summaries(paths: Iterable[Path]) -> Iterator[Summary | Damaged]:
+    """Further down a long listing, a card that the seed does not deal may go unnoticed until its match is opened."""
+    precedents = cache(Precedents)
+    for place, path in enumerate(paths):
+        try:
+            record = RecordFile.open(path).record
+            yield _summary(path, record, precedents(record.rules), checked=place < ALWAYS_PLAYED_THROUGH)
+        except Damaged as damage:
+            yield damage
+        except OSError as error:
+            yield Damaged(path, f"{error.strerror}.")
+
+
+def _summary(path: Path, record: Record, precedents: Precedents, checked: bool) -> Summary:
+    match = Match(record.rules, record.seed)
+    if not checked and (score := precedents.score_after(match.score, record.points)):
+        return Summary(path, record, score, len(record.points), score.server if score.winner is None else None)
+    shown, points = match.score, []
+
+    def play(action: int) -> Point | None:
+        nonlocal shown
+        before = match.score
+        if point := match.play(action):
+            shown = shown_after(before, point.winner)
+            points.append(point)
+        return point
+
+    try:
+        replay(match, record.points, play)
+    except CardTennisError as error:
+        raise Damaged(path, error) from None
+    precedents.add(record.points, points)
+    return Summary(path, record, shown, len(points), match.mover)
 
 
 def length(rules: Rules, say: Say) -> str:

@@ -12,8 +12,8 @@ from ..matches.names import titles
 from ..matches.record_file import Damaged
 from ..matches.rematch import between_friends
 from ..matches.session import Session
-from ..matches.store import Store, summaries
-from ..matches.summary import length
+from ..matches.store import Store
+from ..matches.summary import length, summaries
 from ..words import speaker
 from .screen import Screen
 

@@ -17,8 +17,8 @@ from ..matches.record import HUMAN, SEATS, Record
 from ..matches.record_file import Damaged
 from ..matches.rematch import meeting
 from ..matches.session import Session
-from ..matches.store import id_of, summaries
-from ..matches.summary import Summary
+from ..matches.store import id_of
+from ..matches.summary import ALWAYS_PLAYED_THROUGH, Summary, summaries
 from ..words import Refusal
 from . import payloads
 from .asking import Speaker, TheServer, owner_only
@@ -30,7 +30,7 @@ from .seating import is_remote
 from .state import ServerState
 
 FRIENDS = {"friend": 2, "friend-here": 1}  # as opponents, with the screens that each needs
-_LISTED = 20  # matches on one page of the list
+_LISTED = ALWAYS_PLAYED_THROUGH  # matches on one page of the list, so that any damage shows there
 
 router = APIRouter(prefix="/api", dependencies=[Depends(owner_only)])
 Choice = StrictInt | StrictStr  # an agent's place in the list on offer, or its id

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from card_tennis_app.matches.record import HUMAN, Record
-from card_tennis_app.matches.record_file import RecordFile
+from card_tennis_app.matches.record_file import Damaged, RecordFile
 from card_tennis_app.matches.session import Session
-from card_tennis_app.matches.summary import Summary
+from card_tennis_app.matches.summary import summaries
 from card_tennis_env import CardTennisError, Rules
 from helpers import SAMPLES
 
@@ -77,8 +77,8 @@ def test_any_damage_to_a_record_is_refused_or_harmless(tmp_path_factory, name, v
     whole, path = RECORDS[1].read_bytes(), tmp_path_factory.getbasetemp() / "damaged.json"
     for content in (json.dumps({**json.loads(whole), name: value}).encode(), whole[:place] + junk + whole[place + 1 :]):
         path.write_bytes(content)
-        with contextlib.suppress(CardTennisError):
-            Summary.read(path).result(str.format)
+        listed = [*summaries([*[RECORDS[1]] * 20, path])][-1]
+        assert isinstance(listed, Damaged) or listed.result(str.format)
         with contextlib.suppress(CardTennisError):
             file = RecordFile.open(path)
             assert len(Session(file).history.points) == len(file.record.points)
