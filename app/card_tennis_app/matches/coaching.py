@@ -19,7 +19,7 @@ coach_for = lru_cache(maxsize=16)(Coach)
 
 def hint(history: History, seat: Viewer, turn: int | None = None) -> list[Advice]:
     """For this seat, now or at an earlier turn."""
-    view = history.match.view(seat) if turn is None else history.steps[turn].views[seat]
+    view = history.view(seat, len(history.steps) if turn is None else turn)
     if seat is None or view.mover != seat or not view.rules.classic:
         raise Refusal("A hint is for your own turn, in Classic.")
     return coach_for(view.rules).hint(view, [Turn(step.views[seat], step.shot) for step in history.steps[:turn]])

@@ -70,6 +70,10 @@ class History:
         self.steps.append(Step(views, hitter, action, (point or match.view(None)).shots[-1], point))
         return self.steps[-1]
 
+    def view(self, viewer: Viewer, turn: int) -> View:
+        """The table after so many shots."""
+        return self.match.view(viewer) if turn == len(self.steps) else self.steps[turn].views[viewer]
+
     def last_ending(self) -> Step | None:
         """The shot that ended the latest point."""
         return next((step for step in reversed(self.steps) if step.point), None)

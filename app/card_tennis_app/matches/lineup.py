@@ -7,9 +7,10 @@ import numpy as np
 from card_tennis_agents import load
 from card_tennis_agents.players.guest import GUEST
 from card_tennis_env import Agent, CardTennisError, observe
-from card_tennis_env.agent import ask, choose, may_remember, reseed
+from card_tennis_env.agent import ask, checked_initial_states, choose, is_recurrent, may_remember, reseed, sample
 
 from .history import History
+from .memory import Memory
 from .record import HUMAN, Record
 
 
@@ -27,6 +28,7 @@ class Lineup:
     def __init__(self, record: Record, trusted: Sequence[str]) -> None:
         self._record, self._trusted = record, trusted
         self._agents: dict[int, Agent] = {}
+        self._memories: dict[int, Memory] = {}
         self._asked_at: dict[int, int] = {}  # by seat: the turn that its agent saw last
 
     def load(self) -> None:
@@ -39,14 +41,24 @@ class Lineup:
         """The mover's action. Each shot has its own generator, so a resumed match goes as it would have gone."""
         seat, turn = history.match.mover, len(history.steps)
         assert seat is not None
-        agent, observation = self._agent(seat), observe(history.match.view(seat))
-        rows = observation["observation"][None], observation["action_mask"][None]
+        agent, generator = self._agent(seat), np.random.default_rng([self._record.seed, turn])
         try:
+            if is_recurrent(agent):
+                return int(sample(self._memory(seat).probabilities(history), generator.random(1, np.float32))[0])
             if may_remember(agent):
                 self._catch_up(agent, seat, history)
-            return int(choose(agent, self._record.rules, *rows, np.random.default_rng([self._record.seed, turn]))[0])
+            seen = observe(history.match.view(seat))
+            rows = seen["observation"][None], seen["action_mask"][None]
+            return int(choose(agent, self._record.rules, *rows, generator)[0])
         except CardTennisError as error:
             raise AgentFault(seat, error) from error
+
+    def _memory(self, seat: int) -> Memory:
+        if seat not in self._memories:
+            agent = self._agent(seat)
+            (first_state,) = checked_initial_states(agent, 1, np.random.default_rng(self._seed(seat)))
+            self._memories[seat] = Memory(agent, seat, first_state)
+        return self._memories[seat]
 
     def _catch_up(self, agent: Agent, seat: int, history: History) -> None:
         """Show it the match from the start, if it is new to it, or its last answer was never played."""

@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from card_tennis_agents import RecurrentPolicy
 from card_tennis_app.matches import record_file, session
 from card_tennis_app.matches.names import labels, names_on_court, titles
 from card_tennis_app.matches.record import HUMAN, Record
@@ -75,6 +77,38 @@ def test_an_agent_with_memory_sees_its_whole_match_in_order_however_it_was_broke
     diarists[1].told.clear()
     match.let_agent_play()
     assert diarists[1].told == whole_match()
+
+
+class Tally(RecurrentPolicy):
+    """Adds up all that it is shown, from a random start. The sum picks its shot, so any other past shows in its play."""
+
+    def initial_states(self, count, generator):
+        return generator.integers(1000, size=(count, 1))
+
+    def probabilities_and_states(self, observations, masks, states):
+        states = states + np.rint(observations * 13).astype(int).sum(axis=1, keepdims=True)
+        picked = masks * (masks.cumsum(axis=1) == states % masks.sum(axis=1, keepdims=True) + 1)
+        return picked, states
+
+
+@pytest.mark.parametrize("players", [[HUMAN, "tally:Tally"], ["tally:Tally", HUMAN], ["tally:Tally"] * 2])
+@pytest.mark.parametrize("rules", [Rules(), Rules(refill=True), Rules(mode="random")], ids=str)
+def test_a_recurrent_agent_plays_as_it_does_alone_however_its_match_is_broken_off(
+    tmp_path, monkeypatch, players, rules
+):
+    monkeypatch.setitem(sys.modules, "tally", SimpleNamespace(Tally=Tally))
+    match = Session.start(Record.new(rules, players, 1), tmp_path / "match.json", players)
+    for _ in range(4):
+        play_shots(match, 7)
+        with monkeypatch.context() as patch, pytest.raises(CardTennisError, match="disk is full"):  # noqa: PT012
+            patch.setattr(record_file, "write_whole", full_disk)
+            play_shots(match, 1)
+        play_shots(match, 4)
+        match = Session.open(match.path, players)
+    alone = {seat: Tally(rules, seed=1 + seat) for seat in (0, 1) if players[seat] != HUMAN}
+    steps = [step for step in match.steps if step.hitter in alone]
+    actions = [alone[step.hitter].act(observe(step.views[step.hitter], last_point=True)) for step in steps]
+    assert [step.action for step in steps] == actions
 
 
 def test_a_shot_that_cannot_be_saved_is_not_played(tmp_path, monkeypatch):
