@@ -80,7 +80,7 @@ def test_an_agent_with_memory_sees_its_whole_match_in_order_however_it_was_broke
 
 
 class Tally(RecurrentPolicy):
-    """Adds up all that it is shown, from a random start. The sum picks its shot, so any other past shows in its play."""
+    """Adds up all that it is shown, from a random start. The sum picks its shot, so another past would show."""
 
     def initial_states(self, count, generator):
         return generator.integers(1000, size=(count, 1))
@@ -92,7 +92,7 @@ class Tally(RecurrentPolicy):
 
 
 @pytest.mark.parametrize("players", [[HUMAN, "tally:Tally"], ["tally:Tally", HUMAN], ["tally:Tally"] * 2])
-@pytest.mark.parametrize("rules", [Rules(), Rules(refill=True), Rules(mode="random")], ids=str)
+@pytest.mark.parametrize("rules", [Rules(), Rules(refill=True), Rules(mode="random")])
 def test_a_recurrent_agent_plays_as_it_does_alone_however_its_match_is_broken_off(
     tmp_path, monkeypatch, players, rules
 ):

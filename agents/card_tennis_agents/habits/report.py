@@ -1,0 +1,102 @@
+"""Which habits a player's shots show, to someone who knows the cards that the player held.
+
+Each habit is tested against the champion in the very same positions, by a likelihood ratio. For a player who is the
+champion that ratio has a mean of 1 at most, so it reaches n with a chance of 1/n at most (Ville's inequality). That
+holds for any number of shots, and however the positions depend on earlier ones.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from card_tennis_env import Rules, View, observe
+from card_tennis_env.agent import Floats, Masks
+
+from ..players.policy import Policy
+from .model import HABITS, Choices, Flags, bent, keeping
+
+ERROR = 0.05  # the chance, at most, that `clearest` finds any habit in the champion's own shots
+_CLEAR = np.log(len(HABITS) / ERROR)
+_FEWEST_CHANCES = 20
+_RAREST = 0.02  # no shot is taken for rarer than this from the champion, so that one odd shot is no habit
+_SHARES = np.array([0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95])[:, None]  # the strengths that the ratio is a mean over
+
+
+class Shots(NamedTuple):
+    """A player's Classic shots under one set of rules, by row, and the champion for those rules."""
+
+    champion: Policy
+    observations: Floats
+    masks: Masks
+    actions: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, champion: Policy, played: Sequence[tuple[View, int]]) -> Self:
+        """From the player's view before each shot, and its action."""
+        seen = [observe(view) for view, _ in played]
+        vectors, masks = np.stack([one["observation"] for one in seen]), np.stack([one["action_mask"] for one in seen])
+        return cls(champion, vectors, masks, np.array([action for _, action in played]))
+
+
+class Count(NamedTuple):
+    """How often a player kept to one habit."""
+
+    name: str
+    kept: int
+    chances: int  # the shots at which the habit had a say
+    usual: float  # how many of those the champion would have kept, on average
+    strength: float  # with which the model of a player keeps as many
+    evidence: float  # the logarithm of the likelihood ratio
+    rules: Rules  # under which most of the chances came
+
+
+def counts(played: Sequence[Shots]) -> dict[str, Count]:
+    """For each habit that had a chance to show."""
+    tables = [_chances(shots) for shots in played]
+    found = {}
+    for name in HABITS:
+        if not any(sizes := [table[name].shape[1] for table in tables]):
+            continue
+        kept, usual, always = np.concatenate([table[name] for table in tables], axis=1)
+        floored = np.maximum(usual, _RAREST)
+        ratios = np.log(1 - _SHARES + _SHARES * kept / floored).sum(axis=1)
+        evidence = np.logaddexp.reduce(ratios) - np.log(len(ratios))
+        strength = np.clip((kept - usual).sum() / max((always - usual).sum(), 1e-9), 0, 1)
+        rules = played[int(np.argmax(sizes))].champion.rules
+        found[name] = Count(
+            name, int(kept.sum()), len(kept), float(usual.sum()), float(strength), float(evidence), rules
+        )
+    return found
+
+
+def clearest(played: Sequence[Shots]) -> list[Count]:
+    """The habits that chance does not explain, clearest first: one at most for each part of a shot, as they overlap."""
+    by_part: dict[str, Count] = {}
+    for count in sorted(counts(played).values(), key=lambda count: -count.evidence):
+        if count.evidence >= _CLEAR and count.chances >= _FEWEST_CHANCES:
+            by_part.setdefault(HABITS[count.name].part, count)
+    return list(by_part.values())
+
+
+def _chances(shots: Shots) -> dict[str, NDArray[np.float64]]:
+    """By habit, three rows with a column for each chance.
+
+    They hold whether the player kept the habit, and how likely that is from the champion and at full strength.
+    """
+    champion, observations, masks, actions = shots
+    at, usual = Choices(champion.rules, observations, masks), champion.probabilities(observations, masks)
+    played = np.eye(masks.shape[1], dtype=np.float32)[actions]
+    table = {}
+    for name, habit in HABITS.items():
+        kept, among = keeping(name, at), at.legal if habit.part == "slip" else at.good  # a miss shows no other habit
+        rows = kept.any(axis=1) & (played * among).any(axis=1)
+        table[name] = np.array([_share(one, kept, among)[rows] for one in (played, usual, bent(usual, at, {name: 1}))])
+    return table
+
+
+def _share(probabilities: Floats, part: Flags, whole: Flags) -> NDArray[np.float64]:
+    top, bottom = ((probabilities * shots).sum(axis=1, dtype=np.float64) for shots in (part, whole))
+    share: NDArray[np.float64] = np.divide(top, bottom, out=np.ones_like(top), where=bottom > 0)
+    return share
