@@ -39,3 +39,4 @@ HELD_OUT = {
 HALVES = {"training": TRAINING, "held_out": HELD_OUT}
 # The kinds of habit in the training half, which are all that the rival knows of.
 KNOWN = tuple(name for name in HABITS if any(name in {**one.style, **(one.later or {})} for one in TRAINING.values()))
+BAIT, BAITS_FOR = _TEXTBOOK, 6  # what the baiting player shows, and for how many games, before it punishes the answer

@@ -1,4 +1,4 @@
-"""The best agent at hand for any rules, and the gentler opponents made from it."""
+"""The best agent at hand for any rules, and the opponents made from it."""
 
 import shlex
 import warnings
@@ -13,11 +13,12 @@ from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.umpire import Say
 
+from ..habits.rival import Rival, rival_files
 from ..methods import Method, method_for
 from ..players.baselines import Heuristic, Uniform, normalised
 from ..players.bot import Bot
 from ..players.match_points import a_miss_can_pay
-from ..players.policy import Policy, declares
+from ..players.policy import BasePolicy, Policy, declares
 from .shipped import GENTLER, level_file, shipped, slips_for
 
 # A player waits while a small deck is solved, so a larger tree is solved more roughly, or not at all.
@@ -26,7 +27,7 @@ _ROUGH_TOLERANCE = 1.4e-3  # which leaves it exploitable by 0.07 percentage poin
 
 
 class NoChampion(UserWarning):
-    """No Bot ships for these rules, and another agent stands in."""
+    """No champion or rival ships for these rules, and another agent stands in."""
 
 
 def train_command(rules: Rules) -> str:
@@ -46,8 +47,17 @@ def champion(rules: Rules, seed: int | None = None) -> Policy:
     return _best_at_hand(rules)(rules, seed)
 
 
+def rival(rules: Rules, seed: int | None = None) -> BasePolicy:
+    if files := rival_files(rules):
+        return Rival(rules, champion(rules), files, seed)
+    warnings.warn(f"No rival ships for these rules, so {who_plays('rival', rules)} plays.", NoChampion, stacklevel=3)
+    return _best_at_hand(rules)(rules, seed)
+
+
 def who_plays(name: str, rules: Rules, say: Say = str.format) -> str:
-    """The agent's name; or, where another stands in for the champion, one that says so."""
+    """The agent's name; or, where another stands in for the champion or the rival, one that says so."""
+    if name.lower() == "rival" and not rival_files(rules):
+        return _stand_in(rules, say) or say("champion")
     if name.lower() not in ("champion", *GENTLER) or not (stand_in := _stand_in(rules, say)):
         return name
     return stand_in if name.lower() == "champion" else f"{say(name.lower())} ({stand_in})"

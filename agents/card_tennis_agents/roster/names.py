@@ -15,8 +15,8 @@ from ..methods import Method, method_for
 from ..players.baselines import Heuristic, Uniform
 from ..players.bot import Bot
 from ..players.guest import GUEST, Guest
-from ..players.policy import Policy
-from .champion import Slipping, champion
+from ..players.policy import BasePolicy, Policy
+from .champion import Slipping, champion, rival
 
 
 def _equilibrium(rules: Rules, seed: int | None) -> Policy:
@@ -26,12 +26,13 @@ def _equilibrium(rules: Rules, seed: int | None) -> Policy:
     return champion(rules, seed) if perfect_already else Equilibrium(rules, seed)
 
 
-_NAMED: dict[str, Callable[[Rules, int | None], Policy]] = {
+_NAMED: dict[str, Callable[[Rules, int | None], BasePolicy]] = {
     "random": Uniform,
     "heuristic": Heuristic,
     "easy": partial(Slipping, "easy"),
     "medium": partial(Slipping, "medium"),
     "champion": champion,
+    "rival": rival,
     "equilibrium": _equilibrium,
 }
 NAMES = tuple(_NAMED)
@@ -40,8 +41,8 @@ NAMES = tuple(_NAMED)
 def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None = None) -> Agent:
     """An agent by its name, a Bot by its file or its run's folder, or what `module:factory` makes.
 
-    The names are random, heuristic, easy, medium, champion and equilibrium. Without `rules`, a Bot plays by
-    its own and the others by the defaults.
+    The names are random, heuristic, easy, medium, champion, rival and equilibrium. Without `rules`, a Bot plays
+    by its own and the others by the defaults.
     """
     if rules is not None:
         checked_rules(rules)

@@ -23,7 +23,10 @@ class Report(NamedTuple):
             if not self.rules.classic:
                 (note if as_json else show)(RANDOM_MODE)
             stand_ins = {name: player for name in self.agents if (player := who_plays(name, self.rules)) != name}
-            remarks = [f"No champion ships for these rules: {name} is {player}." for name, player in stand_ins.items()]
+            remarks = [
+                f"No {'rival' if name.lower() == 'rival' else 'champion'} ships for these rules: {name} is {player}."
+                for name, player in stand_ins.items()
+            ]
             lines, data = [*lines, *remarks], {**data, "stand_ins": stand_ins, "rules": self.rules.options}
         if as_json:
             show_json(data)

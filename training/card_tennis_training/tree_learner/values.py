@@ -7,6 +7,7 @@ Every value is counterfactual: the chance of winning, times the other player's r
 textbook version. The hand in play is always called the left, as the network has it, so a shot is a rank and an aim.
 """
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from torch import Tensor
 from card_tennis_agents.tree.holdings import Weights, holdings
 from card_tennis_agents.tree.nodes import Nodes
 from card_tennis_agents.tree.ranges import Actions, Flags, Indices, Range
-from card_tennis_env import Side
+from card_tennis_env import Rules, Side
 from card_tennis_env.agent import Floats
 from card_tennis_env.encoding.by_action import with_aim
 from card_tennis_env.game.actions import action_of, aim_of, hand_of, rank_index_of
@@ -68,64 +69,30 @@ def sample_positions(network: Network, size: int, generator: np.random.Generator
 
     The shares by shot are raised to the power `focus`, so less than 1 spreads the positions deeper.
     """
-    shares = _SHARES**focus
-    sample = _Sample(network, size * shares / shares.sum(), generator)
-    sample.serve(sample.deal(sample.rows[0]), sample.deal(_RETURNERS_DEALT * size))
+    sample = _SelfPlay(network, size, generator, focus)
+    sample.serve(*sample.deal())
     return sample.positions[::-1]
 
 
-class _Sample:
-    def __init__(self, network: Network, rows: Weights, generator: np.random.Generator) -> None:
-        self.rows, self.positions = rows, list[Positions]()
-        self._network, self._generator = network, generator
-        self._rules, self._holdings = network.rules, holdings(network.rules)
+class Sample(ABC):
+    """How replies are drawn and their values added up. A subclass says who plays them."""
 
-    def deal(self, count: float) -> Player:
+    def __init__(self, rules: Rules, size: int, generator: np.random.Generator, focus: float) -> None:
+        shares = _SHARES**focus
+        self._size, self._rows = size, size * shares / shares.sum()
+        self._rules, self._holdings, self._generator = rules, holdings(rules), generator
+
+    def deal(self) -> tuple[Player, Player]:
+        """The servers and the returners."""
+        return self._dealt(self._rows[0]), self._dealt(_RETURNERS_DEALT * self._size)
+
+    @abstractmethod
+    def reply(self, nodes: Nodes, movers: Player, waiting: Player) -> tuple[Weights, Weights]:
+        """The values of the movers, who all have a good card, and what their play adds to those of the waiting."""
+
+    def _dealt(self, count: float) -> Player:
         sample, shares = self._holdings.sample(max(int(count), 1), self._generator)
         return Player(self._holdings.range(sample), shares, shares, np.ones(1))
-
-    def serve(self, servers: Player, returners: Player) -> None:
-        """The serves from left to left stand for all: each server is taken with either hand as the left."""
-        root = Nodes.root(self._rules)
-        observations, masks = root.observe(servers.range.nodes, servers.range.held)
-        inputs, legal = torch.from_numpy(observations), masks > 0
-        probabilities = self._network(inputs, torch.from_numpy(masks))[0].softmax(dim=1).numpy()
-
-        shares = np.tile(servers.reach, len(Side))
-        either_way = Player(self._holdings.either_way(servers.range), shares, shares, servers.emphasis)
-        parents, shots = root.good_shots(either_way.range)
-        left_to_left = (hand_of(self._rules, shots) == Side.LEFT) & (aim_of(shots) == Side.LEFT)
-        played, explored = (
-            len(Side) * np.vstack(np.hsplit(by_action, len(Side)))  # the network aims a serve both ways alike
-            for by_action in (probabilities, _explored(probabilities, legal))
-        )
-        hitters, cells = _hitters(either_way, parents[left_to_left], shots[left_to_left], played, explored)
-        values = np.zeros_like(played)
-        later = root.after(parents[left_to_left], shots[left_to_left])
-        values[cells], _ = self._after_the_shots(later, hitters, returners, parents[left_to_left])
-
-        by_action = np.hstack(np.vsplit(with_aim(values, Side.LEFT), len(Side))).repeat(len(Side), axis=1)
-        reach_met = self._holdings.reach_met(servers.range, returners.range, returners.reach)
-        self.positions.append(Positions.of(inputs, legal, by_action, reach_met, servers.reach))
-
-    def _reply(self, nodes: Nodes, movers: Player, waiting: Player) -> tuple[Weights, Weights]:
-        """The values of the movers, who all have a good card, and what their play adds to those of the waiting."""
-        observations, _ = nodes.observe(movers.range.nodes, movers.range.held)
-        inputs = torch.from_numpy(observations)
-        features, misses = self._network.features(inputs)
-        good = (self._network.features.good_cards(inputs, misses).numpy() > 0).repeat(len(Side), axis=1)
-        logits = self._network.through_layers(features)[:, : good.shape[1]]
-        probabilities = torch.where(torch.from_numpy(good), logits, ILLEGAL).softmax(dim=1).numpy()
-
-        parents, shots = nodes.good_shots(movers.range)
-        hitters, cells = _hitters(movers, parents, shots, probabilities, _explored(probabilities, good))
-        values = np.zeros_like(probabilities)
-        values[cells], of_waiting = self._after_the_shots(nodes.after(parents, shots), hitters, waiting, parents)
-
-        reach_met = self._holdings.reach_met(movers.range, waiting.range, waiting.reach)
-        own_reach = movers.priority * movers.range.each(waiting.emphasis)
-        self.positions.append(Positions.of(features, good, values, reach_met, own_reach))
-        return np.einsum("ij,ij->i", probabilities, values), of_waiting
 
     def _after_the_shots(
         self, nodes: Nodes, hitters: Player, waiting: Player, parents: Indices
@@ -151,17 +118,66 @@ class _Sample:
 
         # Those few play on, and correct the guess.
         if drawn.entries:
-            of_repliers, played_on = self._reply(*self._from_the_left(nodes, repliers), hitters)
+            of_repliers, played_on = self.reply(nodes, repliers, hitters)
             of_able[drawn.source] += (of_repliers - of_able[drawn.source]) / odds
             of_hitters += played_on
         return of_hitters, np.bincount(able.source, of_able, waiting.range.entries).astype(float)
 
     def _draw(self, able: Range, priority: Weights, shot: int) -> tuple[Range, Weights]:
         """Systematic sampling: the entries drawn, none of them twice, and the chance that each had."""
-        wanted = self.rows[shot] if shot < len(self.rows) else 0
+        wanted = self._rows[shot] if shot < len(self._rows) else 0
         odds = np.minimum(priority * (wanted / max(priority.sum(), 1e-300)), 1)
         drawn = able.keep(np.diff(np.floor(np.cumsum(odds) + self._generator.random()), prepend=0) > 0)
         return drawn, odds[drawn.source]
+
+
+class _SelfPlay(Sample):
+    def __init__(self, network: Network, size: int, generator: np.random.Generator, focus: float) -> None:
+        super().__init__(network.rules, size, generator, focus)
+        self._network, self.positions = network, list[Positions]()
+
+    def serve(self, servers: Player, returners: Player) -> None:
+        """The serves from left to left stand for all: each server is taken with either hand as the left."""
+        root = Nodes.root(self._rules)
+        observations, masks = root.observe(servers.range.nodes, servers.range.held)
+        inputs, legal = torch.from_numpy(observations), masks > 0
+        probabilities = self._network(inputs, torch.from_numpy(masks))[0].softmax(dim=1).numpy()
+
+        shares = np.tile(servers.reach, len(Side))
+        either_way = Player(self._holdings.either_way(servers.range), shares, shares, servers.emphasis)
+        parents, shots = root.good_shots(either_way.range)
+        left_to_left = (hand_of(self._rules, shots) == Side.LEFT) & (aim_of(shots) == Side.LEFT)
+        played, explored = (
+            len(Side) * np.vstack(np.hsplit(by_action, len(Side)))  # the network aims a serve both ways alike
+            for by_action in (probabilities, exploring(probabilities, legal))
+        )
+        hitters, cells = after_hitting(either_way, parents[left_to_left], shots[left_to_left], played, explored)
+        values = np.zeros_like(played)
+        later = root.after(parents[left_to_left], shots[left_to_left])
+        values[cells], _ = self._after_the_shots(later, hitters, returners, parents[left_to_left])
+
+        by_action = np.hstack(np.vsplit(with_aim(values, Side.LEFT), len(Side))).repeat(len(Side), axis=1)
+        reach_met = self._holdings.reach_met(servers.range, returners.range, returners.reach)
+        self.positions.append(Positions.of(inputs, legal, by_action, reach_met, servers.reach))
+
+    def reply(self, nodes: Nodes, movers: Player, waiting: Player) -> tuple[Weights, Weights]:
+        nodes, movers = self._from_the_left(nodes, movers)
+        observations, _ = nodes.observe(movers.range.nodes, movers.range.held)
+        inputs = torch.from_numpy(observations)
+        features, misses = self._network.features(inputs)
+        good = (self._network.features.good_cards(inputs, misses).numpy() > 0).repeat(len(Side), axis=1)
+        logits = self._network.through_layers(features)[:, : good.shape[1]]
+        probabilities = torch.where(torch.from_numpy(good), logits, ILLEGAL).softmax(dim=1).numpy()
+
+        parents, shots = nodes.good_shots(movers.range)
+        hitters, cells = after_hitting(movers, parents, shots, probabilities, exploring(probabilities, good))
+        values = np.zeros_like(probabilities)
+        values[cells], of_waiting = self._after_the_shots(nodes.after(parents, shots), hitters, waiting, parents)
+
+        reach_met = self._holdings.reach_met(movers.range, waiting.range, waiting.reach)
+        own_reach = movers.priority * movers.range.each(waiting.emphasis)
+        self.positions.append(Positions.of(features, good, values, reach_met, own_reach))
+        return np.einsum("ij,ij->i", probabilities, values), of_waiting
 
     def _from_the_left(self, nodes: Nodes, movers: Player) -> tuple[Nodes, Player]:
         """Where the ball is aimed right, the mover's hands change names: in its holdings, and in every shot so far."""
@@ -174,7 +190,7 @@ class _Sample:
         return nodes._replace(shots=shots), movers._replace(range=movers.range._replace(held=held))
 
 
-def _hitters(
+def after_hitting(
     movers: Player, parents: Indices, shots: Actions, probabilities: Floats, explored: Floats
 ) -> tuple[Player, tuple[Indices, Actions]]:
     """The movers after each of these shots, which leads to a node of its own; and the (mover, shot) that each was."""
@@ -187,7 +203,7 @@ def _hitters(
     return Player(hit, reach, priority, movers.emphasis[parents] * likelier), cells
 
 
-def _explored(probabilities: Floats, good: Flags) -> Floats:
+def exploring(probabilities: Floats, good: Flags) -> Floats:
     evenly = good / good.sum(axis=1, dtype=np.float32, keepdims=True)
     explored: Floats = (1 - _EXPLORATION) * probabilities + _EXPLORATION * evenly
     return explored
