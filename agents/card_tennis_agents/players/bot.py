@@ -50,6 +50,9 @@ class AnyBot(BasePolicy):
 
     def _run(self, outputs: list[str], observations: Floats, masks: Masks, *states: States) -> list[Floats]:
         observations, masks = self._checked(observations, masks)
+        wanted = len(masks), self._file.state_size
+        if states and (given := np.shape(states[0])) != wanted:
+            raise CardTennisError(f"{self.name} takes states of shape {wanted} for these positions, not {given}.")
         if not len(masks):
             widths = {"probabilities": masks.shape[1:], "value": (), "next_state": (self._file.state_size,)}
             return [np.zeros((0, *widths[name]), np.float32) for name in outputs]

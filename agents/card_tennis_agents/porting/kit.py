@@ -55,11 +55,9 @@ def _match(bot: Policy | RecurrentBot, steps: list[Step]) -> dict[str, Any]:
 def _in_turn(bot: RecurrentBot, views: list[View]) -> Floats:
     """Its probabilities at each of these turns, from the start of a match."""
     seen = [observe(view, last_point=True) for view in views]
-    observations, masks = (
-        np.array([[one["observation"]] for one in seen]),
-        np.array([[one["action_mask"]] for one in seen]),
-    )
-    return turn_by_turn(bot, observations, masks)[:, 0]
+    observations = np.stack([one["observation"] for one in seen])
+    masks = np.stack([one["action_mask"] for one in seen])
+    return turn_by_turn(bot, observations[:, None], masks[:, None])[:, 0]
 
 
 def _rounded(array: Any) -> Any:

@@ -50,6 +50,13 @@ def test_a_copy_goes_on_alike_with_a_state_of_its_own():
     assert any(first[1])
 
 
+def test_states_of_another_shape_are_refused():
+    bot = load(BOT)
+    (vectors, *_), (masks, *_) = real_turns(bot.rules)
+    with pytest.raises(CardTennisError, match=r"takes states of shape \(16, \d+\) .*, not \(16,\)"):
+        bot.probabilities_and_states(vectors, masks, np.zeros(16))
+
+
 def test_it_is_evaluated_and_exploit_refuses_it():
     bot = load(BOT)
     assert isinstance(bot, RecurrentPolicy)
