@@ -129,11 +129,31 @@ def test_a_start_that_a_bot_cannot_know_is_found_by_the_check(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_module_that_takes_a_state_and_ignores_it_has_no_memory():
+@pytest.mark.slow
+def test_a_memory_that_magnifies_rounding_errors_is_still_exported(as_bot):
+    module = Announced()
+    module.cell.weight_hh.data *= 50
+    first_turns = turn_by_turn(as_bot(module, RULES), VECTORS[:2], MASKS[:2])
+    np.testing.assert_allclose(first_turns, over_legal(module.whole())[:2], atol=2e-5)
+
+
+@pytest.mark.slow
+def test_a_state_that_the_bot_would_pass_on_wrongly_is_found_by_the_check(tmp_path):
+    class Forgetful(Announced):
+        def forward(self, observation, action_mask, state=None):
+            logits, state = super().forward(observation, action_mask, state)
+            return logits, state * (0 if torch.compiler.is_exporting() else 1)
+
+    with pytest.raises(CardTennisError, match="states differ from the model's"):
+        export_bot(Forgetful(), RULES, tmp_path / "bot.onnx")
+
+
+@pytest.mark.parametrize("with_values", [True, False])
+def test_a_module_that_takes_a_state_and_ignores_it_has_no_memory(with_values):
     class Polite(nn.Linear):
         def forward(self, observation, state=None):
             outputs = super().forward(observation)
-            return outputs[:, :52], outputs[:, 52]
+            return outputs[:, :52], outputs[:, 52] if with_values else state
 
     assert isinstance(as_agent(Polite(USUAL, 53), RULES), Policy)
 
@@ -154,6 +174,11 @@ class KeepsIt(Layered):
         return super().forward(observation, state)[0]
 
 
+class WantsEpisodeEnds(Layered):
+    def forward(self, observation, hc, done):
+        return super().forward(observation, hc if hc is None else hc * (1 - done.float())[:, None])
+
+
 class OneForAll(Counter):
     def forward(self, observation, state=None):
         return super().forward(observation)[0], torch.zeros(5)
@@ -165,6 +190,7 @@ class OneForAll(Counter):
         (GamesAsTurns, r"mixes the games.*observation\[None\]"),
         (NeedsAState, r"With 128 inputs: 'NoneType'.*initial_state\(count\)"),
         (KeepsIt, r"must return \(logits, state\)"),
+        (WantsEpisodeEnds, "With 128 inputs: The size of tensor"),
         (OneForAll, r"shape \(5,\), which has no row for each"),
         (lambda: Layered(size=7), "does not fit these rules, which have 88 inputs, or 128 with last_point"),
     ],

@@ -19,8 +19,8 @@ from ..networks.network import ILLEGAL
 Seen = dict[str, Any]  # "observation" and "action_mask" as a model sees them: arrays if asked, and tensors if traced
 State = Any  # a recurrent model's own, for a batch of games: a tensor or a nest of them
 WITH_MEMORY = (
-    "A model with a memory must pass it in and out, as forward(observation, state) that returns (logits, state). "
-    "Or else make it an agent with act(observation) and reset(seed)."
+    "A model with a memory must take it as an argument named state, as in forward(observation, state), and return "
+    "(logits, state). Or else make it an agent with act(observation) and reset(seed)."
 )
 ONE_STEP = (
     "Each call is one turn in many games, so give an LSTM or GRU layer a sequence of one step, as in observation[None]."
@@ -93,7 +93,7 @@ class Chooser(nn.Module):
             raise CardTennisError(f"The model is random, or mixes the games of a batch. {ONE_STEP}")
         raise CardTennisError(f"The model is recurrent or random: one observation got two answers. {WITH_MEMORY}")
 
-    def tied(self, observations: Floats, masks: Masks, state: State) -> NDArray[np.bool_]:
+    def tied(self, observations: Floats, masks: Masks, state: State = None) -> NDArray[np.bool_]:
         """The positions in which the model and a faithful Bot need not agree."""
         if not self.greedy:
             return np.zeros(len(masks), bool)
@@ -134,13 +134,14 @@ class Chooser(nn.Module):
         shapes = [tuple(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
         fits = shapes[0] == masks.shape and shapes[1:] in ([], [(len(masks),)], [(len(masks), 1)])
         if not fits and len(masks) > 1:  # a squeeze() may take the dimension of a single row, and does no harm
-            raise ValueError(f"for {len(masks)} observations it returned {shapes}, not logits or (logits, values)")
+            found = f"{shapes} before its state" if self.recurrent else shapes
+            raise ValueError(f"for {len(masks)} observations it returned {found}, not logits or (logits, values)")
         return parts[0], state
 
     def _trace(self, seen: Seen, mask: Tensor, state: State) -> tuple[list[Tensor], State]:
         """The same scores, and then any values."""
         result = self.module(seen["observation"], *([mask.to(self._mask_type)] if self._mask_type else []))
-        return list(result) if isinstance(result, tuple | list) else [result], None
+        return [part for part in result if part is not None] if isinstance(result, tuple | list) else [result], None
 
 
 class RecurrentChooser(Chooser):
@@ -157,10 +158,11 @@ class RecurrentChooser(Chooser):
         return make(count) if callable(make) else None
 
     def try_out(self, observations: Floats, masks: Masks) -> None:
-        """A state of one number a game looks just like values. NaN tells them apart, whatever the weights are."""
         super().try_out(observations, masks)
         position = observations[:_TRIAL_ROWS], masks[:_TRIAL_ROWS]
         scores, state = self._asked(*position)
+        self._asked(*position, state)  # a second turn may take another branch
+        # A state of one number a game looks just like values. NaN tells them apart, whatever the weights are.
         if isinstance(state, Tensor) and state.numel() == _TRIAL_ROWS:
             with_nan = self._asked(*position, state * torch.nan if state.is_floating_point() else state + 1)
             if all(map(torch.equal, (scores, state), with_nan)):
@@ -171,7 +173,7 @@ class RecurrentChooser(Chooser):
         if self._mask_name:
             keywords[self._mask_name] = mask.to(self._mask_type)
         result = self.module(seen["observation"], **keywords)
-        if not isinstance(result, tuple | list) or len(result) < 2:
+        if not isinstance(result, tuple | list) or len(result) < 2 or result[-1] is None:
             raise ValueError("it must return (logits, state) or (logits, values, state)")
         return list(result[:-1]), result[-1]
 

@@ -17,7 +17,7 @@ from card_tennis_env.agent import checked_rules
 from .choosers import WITH_MEMORY, Chooser, RecurrentChooser
 
 _MASK_NAMES = ("mask", "masks", "action_mask", "action_masks")
-_STATE_NAME = re.compile(r"state|hidden|memory|carry|^h[x0]?$")
+_STATE_NAME = re.compile(r"state|hidden|memory|carry|hxs|^h[cx0]?$")
 _MASK_TYPES = (torch.bool, torch.int8, torch.float32)  # bool first: ~mask runs on an int8 too, with another meaning
 
 

@@ -62,10 +62,10 @@ def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -
     return content
 
 
-def require_match(exported: Floats, expected: Floats, cause: str = "") -> None:
+def require_match(exported: Floats, expected: Floats, cause: str = "", what: str = "probabilities") -> None:
     gap = np.abs(exported - expected).max(initial=0)
     if not gap < _TOLERANCE:
-        fault = f"The exported probabilities differ from the model's by {gap:.2g}, so no Bot was written."
+        fault = f"The exported {what} differ from the model's by {gap:.2g}, so no Bot was written."
         raise CardTennisError(f"{fault} {cause}".strip())
 
 

@@ -45,10 +45,14 @@ class InRows(nn.Module):
         return probabilities, after
 
     def forward(self, observation: Tensor, action_mask: Tensor, state: Tensor) -> tuple[Tensor, ...]:
-        """Logits, the next state and any values. A Bot's state starts at zero, so it is kept less the model's first."""
-        first = self.initial_states(1)
-        (logits, *values), after = self.chooser.turn(observation, action_mask, self._unpacked(state + first))
-        return logits, self._packed(after, state.shape[0]) - first, *values
+        """Logits, the next state and any values, as a Bot takes and gives them."""
+        own = self._unpacked(state + self.initial_states(1))
+        (logits, *values), own = self.chooser.turn(observation, action_mask, own)
+        return logits, self.for_a_bot(own, state.shape[0]), *values
+
+    def for_a_bot(self, state: State, count: int) -> Tensor:
+        """A Bot's state starts at zero, so it is the model's less the model's first."""
+        return self._packed(state, count) - self.initial_states(1)
 
     def _packed(self, state: State, count: int) -> Tensor:
         if state is None:

@@ -14,7 +14,7 @@ from card_tennis_agents.files.paths import AnyPath, names_a_folder, require_writ
 from card_tennis_agents.measure.positions import real_positions, real_turns
 from card_tennis_agents.players.bot import Bot, RecurrentBot
 from card_tennis_agents.players.policy import Policy
-from card_tennis_agents.players.recurrent import RecurrentPolicy, turn_by_turn
+from card_tennis_agents.players.recurrent import RecurrentPolicy
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.agent import Floats, Masks, States
 
@@ -22,10 +22,7 @@ from .choosers import WAY_OUT, Chooser
 from .fitting import at_rest, chooser_for
 from .states import InRows
 
-_FROM_ZERO = (
-    "If the model starts from a state other than zeros, give it a method initial_state(count) that returns that state. "
-    "Otherwise its memory magnifies rounding errors: use as_agent."
-)
+_FROM_ZERO = "If the model starts from a state other than zeros, let a method initial_state(count) return that state."
 
 
 def as_agent(model: Any, rules: Rules, seed: int | None = None, *, env: Any = None) -> Policy | Any:
@@ -51,7 +48,7 @@ def export_bot(model: Any, rules: Rules, path: AnyPath, *, env: Any = None, forc
     """Write a model as a Bot for these rules. `model` and `env` are as for `as_agent`.
 
     Nothing is written unless the Bot plays as the model itself does, on thousands of positions from real matches.
-    A model that remembers is followed through whole matches, beside the Bot and with a state of its own.
+    A model that remembers is followed through those matches turn by turn, and its states must agree too.
     Without `force`, the only file that is replaced is a Bot that this function wrote.
     """
     from .onnx_model import require_match, unchecked_model  # as_agent does without onnx
@@ -65,18 +62,19 @@ def export_bot(model: Any, rules: Rules, path: AnyPath, *, env: Any = None, forc
     chooser = deepcopy(chooser_for(model, rules, env)).cpu().float()
     in_rows = _in_rows(chooser, rules)
     content = unchecked_model(in_rows or chooser, rules, {"source": type(model).__name__})
-    if in_rows:
-        observations, masks = real_turns(rules)
-        exported = turn_by_turn(RecurrentBot(content, "The export"), observations, masks)
-    else:  # one turn, in many games
-        observations, masks = real_positions(rules)
-        exported = Bot(content, "The export").probabilities(observations, masks)[None]
-        observations, masks = observations[None], masks[None]
-    with at_rest(chooser):
-        expected, tied = _own_play(chooser, observations, masks)
-        drops_values = chooser.drops_values(observations[0], masks[0])
     left_out = f"A Bot holds only torch's work, and so leaves out {' and '.join(sorted(chooser.untraced))}."
     cause = f"{left_out} {WAY_OUT}" if chooser.untraced else _FROM_ZERO if chooser.recurrent else ""
+    with at_rest(chooser):
+        if in_rows:
+            observations, masks, before, expected, tied, after = _own_play(in_rows, rules)
+            exported, states = RecurrentBot(content, "The export").probabilities_and_states(observations, masks, before)
+            scale = 1 + np.abs(after)  # a count may grow large, and its rounding with it
+            require_match(states / scale, after / scale, cause, "states")
+        else:
+            observations, masks = real_positions(rules)
+            expected, tied = chooser.ask(observations, masks)[0], chooser.tied(observations, masks)
+            exported = Bot(content, "The export").probabilities(observations, masks)
+        drops_values = chooser.drops_values(observations, masks)
     require_match(exported[~tied], expected[~tied], cause)
     if chooser.untraced:
         warnings.warn(f"{left_out} That changed nothing in the {(~tied).sum():,} positions tried.", stacklevel=2)
@@ -89,14 +87,22 @@ def export_bot(model: Any, rules: Rules, path: AnyPath, *, env: Any = None, forc
     write_whole(file, content)
 
 
-def _own_play(chooser: Chooser, observations: Floats, masks: Masks) -> tuple[Floats, NDArray[np.bool_]]:
-    """[turn, game, ...]: the model's probabilities and its ties. Its state is passed on just as it gave it."""
-    state, expected, tied = None, [], []
-    for turn in zip(observations, masks, strict=True):
-        tied.append(chooser.tied(*turn, state))
-        probabilities, state = chooser.ask(*turn, state)
-        expected.append(probabilities)
-    return np.stack(expected), np.stack(tied)
+def _own_play(in_rows: InRows, rules: Rules) -> list[NDArray[Any]]:
+    """For each of many turns: the observation, mask and state, and the model's probabilities, tie and next state.
+
+    The model gets its state back just as it gave it. A Bot that agrees at every one of these turns, from a state of
+    zeros on, is faithful. Left to carry its own state, it could drift away by rounding alone.
+    """
+    (observations, masks), chooser = real_turns(rules), in_rows.chooser
+    games, state, turns = masks.shape[1], None, []
+    before = np.zeros(in_rows.initial_states(games).shape, np.float32)
+    for position in zip(observations, masks, strict=True):
+        tied = chooser.tied(*position, state)
+        probabilities, state = chooser.ask(*position, state)
+        after = in_rows.for_a_bot(state, games).numpy()
+        turns.append((*position, before, probabilities, tied, after))
+        before = after
+    return [np.concatenate(column) for column in zip(*turns, strict=True)]
 
 
 def _holds_nothing_else(file: Path) -> bool:
