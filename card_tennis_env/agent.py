@@ -21,7 +21,7 @@ _FIXED_SIZES = (1, 8, 32, 128, 512, 1024, 2048, 4096)  # of the batches for an a
 
 
 class Agent(Protocol):
-    """Anything that picks an action. It may add `reset(seed)` and `probabilities(observations, masks)`.
+    """Anything whose `act(observation)` picks an action. It may add `reset(seed)` and `probabilities`.
 
     With `probabilities` it promises to need no memory. Without, it sees whole matches in order, each after a `reset`.
     A `card_tennis_agents.RecurrentPolicy` keeps its memory in an array, and is also shown each finished point.

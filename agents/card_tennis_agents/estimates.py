@@ -11,12 +11,15 @@ Z95 = 1.959964
 
 
 class Estimate(NamedTuple):
+    """A measured value, with the low and high ends of its 95% interval."""
+
     value: float
     low: float
     high: float
 
     @property
     def margin(self) -> float:
+        """Half the width of the interval."""
         return (self.high - self.low) / 2
 
     def as_json(self, name: str) -> dict[str, float | list[float]]:

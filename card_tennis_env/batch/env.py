@@ -126,7 +126,7 @@ class BatchEnv:
         return self.engine.look()
 
     def checked_actions(self, actions: ArrayLike) -> NDArray[np.int64]:
-        """A whole number for each game, legal or not."""
+        # A whole number for each game, legal or not.
         shots = self._per_game("actions", actions)
         if shots.dtype.kind not in "iu":
             raise IllegalAction(f"Actions are whole numbers, not {shots.dtype}.")

@@ -48,6 +48,8 @@ _TYPE = pyspiel.GameType(
 
 
 class CardTennisGame(pyspiel.Game):  # type: ignore[misc]
+    """One Classic point, which `pyspiel.load_game("card_tennis", params)` returns."""
+
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         rules = _rules(params or {})
         info = pyspiel.GameInfo(
@@ -80,6 +82,8 @@ class CardTennisGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class CardTennisState(pyspiel.State):  # type: ignore[misc]
+    """A state of that game. Its first moves are chance moves, which deal the cards."""
+
     def __init__(self, game: CardTennisGame) -> None:
         super().__init__(game)
         self.rules = game.rules

@@ -21,7 +21,8 @@ class Match:
     """A match between players 0 and 1.
 
     The seed fixes the toss and every shuffle. `server` overrides the toss, and each string of `decks` is
-    the top of the deck for one deal.
+    the top of the deck for one deal. `mover` is the player to move, or None once the match is over, and `score` is
+    the current `Score`.
     """
 
     def __init__(
@@ -31,7 +32,7 @@ class Match:
         self.seed = checked_seed(seed)
         server = random_bits(self.seed, TOSS) % 2 if server is None else whole_number("server", server, 0, 1)
         self.score = Score(rules, opener=server)
-        self.mover: int | None = server  # None once the match is over
+        self.mover: int | None = server
         self.last_point: Point | None = None
         self._table = Table(rules, self.seed, decks)
         self._shots: tuple[Shot, ...] = ()

@@ -6,19 +6,19 @@ from .cards import Card, Side
 
 
 class Shot(NamedTuple):
-    """A card as it was played."""
+    """A card as it was played, from one `hand` and with an `aim`. Both are None in Random mode."""
 
     card: Card
-    hand: Side | None = None  # where it came from; None in Random mode
+    hand: Side | None = None
     aim: Side | None = None
 
 
 class Point(NamedTuple):
-    """A finished point."""
+    """A finished point. Its `reason` is "miss", or "no_card" if a good shot left the other player nothing to play."""
 
     server: int
     winner: int
-    reason: Literal["miss", "no_card"]  # the last shot was not good; or it was, and left nothing to play
+    reason: Literal["miss", "no_card"]
     shots: tuple[Shot, ...]
 
 

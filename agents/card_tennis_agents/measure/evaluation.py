@@ -24,18 +24,24 @@ _ROUNDS_AT_ONCE = 32  # between two looks at the interval; enough to keep the th
 
 @dataclass(frozen=True)
 class Evaluation:
-    """How the first agent fared. Rates are fractions."""
+    """How the first agent fared, in so many `points` and `matches`. Rates are fractions.
 
-    point_win_rate: Estimate  # serve and return weighed equally
+    `point_win_rate` weighs serve and return equally. `match_win_rate` is None if no matches were asked for.
+    `match_odds` is what the point rates would come to in matches, if all points were alike. `rally_length` is the mean
+    number of shots in a point, a miss included, and `rally_lengths` gives the share of each number, with all longer
+    rallies in the last. `cut_off` counts the matches that never found a winner, and are taken as drawn.
+    """
+
+    point_win_rate: Estimate
     serve_win_rate: Estimate
     return_win_rate: Estimate
-    match_win_rate: Estimate | None  # None if no matches were asked for
-    match_odds: Estimate | None  # what the point rates would come to in matches, were all points alike
-    rally_length: Estimate  # shots a point, a miss included
-    rally_lengths: dict[int, Estimate]  # the share of points with so many shots; the last holds all longer
+    match_win_rate: Estimate | None
+    match_odds: Estimate | None
+    rally_length: Estimate
+    rally_lengths: dict[int, Estimate]
     points: int
     matches: int
-    cut_off: int = 0  # matches that had no winner after MOST_POINTS, and count as drawn
+    cut_off: int = 0
 
 
 def evaluate(

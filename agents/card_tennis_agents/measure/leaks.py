@@ -30,15 +30,20 @@ class Leak(NamedTuple):
 
 @dataclass(frozen=True)
 class Exploitability:
-    """The share of points that a best response wins from an agent, less one half. Shares are fractions."""
+    """`value` is the share of points that a best response wins from an agent, less one half. Shares are fractions.
+
+    `by_stage` says at which shots the best response gains, and `leaks` lists the positions where it gains most.
+    `pruning_bound` is the part of the interval's margin that comes from sampling the agent's holdings.
+    With `lower_bound`, the opponent was trained and a better one may win more. Its `unit` may then be "sets".
+    """
 
     value: Estimate
     method: str
-    pruning_bound: float = 0.0  # half the gap that sampling the agent's holdings leaves; it is in the interval
-    by_stage: dict[str, float] | None = None  # where the best response gains
+    pruning_bound: float = 0.0
+    by_stage: dict[str, float] | None = None
     leaks: tuple[Leak, ...] = ()
-    lower_bound: bool = False  # the opponent was trained, and a better one may win more
-    unit: str = "points"  # or "sets", for an opponent that was trained to win those
+    lower_bound: bool = False
+    unit: str = "points"
 
 
 def stage(shot: int) -> str:

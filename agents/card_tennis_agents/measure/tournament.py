@@ -24,11 +24,17 @@ _ELO = 400 / np.log(10)
 
 @dataclass(frozen=True)
 class Standing:
+    """One agent's result in a tournament.
+
+    `rating` is an Elo rating for one point, with the mean of all at 0. `against` has its share of the points against
+    each other agent, by name. It played so many `points`, and `cut_off` of its matches never found a winner.
+    """
+
     name: str
-    rating: Estimate  # Elo for one point, with the field's mean at 0
-    against: dict[str, Estimate]  # its share of the points against each other agent
+    rating: Estimate
+    against: dict[str, Estimate]
     points: int
-    cut_off: int = 0  # its matches that had no winner after MOST_POINTS
+    cut_off: int = 0
 
 
 def tournament(

@@ -18,13 +18,21 @@ _DEALS_AT_ONCE, _ROUNDS = 25_000, 80  # two million deals give ±0.0005
 
 @dataclass(frozen=True)
 class Solution:
-    server_value: Estimate  # the share of points that the server wins
+    """What `solve` found. `server_value` is the share of points that the server wins under perfect play.
+
+    If it was `sampled`, its interval is a 95% one, and otherwise a bound. `method` says how it was found.
+    """
+
+    server_value: Estimate
     method: str
-    sampled: bool = False  # if not, the interval is a bound
+    sampled: bool = False
 
 
 def solve(rules: Rules, *, seed: int = 0) -> Solution:
-    """For Random mode, open hands and small decks. `load("equilibrium", rules)` plays that way."""
+    """Work out perfect play, in Random mode, with open hands or on a small deck.
+
+    `load("equilibrium", rules)` plays that way.
+    """
     match method_for(checked_rules(rules)):
         case Method.LUCK:
             value = piles.server_value(rules)

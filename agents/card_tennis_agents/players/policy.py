@@ -33,6 +33,7 @@ class BasePolicy(ABC):
         self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
+        """Seed its draws."""
         self._generator = np.random.default_rng(seed)
 
     def require_rules(self, rules: Rules) -> None:
