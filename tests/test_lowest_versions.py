@@ -22,6 +22,7 @@ TESTS = [
     "tests/agents/perfect/test_search.py",
     "tests/training/test_config.py",
     "tests/training/test_runs.py",
+    "tests/training/test_sb3_models.py",
     "tests/training/test_users_models.py",
     "tests/app/test_commands.py",
     "tests/app/matches",
@@ -33,7 +34,8 @@ TESTS = [
 def lowest_versions():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    requirements = [text for text in project["dependencies"] + extras["train"] + extras["openspiel"] if ";" not in text]
+    requirements = project["dependencies"] + extras["train"] + extras["openspiel"] + extras["jax"]
+    requirements = [text for text in requirements if ";" not in text]
     return ["{}=={}".format(*re.match(r"([\w.-]+)>=([\d.]+)", text).groups()) for text in requirements]
 
 
