@@ -1,8 +1,8 @@
 """Which habits a player's shots show, to someone who knows the cards that the player held.
 
-Each habit is tested against the champion in the very same positions, by a likelihood ratio. For a player who is the
-champion that ratio has a mean of 1 at most, so it reaches n with a chance of 1/n at most (Ville's inequality). That
-holds for any number of shots, and however the positions depend on earlier ones.
+A habit's count is set against what the champion would reach in the very same positions, by a likelihood ratio. For a
+player who is the champion that ratio has a mean of 1 at most, so it reaches n with a chance of 1/n at most (Ville's
+inequality). That holds for any number of shots, and however the positions depend on earlier ones.
 """
 
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ from .model import HABITS, Choices, Flags, bent, keeping
 
 ERROR = 0.05  # the chance, at most, that `clearest` finds any habit in the champion's own shots
 _CLEAR = np.log(len(HABITS) / ERROR)
-_FEWEST_CHANCES = 20
-_RAREST = 0.02  # no shot is taken for rarer than this from the champion, so that one odd shot is no habit
-_SHARES = np.array([0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95])[:, None]  # the strengths that the ratio is a mean over
+_FEWEST_CHANCES = 12
+_RAREST = 0.02  # no habit is taken for rarer than this in the champion, so that an odd shot or two make none
+_ODDS = np.array([1.25, 1.5, 2, 3, 5, 10, 30, 100])  # how many times a habit may raise the odds of its shots
 
 
 class Shots(NamedTuple):
@@ -48,26 +48,28 @@ class Count(NamedTuple):
     chances: int  # the shots at which the habit had a say
     usual: float  # how many of those the champion would have kept, on average
     strength: float  # with which the model of a player keeps as many
-    evidence: float  # the logarithm of the likelihood ratio
     rules: Rules  # under which most of the chances came
+
+    @property
+    def evidence(self) -> float:
+        """The logarithm of the likelihood ratio, which is a mean over `_ODDS`.
+
+        It takes the champion's mean chance for that of every shot, which can only lower it (Jensen's inequality).
+        """
+        chance = max(self.usual / self.chances, _RAREST)
+        ratios = self.kept * np.log(_ODDS) - self.chances * np.log1p(chance * (_ODDS - 1))
+        return float(np.logaddexp.reduce(ratios) - np.log(len(_ODDS)))
 
 
 def counts(played: Sequence[Shots]) -> dict[str, Count]:
     """For each habit that had a chance to show."""
-    tables = [_chances(shots) for shots in played]
-    found = {}
+    tallies, found = [_tally(shots) for shots in played], {}
     for name in HABITS:
-        if not any(sizes := [table[name].shape[1] for table in tables]):
-            continue
-        kept, usual, always = np.concatenate([table[name] for table in tables], axis=1)
-        floored = np.maximum(usual, _RAREST)
-        ratios = np.log(1 - _SHARES + _SHARES * kept / floored).sum(axis=1)
-        evidence = np.logaddexp.reduce(ratios) - np.log(len(ratios))
-        strength = np.clip((kept - usual).sum() / max((always - usual).sum(), 1e-9), 0, 1)
-        rules = played[int(np.argmax(sizes))].champion.rules
-        found[name] = Count(
-            name, int(kept.sum()), len(kept), float(usual.sum()), float(strength), float(evidence), rules
-        )
+        if any(sizes := [tally[name][0] for tally in tallies]):
+            chances, kept, usual, always = np.sum([tally[name] for tally in tallies], axis=0).tolist()
+            strength = min(max((kept - usual) / max(always - usual, 1e-9), 0), 1)
+            rules = played[int(np.argmax(sizes))].champion.rules
+            found[name] = Count(name, round(kept), round(chances), usual, strength, rules)
     return found
 
 
@@ -80,20 +82,18 @@ def clearest(played: Sequence[Shots]) -> list[Count]:
     return list(by_part.values())
 
 
-def _chances(shots: Shots) -> dict[str, NDArray[np.float64]]:
-    """By habit, three rows with a column for each chance.
-
-    They hold whether the player kept the habit, and how likely that is from the champion and at full strength.
-    """
+def _tally(shots: Shots) -> dict[str, list[float]]:
+    """By habit: its chances, and how many are kept by the player, by the champion, and at full strength."""
     champion, observations, masks, actions = shots
     at, usual = Choices(champion.rules, observations, masks), champion.probabilities(observations, masks)
     played = np.eye(masks.shape[1], dtype=np.float32)[actions]
-    table = {}
+    tally = {}
     for name, habit in HABITS.items():
         kept, among = keeping(name, at), at.legal if habit.part == "slip" else at.good  # a miss shows no other habit
         rows = kept.any(axis=1) & (played * among).any(axis=1)
-        table[name] = np.array([_share(one, kept, among)[rows] for one in (played, usual, bent(usual, at, {name: 1}))])
-    return table
+        players = played, usual, bent(usual, at, {name: 1})
+        tally[name] = [rows.sum(), *(_share(player, kept, among)[rows].sum() for player in players)]
+    return tally
 
 
 def _share(probabilities: Floats, part: Flags, whole: Flags) -> NDArray[np.float64]:

@@ -37,8 +37,13 @@ def test_a_habit_is_found_with_its_strength(name):
     assert found.strength == pytest.approx(0.6, abs=0.12)
 
 
+def test_a_player_who_differs_from_the_champion_is_told_only_of_habits_that_the_counts_show():
+    found = clearest(matches(Rules(), {"aims_left": 0.5, "aims_right": 0.5}, 12, 200))
+    assert [one.name for one in found if one.kept < 1.2 * one.usual] == []
+
+
 def test_a_few_shots_show_no_habit_however_odd():
-    assert clearest(matches(Rules(), {"serves_weakest": 1, "aims_left": 1}, 1, 20)) == []
+    assert clearest(matches(Rules(), {"serves_weakest": 1, "aims_left": 1}, 1, 16)) == []
 
 
 def test_only_shots_with_a_choice_are_counted_and_a_miss_has_no_aim():
