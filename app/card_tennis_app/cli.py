@@ -18,7 +18,7 @@ _EXTRAS = {"ray": "sweep"} | dict.fromkeys(
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _command in (
-    *(play.play, play.replay),
+    *(play.play, play.replay, play.habits),
     *(learn.train, learn.export, learn.sweep, learn.plot),
     *(measure.evaluate, measure.exploit, measure.solve, measure.tournament),
 ):

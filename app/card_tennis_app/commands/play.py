@@ -1,4 +1,4 @@
-"""play and replay."""
+"""play, replay and habits."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -31,10 +31,12 @@ def play(
     ] = None,
     seed: Annotated[int | None, Option(min=0, help="Fixes the deals and the opponent's choices.")] = None,
     language: Language = None,
+    forget: Annotated[bool, Option("--forget", help="First make the rival forget your earlier matches.")] = False,
 ) -> None:
     """Play a match, in the terminal or the browser. It is one set, unless --match says otherwise."""
     from ..matches import opening
     from ..matches.record import HUMAN
+    from ..matches.rival import Rivalry
     from ..matches.store import Store
     from ..words import chosen_language, speaker
 
@@ -47,9 +49,14 @@ def play(
         raise BadParameter(say("--record, --resume and --seed are for the terminal. The page lists your matches."))
     if resume and (options or seed is not None):
         raise BadParameter(say("A resumed match keeps its own rules and seed. Leave those flags out."))
+    if resume and forget:
+        raise BadParameter(say("A resumed match keeps its own rival. Leave out --forget."))
     with _faults_told(say):
         named = opening.named_players(agent, against)
         rules = rules_for({"match": "set", **options}, *(name for name in named if name != HUMAN))
+        if forget:
+            Rivalry(Store()).forget()
+            note(say("The rival has forgotten your earlier matches."))
         if web:
             from ..web.serve import serve
 
@@ -98,6 +105,16 @@ def replay(
             session = Session.open(file)
             return show_reviews(session, Screen(session, spoken))
         return None if gif else step_through(Session.open(file), spoken)
+
+
+def habits(language: Language = None) -> None:
+    """Show your record, your habits, and what your mistakes cost."""
+    from ..matches.store import Store
+    from ..terminal.habits import show_habits
+    from ..words import chosen_language, speaker
+
+    with _faults_told(speaker(spoken := chosen_language(language))):
+        show_habits(Store(), spoken)
 
 
 @contextmanager

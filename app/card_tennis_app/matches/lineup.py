@@ -1,16 +1,19 @@
 """The agents in a match: which may be loaded, and what each is shown."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
 from card_tennis_agents import load
+from card_tennis_agents.habits.rival import Rival
 from card_tennis_agents.players.guest import GUEST
 from card_tennis_env import Agent, CardTennisError, observe
 from card_tennis_env.agent import ask, checked_initial_states, choose, is_recurrent, may_remember, reseed, sample
 
 from .history import History
-from .memory import Memory
+from .memory import Memory, unpacked
+from .names import RIVAL
 from .record import HUMAN, Record
 
 
@@ -44,7 +47,7 @@ class Lineup:
         agent, generator = self._agent(seat), np.random.default_rng([self._record.seed, turn])
         try:
             if is_recurrent(agent):
-                return int(sample(self._memory(seat).probabilities(history), generator.random(1, np.float32))[0])
+                return int(sample(self.memory(seat).probabilities(history), generator.random(1, np.float32))[0])
             if may_remember(agent):
                 self._catch_up(agent, seat, history)
             seen = observe(history.match.view(seat))
@@ -53,10 +56,17 @@ class Lineup:
         except CardTennisError as error:
             raise AgentFault(seat, error) from error
 
-    def _memory(self, seat: int) -> Memory:
+    def noticed(self, seat: int, history: History, turn: int) -> list[str]:
+        """The habits that the rival in this seat plays against, from this turn on."""
+        return cast(Rival, self._agent(seat)).noticed(self.memory(seat).state(history, turn))
+
+    def memory(self, seat: int) -> Memory:
+        """Of a recurrent agent."""
         if seat not in self._memories:
             agent = self._agent(seat)
             (first_state,) = checked_initial_states(agent, 1, np.random.default_rng(self._seed(seat)))
+            if self._record.memory and self._record.players[seat].lower() == RIVAL:
+                first_state = unpacked(self._record.memory, first_state)
             self._memories[seat] = Memory(agent, seat, first_state)
         return self._memories[seat]
 

@@ -1,5 +1,7 @@
 """What a recurrent agent remembers in one match."""
 
+from base64 import b64decode, b64encode
+
 import numpy as np
 
 from card_tennis_env import Agent, observe
@@ -37,3 +39,17 @@ class Memory:
                 )
             states = self._answers[one][1]
         return self._answers[turn]
+
+
+def packed(state: States) -> str:
+    """As a record holds it."""
+    return b64encode(state.astype("<f4").tobytes()).decode()
+
+
+def unpacked(memory: str, fresh: States) -> States:
+    """The rival's beliefs. It starts afresh from any that it cannot hold, such as those of another release."""
+    content = b64decode(memory)
+    if len(content) != 4 * fresh.size:
+        return fresh
+    beliefs = np.frombuffer(content, "<f4").astype(fresh.dtype)
+    return beliefs if ((beliefs >= 0) & (beliefs <= 1)).all() and beliefs.any() else fresh

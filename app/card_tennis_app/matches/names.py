@@ -13,6 +13,7 @@ from card_tennis_env.game.umpire import Say
 from .record import HUMAN, SEATS, Record
 
 LEVELS = ("easy", "medium", "champion")
+RIVAL = "rival"
 _BLIND = "the champion for hidden hands"  # as a stand-in
 _LONGEST = 22  # characters: two lines of a phone's scoreboard
 _HEAD = 6  # of those, kept from the start of a long name
@@ -34,11 +35,22 @@ def _labels(players: tuple[str, ...]) -> list[str]:
 
 @lru_cache(maxsize=64)
 def stand_in(player: str, rules: Rules) -> str | None:
-    """Who really plays this level, if no champion ships for these rules."""
+    """Who really plays this level, or for the rival, if none ships for these rules."""
+    if player.lower() == RIVAL:
+        return None if (best := who_plays(RIVAL, rules)) == RIVAL else best
     if player.lower() not in LEVELS:
         return None
     best = who_plays("champion", rules)
     return None if best == "champion" else best
+
+
+def stand_in_notice(players: Sequence[str], rules: Rules, say: Say) -> str | None:
+    for player in players:
+        if substitute := stand_in(player, rules):
+            if player.lower() == RIVAL:
+                return say("These rules have no rival. In its place: {}.", translated(substitute, say))
+            return say("These rules have no champion. In its place: {}.", translated(substitute, say))
+    return None
 
 
 def titles(record: Record, say: Say) -> list[str]:
@@ -54,12 +66,23 @@ def names_on_court(record: Record, say: Say) -> list[str]:
     return names
 
 
+def opponents(records: Sequence[Record], say: Say) -> list[str]:
+    """Who really played in each of these matches of one person, by names that differ wherever the agents do."""
+    seats = [(record, 1 - record.people[0]) for record in records]
+    names = labels([record.players[seat] for record, seat in seats])
+    return [
+        _with_stand_in(translated(name, say), record.stand_ins[seat], say)
+        for name, (record, seat) in zip(names, seats, strict=True)
+    ]
+
+
 def translated(name: str, say: Say) -> str:
     """Only our own agents' names: a user's is no template, and no word to look up."""
     own = {
         "easy": say("easy"),
         "medium": say("medium"),
         "champion": say("champion"),
+        RIVAL: say("rival"),
         "heuristic": say("heuristic"),
         "random": say("random"),
         "equilibrium": say("equilibrium"),
@@ -72,11 +95,13 @@ def _title(record: Record, seat: int, worded: Callable[[str, Say], str], say: Sa
     label, substitute = labels(record.players)[seat], record.stand_ins[seat]
     if label == HUMAN:
         return say("Player {}", seat + 1) if len(record.people) == 2 else say("Player")
+    return _with_stand_in(worded(label, say), substitute, say)
+
+
+def _with_stand_in(name: str, substitute: str | None, say: Say) -> str:
     if not substitute:
-        return worded(label, say)
-    return (
-        f"{worded(label, say)} ({say('ignores open hands') if substitute == _BLIND else translated(substitute, say)})"
-    )
+        return name
+    return f"{name} ({say('ignores open hands') if substitute == _BLIND else translated(substitute, say)})"
 
 
 def _as_a_name(label: str, say: Say) -> str:

@@ -11,6 +11,7 @@ from card_tennis_env import Rules
 from ..words import Refusal
 from .record import HUMAN, SEATS, Record
 from .record_file import Damaged
+from .rival import Rivalry
 from .session import Session
 from .store import Store
 from .summary import Summary, summaries
@@ -28,7 +29,7 @@ def start(store: Store, rules: Rules, named: Sequence[str], seed: int | None, re
     if record is not None and user_path(record).is_file():
         raise Refusal("{} exists. Add --resume, or choose another --record.", user_path(record))
     path = output_file(store.new_path() if record is None else record)
-    return Session.start(Record.new(rules, players, seed), path, trusted=named)
+    return Rivalry(store).start(Record.new(rules, players, seed), path, trusted=named)
 
 
 def resume(store: Store, named: Sequence[str], record: AnyPath | None, on_damage: OnDamage) -> Session:

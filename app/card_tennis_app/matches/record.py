@@ -1,6 +1,7 @@
 """A match record: a small JSON file. docs/play.md describes the format."""
 
 import json
+import re
 import secrets
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -12,10 +13,11 @@ from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.chance import checked_seed
 from card_tennis_env.game.errors import suggestion, whole_number
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 2**20
 HUMAN = "human"
 SEATS = (0, 1)
+_BASE64 = re.compile(r"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?")
 
 
 class Record(NamedTuple):
@@ -28,6 +30,8 @@ class Record(NamedTuple):
     screens: int = 1  # 2 if two people play, each on their own
     hints: tuple[bool, ...] = (False, False)  # between two people: who has agreed to them
     stand_ins: tuple[str | None, ...] = (None, None)  # who really plays a level, where no champion ships
+    # Since version 3:
+    memory: str | None = None  # the rival's state at the start, if it remembered earlier matches
 
     @classmethod
     def new(cls, rules: Rules, players: Sequence[str], seed: int | None = None, screens: int = 1) -> Self:
@@ -57,13 +61,14 @@ class Record(NamedTuple):
         return [seat for seat in SEATS if self.players[seat] == HUMAN]
 
     def to_bytes(self) -> bytes:
-        """As version 1 if that can hold it, so that earlier releases open it too."""
+        """As the oldest version that can hold it, so that earlier releases open it too."""
         fields = {**self._asdict(), "rules": self.rules.options}
         for name, default in self._field_defaults.items():
             if fields[name] == default:
                 del fields[name]
         needs_version_2 = self.players[1] == HUMAN or fields.keys() & self._field_defaults.keys()
-        return json.dumps({"version": 2 if needs_version_2 else 1, **fields}, indent=1).encode() + b"\n"
+        version = 3 if "memory" in fields else 2 if needs_version_2 else 1
+        return json.dumps({"version": version, **fields}, indent=1).encode() + b"\n"
 
 
 def lasting_name(player: str) -> str:
@@ -85,6 +90,7 @@ _KINDS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "screens": (lambda value: type(value) is int and value in (1, 2), "1 or 2"),
     "hints": (_list_of(bool, length=2), "a list with true or false for each player"),
     "stand_ins": (_list_of(str, type(None), length=2), "a list with a name or null for each player"),
+    "memory": (lambda value: type(value) is str and bool(_BASE64.fullmatch(value)), "text in base64"),
 }
 
 

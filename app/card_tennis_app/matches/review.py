@@ -44,6 +44,11 @@ class Review:
         scores = [*(step.score for step in self._ends), self._history.match.score]
         return [self._coach.match_chance(score, self.seat) for score in scores]
 
+    @property
+    def given_away(self) -> float:
+        """The points that the mistakes cost."""
+        return sum(mistake.played.cost for mistake in self.mistakes)
+
     def statistics(self, say: Say) -> list[tuple[str, str, str]]:
         """Rows of a title and each seat's figure."""
         first, second = (_statistics(self._ends, seat, say) for seat in SEATS)
@@ -57,7 +62,7 @@ class Review:
             return [(say("Points above an even match"), total), (say("The deal"), total)]
         parts = [(say("The deal"), round(self._deal_luck, 1))]
         if self._judged:
-            parts.append((say("Your mistakes"), round(-sum(mistake.played.cost for mistake in self.mistakes), 1)))
+            parts.append((say("Your mistakes"), round(-self.given_away, 1)))
         rest = round(total - sum(points for _, points in parts), 1)
         return [
             (say("Points above an even match"), total),

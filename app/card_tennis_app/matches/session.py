@@ -21,7 +21,7 @@ class Session:
 
     def __init__(self, file: RecordFile, trusted: Sequence[str] = ()) -> None:
         self.file, self.path, self.rules = file, file.path, file.record.rules
-        self._trusted, self._lineup = trusted, Lineup(file.record, trusted)
+        self._trusted, self.lineup = trusted, Lineup(file.record, trusted)
         try:
             self.history = History(Match(self.rules, file.record.seed), file.record.points)
         except CardTennisError as error:
@@ -79,7 +79,7 @@ class Session:
         return Umpire(names_on_court(self.record, say), say)
 
     def load_agents(self) -> None:
-        self._lineup.load()
+        self.lineup.load()
 
     def play(self, seat: Viewer, action: int) -> Step:
         """A person's shot."""
@@ -92,7 +92,7 @@ class Session:
             raise Refusal("It is not the Bot's turn.")
         if self.watching and len(self.record.points) >= MOST_POINTS and self.steps[-1].point:
             raise Refusal("The match is cut off, unfinished, after {} points: it may never end.", MOST_POINTS)
-        return self._play(self._lineup.choice(self.history))
+        return self._play(self.lineup.choice(self.history))
 
     def agree_to_hints(self, seat: int, agreed: bool = True) -> None:
         hints = tuple(agreed if one == seat else before for one, before in enumerate(self.record.hints))
@@ -105,7 +105,7 @@ class Session:
         lineup = Lineup(record, self._trusted)
         lineup.load()
         self._save(record)
-        self._lineup = lineup
+        self.lineup = lineup
 
     def _play(self, action: int) -> Step:
         self._save(self.record._replace(points=self.history.points_with(action)))

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -30,8 +31,13 @@ class Store:
 
     def paths(self) -> list[Path]:
         """Every record, the one last played first."""
-        times = {}
-        for path in self.folder.glob("*.json"):
-            with suppress(OSError):  # deleted since the listing
-                times[path] = path.stat().st_mtime_ns, path.name
-        return sorted(times, key=times.__getitem__, reverse=True)
+        return last_played_first(self.folder.glob("*.json"))
+
+
+def last_played_first(paths: Iterable[Path]) -> list[Path]:
+    """Those of these records that are still there."""
+    times = {}
+    for path in paths:
+        with suppress(OSError):
+            times[path] = path.stat().st_mtime_ns, path.name
+    return sorted(times, key=times.__getitem__, reverse=True)

@@ -16,10 +16,12 @@ from ..matches.coaching import (
     shot_in_words,
     verdict_in_words,
 )
+from ..matches.habits import keep_review
 from ..matches.history import Viewer
 from ..matches.names import titles
 from ..matches.review import Mistake, Review
 from ..matches.session import Session
+from ..matches.store import Store
 from ..words import decimal, percent
 from .keyboard import Keyboard, Position
 from .screen import Screen, waiting
@@ -66,6 +68,7 @@ def _show_review(session: Session, screen: Screen, viewer: Viewer) -> None:
         review = Review(session.history, viewer)
         for share in review.work:
             update(share)
+    keep_review(Store(), session, review)
     names = titles(session.record, say)
     statistics = table([("", *names), *review.statistics(say)])
     verdict = table((title, decimal(points, 1, say, signed=True)) for title, points in review.verdict(say))

@@ -8,7 +8,9 @@ from card_tennis_env import CardTennisError
 
 from ..console import RANDOM_MODE, note, show
 from ..matches.history import Step
+from ..matches.names import stand_in_notice
 from ..matches.opening import resume_command
+from ..matches.rival import remark
 from ..matches.session import Session
 from ..words import Refusal
 from .keyboard import Keyboard, Position
@@ -29,6 +31,8 @@ class Terminal:
         try:
             while (mover := session.match.mover) is not None:
                 screen.shot(self._persons_shot(mover) if mover in session.record.people else self._agents_shot())
+                if session.steps[-1].point and (line := remark(session, screen.say)):
+                    screen.tell(line, style="bold yellow")
             screen.tell(screen.say("The record is in {}", session.path))
             if not session.watching and self._keyboard.yes("See the review? (y/n)"):
                 from .coach import show_reviews  # the coach loads Numba
@@ -47,8 +51,10 @@ class Terminal:
         session, screen = self._session, self._screen
         if not session.rules.classic:
             screen.tell(screen.say(RANDOM_MODE))
-        if any(session.record.stand_ins) and (stand_in := stand_in_note(session.rules, screen.say)):
-            note(stand_in)
+        if notice := stand_in_notice(session.record.players, session.rules, screen.say):
+            note(stand_in_note(session.rules, screen.say) or notice)  # the note says how to train a missing champion
+        if session.record.memory and not session.steps:
+            screen.tell(screen.say("The rival remembers you from earlier matches. To start afresh, add --forget."))
         if not session.watching:
             screen.tell(screen.say("Type help for the rules, hint for advice, ru for Russian, or quit."))
 

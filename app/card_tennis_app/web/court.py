@@ -13,6 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from card_tennis_env.game.umpire import Say
 
 from ..matches.coaching import coach_for, hint
+from ..matches.habits import keep_review
 from ..matches.record import Record
 from ..matches.rematch import meeting, rematch_path
 from ..matches.review import Review
@@ -188,7 +189,10 @@ def review(asker: TheAsker) -> Response:
         deadline = time.monotonic() + _REVIEW_SLICE
         progress = next((share for share in found.work if share < 1 and time.monotonic() > deadline), 1)
         match.reviews[viewer] = found
-        return reply({"progress": progress} if progress < 1 else payloads.review(session, found, asker.say))
+        if progress < 1:
+            return reply({"progress": progress})
+        keep_review(asker.server.store, session, found)
+        return reply(payloads.review(session, found, asker.say))
 
 
 def _version_of(path: Path) -> tuple[int, int] | None:

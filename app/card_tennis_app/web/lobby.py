@@ -8,15 +8,14 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, StrictInt, StrictStr
 
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.game.umpire import Say
 
 from ..matches.lineup import AgentFault
-from ..matches.names import labels, stand_in, translated
+from ..matches.names import labels, stand_in_notice
 from ..matches.primer import primer
 from ..matches.record import HUMAN, SEATS, Record
 from ..matches.record_file import Damaged
 from ..matches.rematch import meeting
-from ..matches.session import Session
+from ..matches.rival import Rivalry, rivals_seat
 from ..matches.store import id_of
 from ..matches.summary import ALWAYS_PLAYED_THROUGH, Summary, summaries
 from ..words import Refusal
@@ -77,8 +76,17 @@ def form(server: ServerState) -> payloads.Json:
 @router.post("/preview")
 def preview(wish: NewMatch, server: TheServer, say: Speaker) -> Response:
     """What the form, as it stands, would start."""
-    rules = Rules().replace(**wish.options)
-    return reply({"primer": primer(rules, say), "notice": _notice(_players(wish, server), rules, say)})
+    rules, players = Rules().replace(**wish.options), _players(wish, server)
+    remembered = rivals_seat(players, rules) is not None and bool(Rivalry(server.store).memory())
+    return reply(
+        {"primer": primer(rules, say), "notice": stand_in_notice(players, rules, say), "remembered": remembered}
+    )
+
+
+@router.delete("/rival")
+def forget(server: TheServer) -> Response:
+    Rivalry(server.store).forget()
+    return reply({})
 
 
 @router.post("/matches")
@@ -91,9 +99,9 @@ def start(wish: NewMatch, server: TheServer, say: Speaker) -> Response:
         raise AgentFault(1, error) from error
     if record.screens == 2:
         server.links.keep()
-    server.live.add(session := Session.start(record, server.store.new_path(), server.named))
+    server.live.add(session := Rivalry(server.store).start(record, server.store.new_path(), server.named))
     state = Asker(id_of(session.path), server, Visitor(), say).state(session)
-    return reply(state | {"notice": _notice(players, rules, say)})
+    return reply(state | {"notice": stand_in_notice(players, rules, say)})
 
 
 @router.get("/matches")
@@ -111,6 +119,11 @@ def saved(server: TheServer, say: Speaker, skip: Annotated[int, Query(ge=0)] = 0
             "pageSize": _LISTED,
         }
     )
+
+
+@router.get("/habits")
+def habits(server: TheServer, say: Speaker, afresh: bool = True) -> Response:
+    return reply(server.habits.answer(say, afresh, server.closing))
 
 
 @router.delete("/matches/{name}")
@@ -162,10 +175,3 @@ def _players(wish: NewMatch, server: ServerState) -> list[str]:
     if wish.player is not None:
         raise Refusal("A friend plays against you, not against a Bot.")
     return [HUMAN, HUMAN]
-
-
-def _notice(players: list[str], rules: Rules, say: Say) -> str | None:
-    for player in players:
-        if substitute := stand_in(player, rules):
-            return say("These rules have no champion. In its place: {}.", translated(substitute, say))
-    return None

@@ -16,6 +16,7 @@ from ..matches.names import labels, titles
 from ..matches.primer import primer
 from ..matches.rematch import between_friends
 from ..matches.review import Review
+from ..matches.rival import remark
 from ..matches.session import Session
 from ..matches.store import id_of
 from ..matches.summary import Summary, length
@@ -46,6 +47,7 @@ def match_state(session: Session, seat: Seat, say: Say) -> Json:
         "hintsAllowed": session.hints_allowed,
         "hintsAgreed": record.hints,
         "winner": session.match.score.winner,
+        "remark": remark(session, say),
         "ending": ending,  # the point that the last shot ended
         "lastPoint": last_point if len(view.shots) < 2 else None,  # until the receiver, too, has played again
         "frame": ending if session.match.mover is None else frame(view, umpire),

@@ -9,10 +9,11 @@ from threading import Lock, Semaphore
 from card_tennis_agents.roster.names import bot_path
 from card_tennis_env import Rules
 
-from ..matches.names import LEVELS
+from ..matches.names import LEVELS, RIVAL
 from ..matches.record import HUMAN, lasting_name
 from ..matches.store import Store
 from ..words import Refusal
+from .habits import HabitsDesk
 from .links import Links
 from .live import LiveMatches
 from .replies import TooMany
@@ -30,12 +31,14 @@ class ServerState:
         self.store, self.rules, self.named, self.language = store, rules, named, language
         self.port, self.lan = port, lan
         self.links, self.live = Links(store.home), LiveMatches(store, named)
-        agents = dict.fromkeys([*LEVELS, *(name for name in named if name != HUMAN)])
+        # A request may name an agent by its place, so the newest comes last.
+        agents = dict.fromkeys([*LEVELS, *(name for name in named if name != HUMAN), RIVAL])
         self.agents = {_id_of_agent(name): name for name in agents}
         self.bots = {name: path for name in agents if (path := bot_path(name))}
         self.coaches = Semaphore(_COACHES)
         self.joined: set[str] = set()  # first matches, whose guest has come since the server started
         self.closing: Callable[[], bool] = lambda: False  # asked by those who wait, or they would hold it open
+        self.habits = HabitsDesk(store)
         self._starts: deque[float] = deque(maxlen=NEW_MATCHES_AN_HOUR)
         self._starts_lock = Lock()
 
@@ -59,6 +62,6 @@ class ServerState:
 
 def _id_of_agent(name: str) -> str:
     """The same after a restart only if the agent is, and it gives away no path."""
-    if name in LEVELS:
+    if name in (*LEVELS, RIVAL):
         return name
     return "agent-" + hashlib.sha256(lasting_name(name).encode(errors="backslashreplace")).hexdigest()[:12]

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from card_tennis_app.matches.summary import summaries
 from card_tennis_env import CardTennisError, Rules
 from helpers import SAMPLES
 
-RECORDS = [SAMPLES / "record-v1.json", SAMPLES / "record-v2.json"]
+RECORDS = [SAMPLES / f"record-v{version}.json" for version in (1, 2, 3)]
 
 
 @pytest.mark.parametrize("path", RECORDS, ids=lambda path: path.name)
@@ -28,6 +29,13 @@ def test_version_2_keeps_the_screens_and_who_agreed_to_hints():
     assert (record.people, record.screens, record.hints) == ([0, 1], 2, (False, True))
 
 
+def test_version_3_plays_on_with_the_rival(command):
+    shutil.copy(RECORDS[2], "match.json")
+    assert command("play", "--resume", "--record", "match.json").code == 0
+    before, after = (Session.open(path) for path in (RECORDS[2], Path("match.json")))
+    assert (after.record.memory, len(after.steps) > len(before.steps)) == (before.record.memory, True)
+
+
 @pytest.mark.parametrize(("players", "version"), [([HUMAN, "easy"], 1), ([HUMAN, HUMAN], 2), (["easy", HUMAN], 2)])
 def test_a_record_has_the_oldest_version_that_holds_it(players, version):
     assert json.loads(Record.new(Rules(), players).to_bytes())["version"] == version
@@ -36,7 +44,8 @@ def test_a_record_has_the_oldest_version_that_holds_it(players, version):
 @pytest.mark.parametrize(
     ("change", "why"),
     [
-        ({"version": 3}, "Upgrade Card Tennis"),
+        ({"version": 4}, "Upgrade Card Tennis"),
+        ({"memory": "AAAAA"}, "memory must be text in base64"),
         ({"sed": 1}, "Did you mean seed"),
         ({"seed": True}, "seed must be a whole number"),
         ({"players": ["human"]}, "two names"),

@@ -1,11 +1,15 @@
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect
 
 from browsing import CHROMIUM, Server, click_a_shot, my_turn, saved_match, start
+from card_tennis_app.matches.rival import Rivalry, remark
+from card_tennis_app.matches.store import Store
 from card_tennis_env import Rules
 from helpers import SAMPLES
+from people import LEFTY, played
 from visits import cards_shown
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="The browser tests need Chromium on the PATH, or in $CHROMIUM.")
@@ -215,7 +219,7 @@ def test_a_match_whose_bot_has_moved_goes_on_with_another(open_page, tmp_path):
         expect(page.locator("#field-opponent")).to_contain_text("mine.onnx")
         bot.unlink()
         page.get_by_role("link", name="Resume").click()
-        expect(page.locator("#actions button")).to_have_text(["easy", "medium", "champion"])
+        expect(page.locator("#actions button")).to_have_text(["easy", "medium", "champion", "rival"])
         page.locator("#actions").get_by_text("easy").click()
         assert my_turn(page)
         expect(page.locator("#setting")).to_have_text("clay · easy")
@@ -259,3 +263,30 @@ def test_the_language_switch_outlasts_a_reload_under_the_flag(open_page):
         page.reload()
         expect(page.locator("#start")).to_have_text("Play")
         expect(page.locator("#home")).to_be_visible()
+
+
+def test_on_a_phone_the_rival_speaks_between_games_remembers_and_forgets(open_page):
+    match = played(Rules(), ["rival"], LEFTY, until=lambda match: remark(match, str.format) and match.match.mover == 0)
+    page = open_page(f"#{match.path.stem}", locale="ru-RU", viewport={"width": 360, "height": 640})
+    expect(page.locator("#remark")).to_contain_text("Вы бьёте влево каждый раз")
+    for part in ("#scoreboard", "#remark", "#message", "#near"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+    page.click("h1 a")
+    page.locator("#field-opponent").get_by_label("хитрец").check()
+    page.get_by_role("button", name="Пусть забудет").click()
+    expect(page.locator("#memory")).to_contain_text("забыл")
+    assert Rivalry(Store()).memory() is None
+    page.locator("#field-surface").get_by_label("трава").check()
+    expect(page.locator("#stand-in")).to_contain_text("Вместо него: чемпион")
+
+
+def test_on_a_phone_the_habits_show_and_fill_in(open_page):
+    played(Rules(refill=True), ["easy"], LEFTY, until=lambda match: len(match.steps) > 60)
+    played(Rules(match="game"), ["medium"], LEFTY)
+    page = open_page(locale="ru-RU", viewport={"width": 360, "height": 640})
+    page.get_by_role("link", name="Ваши привычки").click()
+    expect(page.locator("#tables")).to_contain_text("Вы бьёте влево")
+    expect(page.locator("#working")).to_be_hidden()
+    assert re.fullmatch(r"\d+,\d", page.locator("#tables td").last.inner_text())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

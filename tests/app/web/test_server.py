@@ -104,7 +104,7 @@ def test_other_sites_are_turned_away(client, headers):
     ("body", "status"),
     [
         ({"options": {}, "opponent": "bot.onnx"}, 400),
-        ({"options": {}, "opponent": 3}, 400),
+        ({"options": {}, "opponent": 4}, 400),
         ({"options": {"ranks": 99}, "opponent": 0}, 400),
         ({"options": {"surface": "x" * 5000}, "opponent": 0}, 413),
     ],
@@ -193,7 +193,7 @@ def test_a_match_whose_bot_has_moved_is_finished_with_another(tmp_path):
     state = start(before, 3, **options)
     bot.unlink()
     setup = before.get("/api/setup").json()
-    assert ([agent["moved"] for agent in setup["agents"]], setup["opponent"]) == ([False, False, False, True], 2)
+    assert ([agent["moved"] for agent in setup["agents"]], setup["opponent"]) == ([False, False, False, True, False], 2)
     assert "has moved" in start(before, 3, **options)["error"]
 
     client = connect()

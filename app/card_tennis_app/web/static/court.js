@@ -22,6 +22,7 @@ export function draw(match, frame, onAction = null) {
   rally(match, last && !frame.rally.length ? last : frame);
   $("#rally").className = last && !frame.rally.length ? "past" : "";
   fill($("#last"), last && `${last.message} ${last.call}.`).className = outcomeClass(match, last?.pointWinner);
+  fill($("#remark"), match.remark);
   fill($("#message"), frame.message).className = outcomeClass(match, frame.pointWinner);
   fill($("#discards"), frame.discards.length ? say("Discards: {}", frame.discards.map(rankName).join(" ")) : "");
   if (!(sameTurn && match.hintsAllowed)) fill($("#advice"));

@@ -1,7 +1,7 @@
 // The form for a new match.
 
 import { api } from "./api.js";
-import { $, agentName, agentsOnOffer, fill, h, say } from "./common.js";
+import { $, agentName, agentsOnOffer, button, fill, h, say } from "./common.js";
 import { notify, settle } from "./feedback.js";
 
 const MATCH_FORMAT = ["match", "final_set", "no_ad"];
@@ -88,7 +88,7 @@ function drawForm() {
     (setAside.length > 0 && say("Random mode has no hands, so it leaves out: {}.", setAside.map((name) => handTitles[name]).join(", ")));
 
   fill($("#choices"),
-    field("opponent", say("Opponent"), [...agents, ...friends], friendNote(values.opponent)),
+    field("opponent", say("Opponent"), [...agents, ...friends], opponentNote(values.opponent)),
     field("player", say("Who plays"), [[null, say("you")], ...agents], locks.player ?? say("Pick a Bot to watch it play the opponent.")),
     field("surface", say("Surface"), [["clay", `${say("clay")} ▲`], ["hard", `${say("hard")} ▼`], ["grass", `${say("grass")} ▲▼`]]),
     field("match", say("Length"), lengths.filter(([value]) => value !== "point" || setup.rules.match === value)),
@@ -108,7 +108,8 @@ function drawForm() {
   preview();
 }
 
-function friendNote(opponent) {
+function opponentNote(opponent) {
+  if (opponent === "rival") return [say("It starts as the champion, learns your habits, and plays against them."), " ", h("span", { id: "memory", role: "status" })];
   if (opponent === "friend-here") return say("The cards are covered while you pass the screen.");
   if (opponent !== "friend") return "";
   return setup.lan ? say("You get a link to send them.") : say("You get a link. For it to open on another device, start the server with --lan.");
@@ -122,4 +123,14 @@ async function preview() {
   fill($("#rules ol"), found.primer.map((line) => h("li", {}, line)));
   if ($("#stand-in").textContent !== (found.notice ?? "")) settle(); // the form moves to make room
   fill($("#stand-in"), found.notice);
+  if (found.notice && body.opponent === "rival") fill($("#field-opponent .note")); // a stand-in learns nothing
+  if (found.remembered) {
+    fill($("#memory"), say("The rival remembers you from earlier matches."), " ", button(say("Make it forget"), forget, { class: "quiet" }));
+  }
+}
+
+async function forget() {
+  const line = $("#memory");
+  await api("rival", { method: "DELETE" });
+  fill(line, say("The rival has forgotten your earlier matches."));
 }

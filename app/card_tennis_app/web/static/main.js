@@ -1,10 +1,11 @@
-// Starts the page, and shows what the address names: the form, or a match.
+// Starts the page, and shows what the address names: the form, a match, or the person's habits.
 
 import { api, leaveScreen, matchPath } from "./api.js";
 import { $, fill, say, stored, words } from "./common.js";
 import { placeBall, pressKey } from "./court.js";
 import { notify, settle } from "./feedback.js";
 import { openForm } from "./form.js";
+import { showHabits } from "./habits.js";
 import { playMatch } from "./match.js";
 import { pressWatchKey } from "./pace.js";
 import { patiently } from "./recovery.js";
@@ -30,9 +31,10 @@ async function show() {
   notify("");
   settle();
   const id = idInAddress() || setup.guestOf;
-  $("#match").hidden = true;
+  $("#match").hidden = $("#habits").hidden = true;
   if (!id) return openHome();
   $("#home").hidden = true;
+  if (id === "/habits") return showHabits(); // no record's name has a slash
   let match;
   try {
     match = await patiently(() => api(matchPath(id)));

@@ -87,7 +87,7 @@ async function showShot(match, seat) {
   const shot = (ending ?? frame).rally.at(-1);
   if (shot) announce(`${names[shot.seat]}: ${cardName(shot)}.`);
   if (!ending) return;
-  announce(`${ending.message} ${ending.call}. ${ending.stake}`);
+  announce(`${ending.message} ${ending.call}. ${ending.stake} ${match.remark ?? ""}`);
   if (match.winner !== null) return;
   showChance(match);
   fill($("#actions"));

@@ -1,0 +1,195 @@
+"""“Your habits”: what a person's saved matches against agents say of them, as tables for both interfaces."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from card_tennis_agents.habits.model import Habitual
+from card_tennis_agents.habits.report import ERROR, Count, Shots, clearest
+from card_tennis_agents.methods import has_best_response
+from card_tennis_agents.roster.champion import champion
+from card_tennis_agents.roster.shipped import shipped
+from card_tennis_env import Rules, View
+from card_tennis_env.game.umpire import Say
+
+from ..words import decimal, percent
+from .figures import Figure
+from .habit_words import habit_in_words
+from .names import opponents
+from .record import Record
+from .record_file import Damaged
+from .review import Review
+from .session import Session
+from .store import Store
+from .summary import Summary, summaries
+
+_COUNTED, _REVIEWED = 50, 12  # of the latest matches: for habits, and for the coach
+_ENOUGH_SHOTS = 200  # about two sets: with fewer, even a strong habit often goes unseen
+_STRENGTH_STEP = 0.05  # a strength is rounded to it, so that one more match seldom needs a new best response
+_PRECISION = {"miss": 0.003, "good": 0.01}  # of a best response, by `ties`: each takes some ten seconds
+_NOT_YET = "…"
+
+OnProgress = Callable[[float], None]
+_champion = lru_cache(maxsize=16)(champion)
+
+
+class Table(NamedTuple):
+    title: str
+    head: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    text_columns: int = 1  # the others hold figures
+
+
+class Part(NamedTuple):
+    """One table of the report, and the figures in it that take time, each with the work that finds it."""
+
+    table: Callable[[Say], Table | None]
+    jobs: Sequence[tuple[Figure, Callable[[OnProgress], None]]] = ()
+
+    @property
+    def ready(self) -> bool:
+        return all(figure.numbers for figure, _ in self.jobs)
+
+
+def work_out(parts: Sequence[Part], on_progress: OnProgress) -> None:
+    """Find the figures that are missing. Each is kept as it is found, so stopping loses little."""
+    due = [job for part in parts for figure, job in part.jobs if not figure.numbers]
+
+    def on_share(done: int, share: float) -> None:
+        on_progress((done + share) / len(due))
+
+    for done, job in enumerate(due):
+        job(partial(on_share, done))
+
+
+def report(store: Store) -> list[Part]:
+    """Quick, since it leaves the slow figures to `work_out`. It is empty if no match has been played."""
+    matches = [one for one in summaries(store.paths()) if isinstance(one, Summary) and len(one.record.people) == 1]
+    if not matches:
+        return []
+    sessions = []
+    for match in [one for one in matches if one.points and shipped(one.record.rules)][:_COUNTED]:
+        with suppress(Damaged, OSError):
+            sessions.append(Session.open(match.path))
+    played = persons_shots(sessions)
+    habits = clearest(played)
+    return [
+        Part(partial(_results, matches)),
+        Part(partial(_habits, habits, sum(len(shots.actions) for shots in played))),
+        _prices(store, habits),
+        _coaching(store, [session for session in sessions if session.match.mover is None][:_REVIEWED]),
+    ]
+
+
+def persons_shots(sessions: Sequence[Session], turns: int | None = None) -> list[Shots]:
+    """By their rules. With `turns`, only those among so many first shots of a match."""
+    by_rules: dict[Rules, list[tuple[View, int]]] = defaultdict(list)
+    for session in sessions:
+        for step in session.steps[:turns]:
+            if step.hitter == session.owner:
+                by_rules[session.rules].append((step.views[step.hitter], step.action))
+    return [Shots.of(_champion(rules), played) for rules, played in by_rules.items()]
+
+
+def keep_review(store: Store, session: Session, review: Review) -> None:
+    """So that the report need not review this match again."""
+    if len(session.record.people) == 1:
+        _given_away(store, session.record).keep(review.given_away)
+
+
+def _results(matches: list[Summary], say: Say) -> Table:
+    tallies: dict[str, Counter[bool | None]] = defaultdict(Counter)
+    for name, match in zip(opponents([match.record for match in matches], say), matches, strict=True):
+        tallies[name][None if match.score.winner is None else match.score.winner in match.record.people] += 1
+    rows = [[name, *(str(tally[won]) for won in (True, False, None))] for name, tally in tallies.items()]
+    return Table(say("Your record"), [say("Opponent"), say("Won"), say("Lost"), say("Unfinished")], rows)
+
+
+def _habits(habits: list[Count], shots: int, say: Say) -> Table:
+    rows = [
+        [
+            habit_in_words(name, say),
+            say("{} of {}", kept, chances),
+            percent(kept / chances, certain=kept == chances),
+            percent(usual / chances),
+        ]
+        for name, kept, chances, usual, *_ in habits
+    ]
+    notes = [say("Shots looked at: {}, from your latest matches under rules that have a champion.", shots)]
+    if shots < _ENOUGH_SHOTS:
+        notes.append(say("That is thin evidence. A habit takes two sets or more to show."))
+    elif not habits:
+        notes.append(say("No habit stands out from the champion's play."))
+    if habits:
+        notes.append(say("A count covers the turns at which you had that choice. The champion faced the same ones."))
+        notes.append(say("The champion itself would be told of a habit in at most {} of reports.", percent(ERROR)))
+    return Table(say("Your clearest habits"), ["", say("Count"), say("You"), say("Champion")], rows, " ".join(notes))
+
+
+def _prices(store: Store, habits: list[Count]) -> Part:
+    """What a best response wins from the champion, if that has one of these habits as strongly as the person."""
+    figures, jobs = {}, []
+    for habit in habits:
+        if has_best_response(rules := habit.rules.cards_only):
+            style = {habit.name: _STRENGTH_STEP * max(round(habit.strength / _STRENGTH_STEP), 1)}
+            figures[habit] = figure = Figure(store, rules, style)
+            jobs.append((figure, partial(_respond, figure, rules, style)))
+
+    def table(say: Say) -> Table | None:
+        rows = [[habit_in_words(one.name, say), _setting(one.rules, say), price(one, say)] for one in habits]
+        head = ["", say("Rules"), say("Points")]
+        note = say("Points in 100 above a half, won from a champion that has this one habit as strongly as you.")
+        return Table(say("What a best response would win"), head, rows, note, text_columns=2) if rows else None
+
+    def price(habit: Count, say: Say) -> str:
+        if habit not in figures:
+            return say("not known")
+        return " ±".join(decimal(100 * share, 1, say) for share in figures[habit].numbers or ()) or _NOT_YET
+
+    return Part(table, jobs)
+
+
+def _respond(figure: Figure, rules: Rules, style: dict[str, float], on_progress: OnProgress) -> None:
+    from card_tennis_agents import exploit  # loads Numba
+
+    found = exploit(Habitual(_champion(rules), style), rules, precision=_PRECISION[rules.ties], on_progress=on_progress)
+    figure.keep(found.value.value, found.value.high - found.value.value)
+
+
+def _setting(rules: Rules, say: Say) -> str:
+    """Enough to tell apart the rules that have a champion."""
+    options = (
+        say("equal ranks are good") if rules.ties == "good" else "",
+        say("{} ranks", rules.ranks) if "ranks" in rules.unusual else "",
+        say("drawing cards") if rules.refill else "",
+    )
+    return ", ".join([say(rules.surface), *filter(None, options)])
+
+
+def _coaching(store: Store, sessions: list[Session]) -> Part:
+    figures = [_given_away(store, session.record) for session in sessions]
+
+    def review(session: Session, figure: Figure, on_progress: OnProgress) -> None:
+        found = Review(session.history, session.owner)
+        for share in found.work:
+            on_progress(share)
+        figure.keep(found.given_away)
+
+    def table(say: Say) -> Table | None:
+        records, rows = [session.record for session in sessions], []
+        for record, name, figure in zip(records, opponents(records, say), figures, strict=True):
+            share = decimal(100 * figure.numbers[0] / len(record.points), 1, say) if figure.numbers else _NOT_YET
+            rows.append([record.started[: len("2000-01-01")], name, str(len(record.points)), share])
+        head = [say("Date"), say("Opponent"), say("Points"), say("Given away")]
+        note = say("“Given away” is what the coach says your mistakes cost, in points in 100. The latest is first.")
+        return Table(say("What you give away"), head, rows, note, text_columns=2) if rows else None
+
+    pairs = zip(sessions, figures, strict=True)
+    return Part(table, [(figure, partial(review, session, figure)) for session, figure in pairs])
+
+
+def _given_away(store: Store, record: Record) -> Figure:
+    return Figure(store, record.rules, (record.seed, record.people, record.points))
