@@ -24,7 +24,7 @@ _SLIPS = {
     "grass": (0.22, 0.085),
     "refill_clay": (0.245, 0.088),
     "refill_grass": (0.224, 0.073),
-    "ties_clay": (0.281, 0.11),
+    "ties_clay": (0.286, 0.098),
     "ties_grass": (0.19, 0.073),
     "ranks9_clay": (0.282, 0.109),
     "ranks9_grass": (0.223, 0.078),

@@ -19,7 +19,7 @@ from card_tennis_training import train_exploiter
         ("", "grass", 0.00035, 0.0003),
         ("ranks9_", "clay", 0.0025, 0.001),
         pytest.param("ranks9_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
-        pytest.param("ties_", "clay", 0.0025, 0.002, marks=pytest.mark.slow),
+        pytest.param("ties_", "clay", 0.0014, 0.002, marks=pytest.mark.slow),
         pytest.param("ties_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
         pytest.param("ranks9_ties_", "clay", 0.0025, 0.002, marks=pytest.mark.slow),
         pytest.param("ranks9_ties_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
