@@ -34,10 +34,15 @@ def advice_on(action: int, advice: list[Advice]) -> Advice:
 def match_chance_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:
     """With as many decimals as it takes to show every mistake below every starred shot."""
     starred = min(100 * one.match_chance for one in advice if not one.mistake)
-    blamed = max((100 * one.match_chance for one in advice if one.mistake and one.cost), default=-1)
+    unsure = [one for one in advice if not _settles(one)]  # a certain loss needs no decimals, as it alone is 0%
+    blamed = max((100 * one.match_chance for one in unsure if one.mistake and one.cost), default=-1)
     enough = (digits for digits in range(_MOST_DECIMALS) if round(blamed, digits) < round(starred, digits))
-    certain = shot.certain and shot.match_chance in (0, 1)
-    return percent(shot.match_chance, certain, next(enough, _MOST_DECIMALS), say)
+    return percent(shot.match_chance, _settles(shot), next(enough, _MOST_DECIMALS), say)
+
+
+def _settles(shot: Advice) -> bool:
+    """The match, by the cards and not just in every playout."""
+    return shot.certain and shot.match_chance in (0, 1)
 
 
 def verdict_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:

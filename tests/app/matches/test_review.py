@@ -117,6 +117,13 @@ def test_a_mistake_is_shown_below_every_starred_shot_even_where_a_point_matters_
     assert verdict_in_words(close[-1], close, speaker("ru")).endswith("с 99,99% до 99,98%.")
 
 
+def test_a_slim_chance_beside_a_certain_loss_is_shown_with_no_false_precision():
+    shot = hint(History(dealt("AS 3H 3D 4S 4H 4D")), 0)[0]._replace(certain=False)
+    miss = shot._replace(match_chance=0, cost=0.1, good=False, certain=True, mistake=True)
+    advice = [shot._replace(match_chance=0.0123), shot._replace(match_chance=0), miss]
+    assert [match_chance_in_words(one, advice, str.format) for one in advice] == ["1%", "<1%", "0%"]
+
+
 def test_shots_are_still_told_apart_when_the_match_is_all_but_decided():
     match = dealt(WON, open_hands=True, match="best_of_5")
     coach = Coach(match.rules)
