@@ -28,6 +28,8 @@ PATTERNS = (
     "{} is empty. A Bot is the bot.onnx that card-tennis train leaves.",
     "{} is an ONNX model, but not a Card Tennis Bot. Make one with card-tennis train.",
     "{} was made for {}. Play it by its own rules, or load or train an agent for these.",
+    "That game is too large to solve. These fit, where each point has a new deal: {}.",
+    "No method solves that game. These fit, where each point has a new deal: {}.",
     "{} is for classic mode only. Leave it out in random mode.",
     "{} must be a whole number from {} to {}, not {}.",
     "{} cannot be {}. {}",
@@ -40,6 +42,9 @@ PATTERNS = (
     "{}: Is a directory.",
     "{}; {}",
     "{}={}, not {}",
+    "--hand-size {} with --ranks up to {}",
+    "--hand-size {} with up to {}, or {} with --ties good",
+    "--hand-size {} with up to {}, and ties that miss",
 )
 
 

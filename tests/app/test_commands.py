@@ -63,6 +63,10 @@ def test_bad_input_gets_one_line_and_a_failing_exit(command, arguments, why):
         "play --surface gras",
         "play --ranks 99",
         "play --mode random --refill",
+        "play equilibrium",
+        "play equilibrium --refill",
+        "play --lan",
+        "play --resume --forget",
         "play --record cut.json",
         "play --record new/",
         "play --record cut.json/new.json",
@@ -81,7 +85,7 @@ def test_what_keeps_a_match_from_starting_is_told_in_russian_too(command, argume
     for name, text in {"empty.onnx": "", "cut.json": record[:50], "wrong.json": record.replace("6H", "6S")}.items():
         Path(name).write_text(text)
     result = command(*arguments.split(), "--lang", "ru")
-    english = re.search(r"\b[A-Za-z]{2,} [a-z]{2,}\b", result.err.replace("card-tennis train", ""))
+    english = re.search(r"\b[A-Za-z]{2,} [a-z]{2,}\b", re.sub(r"card-tennis train|--ties good", "", result.err))
     assert (result.code, result.err[:7], english) == (1, "Ошибка:", None)
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Exit, Option
+from typer import Argument, Exit, Option
 
 from ..console import note
 from .options import AGENT, Language, Options, rules_for, with_rule_flags
@@ -34,24 +34,27 @@ def play(
     forget: Annotated[bool, Option("--forget", help="First make the rival forget your earlier matches.")] = False,
 ) -> None:
     """Play a match, in the terminal or the browser. It is one set, unless --match says otherwise."""
+    from card_tennis_agents.roster.champion import NoChampion
+
     from ..matches import opening
     from ..matches.record import HUMAN
     from ..matches.rival import Rivalry
     from ..matches.store import Store
-    from ..words import chosen_language, speaker
+    from ..words import Refusal, chosen_language, speaker
 
     say = speaker(spoken := chosen_language(language))
-    if lan and not web:
-        raise BadParameter(say("--lan is for the browser. Add --web."))
-    if address is not None and not lan:
-        raise BadParameter(say("--address picks a network for --lan. Add --web --lan."))
-    if web and (record is not None or resume or seed is not None):
-        raise BadParameter(say("--record, --resume and --seed are for the terminal. The page lists your matches."))
-    if resume and (options or seed is not None):
-        raise BadParameter(say("A resumed match keeps its own rules and seed. Leave those flags out."))
-    if resume and forget:
-        raise BadParameter(say("A resumed match keeps its own rival. Leave out --forget."))
+    warnings.simplefilter("ignore", NoChampion)  # both interfaces say that in the player's language
     with _faults_told(say):
+        if lan and not web:
+            raise Refusal("--lan is for the browser. Add --web.")
+        if address is not None and not lan:
+            raise Refusal("--address picks a network for --lan. Add --web --lan.")
+        if web and (record is not None or resume or seed is not None):
+            raise Refusal("--record, --resume and --seed are for the terminal. The page lists your matches.")
+        if resume and (options or seed is not None):
+            raise Refusal("A resumed match keeps its own rules and seed. Leave those flags out.")
+        if resume and forget:
+            raise Refusal("A resumed match keeps its own rival. Leave out --forget.")
         named = opening.named_players(agent, against)
         rules = rules_for({"match": "set", **options}, *(name for name in named if name != HUMAN))
         if forget:
@@ -62,12 +65,9 @@ def play(
 
             return serve(Store(), rules, named, language and spoken, port, browser=browser, lan=lan, address=address)
 
-        from card_tennis_agents.roster.champion import NoChampion
-
         from ..terminal.play import Terminal
         from ..terminal.screen import waiting
 
-        warnings.simplefilter("ignore", NoChampion)  # the terminal says that in the player's language
         with waiting(say):
             if resume:
                 session = opening.resume(Store(), named, record, on_damage=partial(_tell, say))

@@ -15,6 +15,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from card_tennis_agents import load
+from card_tennis_agents.roster.champion import stand_in_note
 from card_tennis_env import Match, Rules
 from card_tennis_env.game.umpire import Say
 
@@ -71,6 +72,8 @@ def serve(
     with waiting(say):
         for name in set(named) - {HUMAN}:
             load(name, rules)  # a fault is better told here than on the page
+    if no_champion := stand_in_note(rules, say):
+        note(no_champion)  # the page says who stands in, but not how to train one
     interfaces = network.local_addresses(address) if lan else {}
     loopback = network.listen(network.LOOPBACK, port)
     port = loopback.getsockname()[1]

@@ -83,6 +83,11 @@ def test_lan_prints_the_owners_link_and_code_and_says_that_it_is_no_invitation(c
     assert ("▀" in command("play", "--web", "--no-browser").out, bound) == (False, ["127.0.0.1"])
 
 
+def test_a_missing_champion_is_told_of_once_in_the_players_language(command, bound):
+    (line,) = command("play", "easy", "--web", "--no-browser", "--hand-size", 4, "--lang", "ru").err.splitlines()
+    assert line.startswith("Для этих правил нет готового чемпиона")
+
+
 @pytest.mark.parametrize("pick", ["lxdbr0", "10.53.2.1"])
 def test_the_user_can_pick_another_address(command, machine, bound, pick):
     machine({"lxdbr0": "10.53.2.1", "wlan0": WIFI})
