@@ -17,7 +17,7 @@ from card_tennis_training import train_exploiter
     [
         ("", "clay", 0.00035, 0.0002),
         ("", "grass", 0.00035, 0.0003),
-        ("ranks9_", "clay", 0.0025, 0.001),
+        ("ranks9_", "clay", 0.0005, 0.0005),
         pytest.param("ranks9_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
         pytest.param("ties_", "clay", 0.0014, 0.002, marks=pytest.mark.slow),
         pytest.param("ties_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
