@@ -120,7 +120,7 @@ def _habits(habits: list[Count], shots: int, say: Say) -> Table:
     ]
     notes = [say("Shots looked at: {}, from your latest matches under rules that have a champion.", shots)]
     if shots < _ENOUGH_SHOTS:
-        notes.append(say("That is thin evidence. A habit takes two sets or more to show."))
+        notes.append(say("That is thin evidence. A mild habit takes several sets to show."))
     elif not habits:
         notes.append(say("No habit stands out from the champion's play."))
     if habits:
