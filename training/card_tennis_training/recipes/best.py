@@ -49,9 +49,6 @@ def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> Settings:
 
 def _for_single_points(rules: Rules, minutes: float) -> Settings:
     settings = shipped_settings("default")
-    if rules.hand_size > MOST_CARDS_IN_A_TREE and rules.ties == "good":  # long rallies, with much more to find
-        settings |= {"games": 2048, "batch_size": 1024, "learning_rate": 6e-3, "gae_lambda": 0.3}
-        settings |= {"entropy": 0.03, "exploration": 0.12}
     if minutes >= 10:
         settings |= {"hidden": [256, 128], "batch_size": 2048, "learning_rate": 3e-3}
     if rules.nothing_hidden:  # then mixing shots gains nothing
