@@ -15,7 +15,7 @@ from .population import KNOWN, TRAINING
 
 # Before any evidence: that it is the champion, that it is a style of the training half, and that it is any other.
 _NO_HABIT, _MET_IN_TRAINING, _ANY_STYLE = 0.5, 0.2, 0.3
-_CHANGE = 0.005  # the chance after each point that its style is drawn afresh
+_CHANGE = 0.005  # the probability after each point that its style is drawn afresh
 _OUT_OF_CHARACTER = 0.02  # any style makes a sign at least this share as often as the champion, so none is ruled out
 
 
@@ -42,7 +42,7 @@ def updated(beliefs: Floats, found: Signs, effects: Floats) -> Floats:
     """The [row, style] beliefs, after a point with these signs.
 
     `effects` is by [situation, outcome, habit]: how much likelier each habit at full strength makes a sign, as a share
-    of its chance from the champion. The effects of a style's habits are taken to add up.
+    of its probability from the champion. The effects of a style's habits are taken to add up.
     """
     beliefs = beliefs + np.float32(_CHANGE) * (PRIOR - beliefs)
     likelihoods = np.maximum(1 + effects[found.situation, found.outcome] @ STYLES.T, np.float32(_OUT_OF_CHARACTER))

@@ -19,7 +19,7 @@ _SHORTER = 3  # the left hand, neither or the right
 
 
 class Signs(NamedTuple):
-    """By sign. Its chance is `table[situation, outcome]`, in a table of `table_shape`."""
+    """By sign. Its probability is `table[situation, outcome]`, in a table of `table_shape`."""
 
     row: NDArray[np.intp]  # of the observations that it was read from
     situation: NDArray[np.intp]

@@ -19,7 +19,7 @@ FOLDER = Path(__file__).with_name("files")
 # The card rules that have a rival, by the name of its files. Hard is clay upside down, and shares them.
 RIVALS = {"rival": Rules(), "rival_ties": Rules(ties="good")}
 ANSWERED = tuple(name for name in KNOWN if name != "slips")  # a needless miss calls for no change of play
-_ACTS_AT, _SAYS_AT = 0.8, 0.95  # how sure it must be of a habit, to leave the champion's play and to name the habit
+_ACTS_AT, _SAYS_AT = 0.5, 0.99  # how sure it must be of a habit, to leave the champion's play and to name the habit
 STRENGTHS = STYLES[:, [KNOWN.index(name) for name in ANSWERED]]  # [style, answered habit]
 _HAS = (STRENGTHS > 0).astype(np.float32)
 
@@ -62,8 +62,8 @@ class Rival(RecurrentPolicy):
 
     def noticed(self, state: States) -> list[str]:
         """The names of the habits that it is sure of in this state, and so is playing against. The surest is first."""
-        chances = dict(zip(ANSWERED, (state @ _HAS).tolist(), strict=True))
-        return sorted((name for name in ANSWERED if chances[name] > _SAYS_AT), key=chances.__getitem__, reverse=True)
+        beliefs = dict(zip(ANSWERED, (state @ _HAS).tolist(), strict=True))
+        return sorted((name for name in ANSWERED if beliefs[name] > _SAYS_AT), key=beliefs.__getitem__, reverse=True)
 
     def __reduce__(self) -> tuple[object, ...]:
         """A session cannot be pickled or copied."""

@@ -7,7 +7,7 @@ from card_tennis_agents.habits.rival import RIVALS
 
 from .files import train_rival
 
-UPDATES = {"rival": 600, "rival_ties": 3000}  # the default rules have short rallies, and less to learn
+UPDATES = {"rival": 600, "rival_ties": 2000}  # the default rules have short rallies, and less to learn
 
 parser = argparse.ArgumentParser("python -m card_tennis_training.rival", description=__doc__)
 parser.add_argument("name", choices=RIVALS, help="rival is for the default card rules, and rival_ties for ties=good")

@@ -72,8 +72,8 @@ def _loss(
 
 def _believable_strengths(generator: np.random.Generator) -> Floats:
     """The rival acts on the mean of its beliefs, which is near one style with habits, and pulled towards another."""
-    chances = PRIOR[1:].astype(float)
-    near, other = generator.choice(STRENGTHS[1:], 2, p=chances / chances.sum())
+    weights = PRIOR[1:].astype(float)
+    near, other = generator.choice(STRENGTHS[1:], 2, p=weights / weights.sum())
     strengths: Floats = near + np.float32(generator.random() ** 3 / 2) * (other - near)
     return strengths
 

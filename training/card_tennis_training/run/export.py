@@ -61,7 +61,7 @@ def _champion(rules: Rules) -> Path:
 
 def _refuse_other_agents(path: Path, name: str | None, makes_another: bool) -> None:
     if name in NAMES and not path.exists():
-        raise CardTennisError(f"{name} is Python code, not a network, so it has no Bot file. Name champion or a run.")
+        raise CardTennisError(f"{name} plays through Python code, so it has no Bot file. Name champion or a run.")
     if path.suffix == ".zip":
         raise CardTennisError(f"{path} is no checkpoint. {SB3_ADVICE}")
     if path.suffix == ".onnx" and path.is_file() and not makes_another:

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from card_tennis_agents import load
+from card_tennis_agents.habits.model import HABITS, Choices, Habitual, keeping
+from card_tennis_agents.habits.population import HELD_OUT, KNOWN, TRAINING
+from card_tennis_agents.measure.positions import real_positions
+from card_tennis_env import Rules
+
+TIES = Rules(ties="good")
+
+
+@pytest.mark.parametrize("rules", [TIES, Rules(surface="hard")])
+def test_the_textbook_players_cards_are_the_heuristics(rules):
+    positions = real_positions(rules)
+    own = Habitual(load("champion", rules), TRAINING["textbook"].style).probabilities(*positions)
+    can_reply = Choices(rules, *positions).good.any(axis=1)
+    assert (own * (load("heuristic", rules).probabilities(*positions) == 0))[can_reply].max() < 1e-5
+
+
+@pytest.mark.parametrize("name", sorted(set(HABITS) - {"slips"}))
+def test_a_habits_strength_is_the_share_of_turns_that_it_decides(name):
+    champion, positions = load("champion", TIES), real_positions(TIES)
+    kept = keeping(name, Choices(TIES, *positions))
+    rows = kept.any(axis=1)
+    usual, bent = (agent.probabilities(*positions) for agent in (champion, Habitual(champion, {name: 0.6})))
+    assert rows.sum() > 20
+    assert (bent * kept).sum(axis=1)[rows] == pytest.approx(0.6 + 0.4 * (usual * kept).sum(axis=1)[rows], abs=1e-5)
+    assert bent[~rows] == pytest.approx(usual[~rows])
+    assert np.allclose(bent.sum(axis=1), 1, atol=1e-5)
+
+
+def test_the_held_out_half_has_kinds_of_habit_that_the_rival_does_not_know():
+    assert len(HELD_OUT) == len(TRAINING)
+    assert {name for one in HELD_OUT.values() for name in one.style} - set(KNOWN)

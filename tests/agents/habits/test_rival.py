@@ -1,0 +1,105 @@
+import pickle
+from copy import deepcopy
+
+import numpy as np
+import pytest
+
+import card_tennis_env
+from card_tennis_agents import evaluate, load
+from card_tennis_agents.habits.beliefs import PRIOR, STYLES
+from card_tennis_agents.habits.model import Habitual
+from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.roster.champion import NoChampion, who_plays
+from card_tennis_env import Rules, layout
+from card_tennis_env.encoding.symmetry import upside_down
+
+TIES = Rules(ties="good")
+
+
+def play(rival, style, rules, seed=1):
+    """One match. Yields each of the rival's observations once it has played."""
+    env, other = card_tennis_env.env(last_point=True, **rules.options), Habitual(load("champion", rules), style)
+    env.reset(seed=seed)
+    other.reset(seed)
+    for name in env.agent_iter():
+        observation, _, over, _, _ = env.last()
+        if over:
+            return
+        env.step((rival if name == "player_0" else other).act(observation))
+        if name == "player_0":
+            yield observation
+
+
+def with_no_last_point(rules, positions):
+    return np.pad(positions, ((0, 0), (0, layout(rules, last_point=True).size - layout(rules).size)))
+
+
+@pytest.mark.parametrize("rules", [Rules(), TIES.replace(surface="hard")])
+def test_it_starts_as_the_champion(rules):
+    rival, (positions, masks) = load("rival", rules), real_positions(rules)
+    states = rival.initial_states(len(masks), np.random.default_rng(0))
+    probabilities, _ = rival.probabilities_and_states(with_no_last_point(rules, positions), masks, states)
+    assert np.array_equal(probabilities, load("champion", rules).probabilities(positions, masks))
+    assert rival.noticed(rival.state) == []
+
+
+@pytest.mark.parametrize(
+    ("rules", "habit"),
+    [
+        (Rules(), "aims_left"),
+        (TIES, "aims_at_longer"),
+        (TIES.replace(surface="hard"), "serves_weakest"),
+    ],
+)
+def test_it_notices_a_habit_and_lets_go_when_the_habit_ends(rules, habit):
+    rival = load("rival", rules, seed=1)
+    list(play(rival, {habit: 1}, rules))
+    assert rival.noticed(rival.state) == [habit]
+    list(play(rival, {}, rules))
+    assert rival.noticed(rival.state) == []
+
+
+@pytest.mark.parametrize("style", [{}, {"slips": 0.3}])
+def test_it_names_no_habit_of_a_player_who_has_none_to_answer(style):
+    rival = load("rival", TIES, seed=1)
+    assert not any(rival.noticed(rival.state) for _ in play(rival, style, TIES))
+
+
+def test_its_state_follows_from_what_it_saw_and_survives_copying():
+    rival, watcher = load("rival", TIES, seed=1), load("rival", TIES, seed=2)
+    for observation in play(rival, {"aims_right": 0.8}, TIES.replace(match="set")):
+        watcher.watch(observation)
+    for twin in (watcher, deepcopy(rival), pickle.loads(pickle.dumps(rival))):
+        assert np.array_equal(twin.state, rival.state)
+    assert not np.allclose(rival.state, PRIOR)
+
+
+def test_its_answers_on_hard_are_those_on_clay_upside_down():
+    hard = TIES.replace(surface="hard")
+    (positions, masks), (turn, lift) = real_positions(hard), upside_down(hard)
+    states = np.eye(len(STYLES), dtype=np.float32)[np.ones(len(masks), int)]  # sure of a style with habits
+
+    def answers(rules, positions, masks):
+        return load("rival", rules).probabilities_and_states(with_no_last_point(rules, positions), masks, states)[0]
+
+    on_hard = answers(hard, positions, masks)
+    on_clay = answers(TIES, positions @ turn.observation + np.sign(positions) * lift, masks[:, turn.actions])
+    assert on_hard == pytest.approx(on_clay[:, turn.actions], abs=1e-4)
+    assert np.abs(on_hard - load("champion", hard).probabilities(positions, masks)).max() > 0.5
+
+
+@pytest.mark.parametrize("surface", ["clay", pytest.param("hard", marks=pytest.mark.slow)])
+def test_it_wins_far_more_from_the_heuristic_than_the_champion_does(surface):
+    rules = TIES.replace(surface=surface)
+    result = evaluate(load("rival", rules), load("heuristic", rules), rules, precision=0.03, matches=0)
+    assert result.points > 20_000
+    assert result.point_win_rate.value > 0.54  # the champion wins 0.51
+
+
+@pytest.mark.parametrize(
+    ("rules", "stand_in"), [(Rules(surface="grass"), "champion"), (Rules(hand_size=5), "heuristic")]
+)
+def test_under_other_rules_it_says_who_stands_in(rules, stand_in):
+    with pytest.warns(NoChampion, match=f"No rival ships for these rules, so {stand_in} plays"):
+        agent = load("rival", rules)
+    assert (agent.name, who_plays("rival", rules), who_plays("rival", TIES)) == (stand_in, stand_in, "rival")
