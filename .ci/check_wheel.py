@@ -36,7 +36,9 @@ def check(source: str, work: Path, train: bool) -> None:
     assert "Бот" in run("card-tennis", "play", "--lang", "ru", text="помощь\n")
     result = run("card-tennis", "evaluate", "champion", "--against", "random", "--precision", "0.01", "--json")
     assert json.loads(result)["point_win_rate"] > 0.7
-    run("python", "-c", "import gymnasium; gymnasium.make('card_tennis_env:CardTennis-v0', opponent='heuristic')")
+    result = run("card-tennis", "adapt", "rival", "--matches", "16", "--no-held-out", "--json")  # reads habits/files
+    assert json.loads(result)["training"] > 0
+    run("python", "-c", "import gymnasium; gymnasium.make('card_tennis_env:CardTennis-v0', opponent='rival')")
     if train:
         run("python", *install, f"card-tennis[train] @ {source}")
         assert "Points won" in run("card-tennis", "train", "default", "--steps", "1e5")

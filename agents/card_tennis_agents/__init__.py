@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .estimates import Estimate
+from .habits.opponents import Population
+from .measure.adaptation import Adaptation, adapt
 from .measure.evaluation import Evaluation, evaluate
 from .measure.leaks import Exploitability
 from .measure.odds import match_odds
@@ -18,13 +20,16 @@ if TYPE_CHECKING:
     from .perfect.solve import Solution, solve
 
 __all__ = [
+    "Adaptation",
     "Estimate",
     "Evaluation",
     "Exploitability",
     "Policy",
+    "Population",
     "RecurrentPolicy",
     "Solution",
     "Standing",
+    "adapt",
     "evaluate",
     "exploit",
     "from_openspiel",

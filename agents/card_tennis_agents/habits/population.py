@@ -13,7 +13,7 @@ class Opponent(NamedTuple):
     after: int = A_SET  # once the first set has had so many games, or is over
 
 
-_TEXTBOOK = {"serves_strongest": 1, "replies_strongest": 1, "aims_at_shorter": 1}  # which is `heuristic`
+_TEXTBOOK = {"serves_strongest": 1, "replies_strongest": 1, "aims_at_shorter": 1}  # the rules of `heuristic`
 _SAVER = {"replies_weakest": 1, "aims_at_longer": 0.6}
 
 TRAINING = {
