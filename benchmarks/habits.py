@@ -82,6 +82,6 @@ for title, surface, shots, habit in HABITS:
     rules = Rules(surface=surface)
     always, never = (Bent(rules, shots, habit, keeps) for keeps in (True, False))
     rate = evaluate(never, never.champion, rules, precision=0.001, matches=0).point_win_rate
-    gap = exploit(always, rules, precision=0.001).value
+    gap = exploit(always, rules, precision=0.0003).value
     cells = f"{rate.value:.1%} ±{100 * rate.margin:.1f}", f"{100 * gap.value:.2f} ±{100 * gap.margin:.2f}"
     print("|", " | ".join([title, surface, share_kept(always), *cells]), "|", flush=True)
