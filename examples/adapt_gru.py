@@ -1,6 +1,6 @@
 """The task `adapt` with a recurrent network, in one file to copy.
 
-    python adapt_gru.py --turns 8e6
+    python adapt_gru.py --turns 4e6 --matches 256
 
 A GRU reads each finished point, and learns to tell which player of the training half it faces. PPO learns how to change
 the champion's play, given that guess. The agent is then scored, also on players whom it has never met.
