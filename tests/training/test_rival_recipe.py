@@ -34,5 +34,7 @@ def test_a_short_run_makes_a_rival_that_wins_more_than_the_champion(tmp_path):
     rules = Rules(ties="good")
     train_rival(rules, tmp_path / "mine", updates=150)
     rival = Rival(rules, load("champion", rules), tmp_path / "mine")
-    assert evaluate(rival, load("heuristic", rules), rules, precision=0.01, matches=0).point_win_rate.low > 0.52
+    champions = evaluate(load("champion", rules), load("heuristic", rules), rules, precision=0.002, matches=0)
+    rivals = evaluate(rival, load("heuristic", rules), rules, precision=0.01, matches=0)
+    assert rivals.point_win_rate.low > champions.point_win_rate.high
     assert load(tmp_path / "mine_punisher.onnx").rules == rules
