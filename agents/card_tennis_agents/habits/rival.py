@@ -17,7 +17,12 @@ from .population import KNOWN
 
 FOLDER = Path(__file__).with_name("files")
 # The card rules that have a rival, by the name of its files. Hard is clay upside down, and shares them.
-RIVALS = {"rival": Rules(), "rival_ties": Rules(ties="good")}
+RIVALS = {
+    "rival": Rules(),
+    "rival_grass": Rules(surface="grass"),
+    "rival_ties": Rules(ties="good"),
+    "rival_ties_grass": Rules(surface="grass", ties="good"),
+}
 ANSWERED = tuple(name for name in KNOWN if name != "slips")  # a needless miss calls for no change of play
 _ACTS_AT, _SAYS_AT = 0.5, 0.99  # how sure it must be of a habit, to leave the champion's play and to name the habit
 STRENGTHS = STYLES[:, [KNOWN.index(name) for name in ANSWERED]]  # [style, answered habit]

@@ -34,7 +34,7 @@ def with_no_last_point(rules, positions):
     return np.pad(positions, ((0, 0), (0, layout(rules, last_point=True).size - layout(rules).size)))
 
 
-@pytest.mark.parametrize("rules", [Rules(), TIES.replace(surface="hard")])
+@pytest.mark.parametrize("rules", [Rules(), Rules(surface="grass"), TIES.replace(surface="hard")])
 def test_it_starts_as_the_champion(rules):
     rival, (positions, masks) = load("rival", rules), real_positions(rules)
     states = rival.initial_states(len(masks), np.random.default_rng(0))
@@ -49,6 +49,8 @@ def test_it_starts_as_the_champion(rules):
         (Rules(), "aims_left"),
         (TIES, "aims_at_longer"),
         (TIES.replace(surface="hard"), "serves_weakest"),
+        (Rules(surface="grass"), "aims_right"),
+        (TIES.replace(surface="grass"), "serves_weakest"),
     ],
 )
 def test_it_notices_a_habit_and_lets_go_when_the_habit_ends(rules, habit):
@@ -96,9 +98,7 @@ def test_it_wins_far_more_from_the_heuristic_than_the_champion_does(surface):
     assert result.point_win_rate.value > 0.54  # the champion wins 0.51
 
 
-@pytest.mark.parametrize(
-    ("rules", "stand_in"), [(Rules(surface="grass"), "champion"), (Rules(hand_size=5), "heuristic")]
-)
+@pytest.mark.parametrize(("rules", "stand_in"), [(Rules(ranks=9), "champion"), (Rules(hand_size=5), "heuristic")])
 def test_under_other_rules_it_says_who_stands_in(rules, stand_in):
     with pytest.warns(NoChampion, match=f"No rival ships for these rules, so {stand_in} plays"):
         agent = load("rival", rules)

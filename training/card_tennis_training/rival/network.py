@@ -4,7 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from card_tennis_agents import load
 from card_tennis_agents.habits.rival import ANSWERED
+from card_tennis_agents.players.bot import Bot
 from card_tennis_env import Rules
 from card_tennis_env.game.actions import action_count
 
@@ -12,7 +14,6 @@ from ..exports.weights import load_bot_weights
 from ..networks.network import ILLEGAL, Network
 from ..tree_learner.half_precision import HalfPrecisionNetwork
 
-_HIDDEN = 256, 128  # as the champions have it
 _OTHER_WAY = {"aims_left": "aims_right", "aims_right": "aims_left"}
 _MIRRORED = [ANSWERED.index(_OTHER_WAY.get(name, name)) for name in ANSWERED]
 _LOUDNESS = 3  # the strengths are few among hundreds of features, and must change the play of many positions
@@ -23,7 +24,9 @@ class InformedNetwork(HalfPrecisionNetwork):
     """It starts from the champion. The player with the habits aims at the hands of `target`: OWN or OPPONENT."""
 
     def __init__(self, rules: Rules, target: int) -> None:
-        super().__init__(rules, _HIDDEN, full_features=True)
+        champion = load("champion", rules)
+        assert isinstance(champion, Bot)
+        super().__init__(rules, champion.metadata["recipe"]["hidden"], full_features=True)
         load_bot_weights(self, "champion")
         first, *_, head = self.layers
         first.weight = torch.nn.Parameter(pad(first.get_parameter("weight").data, (0, len(ANSWERED))))
