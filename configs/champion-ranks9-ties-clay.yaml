@@ -5,17 +5,16 @@ rules:
   ranks: 9
 seed: 1
 learner: tree
-steps: 170e6
-polish: 90e6
-checkpoint_every: 10e6
+steps: 130e6
+checkpoint_every: 20e6
+threads: 2
 hidden: [320, 160]
 features: full
 averaging: 0.3
-focus: 0.5
 batch_size: 16384
 learning_rate: 0.005
-final_learning_rate: 0.0012
+final_learning_rate: 0.001
 weight_decay: 0.03
-entropy: 0.008
-final_entropy: 0.0006
-exploration: 0.003
+entropy: 0.007
+final_entropy: 0.0002
+exploration: 0.001

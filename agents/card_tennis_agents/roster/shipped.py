@@ -28,7 +28,7 @@ _SLIPS = {
     "ties_grass": (0.19, 0.073),
     "ranks9_clay": (0.282, 0.109),
     "ranks9_grass": (0.223, 0.078),
-    "ranks9_ties_clay": (0.237, 0.095),
+    "ranks9_ties_clay": (0.252, 0.092),
     "ranks9_ties_grass": (0.185, 0.069),
 }
 

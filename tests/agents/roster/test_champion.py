@@ -21,7 +21,7 @@ from card_tennis_training import train_exploiter
         pytest.param("ranks9_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
         pytest.param("ties_", "clay", 0.0014, 0.002, marks=pytest.mark.slow),
         pytest.param("ties_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
-        pytest.param("ranks9_ties_", "clay", 0.0025, 0.002, marks=pytest.mark.slow),
+        pytest.param("ranks9_ties_", "clay", 0.0017, 0.002, marks=pytest.mark.slow),
         pytest.param("ranks9_ties_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
     ],
 )
