@@ -129,7 +129,7 @@ def test_the_champion_is_exported_and_curves_are_drawn_without_torch(tmp_path):
         ("export champion --task small", "with a solver"),
         ("export champion --open-hands", "with a solver"),
         ("export easy --mode random", "pick any legal action"),
-        ("export heuristic", "not a network"),
+        ("export heuristic", "so it has no Bot file"),
         ("export easy --level medium", "a level already"),
         ("export champion --level hard", "easy, medium"),
         ("train best --minutes 0", "above 0"),

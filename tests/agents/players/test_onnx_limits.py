@@ -15,7 +15,8 @@ from onnx_bots import EVENLY, written_bot, written_model
 
 LOOP = """
     forever = Constant <value = bool {1}> ()
-    result = Loop ("", forever, observation) <body = body (int64 turn, bool again, float[] x) => (bool on, float[] y) {
+    most = Constant <value = int64 {9000000000000000000}> ()
+    result = Loop (most, forever, observation) <body = body (int64 turn, bool again, float[] x) => (bool on, float[] y) {
         on = Identity (again)
         y = Neg (x)
     }>

@@ -62,7 +62,7 @@ def test_a_bot_plays_the_same_however_long_it_has_played(content):
         "sums = MatMul (observation, w) logits = Clip (sums, nought)",
         "sums = MatMul (observation, w) logits = Softmax <axis = 0> (sums)",
         "sums = MatMul (observation, w) half = Cast <to = 10> (sums) logits = Cast <to = 1> (half)",
-        "twice = Add (action_mask, action_mask) logits = Cast <to = 1> (twice)",
+        "whole = Relu (action_mask) logits = Cast <to = 1> (whole)",
     ],
 )
 def test_a_graph_with_anything_unknown_is_left_to_onnxruntime_and_gets_no_shortcut(nodes):

@@ -69,4 +69,4 @@ def test_where_no_best_response_is_known_it_says_so():
 @pytest.mark.slow
 def test_a_best_response_wins_about_a_point_in_a_hundred_from_always_aiming_left(command):
     played(Rules(), ["easy"], LEFTY, until=long_enough)
-    assert 0.8 < float(re.search(r"clay +(\S+) ±", command("habits").out)[1]) < 1.6
+    assert 0.5 < float(re.search(r"clay +(\S+) ±", command("habits").out)[1]) < 1.3

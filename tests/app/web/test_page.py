@@ -277,7 +277,7 @@ def test_on_a_phone_the_rival_speaks_between_games_remembers_and_forgets(open_pa
     page.get_by_role("button", name="Пусть забудет").click()
     expect(page.locator("#memory")).to_contain_text("забыл")
     assert Rivalry(Store()).memory() is None
-    page.locator("#field-surface").get_by_label("трава").check()
+    page.locator("#field-refill").get_by_label("да", exact=True).check()
     expect(page.locator("#stand-in")).to_contain_text("Вместо него: чемпион")
 
 
