@@ -15,8 +15,8 @@ from onnx_bots import EVENLY, written_bot, written_model
 
 LOOP = """
     forever = Constant <value = bool {1}> ()
-    most = Constant <value = int64 {9000000000000000000}> ()
-    result = Loop (most, forever, observation) <body = body (int64 turn, bool again, float[] x) => (bool on, float[] y) {
+    n = Constant <value = int64 {9000000000000000000}> ()
+    result = Loop (n, forever, observation) <body = body (int64 turn, bool again, float[] x) => (bool on, float[] y) {
         on = Identity (again)
         y = Neg (x)
     }>
