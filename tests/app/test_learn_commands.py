@@ -139,7 +139,8 @@ def test_the_champion_is_exported_and_curves_are_drawn_without_torch(tmp_path):
         ("train --refill --exploitability", "no true best response"),
         ("plot absent --x time", "cpu_seconds"),
         ("export absent", "no checkpoint"),
-        ("plot absent", "curve.csv"),
+        ("plot absent.csv", "absent.csv does not exist"),
+        ("plot .", "holds no curve.csv"),
         ("sweep default", "sweep: section"),
     ],
 )

@@ -35,7 +35,8 @@ def table_files(source: Path) -> list[Path]:
         [source] if (source / WIN_RATES_NAME).exists() else [one.parent for one in source.glob(f"*/{WIN_RATES_NAME}")]
     )
     if not folders:
-        raise CardTennisError(f"{source} holds no {WIN_RATES_NAME}. Name a run, a sweep, or a CSV file.")
+        cause = f"holds no {WIN_RATES_NAME}" if source.exists() else "does not exist"
+        raise CardTennisError(f"{source} {cause}. Name a run, a sweep, or a CSV file.")
     # A run from an older release has only the win rates.
     return [run / (READINGS_NAME if (run / READINGS_NAME).exists() else WIN_RATES_NAME) for run in sorted(folders)]
 
