@@ -1,7 +1,9 @@
 """Self-play PPO on BatchEnv, in one file to copy. It writes its exploitability curve, for `card-tennis plot`.
 
-    python self_play_ppo.py --task small --seconds 20
+    python self_play_ppo.py --task small --steps 2e6
     python self_play_ppo.py --task full --seconds 600 --mmd
+
+With --steps, a seed fixes the whole run. With --seconds, the length of the run depends on the machine.
 
 One network plays both seats. --mmd makes it magnetic mirror descent (arXiv:2206.05825): the pull towards the
 uniform policy, the magnet, starts strong and fades, and there is a penalty for leaving the policy that played.
@@ -12,6 +14,7 @@ import csv
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 import numpy as np
@@ -31,16 +34,16 @@ class Settings:
     epochs: int = 2
     batch_size: int = 1024
     hidden: int = 128
-    learning_rate: float = 3e-3  # falls to 0 over the run
+    learning_rate: float = 6e-3  # falls to 0 over the run
     gae_lambda: float = 0.9
     clip: float = 0.2
-    entropy: float = 0.06  # the pull towards the uniform policy, at the start
-    final_entropy: float = 0.06
+    entropy: float = 0.04  # the pull towards the uniform policy, at the start
+    final_entropy: float = 0.04
     proximity: float = 0.0  # the weight of KL(new policy, old policy)
 
 
 PPO = Settings()
-MMD = Settings(entropy=0.15, final_entropy=0.0, proximity=0.05)
+MMD = Settings(learning_rate=3e-3, entropy=0.2, final_entropy=0.0, proximity=0.05)
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
@@ -103,16 +106,18 @@ def loss(network: Network, batch: list[torch.Tensor], settings: Settings, entrop
     return (-gain - entropy_weight * policy.entropy() + settings.proximity * drift + 0.5 * value_error).mean()
 
 
-def learn(rules: Rules, settings: Settings, seconds: float, seed: int) -> Iterator[tuple[float, int, Network]]:
-    """After each update, yield the CPU seconds and shots so far, and the network. The caller's time is not counted."""
+def learn(
+    rules: Rules, settings: Settings, seconds: float = inf, seed: int = 0, steps: float = inf
+) -> Iterator[tuple[float, int, Network]]:
+    """Learn for so many CPU seconds, or so many shots. After each update, yield both so far, and the network."""
     torch.manual_seed(seed)
     env = BatchEnv(settings.games, seed, reward="point", **rules.options)
     step = env.reset()
     network = Network(step.observation.shape[1], settings.hidden, step.action_mask.shape[1])
     optimiser = torch.optim.Adam(network.parameters())
-    spent, steps = 0.0, 0
-    while spent < seconds:
-        started, progress = time.process_time(), spent / seconds
+    spent, done = 0.0, 0
+    while (progress := max(spent / seconds, done / steps)) < 1:
+        started = time.process_time()  # the caller's time is not counted
         optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - progress)
         entropy_weight = settings.entropy + progress * (settings.final_entropy - settings.entropy)
         step, columns = play(env, step, network, settings)
@@ -123,30 +128,33 @@ def learn(rules: Rules, settings: Settings, seconds: float, seed: int) -> Iterat
                 nn.utils.clip_grad_norm_(network.parameters(), 0.5)
                 optimiser.step()
         spent += time.process_time() - started
-        steps += settings.games * settings.rollout
-        yield spent, steps, network
+        done += settings.games * settings.rollout
+        yield spent, done, network
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--task", choices=["small", "medium", "full", "default"], default="small")
-    parser.add_argument("--seconds", type=float, default=10, help="of CPU time, readings apart")
+    budget = parser.add_mutually_exclusive_group()
+    budget.add_argument("--seconds", type=float, default=10, help="of CPU time, readings apart")
+    budget.add_argument("--steps", type=float, help="shots to learn from")
     parser.add_argument("--mmd", action="store_true", help="magnetic mirror descent")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default="self_play.csv")
     flags = parser.parse_args()
 
     torch.set_num_threads(1)
-    rules, due = TASKS[flags.task], flags.seconds / 16
+    seconds, steps = (flags.seconds, inf) if flags.steps is None else (inf, flags.steps)
+    rules, due = TASKS[flags.task], 1 / 16
     with flags.out.open("w", newline="", buffering=1) as file:
         curve = csv.writer(file)
         curve.writerow(["steps", "cpu_seconds", "exploitability", "ci95_low", "ci95_high"])
-        for spent, steps, network in learn(rules, MMD if flags.mmd else PPO, flags.seconds, flags.seed):
-            if spent >= due:
-                due = min(2 * spent, flags.seconds)
+        for spent, done, network in learn(rules, MMD if flags.mmd else PPO, seconds, flags.seed, steps):
+            if (progress := max(spent / seconds, done / steps)) >= due:
+                due = min(2 * progress, 1)
                 reading = exploit(as_agent(network.actor, rules), rules, precision=0.005).value
-                curve.writerow([steps, spent, reading.value, reading.low, reading.high])
-                print(f"{spent:6.1f} s {steps:>12,} shots: exploitable by {reading.value:.2%}")
+                curve.writerow([done, spent, reading.value, reading.low, reading.high])
+                print(f"{spent:6.1f} s {done:>12,} shots: exploitable by {reading.value:.2%}")
 
 
 if __name__ == "__main__":

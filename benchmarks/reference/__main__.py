@@ -1,66 +1,76 @@
-"""Rerun the reference results, and write the tables and the figure of docs/benchmark.md.
+"""Tune and run every learner, measure the floors and ceilings, and write the tables and figure of docs/benchmark.md.
 
 Stop it whenever you like: the same command goes on from there. Delete the folder to start again.
 """
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 from card_tennis_env import CardTennisError
 
-from . import report
-from .plan import MEASURED_TASKS, TRIAL_SEED, Run, reference_runs, trial_runs
-from .readings import read_csv, readings_of, write_csv
-from .settings import KEPT
+from . import baselines, report
+from .plan import LEARNERS, SEEDS, TRIAL_SEED, TRIAL_TASK, Run, trials
+from .readings import readings_of
+from .rows import Bracket, Reading, best_trial, kept, publish, read
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 RESULTS, PAGE = HERE / "results", ROOT / "docs/benchmark.md"
 
 
-def rerun(runs: Sequence[Run], folder: Path, results: Path) -> None:
-    """Each run's readings take the place of its old ones in `results`, as soon as it ends."""
-    planned = {run.key for run in (*reference_runs(), *trial_runs())}
-    for number, run in enumerate(runs, 1):
-        print(f"{number} of {len(runs)}: {run.name}", flush=True)
-        new = readings_of(run, folder)
-        file = results / ("trials.csv" if run.seed == TRIAL_SEED else f"{run.task}.csv")
-        old = read_csv(file) if file.exists() else []
-        others = [reading for reading in old if reading.run in planned - {run.key}]
-        write_csv(file, sorted(others + new))
+def run_learner(learner: str, tasks: Collection[str], seed: int | None, folder: Path, results: Path) -> None:
+    """Its trials, if they are among the runs asked for; and then the runs with the best trial's settings."""
+
+    def readings(run: Run) -> list[Reading]:
+        return kept(folder / f"{run}.csv", Reading, partial(readings_of, run))
+
+    if TRIAL_TASK in tasks and seed in (None, TRIAL_SEED):
+        publish(results / "trials.csv", [reading for run in trials(learner) for reading in readings(run)])
+    settings = best_trial(read(results / "trials.csv", Reading), learner).settings
+    for task in tasks:
+        for own_seed in SEEDS[task]:
+            if seed in (None, own_seed):
+                publish(results / f"{task}.csv", readings(Run(task, learner, settings, own_seed)))
 
 
-def write_docs(results: Path, page: Path) -> None:
-    readings = [reading for task in MEASURED_TASKS for reading in read_csv(results / f"{task}.csv")]
-    trials = report.trials_table(read_csv(results / "trials.csv"), KEPT)
-    report.write_tables(page, {"results": report.results_table(readings), "trials": trials})
-    report.draw(page.with_suffix(".png"), readings)
+def run_baselines(folder: Path, results: Path) -> None:
+    tasks = (*baselines.SOLVED, *baselines.UNSOLVED)
+    for name, task in (*product(baselines.FLOORS, tasks), *product(["champion"], baselines.UNSOLVED)):
+        measure = partial(baselines.reading_of, name, task)
+        publish(results / "baselines.csv", kept(folder / f"{task}, {name}.csv", Reading, measure))
+    for task in tasks:
+        measure = partial(baselines.solved if task in baselines.SOLVED else baselines.bracketed, task)
+        publish(results / "values.csv", kept(folder / f"{task}, value.csv", Bracket, measure))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.reference", description=__doc__)
-    parser.add_argument("--task", choices=MEASURED_TASKS, help="only this task")
-    parser.add_argument("--learner", choices=list(report.LEARNERS), help="only this learner")
+    parser.add_argument("--task", choices=list(SEEDS), help="only the runs on this task")
+    parser.add_argument("--learner", choices=list(LEARNERS), help="only this learner's runs")
+    parser.add_argument("--seed", type=int, help=f"only the runs with this seed; the trials have {TRIAL_SEED}")
     parser.add_argument("--folder", type=Path, default=ROOT / "runs/reference", help="where the work is kept")
-    what = parser.add_mutually_exclusive_group()
-    what.add_argument("--trials", action="store_true", help="rerun the trials of settings instead")
-    what.add_argument("--docs-only", action="store_true", help="run nothing: write the docs from the CSV files")
+    parser.add_argument("--docs-only", action="store_true", help="run nothing: write the docs from the CSV files")
     flags = parser.parse_args()
 
-    runs = trial_runs() if flags.trials else reference_runs()
-    runs = [run for run in runs if flags.task in (None, run.task) and flags.learner in (None, run.learner)]
-    if not runs:
-        parser.error("no trial fits: they are all on medium, and of the outside learners")
+    folder, tasks = flags.folder.expanduser(), [flags.task] if flags.task else list(SEEDS)
+    seeds = {seed for task in tasks for seed in SEEDS[task]} | ({TRIAL_SEED} if TRIAL_TASK in tasks else set())
+    if flags.seed not in (None, *seeds):
+        parser.error(f"no run has that seed. Choose from {', '.join(map(str, sorted(seeds)))}.")
     try:
         if not flags.docs_only:
-            rerun(runs, flags.folder.expanduser(), RESULTS)
-        write_docs(RESULTS, PAGE)
+            for learner in [flags.learner] if flags.learner else LEARNERS:
+                run_learner(learner, tasks, flags.seed, folder, RESULTS)
+            if (flags.task, flags.learner, flags.seed) == (None, None, None):
+                run_baselines(folder, RESULTS)
+        report.write_docs(RESULTS, PAGE)
     except (CardTennisError, OSError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
-        sys.exit("Stopped. The same command goes on from the run that was under way.")
+        sys.exit("Stopped. The same command starts this run again, and goes on from there.")
     print(f"Wrote {PAGE.relative_to(ROOT)} and its figure.")
 
 

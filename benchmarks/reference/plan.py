@@ -1,54 +1,62 @@
-"""Which runs make up the reference results, and which were the trials behind their settings."""
+"""Which learners are compared, and what each one is given."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
-from .settings import KEPT, TRIED
+from torch import nn
 
-OURS = "ours"
-MEASURED_TASKS = ("small", "medium", "full")
-# The CPU seconds at which an outside learner is read. The last is its budget.
-MARKS = {"small": (2, 5, 15), "medium": (2, 5, 15), "full": (60, 200, 600)}
-OUR_STEPS = {"small": 1_000_000, "medium": 1_000_000, "full": 5_000_000}  # about 15 seconds, and a minute
-TRIAL_MARKS = (15,)
-SEEDS = (1, 2, 3)
-TRIAL_SEED = 0  # not among SEEDS, so no reference run is one that was picked for doing well
-# Finer readings would cost more than the runs. On the full deck, only a close result gets a fine one.
-_PRECISION = {"small": 0.001, "medium": 0.005, "full": 0.02}
-_FINAL_PRECISION_ON_FULL = {OURS: 0.003, "ppo": 0.005, "mmd": 0.004, "maskable_ppo": 0.007}
+from .learners import deep_cfr, maskable_ppo, nfsp, single_file
+
+STEPS = {"small": 2_000_000, "medium": 4_000_000, "full": 10_000_000}
+SEEDS = {"small": (1, 2, 3, 4, 5), "medium": (1, 2, 3, 4, 5), "full": (1, 2, 3)}
+READINGS = 10
+TRIAL_TASK, TRIAL_SEED = "medium", 0  # not among SEEDS, so no reported run is one that was picked for doing well
+TRIAL_STEPS = 2_000_000
+TRIAL_FACTORS = (0.5, 1, 2)
+
+
+class Learner(NamedTuple):
+    title: str
+    knows_the_game: bool  # or walks its tree
+    learn: Callable[..., Iterator[tuple[int, nn.Module]]] | str  # a function of learners/, or a recipe for `train`
+    guess: dict[str, float]  # the middle of the grid of trials
+
+
+LEARNERS = {
+    "ppo": Learner("Single-file PPO", False, single_file.learn, {"learning_rate": 0.003, "entropy": 0.04}),
+    "mmd": Learner(
+        "Single-file MMD", False, partial(single_file.learn, mmd=True), {"learning_rate": 0.003, "entropy": 0.1}
+    ),
+    "maskable_ppo": Learner("MaskablePPO", False, maskable_ppo.learn, {"learning_rate": 0.003, "entropy": 0.05}),
+    "nfsp": Learner("NFSP", False, nfsp.learn, {"learning_rate": 0.003, "anticipation": 0.25}),
+    "deep_cfr": Learner("Deep CFR", True, deep_cfr.learn, {"learning_rate": 0.003, "traversals": 256}),
+    "our_ppo": Learner("Our PPO", True, "default", {"learning_rate": 0.008, "entropy": 0.02}),
+    "tree": Learner("Our tree learner", True, "best", {"learning_rate": 0.008, "entropy": 0.02}),
+}
 
 
 class Run(NamedTuple):
     task: str
     learner: str
-    settings: str  # an outside learner's are a key of TRIED[learner]
+    settings: str  # such as "learning_rate=0.003 entropy=0.04"
     seed: int
-    marks: tuple[float, ...] = ()  # ours has none: it runs for OUR_STEPS
 
     @property
-    def key(self) -> tuple[str, str, str, int]:
-        return self.task, self.learner, self.settings, self.seed
+    def budget(self) -> int:
+        return TRIAL_STEPS if self.seed == TRIAL_SEED else STEPS[self.task]
 
-    @property
-    def name(self) -> str:
+    def __str__(self) -> str:
         return f"{self.task}, {self.learner}, {self.settings}, seed {self.seed}"
 
-    def precision(self, final: bool) -> float:
-        usual = _PRECISION[self.task]
-        return _FINAL_PRECISION_ON_FULL.get(self.learner, usual) if final and self.task == "full" else usual
+
+def trials(learner: str) -> list[Run]:
+    guess = LEARNERS[learner].guess
+    grid = product(*([f"{name}={value * factor:g}" for factor in TRIAL_FACTORS] for name, value in guess.items()))
+    return [Run(TRIAL_TASK, learner, " ".join(settings), TRIAL_SEED) for settings in grid]
 
 
-def reference_runs() -> list[Run]:
-    runs = []
-    for task in MEASURED_TASKS:
-        runs += [Run(task, OURS, "default", seed) for seed in SEEDS]
-        seeds = SEEDS[:1] if task == "full" else SEEDS  # there, each further seed costs 50 minutes
-        runs += [
-            Run(task, learner, settings, seed, MARKS[task]) for learner, settings in KEPT.items() for seed in seeds
-        ]
-    return runs
-
-
-def trial_runs() -> list[Run]:
-    return [
-        Run("medium", learner, settings, TRIAL_SEED, TRIAL_MARKS) for learner in TRIED for settings in TRIED[learner]
-    ]
+def keywords(settings: str) -> dict[str, float]:
+    pairs = (setting.split("=") for setting in settings.split())
+    return {name: int(value) if value.isdigit() else float(value) for name, value in pairs}

@@ -1,89 +1,59 @@
-"""Train a run and read its snapshots, unless that has been done; and the CSV files that hold the readings."""
+"""Train a run, and read its exploitability as it goes."""
 
-import csv
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import NamedTuple
+import time
+from collections.abc import Iterator
+from tempfile import TemporaryDirectory
+
+import torch
 
 from card_tennis_agents import Estimate, exploit
-from card_tennis_agents.files.output import csv_bytes, write_whole
-from card_tennis_env import TASKS
+from card_tennis_env import TASKS, BatchEnv
 from card_tennis_training import as_agent, train
 
-from . import snapshots
-from .plan import OUR_STEPS, OURS, Run
-from .settings import TRIED
+from .plan import LEARNERS, READINGS, TRIAL_SEED, Run, keywords
+from .rows import Reading
 
-OUR_READINGS = 3
+EXACT = 1e-5  # so fine that `small` and `medium` are walked whole
+# The precision along a curve, and at its end. Our Bots are several times quicker to read, and need it finer.
+_PRECISION = {"small": (EXACT, EXACT), "medium": (0.002, EXACT), "full": (0.008, 0.0025)}
+_OUR_PRECISION = _PRECISION | {"full": (0.003, 0.0007)}
 
-
-class Reading(NamedTuple):
-    """A row of a CSV file, with the columns that `card-tennis plot` takes."""
-
-    task: str
-    learner: str
-    settings: str
-    seed: int
-    cpu_seconds: float
-    exploitability: float
-    exploitability_ci95_low: float
-    exploitability_ci95_high: float
-
-    @property
-    def run(self) -> tuple[str, str, str, int]:
-        return self.task, self.learner, self.settings, self.seed
+Curve = Iterator[tuple[int, float, Estimate]]  # steps, CPU seconds and exploitability
 
 
-def readings_of(run: Run, folder: Path) -> list[Reading]:
-    """The folder keeps each stage of the work, so a stop loses one stage of one run at most."""
-    results = folder / f"{run.name}.csv"
-    if not results.exists():
-        measure = _measure_ours if run.learner == OURS else _measure_another
-        rows = [
-            Reading(run.task, run.learner, run.settings, run.seed, round(seconds, 1), *(round(x, 6) for x in estimate))
-            for seconds, estimate in measure(run, folder)
-        ]
-        write_csv(results, rows)
-    return read_csv(results)
+def readings_of(run: Run) -> list[Reading]:
+    """A trial is read only at its end."""
+    torch.set_num_threads(1)
+    curve = _through_train if isinstance(LEARNERS[run.learner].learn, str) else _from_outside
+    count = 1 if run.seed == TRIAL_SEED else READINGS
+    return [Reading(*run, steps, round(seconds, 1), *estimate) for steps, seconds, estimate in curve(run, count)]
 
 
-def _measure_another(run: Run, folder: Path) -> Iterator[tuple[float, Estimate]]:
-    learner, rules, weights = TRIED[run.learner][run.settings], TASKS[run.task], folder / f"{run.name}.pt"
-    if not weights.exists():
-        snapshots.save(list(snapshots.take_snapshots(learner, rules, run.marks, run.seed)), weights)
-    network, taken = learner.network(rules), snapshots.load(weights)
-    for snapshot in taken:
-        network.load_state_dict(snapshot.weights)
-        precision = run.precision(final=snapshot is taken[-1])
-        yield snapshot.seconds, exploit(as_agent(network, rules), rules, precision=precision).value
+def _from_outside(run: Run, count: int) -> Curve:
+    rules, budget, (along, at_end) = TASKS[run.task], run.budget, _PRECISION[run.task]
+    # Loading the engine and torch's optimisers takes seconds, which only a process's first run would pay.
+    BatchEnv(1, **rules.options).reset()
+    torch.optim.Adam(torch.nn.Linear(1, 1).parameters()).step()
+
+    taken, spent, started = 0, 0.0, time.process_time()
+    for steps, network in LEARNERS[run.learner].learn(rules, budget, run.seed, **keywords(run.settings)):
+        if steps * count >= (taken + 1) * budget:
+            taken, spent = taken + 1, spent + time.process_time() - started
+            precision = along if steps < budget else at_end
+            agent = as_agent(network, rules)
+            yield steps, spent, exploit(agent, rules, precision=precision, seed=steps + run.seed).value
+            started = time.process_time()
 
 
-def _measure_ours(run: Run, folder: Path) -> Iterator[tuple[float, Estimate]]:
-    """`train` keeps its own clock and curve."""
-    out = folder / run.name
-    trained = train(
-        rules=TASKS[run.task],
-        out=out,
-        resume=out.exists(),
-        seed=run.seed,
-        steps=OUR_STEPS[run.task],
-        readings=OUR_READINGS,
-        exploitability=True,
-        precision=run.precision(final=False),
-    )
+def _through_train(run: Run, count: int) -> Curve:
+    """`train` keeps its own clock and curve. The last reading is of the Bot that it exports."""
+    rules, (along, at_end) = TASKS[run.task], _OUR_PRECISION[run.task]
+    settings = keywords(run.settings) | {"steps": run.budget, "seed": run.seed, "threads": 1}
+    with TemporaryDirectory() as out:
+        recipe = LEARNERS[run.learner].learn
+        trained = train(recipe, rules, out, readings=count, exploitability=True, precision=along, **settings)
+        bot = trained.agent
     for reading in trained.curve[:-1]:
-        yield reading.cpu_seconds, reading.exploitability
-    yield trained.cpu_seconds, exploit(trained.agent, trained.rules, precision=run.precision(final=True)).value
-
-
-def write_csv(path: Path, readings: Iterable[Reading]) -> None:
-    write_whole(path, csv_bytes([Reading._fields, *readings]).replace(b"\r\n", b"\n"))
-
-
-def read_csv(path: Path) -> list[Reading]:
-    with path.open(encoding="utf-8", newline="") as file:
-        _, *rows = csv.reader(file)
-    return [
-        Reading(task, learner, settings, int(seed), *map(float, figures))
-        for task, learner, settings, seed, *figures in rows
-    ]
+        yield reading.steps, reading.cpu_seconds, reading.exploitability
+    bot.thread_safe = False  # so that the benchmark keeps to one core
+    yield trained.steps, trained.cpu_seconds, exploit(bot, rules, precision=at_end, seed=run.seed).value

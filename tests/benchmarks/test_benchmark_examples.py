@@ -3,7 +3,6 @@
 import runpy
 import sys
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -21,9 +20,8 @@ TINY = Rules(match="point", ranks=4, hand_size=1, ties="good")
 @pytest.mark.parametrize("settings", [self_play_ppo.PPO, self_play_ppo.MMD], ids=["ppo", "mmd"])
 def test_self_play_learns(settings):
     settings = replace(settings, games=256, hidden=32, batch_size=256, learning_rate=0.01)
-    # A budget that is never reached holds the schedules still, so the clock decides nothing.
-    *_, (_, steps, network) = islice(self_play_ppo.learn(TINY, settings, float("inf"), seed=0), 8)
-    assert steps == 8 * 256 * 16
+    *_, (_, steps, network) = self_play_ppo.learn(TINY, settings, steps=40_000)
+    assert steps == 10 * 256 * 16
     untrained = exploit(load("random", TINY), TINY).value.value
     assert exploit(as_agent(network.actor, TINY), TINY).value.value < untrained / 2
 
@@ -51,11 +49,12 @@ def test_the_proximity_penalty_is_the_divergence_from_the_old_policy():
     assert (with_it - without).item() == pytest.approx(0.5 * np.log(0.5 / 0.9) + 0.5 * np.log(0.5 / 0.1), abs=1e-5)
 
 
-def test_its_curve_is_one_that_plot_takes(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("budget", "x"), [("--seconds=1e-9", "cpu_seconds"), ("--steps=1e3", "steps")])
+def test_its_curve_is_one_that_plot_takes(budget, x, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["self_play_ppo.py", "--mmd", "--seconds", "1e-9"])
+    monkeypatch.setattr(sys, "argv", ["self_play_ppo.py", "--mmd", budget])
     self_play_ppo.main()
-    assert plot("self_play.csv", "curve.svg", x="cpu_seconds", y="exploitability").stat().st_size
+    assert plot("self_play.csv", "curve.svg", x=x, y="exploitability").stat().st_size
 
 
 def test_the_offline_data_is_whole_points_with_their_outcomes(tmp_path, monkeypatch):

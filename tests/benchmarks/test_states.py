@@ -59,5 +59,5 @@ def test_other_games_are_refused(options):
 )
 def test_the_docs_give_each_tasks_count(task):
     lines = (ROOT / "docs/benchmark.md").read_text(encoding="utf-8").splitlines()
-    (row,) = (line for line in lines if line.startswith(f"| `{task}` |"))
+    row = next(line for line in lines if line.startswith(f"| `{task}` |"))
     assert f"| {information_states(TASKS[task]):,} |" in row

@@ -1,23 +1,23 @@
 """The example that people copy, as it stands."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 from torch import nn
 
-from card_tennis_env import Rules, layout
-from card_tennis_env.game.actions import action_count
+from card_tennis_env import Rules
 from examples import self_play_ppo
 
-from .base import Finish
+
+def ppo_settings(learning_rate: float, entropy: float) -> self_play_ppo.Settings:
+    return replace(self_play_ppo.PPO, learning_rate=learning_rate, entropy=entropy, final_entropy=entropy)
 
 
-class SingleFile(NamedTuple):
-    settings: self_play_ppo.Settings
+def mmd_settings(learning_rate: float, entropy: float) -> self_play_ppo.Settings:
+    return replace(self_play_ppo.MMD, learning_rate=learning_rate, entropy=entropy)
 
-    def network(self, rules: Rules) -> nn.Module:
-        return self_play_ppo.mlp(layout(rules).size, self.settings.hidden, action_count(rules))
 
-    def learn(self, rules: Rules, seconds: float, seed: int) -> Iterator[Finish]:
-        for _, _, network in self_play_ppo.learn(rules, self.settings, seconds, seed):
-            yield lambda actor=network.actor: actor
+def learn(rules: Rules, steps: int, seed: int, mmd: bool = False, **changes: float) -> Iterator[tuple[int, nn.Module]]:
+    settings = (mmd_settings if mmd else ppo_settings)(**changes)
+    for _, done, network in self_play_ppo.learn(rules, settings, seed=seed, steps=steps):
+        yield done, network.actor
