@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from card_tennis_agents.files import figures
 from card_tennis_env import CardTennisError
 from card_tennis_training import plot
 from card_tennis_training.curves.lines import grouped, line, table_files
@@ -123,6 +124,18 @@ def test_a_users_curve_is_drawn_beside_an_old_run(table, old_run, tmp_path):
     for axes, why in (({"y": "exploitability"}, "run has no reading"), ({"x": "cpu_seconds"}, "without cpu_seconds")):
         with pytest.raises(CardTennisError, match=why):
             plot([run, mine], tmp_path / "other.png", **axes)
+
+
+def test_a_long_legend_covers_no_line(table, tmp_path, monkeypatch):
+    drawings = []
+    monkeypatch.setattr(figures, "save", lambda drawing, path: drawings.append(drawing))
+    plot([table(MINE, f"learner{number}.csv") for number in range(8)], tmp_path / "many.png")
+    (drawing,) = drawings
+    drawing.draw_without_rendering()
+    for panel in drawing.axes:
+        legend = panel.get_legend().get_window_extent()
+        assert legend.y0 >= 0
+        assert not any(legend.overlaps(other.bbox) for other in drawing.axes)
 
 
 def test_a_plot_replaces_no_input_or_bot(table, tmp_path):

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _X_AXES = {"steps": ("Steps (millions)", 1e-6), "cpu_seconds": ("CPU seconds of learning", 1.0)}
 _Y_AXES = {"exploitability": "Exploitability (percentage points)", "point_win_rate": "Points won against heuristic (%)"}
-_PANEL_HEIGHT, _MARGINS = 3.2, 1.0  # inches
+_PANEL_HEIGHT, _MARGINS, _LABEL_HEIGHT = 3.2, 1.0, 0.22  # inches
+_LABELS_INSIDE = 4  # a longer legend would cover the lines, so it goes below its panel
 _LABEL_WIDTH = 65  # characters: a longer line would squeeze the panel
 
 
@@ -50,7 +51,8 @@ def plot(
         if lines:
             panels[measure] = lines
 
-    drawing, _ = figure(_MARGINS + _PANEL_HEIGHT * len(panels), len(panels))
+    labels_below = sum(len(lines) for lines in panels.values() if len(lines) > _LABELS_INSIDE)
+    drawing, _ = figure(_MARGINS + _PANEL_HEIGHT * len(panels) + _LABEL_HEIGHT * labels_below, len(panels))
     colours = {name: f"C{number}" for number, name in enumerate(groups)}
     for axes, (measure, lines) in zip(drawing.axes, panels.items(), strict=True):
         _draw(axes, lines, colours, clock, measure)
@@ -78,7 +80,10 @@ def _draw(axes: "Axes", lines: dict[str, Line], colours: dict[str, str], clock: 
         axes.yaxis.set_minor_formatter(NullFormatter())
     axes.set(xlabel=x_label, ylabel=_Y_AXES[measure])
     labels = [f"{name} ({one.band})" if one.band else name for name, one in lines.items()]
-    axes.legend(drawn, [plain(fill(_printable(label), _LABEL_WIDTH)) for label in labels], frameon=False)
+    legend = axes.legend(drawn, [plain(fill(_printable(label), _LABEL_WIDTH)) for label in labels], frameon=False)
+    if len(lines) > _LABELS_INSIDE:
+        legend.set_loc("upper left")
+        legend.set_bbox_to_anchor((0, -0.15))
 
 
 def _printable(label: str) -> str:
