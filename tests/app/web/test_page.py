@@ -79,7 +79,7 @@ def test_two_agents_can_be_watched(open_page):
 
 def test_options_that_clash_are_explained_and_come_back(open_page):
     page = open_page()
-    page.get_by_text("More").click()
+    page.get_by_text("More", exact=True).click()
     hand_size = page.locator("#field-hand_size")
     hand_size.get_by_label("5").check()
     for field, clash, mend, why in (("mode", "random", "classic", "no hands"), ("ranks", "4", "9", "at most 4")):
@@ -220,7 +220,7 @@ def test_a_match_whose_bot_has_moved_goes_on_with_another(open_page, tmp_path):
         bot.unlink()
         page.get_by_role("link", name="Resume").click()
         expect(page.locator("#actions button")).to_have_text(["easy", "medium", "champion", "rival"])
-        page.locator("#actions").get_by_text("easy").click()
+        page.locator("#actions").get_by_text("easy", exact=True).click()
         assert my_turn(page)
         expect(page.locator("#setting")).to_have_text("clay · easy")
 
@@ -231,7 +231,7 @@ def test_back_returns_to_the_same_page_of_the_list_where_a_damaged_record_can_be
     for number in range(22):
         saved_match(f"match {number}", Rules(mode="random"), opponent="random")
     page = open_page()
-    page.get_by_text("Older").click()
+    page.get_by_text("Older", exact=True).click()
     expect(page.locator("#pages")).to_contain_text("21 to 23 of 23")
     page.get_by_role("link", name="Resume").first.click()
     my_turn(page)
@@ -259,7 +259,7 @@ def test_a_double_click_on_remove_removes_nothing_and_one_on_remove_for_good_sho
 def test_the_language_switch_outlasts_a_reload_under_the_flag(open_page):
     with Server(language="ru") as server:
         page = open_page(at=server.address)
-        page.get_by_text("English").click()
+        page.get_by_text("English", exact=True).click()
         page.reload()
         expect(page.locator("#start")).to_have_text("Play")
         expect(page.locator("#home")).to_be_visible()
