@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .encoding.observation import Observation
-from .game.errors import CardTennisError, IllegalAction
+from .game.errors import CardTennisError, IllegalAction, Message
 from .game.rules import Rules
 from .render.text import position
 
@@ -70,10 +70,11 @@ def checked_agent(agent: Any, rules: Rules) -> Agent:
 
 def require_same_cards(agent: object, made_for: Rules, rules: Rules) -> None:
     own, asked = made_for.cards_only.options, rules.cards_only.options
-    if differences := [f"{name}={own[name]}, not {asked[name]}" for name in own if own[name] != asked[name]]:
+    if differences := [name for name in own if own[name] != asked[name]]:
         raise CardTennisError(
-            f"{name_of(agent)} was made for {'; '.join(differences)}. "
-            "Play it by its own rules, or load or train an agent for these."
+            "{} was made for {}. Play it by its own rules, or load or train an agent for these.",
+            name_of(agent),
+            Message.joined([Message("{}={}, not {}", name, own[name], asked[name]) for name in differences]),
         )
 
 

@@ -10,7 +10,7 @@ import typer
 
 from .commands import adapt, learn, measure, play
 from .commands.spelling import read_alike
-from .console import fault_in_words, note
+from .console import note
 
 _EXTRAS = {"ray": "sweep"} | dict.fromkeys(
     ("filelock", "onnxscript", "sb3_contrib", "stable_baselines3", "tensorboard", "torch"), "train"
@@ -53,7 +53,9 @@ def main() -> None:
             raise
         _fail(f'This needs {error.name}. Run: pip install "card-tennis[{extra}]"')
     except OSError as error:
-        _fail(fault_in_words(error))
+        from .words import message_of
+
+        _fail(message_of(error))
     except MemoryError:
         _fail("There is not enough memory. Use fewer games, or a smaller batch or network.")
     except ValueError as error:

@@ -24,12 +24,6 @@ def note(message: str) -> None:
     print(plain(message), file=sys.stderr, flush=True)
 
 
-def fault_in_words(error: Exception) -> str:
-    if not isinstance(error, OSError):
-        return str(error)
-    return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
-
-
 def show_json(result: dict[str, Any]) -> None:
     print(json.dumps(result, indent=2, allow_nan=False))
 

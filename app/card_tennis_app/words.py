@@ -7,21 +7,35 @@ from functools import cache
 from pathlib import Path
 
 from card_tennis_env import CardTennisError
-from card_tennis_env.game.errors import one_of
+from card_tennis_env.game.errors import Message, one_of
 from card_tennis_env.game.umpire import Say
 
 LANGUAGES = ("en", "ru")
+_COMMON_CAUSES = {
+    FileNotFoundError: Message("No such file or directory."),
+    PermissionError: Message("Permission denied."),
+    IsADirectoryError: Message("Is a directory."),
+}
 
 
 class Refusal(CardTennisError):
-    """An error that a player may meet, and so one that can be told in either language."""
-
-    def __init__(self, template: str, *values: object) -> None:
-        super().__init__(template.format(*values))
-        self._template, self._values = template, values
+    """An error that any player may be shown as it is, and that has a translation."""
 
     def worded(self, say: Say) -> str:
-        return say(self._template, *self._values)
+        return self.message.worded(say)
+
+
+def message_of(error: CardTennisError | OSError) -> Message:
+    """Return what to tell the user of an error, ready to be translated."""
+    if isinstance(error, CardTennisError):
+        return error.message
+    cause = cause_of(error)
+    return Message("{}: {}", error.filename, cause) if error.filename else cause
+
+
+def cause_of(error: OSError) -> Message:
+    """Return the system's reason, without the file's name."""
+    return _COMMON_CAUSES.get(type(error)) or Message(f"{error.strerror or error}.")
 
 
 @cache

@@ -75,7 +75,7 @@ class Match:
         card, action = read_shot(text, self.rules)
         dealt = self._shot(self._hitter(), self._checked(action)).card
         if dealt != card:
-            raise IllegalAction(f"the seed deals {dealt} there, not {card}.")
+            raise IllegalAction("the seed deals {} there, not {}.", dealt, card)
         return action
 
     def play(self, action: SupportsIndex) -> Point | None:

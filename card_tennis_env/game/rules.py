@@ -63,7 +63,7 @@ class Rules:
             object.__setattr__(self, name, true_or_false(name, getattr(self, name)))
         for name in _CLASSIC_ONLY:
             if not self.classic and getattr(self, name) != getattr(Rules, name):
-                raise CardTennisError(f"{name} is for classic mode only. Leave it out in random mode.")
+                raise CardTennisError("{} is for classic mode only. Leave it out in random mode.", name, option=name)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # rules never change
@@ -71,7 +71,7 @@ class Rules:
     def replace(self, /, **options: Any) -> Self:
         """These rules, with some options changed."""
         for name in options.keys() - OPTIONS:
-            raise CardTennisError(f"There is no option {name!r}. {suggestion(name, OPTIONS)}")
+            raise CardTennisError(f"There is no option {name!r}. {suggestion(name, OPTIONS)}", option=name)
         return replace(self, **options)
 
     @property

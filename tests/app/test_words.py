@@ -1,12 +1,13 @@
 import ast
+import pickle
 import re
 from pathlib import Path
 
 import pytest
 
 from card_tennis_app.console import RANDOM_MODE
-from card_tennis_app.faults import PATTERNS
-from card_tennis_app.words import decimal, percent, speaker, system_language, translations
+from card_tennis_app.words import decimal, message_of, percent, speaker, system_language, translations
+from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.rules import CHOICES
 
 ROOT = Path(__file__).parents[2]
@@ -16,12 +17,22 @@ STATIC = ROOT / "app/card_tennis_app/web/static"
 WORDED = re.compile(r".*(say|\.ask|\.yes|\._ask_side)|Refusal|NotSaved|Forbidden|NotFound|Stale|TooLarge|TooMany")
 
 
+def is_translated(call):
+    """Any other error is translated if it is given a template and values. A template with no word needs none."""
+    if not call.args or not isinstance(call.args[0], ast.Constant):
+        return False
+    name, has_words = ast.unparse(call.func), re.search("[A-Za-z]", str(call.args[0].value))
+    if name in ("CardTennisError", "IllegalAction"):
+        return len(call.args) > 1 and has_words
+    return has_words if name == "Message" else WORDED.fullmatch(name)
+
+
 def texts_in_use():
-    texts = {RANDOM_MODE, *PATTERNS, *CHOICES["surface"], *"JQKA"}
+    texts = {RANDOM_MODE, *CHOICES["surface"], *"JQKA"}
     for path in (path for folder in ("app", "agents", "card_tennis_env") for path in (ROOT / folder).rglob("*.py")):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Call) and WORDED.fullmatch(ast.unparse(node.func)) and node.args:
-                texts |= {node.args[0].value} if isinstance(node.args[0], ast.Constant) else set()
+            if isinstance(node, ast.Call) and is_translated(node):
+                texts.add(node.args[0].value)
     for path in STATIC.glob("*.js"):
         texts |= set(re.findall(r'say\("([^"]+)"[,)]', path.read_text(encoding="utf-8")))
     return texts | set(re.findall(r"data-t>([^<]+)<", (STATIC / "index.html").read_text(encoding="utf-8")))
@@ -34,6 +45,16 @@ def test_every_text_has_a_russian_one_and_none_is_left_over():
 def test_translations_take_the_same_values():
     for english, russian in translations("ru").items():
         assert english.count("{}") == russian.count("{}"), english
+
+
+def test_an_error_keeps_its_parts_and_users_text_is_never_translated():
+    with pytest.raises(CardTennisError) as raised:
+        Rules(surface="clai")
+    for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
+        assert (str(error), error.option) == ("surface cannot be 'clai'. Did you mean clay?", "surface")
+        assert re.fullmatch("surface не может быть 'clai'. [^a-z]+ clay\\?", error.message.worded(speaker("ru")))
+    assert message_of(FileNotFoundError(2, "", "Check the path.")).worded(speaker("ru")).startswith("Check the path.:")
+    assert CardTennisError("{'a': 1} is {}").message.worded(speaker("ru")) == "{'a': 1} is {}"
 
 
 def test_the_russian_names():

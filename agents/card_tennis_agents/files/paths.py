@@ -31,7 +31,7 @@ def names_a_folder(path: AnyPath) -> bool:
 def output_file(path: AnyPath, inputs: Iterable[Path] = ()) -> Path:
     """Where a table, picture or the like goes. Call it before the work: it refuses what could not, or must not, be."""
     if names_a_folder(path):
-        raise CardTennisError(f"{os.fspath(path)} is a folder. Name a file in it.")
+        raise CardTennisError("{} is a folder. Name a file in it.", os.fspath(path))
     file = user_path(path)
     if file.is_file():
         is_input = any(other.exists() and other.samefile(file) for other in inputs)
@@ -42,9 +42,9 @@ def output_file(path: AnyPath, inputs: Iterable[Path] = ()) -> Path:
 
 
 def require_writable(folder: Path) -> None:
-    """Refuse a folder that cannot be made, or written to. Nothing is created."""
+    """Raise if the folder cannot be made, or written to. Nothing is created."""
     nearest = next(one for one in (folder, *folder.absolute().parents) if os.path.lexists(one))
     if not nearest.is_dir():
-        raise CardTennisError(f"{nearest} is not a folder, so nothing can be written in it. Choose another place.")
+        raise CardTennisError("{} is not a folder, so nothing can be written in it. Choose another place.", nearest)
     if not os.access(nearest, os.W_OK | os.X_OK):
-        raise CardTennisError(f"{nearest} is read-only. Choose another place.")
+        raise CardTennisError("{} is read-only. Choose another place.", nearest)

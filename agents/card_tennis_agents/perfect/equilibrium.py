@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.game.errors import Message
 
 from ..methods import Method, method_for
 from ..players.baselines import normalised
@@ -18,7 +19,7 @@ from .cfr import RECEIVER, SERVER, Strategy, Tree, average_strategies
 
 TOLERANCE = 1e-4  # the two best responses end up no further apart than this
 SOLVABLE = 1e7  # the largest `tree_size` that is solved: it takes up to a minute, and a gigabyte
-_SIZES = (
+_SIZES = Message(
     "--hand-size 1 with --ranks up to 13; --hand-size 2 with up to 6, or 5 with --ties good; "
     "--hand-size 3 with up to 4, and ties that miss"
 )
@@ -41,8 +42,11 @@ def size_of(rules: Rules, most: float = SOLVABLE) -> float:
 @lru_cache(maxsize=4)
 def equilibrium(rules: Rules, tolerance: float = TOLERANCE) -> Table:
     if size_of(rules) == inf:
-        cause = "That game is too large to solve" if method_for(rules) is Method.TREE else "No method solves that game"
-        raise CardTennisError(f"{cause}. These fit, where each point has a new deal: {_SIZES}.")
+        if method_for(rules) is Method.TREE:
+            raise CardTennisError(
+                "That game is too large to solve. These fit, where each point has a new deal: {}.", _SIZES
+            )
+        raise CardTennisError("No method solves that game. These fit, where each point has a new deal: {}.", _SIZES)
     tree = Tree(rules)
     strategies, low, high = average_strategies(tree, _CHECK_EVERY), 0.0, 1.0
     while high - low >= tolerance:

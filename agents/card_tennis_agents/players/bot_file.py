@@ -104,7 +104,7 @@ class BotFile:
                 return metadata, Rules().replace(**metadata["rules"])
         except (KeyError, RecursionError, TypeError, ValueError):
             raise CardTennisError(
-                f"{self.name} is an ONNX model, but not a Card Tennis Bot. Make one with card-tennis train."
+                "{} is an ONNX model, but not a Card Tennis Bot. Make one with card-tennis train.", self.name
             ) from None
         raise CardTennisError(
             f"{self.name} has Bot format {metadata['version']}, and this release reads up to "

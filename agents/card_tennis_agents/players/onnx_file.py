@@ -9,6 +9,7 @@ from threading import Timer
 from typing import Any
 
 from card_tennis_env import CardTennisError
+from card_tennis_env.game.errors import Message
 
 # onnxruntime reports to its maker, and keeps a device id, unless this is set before it starts.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -16,7 +17,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 MOST_MEMORY = 2**30  # bytes, for the work of all Bots together; a Bot of ours needs a few megabytes
 MOST_SECONDS = 3  # for one position; a Bot of ours needs a ten-thousandth of one
 OUT_OF_MEMORY = re.compile(r"Available memory|Failed to allocate|bad_alloc|would require more|[Ii]nteger overflow")
-DAMAGED = "is damaged, or is not an ONNX file. A Bot is the bot.onnx that card-tennis train leaves."
+DAMAGED = Message("is damaged, or is not an ONNX file. A Bot is the bot.onnx that card-tennis train leaves.")
 _TOO_NEW = re.compile(r"Unsupported model IR version|under development|official support")
 
 
@@ -27,7 +28,7 @@ class Shipped(bytes):
 def open_session(model: bytes, name: str) -> Any:
     """An onnxruntime session that reads no other file, always ends, and cannot take more than MOST_MEMORY."""
     if not model:
-        raise CardTennisError(f"{name} is empty. A Bot is the bot.onnx that card-tennis train leaves.")
+        raise CardTennisError("{} is empty. A Bot is the bot.onnx that card-tennis train leaves.", name)
     if not isinstance(model, Shipped):
         from .onnx_limits import check_graph  # onnx takes most of a second to load
 
@@ -50,7 +51,7 @@ def open_session(model: bytes, name: str) -> Any:
         )
     except Exception as error:  # its errors share no narrower base class
         if not _TOO_NEW.search(str(error)):
-            raise CardTennisError(f"{name} {DAMAGED}") from None
+            raise CardTennisError("{} {}", name, DAMAGED) from None
     raise CardTennisError(
         f"{name} uses a newer ONNX than onnxruntime {onnxruntime.__version__} reads. "
         "Upgrade onnxruntime, or export it with opset 18."

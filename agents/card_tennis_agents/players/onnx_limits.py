@@ -23,7 +23,7 @@ def check_graph(content: bytes, name: str) -> None:
     except (DecodeError, RecursionError) as error:  # protobuf has a limit of its own on depth
         fault = _TOO_DEEP if "depth" in str(error).lower() else DAMAGED
     if fault:
-        raise CardTennisError(f"{name} {fault}")
+        raise CardTennisError("{} {}", name, fault)
 
 
 def _faults(model: onnx.ModelProto) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from card_tennis_env import Agent, CardTennisError, Rules
 from card_tennis_env.agent import checked_rules
-from card_tennis_env.game.errors import suggestion
+from card_tennis_env.game.errors import Message, suggestion
 
 from ..files.paths import user_path
 from ..methods import Method, method_for
@@ -63,8 +63,8 @@ def bot_path(name: str | PathLike[str]) -> Path | None:
     if path.is_dir():
         path /= "bot.onnx"
     if not path.is_file():
-        way_out = "Check the path." if path.suffix or len(path.parts) > 1 else suggestion(name, NAMES)
-        raise CardTennisError(f"There is no agent or Bot file called {str(path)!r}. {way_out}")
+        way_out = Message("Check the path.") if path.suffix or len(path.parts) > 1 else suggestion(name, NAMES)
+        raise CardTennisError("There is no agent or Bot file called {}. {}", repr(str(path)), way_out)
     return path
 
 

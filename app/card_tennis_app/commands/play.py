@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from ..console import note
 from .options import AGENT, Language, Options, rules_for, with_rule_flags
+
+if TYPE_CHECKING:
+    from card_tennis_env import CardTennisError
 
 
 @with_rule_flags
@@ -122,18 +125,16 @@ def _faults_told(say: Callable[..., str]) -> Iterator[None]:
     """As every command fails, but in the player's language."""
     from card_tennis_env import CardTennisError
 
-    from ..faults import worded
+    from ..words import message_of
 
     try:
         yield
     except BrokenPipeError:
         raise  # Typer ends quietly when the reader has gone
     except (CardTennisError, OSError) as error:
-        note(say("Error: {}", worded(error, say)))
+        note(say("Error: {}", message_of(error).worded(say)))
         raise Exit(1) from None
 
 
-def _tell(say: Callable[..., str], damage: Exception) -> None:
-    from ..faults import worded
-
-    note(worded(damage, say))
+def _tell(say: Callable[..., str], damage: "CardTennisError") -> None:
+    note(damage.message.worded(say))

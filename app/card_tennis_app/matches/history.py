@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from card_tennis_env import CardTennisError, Match, Point, Score, Shot, View
+from card_tennis_env.game.errors import Message
 from card_tennis_env.game.umpire import shown_after
 
 from .record import SEATS
@@ -91,10 +92,10 @@ def replay(match: Match, points: Sequence[str], play: Callable[[int], Point | No
             for place, text in enumerate(line.split(",")):
                 action = match.read_shot(text)
                 if in_a_rally != (place > 0):
-                    raise CardTennisError("its line does not hold one whole point.")
+                    raise CardTennisError(Message("its line does not hold one whole point."))
                 in_a_rally = not play(action)
         except CardTennisError as error:
-            raise CardTennisError(f"point {number}: {error}") from None
+            raise CardTennisError("point {}: {}", number, error.message) from None
 
 
 def covered(view: View) -> View:

@@ -11,6 +11,7 @@ from card_tennis_agents.players.guest import GUEST
 from card_tennis_env import Agent, CardTennisError, observe
 from card_tennis_env.agent import ask, checked_initial_states, choose, is_recurrent, may_remember, reseed, sample
 
+from ..words import Refusal, message_of
 from .history import History
 from .memory import Memory, unpacked
 from .names import RIVAL
@@ -20,8 +21,8 @@ from .record import HUMAN, Record
 class AgentFault(CardTennisError):
     """The agent in this seat cannot be loaded, or failed to play. Another can take its place."""
 
-    def __init__(self, seat: int, fault: object) -> None:
-        super().__init__(str(fault))
+    def __init__(self, seat: int, cause: CardTennisError | OSError) -> None:
+        super().__init__(message_of(cause))
         self.seat = seat
 
 
@@ -84,7 +85,9 @@ class Lineup:
         if seat not in self._agents:
             name = self._record.players[seat]
             if GUEST.fullmatch(name) and name not in self._trusted:
-                raise AgentFault(seat, f"This match would run the code of {name}. To allow that, name it after play.")
+                raise AgentFault(
+                    seat, Refusal("This match would run the code of {}. To allow that, name it after play.", name)
+                )
             try:
                 self._agents[seat] = load(name, self._record.rules, self._seed(seat))
             except (CardTennisError, OSError) as error:

@@ -13,6 +13,8 @@ from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.chance import checked_seed
 from card_tennis_env.game.errors import suggestion, whole_number
 
+from ..words import Refusal
+
 FORMAT_VERSION = 3
 MAX_BYTES = 2**20
 HUMAN = "human"
@@ -43,7 +45,7 @@ class Record(NamedTuple):
     def parse(cls, content: bytes) -> Self:
         fields = _json_object(content)
         if whole_number("version", fields.pop("version"), 1) > FORMAT_VERSION:
-            raise CardTennisError(f"this release reads records up to version {FORMAT_VERSION}. Upgrade Card Tennis.")
+            raise Refusal("this release reads records up to version {}. Upgrade Card Tennis.", FORMAT_VERSION)
         for name in fields.keys() - cls._fields:
             raise CardTennisError(f"a record has no {name!r}. {suggestion(name, cls._fields)}")
         for name, (is_sound, wanted) in _KINDS.items():
@@ -108,11 +110,11 @@ def _json_object(content: bytes) -> dict[str, Any]:
     except CardTennisError:
         raise
     except json.JSONDecodeError as error:
-        raise CardTennisError(f"it is cut off or not JSON, at line {error.lineno}.") from None
+        raise Refusal("it is cut off or not JSON, at line {}.", error.lineno) from None
     except (RecursionError, ValueError):
-        raise CardTennisError("it is not JSON.") from None
+        raise Refusal("it is not JSON.") from None
     if not isinstance(fields, dict) or "version" not in fields:
-        raise CardTennisError("it is not a match record.")
+        raise Refusal("it is not a match record.")
     return fields
 
 

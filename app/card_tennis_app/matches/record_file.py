@@ -7,6 +7,7 @@ from typing import Self
 
 from card_tennis_agents.files.output import write_whole
 from card_tennis_env import CardTennisError
+from card_tennis_env.game.errors import Message
 
 from ..words import Refusal
 from .record import MAX_BYTES, Record
@@ -15,8 +16,8 @@ _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 class Damaged(CardTennisError):
-    def __init__(self, path: Path, fault: object) -> None:
-        super().__init__(f"{path} cannot be opened, and is left as it is: {fault}")
+    def __init__(self, path: Path, cause: Message) -> None:
+        super().__init__(Message("{} cannot be opened, and is left as it is: {}", path, cause))
         self.path = path
 
 
@@ -36,7 +37,7 @@ class RecordFile:
         try:
             return cls(path, Record.parse(content), content)
         except CardTennisError as error:
-            raise Damaged(path, error) from None
+            raise Damaged(path, error.message) from None
 
     @property
     def changed_elsewhere(self) -> bool:

@@ -25,7 +25,7 @@ class Session:
         try:
             self.history = History(Match(self.rules, file.record.seed), file.record.points)
         except CardTennisError as error:
-            raise Damaged(file.path, error) from None
+            raise Damaged(file.path, error.message) from None
 
     @classmethod
     def start(cls, record: Record, path: Path, trusted: Sequence[str] = ()) -> Self:

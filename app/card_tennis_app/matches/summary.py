@@ -8,6 +8,7 @@ from typing import NamedTuple
 from card_tennis_env import CardTennisError, Match, Point, Rules, Score
 from card_tennis_env.game.umpire import Say, games_on_board, points_on_board, shown_after
 
+from ..words import cause_of
 from .history import replay
 from .precedents import Precedents
 from .record import Record
@@ -46,7 +47,7 @@ def summaries(paths: Iterable[Path]) -> Iterator[Summary | Damaged]:
         except Damaged as damage:
             yield damage
         except OSError as error:
-            yield Damaged(path, f"{error.strerror}.")
+            yield Damaged(path, cause_of(error))
 
 
 def _summary(path: Path, record: Record, precedents: Precedents, checked: bool) -> Summary:
@@ -66,7 +67,7 @@ def _summary(path: Path, record: Record, precedents: Precedents, checked: bool) 
     try:
         replay(match, record.points, play)
     except CardTennisError as error:
-        raise Damaged(path, error) from None
+        raise Damaged(path, error.message) from None
     precedents.add(record.points, points)
     return Summary(path, record, shown, len(points), match.mover)
 

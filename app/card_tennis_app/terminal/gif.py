@@ -23,7 +23,7 @@ _COLOURS = 64  # more would smooth the letters' edges, and swell the file
 def write_gif(record: Path, out: AnyPath) -> None:
     path = output_file(out, inputs=[record])
     if path.suffix.lower() != ".gif":
-        raise CardTennisError(f"{path} does not end in .gif. Choose another name.")
+        raise CardTennisError("{} does not end in .gif. Choose another name.", path)
     session = Session.open(record)
     names, views = session.umpire(str.format).names, list(_views(session))
     # Pillow's save() holds every frame until the end, so each is compressed as soon as it is drawn.

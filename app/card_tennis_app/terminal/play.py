@@ -12,7 +12,6 @@ from ..matches.names import stand_in_notice
 from ..matches.opening import resume_command
 from ..matches.rival import remark
 from ..matches.session import Session
-from ..words import Refusal
 from .keyboard import Keyboard, Position
 from .screen import Screen, waiting
 
@@ -38,8 +37,8 @@ class Terminal:
                 from .coach import show_reviews  # the coach loads Numba
 
                 show_reviews(session, screen)
-        except Refusal as refusal:
-            raise CardTennisError(refusal.worded(screen.say)) from None
+        except CardTennisError as error:  # the language may have changed since the start
+            raise CardTennisError(error.message.worded(screen.say)) from None
         except (EOFError, KeyboardInterrupt) as stop:
             print()
             if session.match.mover is not None:

@@ -6,7 +6,6 @@ from functools import cache
 from card_tennis_env import View
 
 from ..console import note, progress, show, table
-from ..faults import worded
 from ..matches.history import Step, covered
 from ..matches.names import titles
 from ..matches.record_file import Damaged
@@ -33,7 +32,7 @@ def list_matches(store: Store, language: str) -> None:
             setting = say(record.rules.surface), length(record.rules, say)
             rows.append((match.path, players, *setting, match.result(say), say("points: {}", match.points), state))
     for damage in damaged:
-        note(worded(damage, say))
+        note(damage.message.worded(say))
     show(*table(rows, left=7) or [say("No saved matches yet.")])
 
 
