@@ -1,6 +1,5 @@
 """The two agents that every strength figure is measured against. Their play must never change."""
 
-import warnings
 from math import ceil
 
 import numpy as np
@@ -69,20 +68,13 @@ class Heuristic(Policy):
         with_aim(probabilities, Side.RIGHT)[:] = cards * (1 - aims_left)
         return probabilities
 
-    def _meet_other_rules(self, fault: str, same_actions: bool = True) -> None:
-        """It reads so little that it plays some other rules rightly, and programs may rely on that."""
-        if not same_actions:
-            super()._meet_other_rules(fault)
-        warnings.warn(f"heuristic {fault}, so it may play badly. Load it for the rules in play.", stacklevel=2)
-
 
 def good_shots(rules: Rules, observations: Floats, masks: Masks) -> Floats:
     """[row, action]: 1 for each legal Classic action that is no miss."""
     plan = layout(rules)
     direction = plan.part(observations, "directions")[:, 0].astype(np.intp)
     ball = plan.part(observations, "ball").argmax(axis=1)
-    good: Floats = for_each_action(good_replies(rules)).astype(np.float32)[direction + 1, ball] * masks
-    return good
+    return for_each_action(good_replies(rules)).astype(np.float32)[direction + 1, ball] * masks
 
 
 def normalised(weights: np.ndarray) -> Floats:

@@ -22,6 +22,7 @@ class BasePolicy(ABC):
 
     thread_safe = False  # set it if it may be asked in several threads at once, and measuring will use them
     fixed_shapes = False  # set it to be given padded batches of at most eight sizes, as a function under jax.jit wants
+    stand_in: str | None = None  # who really plays, if `load` had none of the name that it was given
     _takes_last_point = False
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
@@ -49,7 +50,7 @@ class BasePolicy(ABC):
         """Refuse one that is plainly from other rules."""
         self._check_shapes(vector.shape, mask.shape)
         if tuple(vector[self._directions_at].tolist()) not in self._known_directions:
-            self._meet_other_rules(f"plays on {self.rules.surface}, and this position is from another surface")
+            raise self._other_rules(f"plays on {self.rules.surface}, and this position is from another surface")
 
     def _check_batch(self, observations: Floats, masks: Masks) -> None:
         self._check_shapes(observations.shape[1:], masks.shape[1:])
@@ -62,10 +63,10 @@ class BasePolicy(ABC):
                 f"{name_of(self)} remembers finished points. Pass last_point=True to the environment, or to observe()."
             )
         wanted = "an observation of shape {} and a mask of {}".format(*self._shapes)
-        self._meet_other_rules(f"takes {wanted}, not {vector} and {mask}", same_actions=mask == self._shapes[1])
+        raise self._other_rules(f"takes {wanted}, not {vector} and {mask}")
 
-    def _meet_other_rules(self, fault: str, same_actions: bool = True) -> None:
-        raise CardTennisError(f"{name_of(self)} {fault}. Load it for the rules in play: load(name, rules).")
+    def _other_rules(self, fault: str) -> CardTennisError:
+        return CardTennisError(f"{name_of(self)} {fault}. Load it for the rules in play: load(name, rules).")
 
 
 class Policy(BasePolicy):

@@ -1,10 +1,9 @@
 """The best agent at hand for any rules, and the opponents made from it."""
 
 import shlex
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from ..players.baselines import Heuristic, Uniform, normalised
 from ..players.bot import Bot
 from ..players.match_points import a_miss_can_pay
 from ..players.policy import BasePolicy, Policy, declares
-from .shipped import GENTLER, level_file, shipped, slips_for
+from .shipped import LEVELS, level_file, shipped, slips_for
 
 # A player waits while a small deck is solved, so a larger tree is solved more roughly, or not at all.
 _SOLVED_FULLY, _SOLVED_ROUGHLY = 1e6, 2e6
@@ -42,42 +41,36 @@ def _flag(name: str, value: object) -> str:
 
 
 def champion(rules: Rules, seed: int | None = None) -> Policy:
-    if note := stand_in_note(rules):
-        warnings.warn(note, NoChampion, stacklevel=3)
+    """The best agent at hand for these rules."""
     return _best_at_hand(rules)(rules, seed)
 
 
 def rival(rules: Rules, seed: int | None = None) -> BasePolicy:
-    if files := rival_files(rules):
-        return Rival(rules, champion(rules), files, seed)
-    warnings.warn(f"No rival ships for these rules, so {who_plays('rival', rules)} plays.", NoChampion, stacklevel=3)
-    return _best_at_hand(rules)(rules, seed)
+    """The rival, or the champion where none ships."""
+    files = rival_files(rules)
+    return Rival(rules, champion(rules), files, seed) if files else champion(rules, seed)
 
 
-def who_plays(name: str, rules: Rules, say: Say = str.format) -> str:
-    """The agent's name; or, where another stands in for the champion or the rival, one that says so."""
+@lru_cache(maxsize=64)
+def stand_in(name: str, rules: Rules) -> str | None:
+    """Who plays in the place of the champion behind this level, or of the rival, if none ships for these rules."""
     if name.lower() == "rival" and not rival_files(rules):
-        return _stand_in(rules, say) or say("champion")
-    if name.lower() not in ("champion", *GENTLER) or not (stand_in := _stand_in(rules, say)):
-        return name
-    return stand_in if name.lower() == "champion" else f"{say(name.lower())} ({stand_in})"
+        return stand_in("champion", rules) or "champion"
+    if name.lower() not in LEVELS:
+        return None
+    best = _best_at_hand(rules)
+    return next((kind.name for kind in (Heuristic, _Blindfolded) if kind is best), None)
 
 
 def stand_in_note(rules: Rules, say: Say = str.format) -> str | None:
     """What to tell the user, if the champion for these rules is neither shipped nor perfect."""
-    if not (stand_in := _stand_in(rules, say)):
+    if not (name := stand_in("champion", rules)):
         return None
+    name = say("heuristic") if name == Heuristic.name else say("the champion for hidden hands")
     if run := _trained_run(rules):
         command = f"card-tennis play {shlex.quote(run.as_posix())}"
-        return say("No champion ships for these rules, so {} plays. To play your own Bot: {}", stand_in, command)
-    return say("No champion ships for these rules, so {} plays. To train one: {}", stand_in, train_command(rules))
-
-
-def _stand_in(rules: Rules, say: Say) -> str | None:
-    kind = _best_at_hand(rules)
-    if kind is Heuristic:
-        return say("heuristic")
-    return say("the champion for hidden hands") if kind is _Blindfolded else None
+        return say("No champion ships for these rules, so {} plays. To play your own Bot: {}", name, command)
+    return say("No champion ships for these rules, so {} plays. To train one: {}", name, train_command(rules))
 
 
 def _trained_run(rules: Rules) -> Path | None:

@@ -1,5 +1,6 @@
 """Agents by name."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from os import PathLike
@@ -16,7 +17,7 @@ from ..players.baselines import Heuristic, Uniform
 from ..players.bot import Bot
 from ..players.guest import GUEST, Guest
 from ..players.policy import BasePolicy, Policy
-from .champion import Slipping, champion, rival
+from .champion import NoChampion, Slipping, champion, rival, stand_in, stand_in_note
 
 
 def _equilibrium(rules: Rules, seed: int | None) -> Policy:
@@ -43,6 +44,9 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
 
     The names are random, heuristic, easy, medium, champion, rival and equilibrium. Without `rules`, a Bot plays
     by its own and the others by the defaults.
+
+    Where no champion or rival ships for the rules, another agent plays, with a warning. The `stand_in` of what is
+    returned names that agent, and is otherwise None.
     """
     if rules is not None:
         checked_rules(rules)
@@ -51,8 +55,15 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
         if rules:
             bot.require_rules(rules)
         return bot
-    make = _NAMED.get(str(name).lower(), partial(Guest, str(name)))
-    return make(rules or Rules(), seed)
+    name, rules = str(name), rules or Rules()
+    if name.lower() not in _NAMED:
+        return Guest(name, rules, seed)
+    agent = _NAMED[name.lower()](rules, seed)
+    agent.stand_in = stand_in(name, rules)
+    if agent.stand_in:
+        no_rival = f"No rival ships for these rules, so {agent.stand_in} plays."
+        warnings.warn(no_rival if name.lower() == "rival" else str(stand_in_note(rules)), NoChampion, stacklevel=2)
+    return agent
 
 
 def bot_path(name: str | PathLike[str]) -> Path | None:

@@ -9,6 +9,7 @@ from ..players.onnx_file import Shipped
 
 FOLDER = Path(__file__).with_name("champions")
 GENTLER = ("easy", "medium")
+LEVELS = (*GENTLER, "champion")
 # The variants of the card rules that have a champion on each surface, by the start of its file's name.
 VARIANTS = {
     "": Rules(),

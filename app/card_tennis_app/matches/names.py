@@ -5,7 +5,7 @@ from functools import lru_cache
 from os.path import commonprefix
 from pathlib import PurePath
 
-from card_tennis_agents.roster.champion import who_plays
+from card_tennis_agents.roster.champion import stand_in
 from card_tennis_agents.roster.names import NAMES
 from card_tennis_env import Rules
 from card_tennis_env.game.umpire import Say
@@ -31,17 +31,6 @@ def _labels(players: tuple[str, ...]) -> list[str]:
     short = [_shortened(tail, tails) for tail in tails]
     numbered = [f"{name} {place + 1}" if short.count(name) > 1 else name for place, name in enumerate(short)]
     return [numbered[distinct.index(player)] for player in players]
-
-
-@lru_cache(maxsize=64)
-def stand_in(player: str, rules: Rules) -> str | None:
-    """Who really plays this level, or for the rival, if none ships for these rules."""
-    if player.lower() == RIVAL:
-        return None if (best := who_plays(RIVAL, rules)) == RIVAL else best
-    if player.lower() not in LEVELS:
-        return None
-    best = who_plays("champion", rules)
-    return None if best == "champion" else best
 
 
 def stand_in_notice(players: Sequence[str], rules: Rules, say: Say) -> str | None:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from card_tennis_agents import Estimate
 from card_tennis_agents.limits import MOST_POINTS
-from card_tennis_agents.roster.champion import who_plays
+from card_tennis_agents.roster.champion import stand_in
+from card_tennis_agents.roster.shipped import GENTLER
 from card_tennis_env import Rules
 
 from ..console import RANDOM_MODE, note, show, show_json
@@ -22,7 +23,7 @@ class Report(NamedTuple):
         if self.rules:
             if not self.rules.classic:
                 (note if as_json else show)(RANDOM_MODE)
-            stand_ins = {name: player for name in self.agents if (player := who_plays(name, self.rules)) != name}
+            stand_ins = {name: _title(name, player) for name in self.agents if (player := stand_in(name, self.rules))}
             remarks = [
                 f"No {'rival' if name.lower() == 'rival' else 'champion'} ships for these rules: {name} is {player}."
                 for name, player in stand_ins.items()
@@ -32,6 +33,11 @@ class Report(NamedTuple):
             show_json(data)
         else:
             show(*lines)
+
+
+def _title(name: str, player: str) -> str:
+    """The stand-in's name. A gentler level keeps its own too, as it still slips."""
+    return f"{name.lower()} ({player})" if name.lower() in GENTLER else player
 
 
 def cut_off_remark(count: int) -> list[str]:

@@ -9,7 +9,7 @@ from card_tennis_agents import evaluate, load
 from card_tennis_agents.habits.beliefs import PRIOR, STYLES
 from card_tennis_agents.habits.model import Habitual
 from card_tennis_agents.measure.positions import real_positions
-from card_tennis_agents.roster.champion import NoChampion, who_plays
+from card_tennis_agents.roster.champion import NoChampion
 from card_tennis_env import Rules, layout
 from card_tennis_env.encoding.symmetry import upside_down
 
@@ -102,4 +102,4 @@ def test_it_wins_far_more_from_the_heuristic_than_the_champion_does(surface):
 def test_under_other_rules_it_says_who_stands_in(rules, stand_in):
     with pytest.warns(NoChampion, match=f"No rival ships for these rules, so {stand_in} plays"):
         agent = load("rival", rules)
-    assert (agent.name, who_plays("rival", rules), who_plays("rival", TIES)) == (stand_in, stand_in, "rival")
+    assert (agent.name, agent.stand_in, load("rival", TIES).stand_in) == (stand_in, stand_in, None)

@@ -25,12 +25,11 @@ def test_another_decks_observation_is_refused(name):
         load(name).probabilities(*real_positions(Rules(ranks=9)))
 
 
+@pytest.mark.parametrize("name", ["heuristic", "champion"])
 @pytest.mark.parametrize("options", [{"surface": "hard"}, {"refill": True}], ids=str)
-def test_with_the_same_actions_a_bot_refuses_and_heuristic_warns(options):
+def test_other_rules_with_the_same_actions_are_refused(name, options):
     with pytest.raises(CardTennisError, match="rules in play"):
-        load("champion").act(opening(**options))
-    with pytest.warns(UserWarning, match="may play badly"):
-        load("heuristic").act(opening(**options))
+        load(name).act(opening(**options))
 
 
 def test_one_position_at_a_time_draws_as_a_batch_does():

@@ -5,7 +5,7 @@ import pytest
 from card_tennis_agents import evaluate, exploit, load
 from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.measure.positions import real_positions
-from card_tennis_agents.roster.champion import NoChampion, stand_in_note, who_plays
+from card_tennis_agents.roster.champion import NoChampion, stand_in, stand_in_note
 from card_tennis_agents.roster.shipped import FOLDER, VARIANTS
 from card_tennis_env import Match, Rules, observe
 from card_tennis_env.encoding.symmetry import upside_down
@@ -38,7 +38,7 @@ def test_each_champion_plays_close_to_perfectly_and_as_its_file_says(variant, su
 def test_each_champion_wins_its_share_from_heuristic(variant, surface):
     rules = VARIANTS[variant].replace(surface=surface)
     champion, precision = load("champion", rules), 0.01 if rules.refill else 0.003
-    assert (who_plays("champion", rules), champion.rules) == ("champion", rules)
+    assert (champion.stand_in, champion.rules) == (None, rules)
     rate = evaluate(champion, load("heuristic", rules), rules, precision=precision, matches=0).point_win_rate
     stored = champion.metadata["measured"]["against_heuristic"]["point_win_rate"]
     assert rate.value == pytest.approx(stored, abs=1.5 * rate.margin)
@@ -90,6 +90,7 @@ def test_other_rules_get_a_stand_in_and_the_way_to_train_one(options, command):
         agent = load("champion", rules)
     observation = observe(Match(rules, 0, server=0).view(0))
     assert observation["action_mask"][agent.act(observation)]
+    assert agent.stand_in == ("the champion for hidden hands" if rules.open_hands else "heuristic")
 
 
 def test_the_notice_names_a_bot_that_the_user_has_trained_for_these_rules(tmp_path, monkeypatch):
@@ -103,8 +104,8 @@ def test_the_notice_names_a_bot_that_the_user_has_trained_for_these_rules(tmp_pa
 
 
 def test_a_deck_with_few_ranks_but_a_huge_tree_is_not_solved():
-    assert who_plays("champion", Rules(ranks=3, ties="good")) == "heuristic"
-    assert who_plays("champion", Rules(ranks=3)) == "champion"
+    assert stand_in("champion", Rules(ranks=3, ties="good")) == "heuristic"
+    assert stand_in("champion", Rules(ranks=3)) is None
 
 
 @pytest.mark.filterwarnings("ignore:No champion")
