@@ -13,7 +13,7 @@ from typing import Any
 import onnx
 
 from card_tennis_agents.files.output import write_whole
-from card_tennis_agents.roster.graphs import with_metadata
+from card_tennis_agents.roster.graphs import amend_metadata
 from card_tennis_agents.roster.shipped import shipped
 from card_tennis_env import Rules
 from card_tennis_training import export
@@ -52,4 +52,6 @@ with TemporaryDirectory() as folder:
     figures = {"on": surfaces[0], "against_heuristic": against_heuristic}
     figures |= measured("exploitability", "exploit", bot, *effort(rules))
 for path in paths:
-    write_whole(path, with_metadata(onnx.load(path), measured=figures))
+    model = onnx.load(path)
+    amend_metadata(model, measured=figures)
+    write_whole(path, model.SerializeToString())

@@ -7,7 +7,9 @@ import sys
 from statistics import NormalDist
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.roster.shipped import VARIANTS
+from card_tennis_agents.players.bot import Bot
+from card_tennis_agents.roster.graphs import with_level
+from card_tennis_agents.roster.shipped import VARIANTS, shipped, slips_for
 from card_tennis_env import Rules
 
 SETS_LOST = {"easy": 0.85, "medium": 0.65}
@@ -15,12 +17,13 @@ SETS, TRIES = 4096, 2
 
 
 def tuned(level: str, rules: Rules) -> float:
-    """The normal score of the share lost grows about in step with the slips, so each try scales them."""
-    champion, player, score = load("champion", rules), load(level, rules), NormalDist().inv_cdf
+    """The level's slips. The normal score of the share lost grows about in step with them, so each try scales them."""
+    champion, slips, score = load("champion", rules), slips_for(level, rules), NormalDist().inv_cdf
     for seed in range(1, TRIES + 1):
+        player = Bot(with_level(shipped(rules).read_bytes(), rules, level, slips), level)
         lost = evaluate(champion, player, rules, seed=seed, precision=0.5, matches=SETS).match_win_rate.value
-        player.slips *= score(SETS_LOST[level]) / score(lost)
-    return round(player.slips, 3)
+        slips *= score(SETS_LOST[level]) / score(lost)
+    return round(slips, 3)
 
 
 for variant, card_rules in VARIANTS.items():

@@ -49,12 +49,3 @@ def counting_bot(rules):
         tensors.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", 1]))
     onnx.helper.set_model_props(model, {"card_tennis": json.dumps({"version": 2, "rules": rules.unusual})})
     return model.SerializeToString()
-
-
-def edited_bot(path, nodes, **constants):
-    """The Bot, with its metadata as it was, and these nodes between its `plain` probabilities and the output."""
-    model, addition = onnx.load(path), written_model(nodes, **constants).graph
-    next(node for node in model.graph.node if "probabilities" in node.output).output[0] = "plain"
-    model.graph.node.extend(addition.node)
-    model.graph.initializer.extend(addition.initializer)
-    return model.SerializeToString()

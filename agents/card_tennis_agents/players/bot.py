@@ -1,9 +1,7 @@
 """Bots: agents that play from one ONNX file."""
 
-from copy import deepcopy
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +12,7 @@ from .bot_file import BotFile
 from .policy import BasePolicy, Policy
 from .recurrent import RecurrentPolicy
 
-if TYPE_CHECKING:  # these load onnx and Numba, which a match against a person does without
-    from .compiled_program import CompiledProgram
-    from .program import Program
-
 MAX_BYTES = 256 * 2**20
-_COMPILE_AFTER = 5000  # single positions: a program that asks for so many will repay a second spent on compiling
 
 
 class AnyBot(BasePolicy):
@@ -43,13 +36,9 @@ class AnyBot(BasePolicy):
     def has_values(self) -> bool:
         return "value" in self._file.outputs
 
-    def _checked(self, observations: Floats, masks: Masks) -> tuple[Floats, Masks]:
+    def _run(self, outputs: list[str], observations: Floats, masks: Masks, *states: States) -> list[Floats]:
         observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)
         self._check_batch(observations, masks)
-        return observations, masks
-
-    def _run(self, outputs: list[str], observations: Floats, masks: Masks, *states: States) -> list[Floats]:
-        observations, masks = self._checked(observations, masks)
         wanted = len(masks), self._file.state_size
         if states and (given := np.shape(states[0])) != wanted:
             raise CardTennisError(f"{self.name} takes states of shape {wanted} for these positions, not {given}.")
@@ -62,13 +51,9 @@ class AnyBot(BasePolicy):
 class Bot(AnyBot, Policy):
     """A Bot with no memory."""
 
-    _single_positions = 0
+    skips_forced_misses = True
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        if len(observations) == len(masks) == 1:
-            self._single_positions += 1
-            if self._single_positions > _COMPILE_AFTER and self._compiled:
-                return self._compiled(*self._checked(observations, masks))
         return self._run(["probabilities"], observations, masks)[0]
 
     def values(self, observations: Floats, masks: Masks) -> Floats:
@@ -77,39 +62,11 @@ class Bot(AnyBot, Policy):
 
     @property
     def ignores_score(self) -> bool:
-        """Whether its graph shows that it does. The metadata is not asked, as it outlives any edit of the graph."""
-        from .symmetries import ignores_score
-
-        return self._program is not None and ignores_score(self._program, self.rules)
+        return self._file.declares("ignores_score")
 
     @property
     def left_right_symmetric(self) -> bool:
-        """Whether its graph shows that it is."""
-        from .symmetries import left_right_symmetric
-
-        return self.rules.classic and self._program is not None and left_right_symmetric(self._program, self.rules)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """For a worker process, which compiles its own program."""
-        return Bot, (self._file, self.name), {"_generator": self._generator}
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Bot":
-        """Copies share the program, which holds no state: an agent with a Bot inside may be copied for each game."""
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__, _generator=deepcopy(self._generator, memo))
-        return twin
-
-    @cached_property
-    def _program(self) -> "Program | None":
-        from .program import program_of
-
-        return None if self._file.fixed_rows > 1 else program_of(self.model, self.rules)
-
-    @cached_property
-    def _compiled(self) -> "CompiledProgram | None":
-        from .compiled_program import CompiledProgram
-
-        return self._program and CompiledProgram(self._program)
+        return self._file.declares("left_right_symmetric")
 
 
 class RecurrentBot(AnyBot, RecurrentPolicy):

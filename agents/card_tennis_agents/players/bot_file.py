@@ -1,7 +1,7 @@
 """The ONNX file of a Bot: its format, which docs/bots.md describes, and running it."""
 
 import json
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.game.actions import action_count
 
-from .onnx_file import MOST_MEMORY, MOST_SECONDS, OUT_OF_MEMORY, open_session, time_limit
+from .onnx_file import MOST_MEMORY, MOST_SECONDS, OUT_OF_MEMORY, Session, time_limit
 
 PLAIN_VERSION, RECURRENT_VERSION = 1, 2  # a Bot without a state keeps the first, so that every release can play it
 METADATA_KEY = "card_tennis"
@@ -22,15 +22,19 @@ _ROWS_AT_ONCE = 1024  # few enough for a network's layers to stay in the cache
 _MOST_FIXED_ROWS, _MOST_STATE = 2**16, 2**14
 
 
-class BotFile:
+def facts_of_our_network(rules: Rules) -> dict[str, bool]:
+    """What the Bot of any recipe declares: its network has these symmetries built in, whatever its weights."""
+    return {"ignores_score": rules.independent_points, "left_right_symmetric": rules.classic}
+
+
+class BotFile(Session):
     """A file that is known to run, with the inputs and outputs that its rules need. `name` is for messages."""
 
     def __init__(self, model: bytes, name: str) -> None:
-        self.model, self.name = model, name
         if model.startswith(b"PK"):  # a zip, as a checkpoint is too
             way_out = f"For a checkpoint, run: card-tennis export {name}" if name.endswith(".npz") else SB3_ADVICE
             raise CardTennisError(f"{name} is not a Bot. {way_out}")
-        self._session = open_session(model, name)
+        super().__init__(model, name)
         self.metadata, self.rules = self._read_metadata()
         self.recurrent = self.metadata["version"] == RECURRENT_VERSION
         self.outputs = [node.name for node in self._session.get_outputs()]
@@ -38,6 +42,11 @@ class BotFile:
         self.state_size = self._state_size(shapes.get("state", [])) if self.recurrent else 0
         self.fixed_rows = max((shape[0] for shape in shapes.values() if shape and isinstance(shape[0], int)), default=0)
         self._try_out(shapes)
+
+    def declares(self, fact: str) -> bool:
+        """Whether its metadata says this of its play. A Bot from before those keys is told by its `recipe`."""
+        implied = facts_of_our_network(self.rules) if "recipe" in self.metadata else {}
+        return self.metadata.get(fact, implied.get(fact)) is True
 
     def run(self, outputs: list[str], *inputs: NDArray[Any], options: Any = None) -> list[NDArray[np.float32]]:
         """These outputs, for one row or more of observations, masks and any states."""
@@ -50,7 +59,7 @@ class BotFile:
             padded = np.minimum(np.arange(at_once), rows - 1)
             return [output[:rows] for output in self.run(outputs, *(one[padded] for one in inputs), options=options)]
         try:
-            return self._session.run(outputs, dict(zip(_INPUTS, inputs, strict=False)), options)  # type: ignore[no-any-return]
+            return self._session.run(outputs, dict(zip(_INPUTS, inputs, strict=False)), options)
         except Exception as error:  # onnxruntime's errors share no narrower base class
             if OUT_OF_MEMORY.search(str(error)):
                 fault = f"needs more than {MOST_MEMORY >> 20} MB to run, which no Bot may. Export a smaller one."
@@ -62,16 +71,8 @@ class BotFile:
                 fault = f"does not run on this input: {error}"
             raise CardTennisError(f"{self.name} {fault}") from None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A session cannot be pickled for a worker process, but its bytes can."""
-        return BotFile, (self.model, self.name)
-
-    def __deepcopy__(self, memo: object) -> Self:
-        """A session holds no state, so copies of an agent share it."""
-        return self
-
     def _try_out(self, shapes: dict[str, list[Any]]) -> None:
-        """Refuse at once a Bot that cannot run."""
+        """Raise now, and not in the middle of a match, if the Bot cannot run."""
         blank = [np.zeros((1, layout(self.rules, self.recurrent).size), np.float32)]
         blank.append(np.ones((1, action_count(self.rules)), np.int8))
         outputs = ["probabilities"]

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from threading import Timer
-from typing import Any
+from typing import Any, Self
+
+from numpy.typing import NDArray
 
 from card_tennis_env import CardTennisError
+from card_tennis_env.agent import Floats
 from card_tennis_env.game.errors import Message
 
 # onnxruntime reports to its maker, and keeps a device id, unless this is set before it starts.
@@ -23,6 +26,24 @@ _TOO_NEW = re.compile(r"Unsupported model IR version|under development|official 
 
 class Shipped(bytes):
     """The content of a file that comes with the package. Its graph needs no check, so a match starts sooner."""
+
+
+class Session:
+    """A graph that is ready to run. Unlike onnxruntime's own session, it can be pickled and copied."""
+
+    def __init__(self, model: bytes, name: str) -> None:
+        self.model, self.name = model, name
+        self._session = open_session(model, name)
+
+    def probabilities(self, **inputs: NDArray[Any]) -> Floats:
+        return self._session.run(["probabilities"], inputs)[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self.name)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """It holds no state, so copies of an agent share it."""
+        return self
 
 
 def open_session(model: bytes, name: str) -> Any:

@@ -14,9 +14,10 @@ from card_tennis_env.game.umpire import Say
 
 from ..habits.rival import Rival, rival_files
 from ..methods import Method, method_for
-from ..players.baselines import Heuristic, Uniform, normalised
+from ..players.baselines import Heuristic, Uniform
 from ..players.bot import Bot
 from ..players.match_points import a_miss_can_pay
+from ..players.onnx_file import Session, Shipped
 from ..players.policy import BasePolicy, Policy, declares
 from .shipped import LEVELS, level_file, shipped, slips_for
 
@@ -43,6 +44,15 @@ def _flag(name: str, value: object) -> str:
 def champion(rules: Rules, seed: int | None = None) -> Policy:
     """The best agent at hand for these rules."""
     return _best_at_hand(rules)(rules, seed)
+
+
+def gentler(level: str, rules: Rules, seed: int | None = None) -> Policy:
+    """`easy` or `medium`: the champion, with some shots played at random."""
+    if shipped(rules):
+        return Bot(level_file(level, rules), level, seed)
+    if method_for(rules) is Method.LUCK:
+        return Uniform(rules, seed)  # which no slip changes
+    return _Slipping(level, rules, seed)
 
 
 def rival(rules: Rules, seed: int | None = None) -> BasePolicy:
@@ -98,15 +108,17 @@ def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
     return _Blindfolded if shipped(rules.replace(open_hands=False)) else Heuristic
 
 
-class Slipping(Policy):
-    """`easy` or `medium`: the champion, with some shots played at random."""
+class _Slipping(Policy):
+    """A gentler level of a champion that has no Bot file."""
 
-    thread_safe = True
+    thread_safe = skips_forced_misses = True
 
-    def __init__(self, level: str, rules: Rules, seed: int | None = None) -> None:
+    def __init__(self, level: str, rules: Rules, seed: int | None) -> None:
+        from .graphs import level_alone  # onnx is slow to load
+
         super().__init__(rules, seed)
         self.name, self._champion = level, champion(rules)
-        self.slips = slips_for(level, rules)
+        self._level = Session(Shipped(level_alone(rules, slips_for(level, rules))), level)
 
     @property
     def ignores_score(self) -> bool:
@@ -117,12 +129,10 @@ class Slipping(Policy):
         return declares(self._champion, "left_right_symmetric")
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        best = self._champion.probabilities(observations, masks)
-        if a_miss_can_pay(self.rules):
-            from .graphs import without_thrown_match_points  # onnx is slow to load
-
-            masks = without_thrown_match_points(self.rules, observations, masks)
-        return best + np.float32(self.slips) * (normalised(masks) - best)
+        observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)
+        self._check_batch(observations, masks)
+        best = np.asarray(self._champion.probabilities(observations, masks), np.float32)
+        return self._level.probabilities(observation=observations, action_mask=masks, given=best)
 
 
 class _Blindfolded(Policy):

@@ -1,11 +1,10 @@
-"""Additions to the ONNX graph of any Bot: a level's slips, the guard at match point, and metadata.
+"""What makes a level of an agent, as ONNX nodes: its slips, and the guard against a needless miss at match point.
 
-The additions use only nodes that mean the same in every opset from 9.
+A level plays by these nodes in Python and in its exported file alike.
+They are of kinds that mean the same in every opset from 9.
 """
 
 import json
-from functools import cache
-from typing import Any
 
 import numpy as np
 import onnx
@@ -13,14 +12,19 @@ import onnx.parser
 from numpy.typing import ArrayLike
 
 from card_tennis_env import Rules, layout
-from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.encoding.by_action import for_each_action
+from card_tennis_env.game.actions import action_count
 
 from ..players.bot_file import METADATA_KEY
-from ..players.match_points import match_point_tests
-from ..players.onnx_file import open_session
+from ..players.match_points import a_miss_can_pay, match_point_tests
 
+_GIVEN = """level (
+    float[batch, {size}] observation, int8[batch, {actions}] action_mask, float[batch, {actions}] given
+) => (float[batch, {actions}] probabilities)
+{{
+    probabilities = Identity (given)
+}}"""
 _SLIPS = """slips (float[batch, actions] best, int8[batch, actions] action_mask)
     => (float[batch, actions] probabilities)
 {
@@ -59,47 +63,44 @@ _GUARD = """guard (float[batch, size] observation, int8[batch, actions] action_m
 }"""
 
 
-def with_slips(bot: bytes, level: str, slips: float) -> bytes:
-    """The Bot that plays this share of its shots evenly at random, as `Slipping` does."""
+def with_level(bot: bytes, rules: Rules, level: str, slips: float) -> bytes:
+    """Any Bot's file, with this share of its shots played at random, and with no needless miss at a match point."""
     model = onnx.load_from_string(bot)
-    actions = _width(model, "action_mask")
-    _join(model.graph, _graph(_SLIPS, slips=slips, every_action=np.ones((actions, 1))), "probabilities", "best")
-    return with_metadata(model, level=level, slips=slips)
+    _add_level(model.graph, rules, slips)
+    if slips:
+        amend_metadata(model, level=level, slips=slips)
+    if a_miss_can_pay(rules):
+        amend_metadata(model, ignores_score=False)  # the guard reads it
+    return model.SerializeToString()
 
 
-def with_metadata(model: onnx.ModelProto, **entries: object) -> bytes:
-    """The Bot's file with these entries added. Its measured figures go, as they were of the Bot that it was."""
+def level_alone(rules: Rules, slips: float) -> bytes:
+    """The same nodes for an agent that has no file. Its probabilities go in as `given`."""
+    graph = _graph(_GIVEN.format(size=layout(rules).size, actions=action_count(rules)))
+    _add_level(graph, rules, slips)
+    model = onnx.helper.make_model_gen_version(graph, opset_imports=[onnx.helper.make_opsetid("", 18)])
+    return model.SerializeToString()
+
+
+def amend_metadata(model: onnx.ModelProto, **entries: object) -> None:
+    """Add these entries. A gentler level loses the measured figures, which were of the Bot that it was."""
     metadata = json.loads(next(item.value for item in model.metadata_props if item.key == METADATA_KEY))
-    metadata.pop("measured", None)
+    if "level" in entries:
+        metadata.pop("measured", None)
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata | entries)})
-    content: bytes = model.SerializeToString()
-    return content
 
 
-def fighting_match_points(bot: bytes, rules: Rules) -> bytes:
-    """The Bot behind the masks of `without_thrown_match_points`."""
-    model = onnx.load_from_string(bot)
-    _join(model.graph, _guard(rules, _width(model, "observation")), "action_mask", "fighting_mask")
-    content: bytes = model.SerializeToString()
-    return content
+def _add_level(graph: onnx.GraphProto, rules: Rules, slips: float) -> None:
+    """The guard comes before all else, so that it holds for the slips too."""
+    if slips:
+        every_action = np.ones((action_count(rules), 1))
+        _join(graph, _graph(_SLIPS, slips=slips, every_action=every_action), "probabilities", "best")
+    if a_miss_can_pay(rules):
+        _join(graph, _guard(rules, _observation_size(graph)), "action_mask", "fighting_mask")
 
 
-def without_thrown_match_points(rules: Rules, observations: Floats, masks: Masks) -> Masks:
-    """The masks, less the needless misses at a match point. Classic only."""
-    inputs = {"observation": np.asarray(observations, np.float32), "action_mask": np.asarray(masks, np.int8)}
-    fighting: Masks = _guard_alone(rules).run(None, inputs)[0]
-    return fighting
-
-
-@cache
-def _guard_alone(rules: Rules) -> Any:
-    guard = _guard(rules, layout(rules).size)
-    model = onnx.helper.make_model_gen_version(guard, opset_imports=[onnx.helper.make_opsetid("", 18)])
-    return open_session(model.SerializeToString(), "The guard")
-
-
-def _width(model: onnx.ModelProto, name: str) -> int:
-    (tensor,) = (tensor for tensor in model.graph.input if tensor.name == name)
+def _observation_size(graph: onnx.GraphProto) -> int:
+    (tensor,) = (tensor for tensor in graph.input if tensor.name == "observation")
     return int(tensor.type.tensor_type.shape.dim[1].dim_value)
 
 

@@ -17,7 +17,7 @@ from ..players.baselines import Heuristic, Uniform
 from ..players.bot import Bot
 from ..players.guest import GUEST, Guest
 from ..players.policy import BasePolicy, Policy
-from .champion import NoChampion, Slipping, champion, rival, stand_in, stand_in_note
+from .champion import NoChampion, champion, gentler, rival, stand_in, stand_in_note
 
 
 def _equilibrium(rules: Rules, seed: int | None) -> Policy:
@@ -30,8 +30,8 @@ def _equilibrium(rules: Rules, seed: int | None) -> Policy:
 _NAMED: dict[str, Callable[[Rules, int | None], BasePolicy]] = {
     "random": Uniform,
     "heuristic": Heuristic,
-    "easy": partial(Slipping, "easy"),
-    "medium": partial(Slipping, "medium"),
+    "easy": partial(gentler, "easy"),
+    "medium": partial(gentler, "medium"),
     "champion": champion,
     "rival": rival,
     "equilibrium": _equilibrium,

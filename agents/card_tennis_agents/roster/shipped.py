@@ -41,7 +41,9 @@ def shipped(rules: Rules) -> Path | None:
 
 
 def slips_for(level: str, rules: Rules) -> float:
-    """Rules with no champion borrow those of the full deck."""
+    """The share of its shots that a level plays at random. Rules with no champion borrow those of the full deck."""
+    if level not in GENTLER:
+        return 0
     variant = _variant(rules) or _variant(Rules(refill=rules.refill))
     return _SLIPS[f"{variant}{'grass' if rules.surface == 'grass' else 'clay'}"][GENTLER.index(level)]
 
@@ -51,16 +53,16 @@ def level_file(level: str, rules: Rules) -> bytes:
     path = shipped(rules)
     assert path
     model = path.read_bytes()
-    return Shipped(model) if level == "champion" and not a_miss_can_pay(rules) else at_level(model, level, rules)
+    if level in GENTLER or a_miss_can_pay(rules):
+        model = at_level(model, level, rules)
+    return Shipped(model)
 
 
 def at_level(model: bytes, level: str, rules: Rules) -> bytes:
-    """Any Bot's file, with the slips of that level, and with no needless miss at a match point."""
-    from .graphs import fighting_match_points, with_slips  # onnx is slow to load
+    """Any Bot's file, as that level."""
+    from .graphs import with_level  # onnx is slow to load
 
-    if level in GENTLER:
-        model = with_slips(model, level, slips_for(level, rules))
-    return fighting_match_points(model, rules) if a_miss_can_pay(rules) else model
+    return with_level(model, rules, level, slips_for(level, rules))
 
 
 def _variant(rules: Rules) -> str | None:

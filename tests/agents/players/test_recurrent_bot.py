@@ -12,7 +12,6 @@ from card_tennis_agents import RecurrentPolicy, evaluate, exploit, load
 from card_tennis_agents.measure.positions import real_turns
 from card_tennis_agents.players.bot import bot_of
 from card_tennis_agents.players.recurrent import turn_by_turn
-from card_tennis_agents.roster.graphs import without_thrown_match_points
 from card_tennis_env import CardTennisError, Match, Rules, layout, observe
 from card_tennis_training import export
 from helpers import SAMPLES
@@ -72,7 +71,9 @@ def test_a_gentler_level_keeps_its_memory_and_fights_for_match_points(tmp_path):
     path, tests = export(tmp_path / "mine.onnx", tmp_path, level="easy")
     easy, (vectors, masks) = load(path), real_turns(rules)
     usual = vectors[..., : layout(rules).size]
-    fighting = np.stack([without_thrown_match_points(rules, *turn) for turn in zip(usual, masks, strict=True)])
+    with pytest.warns(UserWarning, match="No champion"):
+        guarded = load("easy", rules)  # it slips into every shot that the guard allows
+    fighting = np.stack([guarded.probabilities(*turn) > 0 for turn in zip(usual, masks, strict=True)]).astype(np.int8)
     own, slips = turn_by_turn(load(tmp_path / "mine.onnx"), vectors, fighting), easy.metadata["slips"]
     expected = (1 - slips) * own + slips * fighting / fighting.sum(axis=2, keepdims=True)
     assert (fighting != masks).any()

@@ -5,7 +5,7 @@ from card_tennis_agents import load
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.baselines import good_shots
 from card_tennis_agents.players.bot import Bot
-from card_tennis_agents.roster.graphs import fighting_match_points, with_slips, without_thrown_match_points
+from card_tennis_agents.roster.graphs import with_level
 from card_tennis_env import Rules, layout
 from card_tennis_env.batch.tables import score_graph
 from card_tennis_env.encoding.observation import score_values
@@ -70,7 +70,7 @@ def test_other_points_may_still_be_given_up():
         score for score in score_graph(rules).scores if score.games in ((0, 0), (2, 3), (5, 5)) or max(score.points) < 3
     ]
     observations = at_scores(rules, observations, others[:200])
-    assert np.array_equal(without_thrown_match_points(rules, observations, masks), masks)
+    assert load("easy", rules).probabilities(observations, masks)[masks > 0].min() > 0.01
     assert (load("champion", rules).probabilities(observations, masks) * misses).sum(axis=1).max() > 0.5
 
 
@@ -97,7 +97,7 @@ def test_any_bot_can_be_given_slips_and_the_guard(opset):
     """
     content = written_bot(nodes, rules, opset=opset)
     for _ in range(2):
-        content = fighting_match_points(with_slips(content, "easy", 0.3), rules)
+        content = with_level(content, rules, "easy", 0.3)
     observations, masks, misses = choices(rules)
     probabilities = Bot(content, "mine").probabilities(at_scores(rules, observations, match_points(rules)), masks)
     good = masks > misses
