@@ -51,6 +51,11 @@ def test_a_bot_of_an_earlier_release_has_the_facts_of_its_recipe():
     assert declared(bot) == shown_in_play(bot) == (True, True)
 
 
+def test_a_new_export_states_them(tmp_path):
+    bot = load(export(SAMPLES / "checkpoint-v1.npz", tmp_path, surface="hard")[0])
+    assert (bot.metadata["ignores_score"], bot.metadata["left_right_symmetric"]) == shown_in_play(bot) == (True, True)
+
+
 @pytest.mark.parametrize(
     ("metadata", "facts"),
     [

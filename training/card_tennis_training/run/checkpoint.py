@@ -11,6 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from card_tennis_agents.files.output import write_whole
+from card_tennis_agents.players.bot_file import facts_of_our_network
 from card_tennis_env import CardTennisError
 from card_tennis_env.agent import require_same_cards
 
@@ -85,7 +86,7 @@ class Checkpoint:
     def bot_file(self, **options: Any) -> bytes:
         """The content of its Bot's file. The options are `network`'s."""
         network = self.network(**options)
-        return bot_model(network, network.rules, self._training())
+        return bot_model(network, network.rules, self._training() | facts_of_our_network(network.rules))
 
     def _training(self) -> dict[str, Any]:
         """What a checkpoint and a Bot both record of how they were made."""
