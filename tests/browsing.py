@@ -11,7 +11,7 @@ from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.store import Store
 from card_tennis_app.web import network
 from card_tennis_app.web.serve import PromptServer
-from card_tennis_app.web.server import create_app
+from card_tennis_app.web.state import ServerState
 from card_tennis_env import Match, Rules
 from helpers import lively_action
 
@@ -28,8 +28,10 @@ class Server:
     def __enter__(self):
         listeners = [network.listen(network.LOOPBACK, self._port)]
         self._port = listeners[0].getsockname()[1]
-        self.address = f"http://{network.LOOPBACK}:{self._port}/"
-        self._server = PromptServer(create_app(Store(), Rules(match="set"), self.named, self._language, self._port, {}))
+        state = ServerState(Store(), Rules(match="set"), self.named, self._language, self._port, {})
+        state.links.keep()
+        self.address = state.url(network.LOOPBACK, state.links.owners())
+        self._server = PromptServer(state)
         self._thread = Thread(target=self._server.run, args=[listeners])
         self._thread.start()
         return self

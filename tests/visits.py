@@ -4,22 +4,26 @@ from fastapi.testclient import TestClient
 
 from card_tennis_app.matches.store import Store
 from card_tennis_app.web.server import create_app
+from card_tennis_app.web.state import ServerState
 from card_tennis_env import Rules
 
 HERE = "http://127.0.0.1:8642"
 
 
 def connect(named=(), lan=()):
-    """A new server each time, as after a restart. It opens no socket."""
-    return TestClient(create_app(Store(), Rules(), named, None, 8642, dict.fromkeys(lan, "wlan0")), base_url=HERE)
+    """The owner, on a new server each time, as after a restart. It opens no socket."""
+    server = ServerState(Store(), Rules(), named, None, 8642, dict.fromkeys(lan, "wlan0"))
+    server.links.keep()
+    return TestClient(create_app(server), base_url=HERE + server.links.owners())
 
 
 def visiting(client, link):
     return TestClient(client.app, base_url=link)
 
 
-def start(client, opponent=2, **options):
-    return client.post("api/matches", json={"options": options, "opponent": opponent}).json()
+def start(client, opponent="champion", **options):
+    started = client.post("api/matches", json={"options": options, "opponent": opponent}).json()
+    return started if "error" in started else client.get(f"api/matches/{started['id']}").json()
 
 
 def move(client, state, pick=min):

@@ -13,13 +13,11 @@ from .state import ServerState
 
 
 async def _server(request: Request) -> ServerState:
-    server: ServerState = request.app.state.server
-    return server
+    return request.app.state.server
 
 
 async def _visitor(request: Request) -> Visitor:
-    visitor: Visitor = request.scope["visitor"]
-    return visitor
+    return request.scope["visitor"]
 
 
 async def _speaker(lang: Literal["en", "ru"] = "en") -> Say:
@@ -32,5 +30,6 @@ Speaker = Annotated[Say, Depends(_speaker)]
 
 
 async def owner_only(visitor: TheVisitor) -> None:
+    """Raise if a guest asks."""
     if visitor.guest_of is not None:
         raise Forbidden("Your link opens one seat of one match, and nothing else.")

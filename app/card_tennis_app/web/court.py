@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -34,18 +34,21 @@ _LOOK_EVERY = 0.04  # seconds between looks at a record, by those who wait for n
 router = APIRouter(prefix="/api/matches/{name}")
 
 
+@dataclass
 class Asker:
-    """Who asks about which match. `seat` says which of two people has the screen that they share."""
+    """Who asks about which match."""
 
-    def __init__(self, name: str, server: ServerState, visitor: Visitor, say: Say, seat: int | None = None) -> None:
-        self.name, self.server, self.say = name, server, say
-        self._visitor, self._asked = visitor, seat
+    name: str
+    server: ServerState
+    visitor: Visitor
+    say: Say
+    at_screen: int | None  # which of two people has the screen that they share
 
     def seat(self, session: Session) -> Seat:
-        return seat_for(session, self._visitor, self._asked)
+        return seat_for(session, self.visitor, self.at_screen)
 
     def person(self, session: Session) -> int:
-        """The seat of someone who can see their cards."""
+        """Return the asker's seat, or raise if they cannot see their cards."""
         viewer, covered = self.seat(session)
         if viewer is None or covered:
             raise Refusal("It is not your turn.")
@@ -55,16 +58,17 @@ class Asker:
         state = payloads.match_state(session, self.seat(session), self.say)
         if not is_remote(session):
             return state
-        if self._visitor.guest_of:
+        if self.visitor.guest_of:
             self.server.joined.add(meeting(self.name).first)
-        joined, rematch = self.beside_the_record(session.path)
-        stamp = f"{len(session.steps)} {session.record.hints} {joined} {bool(rematch)}"
-        return state | {"joined": joined, "rematch": rematch, "stamp": stamp}
+        return state | self.between_friends(session)
 
-    def beside_the_record(self, path: Path) -> tuple[bool, str | None]:
-        """Whether the guest has come, and the id of the rematch, if there is one."""
-        rematch = rematch_path(path)
-        return meeting(self.name).first in self.server.joined, id_of(rematch) if os.path.lexists(rematch) else None
+    def between_friends(self, session: Session) -> payloads.Json:
+        """Return whether the guest has come, the rematch's id, and a stamp that changes whenever there is news."""
+        joined = meeting(self.name).first in self.server.joined
+        path = rematch_path(session.path)
+        rematch = id_of(path) if os.path.lexists(path) else None
+        stamp = f"{len(session.steps)} {session.record.hints} {joined} {bool(rematch)}"
+        return {"joined": joined, "rematch": rematch, "stamp": stamp}
 
 
 async def _asker(
@@ -99,42 +103,43 @@ def state(asker: TheAsker) -> Response:
 
 @router.post("/moves")
 def move(asker: TheAsker, wish: Move) -> Response:
-    """A move for a turn that has passed, from a double click or a stale tab, just gets the match as it is."""
+    """Play a shot. One for a turn that has passed, which was sent again or comes from a stale tab, changes nothing."""
     with asker.server.live.held(asker.name) as match:
-        session = match.session
+        session, stale = match.session, False
         if wish.turn != len(session.steps):
-            return reply(asker.state(session) | {"stale": True})
-        if wish.action is None:
+            stale = not _was_the_last(wish, session)
+        elif wish.action is None:
             asker.seat(session)  # which turns away a guest of a match that has no seat for one
             session.let_agent_play()
         else:
             session.play(asker.person(session), wish.action)
-        return reply(asker.state(session))
+        if session.match.mover is not None:
+            asker = replace(asker, at_screen=None)  # a shared screen is covered even for one who plays again
+        return reply(asker.state(session) | {"stale": stale})
+
+
+def _was_the_last(wish: Move, session: Session) -> bool:
+    return 0 <= wish.turn == len(session.steps) - 1 and wish.action in (None, session.steps[-1].action)
 
 
 @router.get("/news")
 async def news(asker: TheAsker, stamp: str) -> Response:
-    """The match, once it differs from the state that had this stamp, or after a while. No thread waits for it."""
+    """Return the match once its stamp is no longer this one, or after a while. No thread waits for it."""
 
-    def look() -> tuple[payloads.Json, Path, object]:
+    def has_changed() -> bool:
         with asker.server.live.held(asker.name) as match:
-            return asker.state(match.session), match.session.path, signs_of_life(match.session.path)
+            asker.seat(match.session)  # as for a move
+            return asker.between_friends(match.session)["stamp"] != stamp
 
-    def signs_of_life(path: Path) -> object:
-        return _version_of(path), asker.beside_the_record(path)
-
-    state, path, before = await run_in_threadpool(look)
     deadline = time.monotonic() + _LONGEST_WAIT
-    while state.get("stamp") == stamp and time.monotonic() < deadline and not asker.server.closing():
+    while time.monotonic() < deadline and not asker.server.closing() and not await run_in_threadpool(has_changed):
         await asyncio.sleep(_LOOK_EVERY)
-        if signs_of_life(path) != before:
-            state, path, before = await run_in_threadpool(look)
-    return reply(state)
+    return await run_in_threadpool(state, asker)
 
 
 @router.post("/consent")
 def consent(asker: TheAsker, wish: Consent) -> Response:
-    """To hints, between two people."""
+    """Record whether one of two people agrees to hints."""
     with asker.server.live.held(asker.name) as match:
         if match.session.two_people:
             match.session.agree_to_hints(asker.person(match.session), wish.agreed)
@@ -143,7 +148,7 @@ def consent(asker: TheAsker, wish: Consent) -> Response:
 
 @router.post("/rematch")
 def rematch(asker: TheAsker) -> Response:
-    """Either friend may start it. Whoever asks second gets the same one."""
+    """Start a rematch, for either friend. Whoever asks second gets the same one."""
     with asker.server.live.held(asker.name) as match:
         session, path = match.session, rematch_path(match.session.path)
         if not is_remote(session) or session.match.mover is not None:
@@ -180,7 +185,7 @@ def advise(asker: TheAsker, turn: int | None = None) -> Response:
 
 @router.get("/review")
 def review(asker: TheAsker) -> Response:
-    """Each request does a slice of the work, until the progress is 1."""
+    """Do a slice of the review's work. Return the progress, and with it the review once that is 1."""
     with asker.server.live.held(asker.name) as match, asker.server.coaches:
         session, viewer = match.session, asker.seat(match.session).viewer
         if session.match.mover is not None:
@@ -193,11 +198,3 @@ def review(asker: TheAsker) -> Response:
             return reply({"progress": progress})
         keep_review(asker.server.store, session, found)
         return reply(payloads.review(session, found, asker.say))
-
-
-def _version_of(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size

@@ -1,5 +1,7 @@
 """What the server turns away, before any route sees it."""
 
+import re
+
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.responses import RedirectResponse
@@ -13,23 +15,23 @@ from .state import ServerState
 
 MAX_REQUEST = 4096  # bytes
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",  # the address may hold a secret
+    "Referrer-Policy": "same-origin",  # the address holds a secret
     "Cache-Control": "no-store",
 }
 
 
 class Guard:
-    """Any site that the user visits can send requests to this port, so only the page's own are served.
+    """Lets through only the page's own requests, since any account on the computer, and any site, can reach the port.
 
-    A link's secret is the start of the path. The routes get the rest, and the `Visitor` whose link it is.
+    A link's secret is the start of the path: a cookie would also go to every other port of the same host.
+    The routes get the rest of the path, and the `Visitor` whose link it is.
     """
 
     def __init__(self, app: ASGIApp, server: ServerState) -> None:
-        self._app, self._server = app, server
-        names = (LOOPBACK, "localhost", *server.lan)
-        self._hosts = {name if server.port == 80 else f"{name}:{server.port}" for name in names}
+        self._app, self._links = app, server.links
+        self._hosts = {LOOPBACK, "[::1]", "localhost", *server.lan}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -50,17 +52,24 @@ class Guard:
         await app(scope, receive, send_guarded)
 
     def _admit(self, headers: Headers, path: str) -> tuple[Visitor, str]:
-        linked = self._server.links.visitor(path)
-        visitor, path = linked or (Visitor(), path)
-        host, length = headers.get("host", "").lower(), headers.get("content-length", "0")
-        foreign_fetch = path.startswith("/api/") and headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if host not in self._hosts or headers.get("origin", f"http://{host}") != f"http://{host}" or foreign_fetch:
+        """Return whose link it is and the rest of the path, or raise."""
+        if not (linked := self._links.visitor(path)):
+            if path.startswith("/seat/"):
+                raise Forbidden("This needs the whole link. Scan the code again, or ask for a new one.")
+            raise Forbidden("This needs the whole link that the server printed in its terminal.")
+        visitor, path = linked
+        if self._is_foreign(headers, path):
             raise Forbidden("This server answers only its own page.")
-        if self._server.lan and not linked:
-            if host.partition(":")[0] not in self._server.lan and not path.startswith("/seat/"):
-                raise Forbidden("The server now runs with --lan. Open the link that it printed in its terminal.")
-            raise Forbidden("This needs the whole link. Scan the code again, or ask for a new one.")
+        length = headers.get("content-length", "0")
         length_fits = length.isdecimal() and len(length) < 9 and int(length) <= MAX_REQUEST
         if "transfer-encoding" in headers or not length_fits:
             raise TooLarge("A request states its length, which is {} bytes at most.", MAX_REQUEST)
         return visitor, path
+
+    def _is_foreign(self, headers: Headers, path: str) -> bool:
+        host = headers.get("host", "").lower()
+        if re.sub(r":\d+$", "", host) not in self._hosts:  # any port will do, as it may be a forwarded one
+            return True
+        if headers.get("origin", f"http://{host}") != f"http://{host}":
+            return True
+        return path.startswith("/api/") and headers.get("sec-fetch-site") in ("cross-site", "same-site")

@@ -22,7 +22,7 @@ class HabitsDesk:
         self._progress = self._asked_at = 0.0
 
     def answer(self, say: Say, afresh: bool, closing: Callable[[], bool]) -> dict[str, object]:
-        """The tables as they stand, and how far the work on them has come. `afresh` reads the matches again."""
+        """Return the tables as they stand, and how far the work has come. `afresh` reads the matches again."""
         with self._lock:
             if afresh or self._parts is None:
                 self._parts, self._progress = report(self._store), 0.0

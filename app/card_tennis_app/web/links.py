@@ -10,7 +10,6 @@ import re
 import secrets
 import tempfile
 from pathlib import Path
-from threading import Lock
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -28,8 +27,8 @@ class Visitor(NamedTuple):
 
 class Links:
     def __init__(self, home: Path) -> None:
-        self._file, self._lock = home / KEY_FILE, Lock()
-        self._key = self._stored_key()
+        self._file = home / KEY_FILE
+        self._key = self._stored_key() or secrets.token_bytes(_KEY_BYTES)
 
     def owners(self) -> str:
         return f"/k/{self._secret(None)}/"
@@ -38,33 +37,27 @@ class Links:
         return f"/seat/{quote(match, safe='')}/{self._secret(match)}/"
 
     def visitor(self, path: str) -> tuple[Visitor, str] | None:
-        """Whose link a path starts with, and the rest of it."""
+        """Return whose link a path starts with, and the rest of the path."""
         link = _LINK.fullmatch(path)
-        if link and self._key and hmac.compare_digest(link["secret"], self._secret(link["match"])):
+        if link and hmac.compare_digest(link["secret"], self._secret(link["match"])):
             return Visitor(link["match"]), link["rest"] or ""
         return None
 
     def keep(self) -> None:
         """Store the key, if it is new. Where that fails, links still work until the server stops."""
-        with self._lock:
-            stored = self._stored_key()
-            self._key = self._key or stored or secrets.token_bytes(_KEY_BYTES)
-            if stored:
-                return
-            try:
-                self._file.parent.mkdir(parents=True, exist_ok=True)
-                with tempfile.TemporaryDirectory(dir=self._file.parent) as folder:
-                    descriptor, draft = tempfile.mkstemp(dir=folder)  # which only this user can read
-                    with os.fdopen(descriptor, "wb") as file:
-                        file.write(self._key)
-                    Path(draft).replace(self._file)
-            except OSError as error:
-                raise failure_to_write(error) from error
+        if self._stored_key():
+            return
+        try:
+            self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self._file.parent) as folder:
+                descriptor, draft = tempfile.mkstemp(dir=folder)  # which only this user can read
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(self._key)
+                Path(draft).replace(self._file)
+        except OSError as error:
+            raise failure_to_write(error) from error
 
     def _secret(self, match: str | None) -> str:
-        if not self._key:
-            self.keep()
-        assert self._key
         purpose = "owner" if match is None else f"guest of {match}"
         digest = hmac.digest(self._key, purpose.encode(errors="backslashreplace"), "sha256")
         return base64.urlsafe_b64encode(digest[:_SECRET_BYTES]).decode()

@@ -31,7 +31,7 @@ class Live:
 
 
 class LiveMatches:
-    """Every match is on disk, so the one least lately used can be let go, and read again when asked for."""
+    """The matches that were used most lately. Any other is read from disk when it is asked for."""
 
     def __init__(self, store: Store, trusted: Sequence[str]) -> None:
         self._store, self._trusted = store, trusted
@@ -47,7 +47,7 @@ class LiveMatches:
 
     @contextmanager
     def held(self, name: str) -> Iterator[Live]:
-        """The match as its record now has it, for one request at a time."""
+        """Yield the match as its record now has it, to one request at a time."""
         with self._lock:
             live = self._matches.pop(name, None)
             if not (live and live.session.path.exists()):
@@ -59,7 +59,7 @@ class LiveMatches:
             yield live
 
     def remove(self, name: str) -> None:
-        """The record is not opened, so a damaged one can go too."""
+        """Delete a record without opening it, so that a damaged one can go too."""
         with self._lock:
             path, live = self._path(name), self._matches.pop(name, None)
         with live.lock if live else nullcontext():  # a shot that is being saved would bring the file back

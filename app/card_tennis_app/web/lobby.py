@@ -1,6 +1,5 @@
 """The owner's routes: starting, listing and removing matches, and inviting a friend to one."""
 
-import io
 from typing import Annotated, Any
 
 import segno
@@ -21,61 +20,50 @@ from ..matches.summary import ALWAYS_PLAYED_THROUGH, Summary, summaries
 from ..words import Refusal
 from . import payloads
 from .asking import Speaker, TheServer, owner_only
-from .court import Asker, TheAsker
-from .links import Visitor
-from .network import LOOPBACK
+from .court import TheAsker
 from .replies import damage_in_words, reply
 from .seating import is_remote
-from .state import ServerState
+from .state import ServerState, agent_id
 
 FRIENDS = {"friend": 2, "friend-here": 1}  # as opponents, with the screens that each needs
 _LISTED = ALWAYS_PLAYED_THROUGH  # matches on one page of the list, so that any damage shows there
 
 router = APIRouter(prefix="/api", dependencies=[Depends(owner_only)])
-Choice = StrictInt | StrictStr  # an agent's place in the list on offer, or its id
-
-
-async def _address(server: TheServer, request: Request, address: str | None = None) -> str:
-    """For an invitation: the one that the inviter has picked, or came by, or else the likeliest."""
-    return next((one for one in (address, request.url.hostname, *server.lan) if one and one in server.lan), LOOPBACK)
-
-
-TheAddress = Annotated[str, Depends(_address)]
 
 
 class NewMatch(BaseModel):
     options: dict[str, Any]
-    opponent: Choice  # or one of FRIENDS
-    player: Choice | None = None  # to watch that agent play
+    opponent: StrictStr  # an agent's id, or one of FRIENDS
+    player: StrictStr | None = None  # to watch that agent play
 
 
 class Substitute(BaseModel):
     seat: StrictInt
-    agent: Choice
+    agent: StrictStr
 
 
 def form(server: ServerState) -> payloads.Json:
-    """Who is on offer, and what the command line has chosen."""
-    names = list(server.agents.values())
+    """Return who is on offer, and what the command line has chosen."""
     moved = {name for name, path in server.bots.items() if not path.is_file()}
+    names = [name for name in server.agents.values() if name not in moved]
     agents = [
-        {"id": agent_id, "name": label, "fixedRules": name in server.bots, "moved": name in moved}
-        for (agent_id, name), label in zip(server.agents.items(), labels(names), strict=True)
+        {"id": agent_id(name), "name": label, "fixedRules": name in server.bots}
+        for name, label in zip(names, labels(names), strict=True)
     ]
-    chosen = [names.index(name) for name in server.named if name != HUMAN and name not in moved]
+    chosen = [agent_id(name) for name in server.named if name in names]
+    otherwise = "friend" if set(server.named) == {HUMAN} else "champion"
     return {
         "rules": server.rules.options,
         "agents": agents,
-        "opponent": chosen[-1] if chosen else names.index("champion"),
+        "opponent": chosen[-1] if chosen else otherwise,
         "player": chosen[0] if len(chosen) == len(SEATS) else None,
-        "friend": set(server.named) == {HUMAN},
         "lan": bool(server.lan),
     }
 
 
 @router.post("/preview")
 def preview(wish: NewMatch, server: TheServer, say: Speaker) -> Response:
-    """What the form, as it stands, would start."""
+    """Describe the match that the form, as it stands, would start."""
     rules, players = Rules().replace(**wish.options), _players(wish, server)
     remembered = rivals_seat(players, rules) is not None and bool(Rivalry(server.store).memory())
     return reply(
@@ -90,18 +78,16 @@ def forget(server: TheServer) -> Response:
 
 
 @router.post("/matches")
-def start(wish: NewMatch, server: TheServer, say: Speaker) -> Response:
+def start(wish: NewMatch, server: TheServer) -> Response:
     rules, players = Rules().replace(**wish.options), _players(wish, server)
     server.count_new_match()
     try:
-        record = Record.new(rules, players, screens=FRIENDS.get(str(wish.opponent), 1))
+        record = Record.new(rules, players, screens=FRIENDS.get(wish.opponent, 1))
     except CardTennisError as error:  # a Bot's file has gone
         raise AgentFault(1, error) from error
-    if record.screens == 2:
-        server.links.keep()
-    server.live.add(session := Rivalry(server.store).start(record, server.store.new_path(), server.named))
-    state = Asker(id_of(session.path), server, Visitor(), say).state(session)
-    return reply(state | {"notice": stand_in_notice(players, rules, say)})
+    session = Rivalry(server.store).start(record, server.store.new_path(), server.named)
+    server.live.add(session)
+    return reply({"id": id_of(session.path)})
 
 
 @router.get("/matches")
@@ -109,16 +95,10 @@ def saved(server: TheServer, say: Speaker, skip: Annotated[int, Query(ge=0)] = 0
     paths = server.store.paths()
     found = list(summaries(paths[skip : skip + _LISTED]))
     matches = [payloads.summary(match, say) for match in found if isinstance(match, Summary)]
-    damaged = [match for match in found if isinstance(match, Damaged)]
-    return reply(
-        {
-            "matches": matches,
-            "damaged": [damage_in_words(damage, say) for damage in damaged],
-            "damagedIds": [id_of(damage.path) for damage in damaged],
-            "total": len(paths),
-            "pageSize": _LISTED,
-        }
-    )
+    damaged = [
+        {"id": id_of(match.path), "words": damage_in_words(match, say)} for match in found if isinstance(match, Damaged)
+    ]
+    return reply({"matches": matches, "damaged": damaged, "total": len(paths), "pageSize": _LISTED})
 
 
 @router.get("/habits")
@@ -149,24 +129,19 @@ def substitute(asker: TheAsker, wish: Substitute) -> Response:
 
 
 @router.get("/matches/{name}/invitation")
-def invitation(name: str, server: TheServer, address: TheAddress) -> Response:
-    networks = [{"address": one, "interface": interface} for one, interface in server.lan.items()]
-    link = _guests_link(name, server, address)
-    return reply({"link": link, "lan": bool(server.lan), "address": address, "networks": networks})
-
-
-@router.get("/matches/{name}/invitation.svg")
-def invitation_code(name: str, server: TheServer, address: TheAddress) -> Response:
-    drawing = io.BytesIO()
-    segno.make_qr(_guests_link(name, server, address)).save(drawing, kind="svg", scale=5, light="white")
-    return Response(drawing.getvalue(), media_type="image/svg+xml")
-
-
-def _guests_link(name: str, server: ServerState, address: str) -> str:
+def invitation(name: str, server: TheServer, request: Request, address: str | None = None) -> Response:
+    """Return the friend's link: for the address that the inviter picked, or came by, or else the likeliest."""
     with server.live.held(name) as match:
         if not is_remote(match.session):
             raise Refusal("This match has no seat for a guest.")
-    return server.url(address, server.links.guests(meeting(name).first))
+    path = server.links.guests(meeting(name).first)
+    if not server.lan:  # it opens on the inviter's computer alone, and there by their port, which may be forwarded
+        return reply({"link": f"http://{request.headers['host']}{path}", "networks": []})
+    address = next(one for one in (address, request.url.hostname, *server.lan) if one and one in server.lan)
+    link = server.url(address, path)
+    networks = [{"address": one, "interface": interface} for one, interface in server.lan.items()]
+    code = segno.make_qr(link).svg_data_uri(scale=5, light="white")
+    return reply({"link": link, "code": code, "address": address, "networks": networks})
 
 
 def _players(wish: NewMatch, server: ServerState) -> list[str]:

@@ -14,9 +14,9 @@ _WIFI, _WIRED = ("wl", "wi-fi", "wifi", "wireless"), ("en", "eth")
 
 
 def local_addresses(only: str | None = None) -> dict[str, str]:
-    """Each private address and its interface, the likeliest to reach a phone first. A public one is never served.
+    """Return each private address and its interface, the likeliest to reach a phone first.
 
-    `only` picks one address, or one interface's.
+    A public one is never served. `only` picks one address, or one interface's.
     """
     states, found = psutil.net_if_stats(), []
     for interface, addresses in psutil.net_if_addrs().items():
@@ -35,7 +35,7 @@ def local_addresses(only: str | None = None) -> dict[str, str]:
 
 
 def listen(address: str, port: int) -> socket.socket:
-    """Port 0 takes any that is free."""
+    """Return a listening socket. Port 0 takes any that is free."""
     try:
         listener = socket.create_server((address, port))
     except OSError as error:
@@ -51,7 +51,7 @@ def listen(address: str, port: int) -> socket.socket:
 
 
 def _doubts(interface: str, address: IPv4Address) -> tuple[bool, ...]:
-    """Reasons to think that no phone is on this network, the weightiest first."""
+    """Return reasons to think that no phone is on this network, the weightiest first."""
     wifi, wired = interface.lower().startswith(_WIFI), interface.lower().startswith(_WIRED)
     own_network = address.packed[-1] == 1 and not wifi  # a router's number: this machine made it, for virtual ones
     return address.is_link_local, own_network, not wifi, not wired

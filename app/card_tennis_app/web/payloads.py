@@ -12,7 +12,7 @@ from card_tennis_env.game.umpire import Say, Umpire, games_on_board, points_on_b
 
 from ..matches.coaching import legend, match_chance_in_words, shot_in_words, verdict_in_words
 from ..matches.history import Step
-from ..matches.names import labels, titles
+from ..matches.names import titles
 from ..matches.primer import primer
 from ..matches.rematch import between_friends
 from ..matches.review import Review
@@ -38,7 +38,6 @@ def match_state(session: Session, seat: Seat, say: Say) -> Json:
         "legend": legend(session.rules, say),
         "names": umpire.names,
         "titles": titles(record, say),
-        "opponent": labels(record.players)[1 - (session.owner or 0)],
         "watching": session.watching,
         "people": record.people,
         "remote": is_remote(session),
@@ -47,7 +46,7 @@ def match_state(session: Session, seat: Seat, say: Say) -> Json:
         "hintsAllowed": session.hints_allowed,
         "hintsAgreed": record.hints,
         "winner": session.match.score.winner,
-        "remark": remark(session, say),
+        "remark": remark(session, say) or _greeting(session, say),
         "ending": ending,  # the point that the last shot ended
         "lastPoint": last_point if len(view.shots) < 2 else None,  # until the receiver, too, has played again
         "frame": ending if session.match.mover is None else frame(view, umpire),
@@ -57,7 +56,6 @@ def match_state(session: Session, seat: Seat, say: Say) -> Json:
 def frame(view: View, umpire: Umpire) -> Json:
     score = view.score
     return {
-        "games": score.games_by_set,
         "board": games_on_board(score),
         "points": points_on_board(score),
         "server": score.server,
@@ -83,10 +81,10 @@ def advice(view: View, ranked: list[Advice], umpire: Umpire) -> list[Json]:
         {
             "action": shot.action,
             "words": shot_in_words(view, shot.action, umpire),
-            "matchChance": shot.match_chance,
+            "chance": shot.chance,
+            "certain": shot.certain,
+            "mistake": shot.mistake,
             "matchChanceInWords": match_chance_in_words(shot, ranked, umpire.say),
-            **{name: getattr(shot, name) for name in ("chance", "kept", "cost", "noise", "good", "certain", "mistake")},
-            "recommended": not shot.mistake,
             "verdict": verdict_in_words(shot, ranked, umpire.say),
         }
         for shot in ranked
@@ -103,7 +101,6 @@ def review(session: Session, done: Review, say: Say) -> Json:
                 "frame": frame(view, umpire),
                 "played": mistake.played.action,
                 "advice": advice(view, mistake.advice, umpire),
-                "matchCost": mistake.match_cost,
                 "costInWords": verdict_in_words(mistake.played, mistake.advice, say),
                 "matchChance": mistake.advice[0].match_chance,
             }
@@ -119,28 +116,32 @@ def review(session: Session, done: Review, say: Say) -> Json:
 
 
 def summary(match: Summary, say: Say) -> Json:
-    record, names = match.record, labels(match.record.players)
+    record = match.record
     return {
         "id": id_of(match.path),
         "started": record.started,
-        "opponent": names[0] if record.people == [1] else names[1],
-        "watched": None if record.people else names[0],
         "titles": titles(record, say),
         "people": record.people,
         "remote": record.screens == 2,
         "friend": between_friends(match, say),
         "mover": match.mover,
-        "surface": record.rules.surface,
-        "length": length(record.rules, say),
-        "games": match.score.games_by_set,
+        "rules": f"{length(record.rules, say)} · {say(record.rules.surface)}",
         "result": match.result(say),
         "points": match.points,
         "winner": match.score.winner,
     }
 
 
+def _greeting(session: Session, say: Say) -> str | None:
+    """Say that the rival remembers the person, if it does, until the first game is over."""
+    score = session.match.score
+    if session.record.memory and score.winner is None and not any(map(any, score.games_by_set)):
+        return say("The rival remembers you from earlier matches.")
+    return None
+
+
 def _point_over(step: Step, seat: Seat, umpire: Umpire) -> Json:
-    """The table as this shot left it, and why that ended the point."""
+    """Return the table as this shot left it, and why that ended the point."""
     point, view = step.point, step.ending(seat.shown(step.views[seat.viewer]))
     assert point
     return frame(view, umpire) | {
@@ -153,7 +154,7 @@ def _point_over(step: Step, seat: Seat, umpire: Umpire) -> Json:
 
 
 def _hand(view: View, seat: int, side: Side) -> list[Json | None]:
-    """A card that the viewer may play now comes with its action, aimed left."""
+    """Return a hand, sorted. A card that the viewer may play now comes with its action, aimed left."""
 
     def shown(card: Card) -> Json:
         if seat == view.mover == view.seat and side in view.playable:

@@ -46,7 +46,7 @@ EXPECTED = (CardTennisError, HTTPException, RequestValidationError, OSError)
 
 
 def reply(content: object, status: int = 200) -> Response:
-    """As ASCII, since a record or a file's name may hold text that UTF-8 cannot."""
+    """Return JSON in ASCII, since a record or a file's name may hold text that UTF-8 cannot."""
     return Response(json.dumps(content), status, media_type="application/json")
 
 

@@ -17,7 +17,7 @@ class Seat(NamedTuple):
     covered: bool = False  # the screen is being passed to the viewer, who has not yet asked for their cards
 
     def shown(self, view: View) -> View:
-        """One of the viewer's views, as the screen may have it."""
+        """Return one of the viewer's views, as the screen may have it."""
         return covered(view) if self.covered else view
 
 
@@ -26,7 +26,7 @@ def is_remote(session: Session) -> bool:
 
 
 def seat_for(session: Session, visitor: Visitor, asked: int | None) -> Seat:
-    """`asked` counts only where two people share a screen. There the mover alone can see their cards."""
+    """Return the visitor's seat. `asked` counts only on a shared screen, where the mover alone can see their cards."""
     if visitor.guest_of is not None:
         if not is_remote(session):
             raise Forbidden("Your link opens one seat of one match, and nothing else.")

@@ -1,18 +1,21 @@
 """Starting and stopping the server: on this machine alone, or with --lan on the local network too."""
 
+import html
 import io
 import os
 import socket
 import sys
+import tempfile
 import webbrowser
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from threading import Thread
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from threading import Thread, Timer
 from types import FrameType
 
 import segno
 import uvicorn
-from fastapi import FastAPI
 
 from card_tennis_agents import load
 from card_tennis_agents.roster.champion import stand_in_note
@@ -32,13 +35,14 @@ from .state import ServerState
 _MOST_CONNECTIONS = 256  # with --lan: ample for a household, and a bound on what anyone there can tie up
 _WHITE_ON_BLACK, _RESET = "\x1b[97;40m", "\x1b[0m"
 _INTERRUPTED = 130  # the exit status
+_BROWSER_STARTS_WITHIN = 60  # seconds
 
 
 class PromptServer(uvicorn.Server):
-    """It stops when it is told to, whatever its clients are doing. The page asks again, and every shot is saved."""
+    """A server that stops when told to, whatever its clients are doing. The page asks again, and shots are saved."""
 
-    def __init__(self, app: FastAPI) -> None:
-        server: ServerState = app.state.server
+    def __init__(self, server: ServerState) -> None:
+        app = create_app(server)
         server.closing = lambda: self.should_exit
         most = _MOST_CONNECTIONS if server.lan else None
         # With a logging config of its own, uvicorn would close every handler that other libraries have set up.
@@ -78,18 +82,39 @@ def serve(
     loopback = network.listen(network.LOOPBACK, port)
     port = loopback.getsockname()[1]
     listeners = _listen_where_possible(interfaces, port, say)
-    app = create_app(store, rules, named, language, port, {one: interfaces[one] for one in listeners})
-    server: ServerState = app.state.server
+    server = ServerState(store, rules, named, language, port, {one: interfaces[one] for one in listeners})
 
-    path = _owners_path(server, say)  # even without --lan, so that the tab outlives a restart with it
+    path = _owners_path(server, say)
     here = server.url(network.LOOPBACK, path)
     show(say("Card Tennis is at {}  (Ctrl-C stops it)", here))
     if lan:
         _show_links(server, path, say)
     Thread(target=_warm_up, daemon=True).start()
-    if browser:
-        Thread(target=webbrowser.open, args=[here], daemon=True).start()
-    PromptServer(app).run([loopback, *listeners.values()])
+    with _opened_in_browser(here, say) if browser else nullcontext():
+        PromptServer(server).run([loopback, *listeners.values()])
+
+
+@contextmanager
+def _opened_in_browser(link: str, say: Say) -> Iterator[None]:
+    """Open the link by way of a short-lived private file, since every account can read a browser's arguments.
+
+    The file lies in the home folder: a browser from a snap, as on Ubuntu, can read neither hidden folders nor /tmp.
+    """
+    with ExitStack() as cleanup:
+        try:
+            descriptor, name = tempfile.mkstemp(".html", "card-tennis-", Path.home())
+            remove = partial(Path(name).unlink, missing_ok=True)
+            cleanup.callback(remove)
+            with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+                file.write(f'<!doctype html><meta http-equiv="refresh" content="0; url={html.escape(link)}">')
+        except OSError:
+            note(say("The browser cannot be opened from here. Open that link in it."))
+        else:
+            timer = Timer(_BROWSER_STARTS_WITHIN, remove)
+            cleanup.callback(timer.cancel)
+            timer.start()
+            Thread(target=webbrowser.open, args=[Path(name).as_uri()], daemon=True).start()
+        yield
 
 
 def _listen_where_possible(interfaces: Mapping[str, str], port: int, say: Say) -> dict[str, socket.socket]:
@@ -126,7 +151,7 @@ def _show_links(server: ServerState, path: str, say: Say) -> None:
 
 
 def _qr_code(link: str) -> str:
-    """Light blocks on a dark ground, whatever the terminal's own colours."""
+    """Draw the code in light blocks on a dark ground, whatever the terminal's own colours."""
     drawing, has_blocks = io.StringIO(), sys.stdout.encoding.lower().startswith("utf")
     segno.make_qr(link).terminal(drawing, border=2, compact=has_blocks)
     lines = drawing.getvalue().splitlines()

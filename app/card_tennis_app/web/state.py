@@ -23,7 +23,11 @@ _COACHES = 2  # at work at once: each keeps a core busy
 
 
 class ServerState:
-    """`rules` fills in the form, and the `named` agents join the levels on offer. `lan` is as for `create_app`."""
+    """What all requests share.
+
+    `rules` fills in the form, and the `named` agents join the levels on offer. `lan` maps the addresses that are served
+    beside loopback to their interfaces.
+    """
 
     def __init__(
         self, store: Store, rules: Rules, named: Sequence[str], language: str | None, port: int, lan: Mapping[str, str]
@@ -31,9 +35,8 @@ class ServerState:
         self.store, self.rules, self.named, self.language = store, rules, named, language
         self.port, self.lan = port, lan
         self.links, self.live = Links(store.home), LiveMatches(store, named)
-        # A request may name an agent by its place, so the newest comes last.
         agents = dict.fromkeys([*LEVELS, *(name for name in named if name != HUMAN), RIVAL])
-        self.agents = {_id_of_agent(name): name for name in agents}
+        self.agents = {agent_id(name): name for name in agents}
         self.bots = {name: path for name in agents if (path := bot_path(name))}
         self.coaches = Semaphore(_COACHES)
         self.joined: set[str] = set()  # first matches, whose guest has come since the server started
@@ -45,10 +48,9 @@ class ServerState:
     def url(self, address: str, path: str) -> str:
         return f"http://{address}:{self.port}{path}"
 
-    def agent(self, choice: int | str) -> str:
-        """By its id, or its place in the list on offer. A request never names a file or a module."""
-        by_place: dict[int | str, str] = dict(enumerate(self.agents.values()))
-        if not (name := self.agents.get(str(choice)) or by_place.get(choice)):
+    def agent(self, offered_as: str) -> str:
+        """Return the name of the agent that has this id. A request never names a file or a module."""
+        if not (name := self.agents.get(offered_as)):
             raise Refusal("That opponent is no longer on offer. Pick another.")
         return name
 
@@ -60,8 +62,8 @@ class ServerState:
             self._starts.append(now)
 
 
-def _id_of_agent(name: str) -> str:
-    """The same after a restart only if the agent is, and it gives away no path."""
+def agent_id(name: str) -> str:
+    """Return an id that gives away no path, and is the same after a restart only if the agent is."""
     if name in (*LEVELS, RIVAL):
         return name
     return "agent-" + hashlib.sha256(lasting_name(name).encode(errors="backslashreplace")).hexdigest()[:12]

@@ -22,16 +22,39 @@ def invite(owner, **options):
 
 
 @pytest.mark.parametrize("path", ["/", "/main.js", "/api/setup", "/api/matches", "/k/guess/", "/seat/x/guess/", "/k/"])
-def test_on_the_network_nothing_is_served_without_a_secret(path):
-    server = connect(lan=LAN)
-    assert owner_on(LAN[0], server).get("api/setup").status_code == 200
-    assert [server.get(f"http://{host}:8642{path}").status_code for host in ("127.0.0.1", LAN[0])] == [403, 403]
+@pytest.mark.parametrize("lan", [[], LAN], ids=str)
+def test_nothing_is_served_without_a_secret(path, lan):
+    owner = connect(lan=lan)
+    assert owner.get("api/setup").status_code == 200
+    assert {owner.get(f"http://{host}:8642{path}").status_code for host in ("127.0.0.1", "localhost", *lan)} == {403}
+
+
+def test_another_account_can_neither_fetch_a_friends_link_nor_remove_a_record(client, home):
+    path, *_ = invite(client)
+    stranger = visiting(client, HERE)
+    refused = [stranger.get(f"{path}/invitation"), stranger.delete(path), stranger.delete("api/rival")]
+    assert {reply.status_code for reply in refused} == {403}
+    assert "printed in its terminal" in refused[0].json()["error"]
+    assert len(list((home / "matches").glob("*.json"))) == 1
+
+
+def test_no_cookie_carries_the_secret_to_other_ports(client):
+    assert [client.get(path).headers.get("set-cookie") for path in ("", "api/setup")] == [None, None]
+
+
+@pytest.mark.parametrize("origin", ["http://localhost:9000", "http://127.0.0.1:9000", "http://localhost"])
+def test_a_forwarded_port_plays_and_invites_by_that_port(client, origin):
+    owner = visiting(client, origin + client.base_url.path)
+    owner.headers["Origin"] = origin
+    path, link, guest = invite(owner)
+    assert (link.startswith(f"{origin}/seat/"), guest.get(path).json()["seat"]) == (True, 1)
+    assert owner.get(path, headers={"Origin": "http://localhost:9001"}).status_code == 403
 
 
 def test_the_secret_does_not_lift_the_host_and_origin_checks():
     assert owner_on("cards.example").get("api/setup").status_code == 403
     assert owner_on(LAN[0]).get("api/setup", headers={"Origin": "http://cards.example"}).status_code == 403
-    assert connect().get(f"http://{LAN[0]}:8642/").status_code == 403
+    assert owner_on(LAN[0], connect()).get("").status_code == 403
 
 
 def test_a_guests_link_opens_that_seat_and_nothing_else():
@@ -39,9 +62,9 @@ def test_a_guests_link_opens_that_seat_and_nothing_else():
     (path, link, guest), (other, *_) = invite(owner), invite(owner)
     assert (link.startswith(f"http://{LAN[1]}:8642/"), guest.get(f"{path}?seat=0").json()["seat"]) == (True, 1)
     assert guest.get("api/setup").json().keys() == {"language", "ru", "guestOf"}
-    wish = {"options": {}, "opponent": 0}
+    wish = {"options": {}, "opponent": "easy"}
     refused = [
-        *map(guest.get, ("api/matches", other, f"{other}/hint", f"{path}/invitation", f"{path}/invitation.svg")),
+        *map(guest.get, ("api/matches", other, f"{other}/hint", f"{path}/invitation")),
         *(guest.post(route, json=wish) for route in ("api/matches", "api/preview", f"{path}/substitute")),
         guest.delete(path),
         guest.get(link.replace(path.split("/")[-1], other.split("/")[-1])),
@@ -105,16 +128,18 @@ def test_news_comes_with_the_others_shot(client):
     assert (news.result().json()["turn"], cards_shown(news.result().json(), mover)) == (1, [])
 
 
-def test_on_one_screen_the_hands_are_covered_between_turns(client):
-    state = start(client, "friend-here", match="game")
+def test_on_one_screen_the_hands_are_covered_after_every_shot_even_for_one_who_plays_again(client):
+    state, movers = start(client, "friend-here", match="tiebreak"), ""
     path = f"api/matches/{state['id']}"
     while state["winner"] is None:
         mover = state["frame"]["mover"]
+        movers += str(mover)
         for covered in (client.get(path).json(), client.get(f"{path}?seat={1 - mover}").json()):
             assert (covered["covered"], cards_shown(covered, 0), cards_shown(covered, 1)) == (True, [], [])
         state = move(client, client.get(f"{path}?seat={mover}").json())
         assert cards_shown(state, 1 - mover) == []
-        assert state["covered"] == (state["frame"]["mover"] == 1 - mover)
+        assert state["covered"] == (state["winner"] is None)
+    assert "00" in movers or "11" in movers
     assert review_of(client, state, f"?seat={state['winner']}")["chances"][-1] == 1
 
 
@@ -157,12 +182,11 @@ def test_the_invitation_is_for_the_network_that_the_inviter_picks():
     assert links == [link.replace(LAN[0], LAN[1]), link]
 
 
-def test_the_owners_link_outlives_a_restart_with_lan_and_a_tab_without_it_is_told_the_way():
+def test_the_owners_link_outlives_a_restart_with_lan():
     before = owner_on("127.0.0.1", connect())
     path, *_ = invite(before)
     restarted = connect(lan=LAN)
     assert visiting(restarted, str(before.base_url)).get(path).status_code == 200
-    assert "link that it printed in its terminal" in restarted.get(path).json()["error"]
 
 
 def test_a_bad_link_gets_a_page_that_a_phone_can_read():

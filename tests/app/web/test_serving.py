@@ -6,7 +6,10 @@ import signal
 import socket
 import subprocess
 import sys
+import webbrowser
+from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -32,7 +35,7 @@ def machine(monkeypatch):
 
 
 @pytest.fixture
-def bound(monkeypatch):
+def bound(monkeypatch, tmp_path):
     """The addresses that the command listens on. It opens no socket, and 10.9.9.9 cannot be bound."""
     addresses = []
 
@@ -42,6 +45,7 @@ def bound(monkeypatch):
         addresses.append(where[0])
         return SimpleNamespace(getsockname=lambda: where, setsockopt=lambda *_: None)
 
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
     monkeypatch.setattr(socket, "create_server", create_server)
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     monkeypatch.setattr("card_tennis_app.web.serve.Thread", lambda **_: SimpleNamespace(start=lambda: None))
@@ -83,6 +87,28 @@ def test_lan_prints_the_owners_link_and_code_and_says_that_it_is_no_invitation(c
     assert ("▀" in command("play", "--web", "--no-browser").out, bound) == (False, ["127.0.0.1"])
 
 
+def test_the_browser_gets_the_link_by_a_private_file_and_not_by_its_arguments(command, bound, monkeypatch, tmp_path):
+    opened = []
+
+    def thread(target, args=(), **_):
+        if target is webbrowser.open:
+            (file,) = tmp_path.glob("*.html")
+            opened.append((*args, file.as_uri(), file.stat().st_mode & 0o077, file.read_text()))
+        return SimpleNamespace(start=lambda: None)
+
+    monkeypatch.setattr("card_tennis_app.web.serve.Thread", thread)
+    link = re.search(r"http\S+", command("play", "--web").out)[0]
+    ((argument, file, open_to_others, content),) = opened
+    assert (argument, open_to_others, f'url={link}"' in content) == (file, 0, True)
+    assert list(tmp_path.glob("*.html")) == []
+
+
+def test_a_home_folder_that_takes_no_file_leaves_the_printed_link(command, bound, monkeypatch, tmp_path):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "missing")
+    result = command("play", "--web")
+    assert (result.code, "/k/" in result.out, "Open that link" in result.err) == (0, True, True)
+
+
 def test_a_missing_champion_is_told_of_once_in_the_players_language(command, bound):
     (line,) = command("play", "easy", "--web", "--no-browser", "--hand-size", 4, "--lang", "ru").err.splitlines()
     assert line.startswith("Для этих правил нет готового чемпиона")
@@ -116,10 +142,10 @@ def test_ctrl_c_stops_the_server_while_a_client_has_sent_half_a_request(presses)
     command = [*COMMAND, "play", "--web", "--no-browser", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
-            port = int(re.search(r":(\d+)/", server.stdout.readline())[1])
-            with socket.create_connection(("127.0.0.1", port)) as client:
-                headers = f"Host: 127.0.0.1:{port}\r\nContent-Length: 99\r\nExpect: 100-continue"
-                client.sendall(f"POST /api/matches HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+            link = urlsplit(re.search(r"http\S+", server.stdout.readline())[0])
+            with socket.create_connection(("127.0.0.1", link.port)) as client:
+                headers = f"Host: {link.netloc}\r\nContent-Length: 99\r\nExpect: 100-continue"
+                client.sendall(f"POST {link.path}api/matches HTTP/1.1\r\n{headers}\r\n\r\n".encode())
                 assert b"100 Continue" in client.recv(999)  # so it is waiting for the rest
                 server.send_signal(signal.SIGINT)
                 if presses == 2:

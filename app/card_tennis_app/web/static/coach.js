@@ -48,8 +48,8 @@ export function hintNews(before, { remote, seat, names, hintsAgreed, hintsAllowe
 export function showAdvice({ legend }, advice, tried = null) {
   const titles = [say("Chance of winning the"), say("point"), say("match")];
   const row = (shot) =>
-    h("tr", { class: `${shot.recommended ? "sound" : "soft"} ${shot === tried ? "tried" : ""}` },
-      h("td", {}, shot.recommended && "★ ", shot.words),
+    h("tr", { class: `${shot.mistake ? "soft" : "sound"} ${shot === tried ? "tried" : ""}` },
+      h("td", {}, !shot.mistake && "★ ", shot.words),
       h("td", {}, percent(shot.chance, shot.certain)),
       h("td", {}, shot.matchChanceInWords));
   fill($("#advice"),

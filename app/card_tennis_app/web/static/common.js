@@ -39,9 +39,6 @@ export function say(template, ...values) {
 /** One of our own agents is translated. A user's Bot keeps its name, whatever word that is. */
 export const agentName = ({ name, fixedRules }) => (fixedRules ? name : say(name));
 
-/** Those whose file is still there. */
-export const agentsOnOffer = (setup) => setup.agents.filter(({ moved }) => !moved);
-
 /** 0% and 100% are kept for what is certain. */
 export function percent(share, certain = false) {
   const whole = Math.round(100 * share);

@@ -1,7 +1,7 @@
 // The form for a new match.
 
 import { api } from "./api.js";
-import { $, agentName, agentsOnOffer, button, fill, h, say } from "./common.js";
+import { $, agentName, button, fill, h, say } from "./common.js";
 import { notify, settle } from "./feedback.js";
 
 const MATCH_FORMAT = ["match", "final_set", "no_ad"];
@@ -13,11 +13,10 @@ let setup = null;
 /** `refresh` asks the server again what is on offer. */
 export function openForm(offer, refresh) {
   setup = offer;
-  const idAt = (place) => setup.agents[place]?.id ?? null;
-  wish ??= { ...setup.rules, opponent: setup.friend ? "friend" : idAt(setup.opponent), player: idAt(setup.player) };
-  const onOffer = [null, ...FRIENDS, ...agentsOnOffer(setup).map(({ id }) => id)];
+  wish ??= { ...setup.rules, opponent: setup.opponent, player: setup.player };
+  const onOffer = [null, ...FRIENDS, ...setup.agents.map(({ id }) => id)];
   if (![wish.opponent, wish.player].every((id) => onOffer.includes(id))) {
-    Object.assign(wish, { opponent: idAt(setup.opponent), player: null });
+    Object.assign(wish, { opponent: setup.opponent, player: null });
     notify(say("That opponent is no longer on offer. Pick another."));
   }
   drawForm();
@@ -76,7 +75,7 @@ function drawForm() {
     return h("fieldset", { id: `field-${name}`, disabled: name in locks }, h("legend", {}, title), radios, h("p", { class: "note" }, note));
   };
   const numbers = (low, high, most = high) => Array.from({ length: high - low + 1 }, (_, place) => [low + place, low + place, low + place > most]);
-  const agents = agentsOnOffer(setup).map((agent) => [agent.id, agentName(agent)]);
+  const agents = setup.agents.map((agent) => [agent.id, agentName(agent)]);
   const friends = [["friend", say("a friend")], ["friend-here", say("a friend, on this screen")]];
   const toggle = [[false, say("no")], [true, say("yes")]];
   const lengths = [["point", say("one point")], ["game", say("one game")], ["tiebreak", say("tiebreak")], ["set", say("one set")],

@@ -52,10 +52,10 @@ async function drawInvitation(match, query = {}) {
     if (document.execCommand("copy")) fill(copy, say("Copied")); // plain HTTP has no navigator.clipboard
   });
   fill($("#invite div"),
-    h("p", { class: "soft" }, found.lan
+    h("p", { class: "soft" }, found.code
       ? say("They scan the code, or open the link, on this network. It opens their seat and nothing else.")
       : say("This link opens on this computer only. For another device, start the server with --lan.")),
-    found.lan && h("img", { src: `api/${matchPath(match.id, "/invitation.svg")}?address=${found.address}`, alt: say("The link as a QR code") }),
+    found.code && h("img", { src: found.code, alt: say("The link as a QR code") }),
     h("p", { class: "controls" }, link, copy),
     networks.length > 1 && h("label", { class: "controls soft" }, say("Network"), h("select", { onchange }, networks)));
 }

@@ -1,7 +1,7 @@
 // After a request has failed: say why, and offer the way on.
 
 import { api, matchPath, pause } from "./api.js";
-import { $, agentName, agentsOnOffer, button, fill, h, say } from "./common.js";
+import { $, agentName, button, fill, h, say } from "./common.js";
 import { draw } from "./court.js";
 import { announce, notify, settle } from "./feedback.js";
 
@@ -60,7 +60,7 @@ function removed(match, { guestOf }) {
 }
 
 async function substitute(match, seat) {
-  const agents = agentsOnOffer(await patiently(() => api("setup"))); // not those of when the page was opened
+  const { agents } = await patiently(() => api("setup")); // not those of when the page was opened
   settle();
   return new Promise((resolve) => {
     const pick = (agent) => resolve(() => api(matchPath(match.id, "/substitute"), { body: { seat, agent: agent.id } }));

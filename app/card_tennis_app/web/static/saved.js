@@ -6,7 +6,7 @@ import { notify, settle } from "./feedback.js";
 
 /** The browser's history keeps the page, so that Back returns to it. */
 export async function listSaved(skip = history.state?.skip ?? 0) {
-  const { matches, damaged, damagedIds, total, pageSize } = await api("matches", { query: { skip } });
+  const { matches, damaged, total, pageSize } = await api("matches", { query: { skip } });
   if (skip >= total && skip > 0) return listSaved(Math.max(skip - pageSize, 0)); // its last match has been removed
   history.replaceState({ skip }, "");
   const turnTo = (place) => async () => {
@@ -14,7 +14,7 @@ export async function listSaved(skip = history.state?.skip ?? 0) {
     settle();
     $("#saved h2").focus();
   };
-  fill($("#saved ul"), matches.map(item), damaged.map((problem, place) => h("li", {}, h("div", { class: "lost" }, problem), controls(damagedIds[place]))));
+  fill($("#saved ul"), matches.map(item), damaged.map(({ id, words, newer }) => h("li", {}, h("div", { class: newer ? "soft" : "lost" }, words), controls(id))));
   fill($("#pages"), total > pageSize ? [
     button(say("Newer"), turnTo(Math.max(skip - pageSize, 0)), { disabled: skip === 0 }),
     h("span", { class: "soft" }, say("{} to {} of {}", skip + 1, Math.min(skip + pageSize, total), total)),
@@ -28,7 +28,7 @@ function item(match) {
   const date = isNaN(started) ? "" : started.toLocaleString(words.language, { dateStyle: "medium", timeStyle: "short" });
   const players = match.friend ?? (match.people.length === 1 ? match.titles[1 - match.people[0]] : match.titles.join(" – "));
   const turn = match.remote && match.mover !== null && (match.mover ? say("their turn") : say("your turn"));
-  const facts = [turn, match.length, say(match.surface), say("points: {}", match.points), date].filter(Boolean).join(" · ");
+  const facts = [turn, match.rules, say("points: {}", match.points), date].filter(Boolean).join(" · ");
   const outcome = outcomeClass({ ...match, seat: match.people[0] }, match.winner);
   const link = h("a", { href: `#${encodeURIComponent(match.id)}` }, match.winner === null ? say("Resume") : say("Review"));
   return h("li", {}, h("div", {}, h("b", { class: outcome }, match.result), ` ${players}`, h("small", { class: "soft" }, facts)), controls(match.id, link));
