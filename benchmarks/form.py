@@ -47,7 +47,7 @@ def settings() -> Iterator[tuple[Rules, str]]:
 
 
 def start(client: Client, rules: Rules, level: str, coach: bool) -> None:
-    state = client.ask("matches", {"options": rules.options, "opponent": level})
+    state = client.start(rules.options, level)
     if coach:
         client.ask(f"matches/{state['id']}/chance")
     while state["turn"] < 2 and state["winner"] is None:

@@ -36,7 +36,7 @@ def play(server: Server, seed: int, thinking: float, hints: bool = False, **opti
     """Play a tiebreak. Return the seconds that each move took, or each hint."""
     client, chance, waits = Client(server), random.Random(seed), []
     time.sleep(chance.uniform(0, 4 * thinking))
-    state = client.ask("matches", {"options": {"match": "tiebreak", **options}, "opponent": "champion"})
+    state = client.start({"match": "tiebreak", **options}, "champion")
     while state["winner"] is None:
         time.sleep(chance.uniform(0, 2 * thinking))
         if (actions := own_actions(state)) and hints:

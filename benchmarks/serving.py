@@ -18,12 +18,13 @@ COMMAND = [sys.executable, "-m", "card_tennis_app"]
 
 class Server(NamedTuple):
     port: int
+    link: str  # the path of the owner's
     process_id: int
 
 
 class Client:
-    def __init__(self, server: Server, link: str = "/") -> None:
-        self._connection, self._link = http.client.HTTPConnection("127.0.0.1", server.port), link
+    def __init__(self, server: Server, link: str | None = None) -> None:
+        self._connection, self._link = http.client.HTTPConnection("127.0.0.1", server.port), link or server.link
         self.seconds = 0.0  # that the last request took
 
     def ask(self, path: str, body: Any = None) -> Any:
@@ -35,6 +36,10 @@ class Client:
         reply, self.seconds = json.load(response), time.perf_counter() - start
         assert response.status == 200, (path, body, reply)
         return reply
+
+    def start(self, options: dict[str, Any], opponent: str) -> Any:
+        started = self.ask("matches", {"options": options, "opponent": opponent})
+        return self.ask(f"matches/{started['id']}")
 
     def move(self, state: Any, action: int | None) -> Any:
         return self.ask(f"matches/{state['id']}/moves", {"turn": state["turn"], "action": action})
@@ -62,6 +67,7 @@ def serving() -> Iterator[Server]:
     command, quiet = [*COMMAND, "play", "--web", "--no-browser", "--port", "0"], {"PYTHONWARNINGS": "ignore"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | quiet) as process:
         try:
-            yield Server(int(re.search(rb":(\d+)/", process.stdout.readline())[1]), process.pid)
+            port, link = re.search(r":(\d+)(/\S+)", process.stdout.readline().decode()).groups()
+            yield Server(int(port), link, process.pid)
         finally:
             process.terminate()

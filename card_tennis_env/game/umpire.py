@@ -127,18 +127,20 @@ class Umpire(NamedTuple):
         return say("{} misses: {} is not lower than {}", *facts)
 
     def wrap(self, point: Point, rules: Rules) -> str:
-        """Why a miss that looks like a good shot is none; or nothing, after any other point."""
-        return self._wrap(rules, {shot.card.rank for shot in point.shots[-2:]}) if point.reason == "miss" else ""
+        """Return the rule of the wrap if it decided the point's last shot, and otherwise nothing."""
+        return self._wrap(rules, [{shot.card.rank for shot in point.shots[-2:]}])
 
     def wrap_ahead(self, view: View) -> str:
-        """The same for a card that the mover is seen to hold, before it is played."""
-        if view.ball is None or view.mover is None or not view.rules.classic:
+        """Return the rule of the wrap if it decided the last shot, or applies to a card seen in the mover's hand."""
+        if view.ball is None or view.mover is None:
             return ""
-        held = {card.rank for card in view.hands[view.mover][view.playable[0]] if card}
-        return "".join(self._wrap(view.rules, {rank, view.ball.rank}) for rank in held if not view.is_good(rank))
+        pairs = [{shot.card.rank for shot in view.shots[-2:]}]
+        if view.rules.classic:
+            pairs += [{card.rank, view.ball.rank} for card in view.hands[view.mover][view.playable[0]] if card]
+        return self._wrap(view.rules, pairs)
 
-    def _wrap(self, rules: Rules, ranks: set[int]) -> str:
-        if ranks != {rules.lowest, ACE}:
+    def _wrap(self, rules: Rules, pairs: list[set[int]]) -> str:
+        if {rules.lowest, ACE} not in pairs:
             return ""
         return self.say("The {} counts as higher than the ace.", self.rank(rules.lowest))
 

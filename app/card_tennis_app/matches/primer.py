@@ -2,6 +2,7 @@
 
 from card_tennis_env import Rules
 from card_tennis_env.game.cards import RANK_NAMES
+from card_tennis_env.game.rules import MAX_RANKS
 from card_tennis_env.game.umpire import Say
 
 
@@ -16,7 +17,9 @@ def _cards(rules: Rules, say: Say) -> list[str]:
         "grass": say("On grass, two replies go higher, the next two lower, and so on."),
     }
     lowest = say(RANK_NAMES[rules.lowest])
+    small_deck = say("The deck is small: it has only the ranks from {} to the ace.", lowest)
     return [
+        *([small_deck] if rules.ranks < MAX_RANKS else []),
         say("The server plays any card. Then you take turns, and whoever cannot beat the last card loses the point."),
         surfaces[rules.surface],
         say("The ace is the top card, but the {} counts as higher than the ace. Suits do not matter.", lowest),

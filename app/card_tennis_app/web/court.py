@@ -24,7 +24,7 @@ from . import payloads
 from .asking import Speaker, TheServer, TheVisitor
 from .links import Visitor
 from .replies import Forbidden, Stale, reply
-from .seating import Seat, is_remote, seat_for
+from .seating import Viewpoint, is_remote, seat_for
 from .state import ServerState
 
 _REVIEW_SLICE = 0.4  # seconds of work a request: the page's bar moves that often
@@ -44,7 +44,7 @@ class Asker:
     say: Say
     at_screen: int | None  # which of two people has the screen that they share
 
-    def seat(self, session: Session) -> Seat:
+    def seat(self, session: Session) -> Viewpoint:
         return seat_for(session, self.visitor, self.at_screen)
 
     def person(self, session: Session) -> int:

@@ -20,12 +20,12 @@ from ..matches.rival import remark
 from ..matches.session import Session
 from ..matches.store import id_of
 from ..matches.summary import Summary, length
-from .seating import Seat, is_remote
+from .seating import Viewpoint, is_remote
 
 Json = dict[str, Any]
 
 
-def match_state(session: Session, seat: Seat, say: Say) -> Json:
+def match_state(session: Session, seat: Viewpoint, say: Say) -> Json:
     umpire, view, record = session.umpire(say), seat.shown(session.view(seat.viewer)), session.record
     last = session.history.last_ending()
     last_point = _point_over(last, seat, umpire) if last else None
@@ -140,7 +140,7 @@ def _greeting(session: Session, say: Say) -> str | None:
     return None
 
 
-def _point_over(step: Step, seat: Seat, umpire: Umpire) -> Json:
+def _point_over(step: Step, seat: Viewpoint, umpire: Umpire) -> Json:
     """Return the table as this shot left it, and why that ended the point."""
     point, view = step.point, step.ending(seat.shown(step.views[seat.viewer]))
     assert point

@@ -12,7 +12,7 @@ from .replies import Forbidden
 _INVITERS_SEAT, _GUESTS_SEAT = 0, 1
 
 
-class Seat(NamedTuple):
+class Viewpoint(NamedTuple):
     viewer: Viewer
     covered: bool = False  # the screen is being passed to the viewer, who has not yet asked for their cards
 
@@ -25,16 +25,16 @@ def is_remote(session: Session) -> bool:
     return session.two_people and session.record.screens == 2
 
 
-def seat_for(session: Session, visitor: Visitor, asked: int | None) -> Seat:
+def seat_for(session: Session, visitor: Visitor, asked: int | None) -> Viewpoint:
     """Return the visitor's seat. `asked` counts only on a shared screen, where the mover alone can see their cards."""
     if visitor.guest_of is not None:
         if not is_remote(session):
             raise Forbidden("Your link opens one seat of one match, and nothing else.")
-        return Seat(_GUESTS_SEAT)
+        return Viewpoint(_GUESTS_SEAT)
     if is_remote(session):
-        return Seat(_INVITERS_SEAT)
+        return Viewpoint(_INVITERS_SEAT)
     if not session.two_people:
-        return Seat(session.owner)
+        return Viewpoint(session.owner)
     if (mover := session.match.mover) is None:
-        return Seat(asked or 0)
-    return Seat(mover, covered=session.needs_cover and asked != mover)
+        return Viewpoint(asked or 0)
+    return Viewpoint(mover, covered=session.needs_cover and asked != mover)
