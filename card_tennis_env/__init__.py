@@ -12,8 +12,11 @@ from .agent import Agent
 from .batch.env import BatchEnv, BatchStep
 from .encoding.layout import layout, state_layout
 from .encoding.observation import Observation, observe
+from .encoding.spaces import ActionSpace
 from .faces.aec import CardTennisEnv
 from .faces.parallel import ParallelCardTennisEnv
+from .faces.single import SingleSeatEnv
+from .faces.vector import SingleSeatVectorEnv
 from .game.actions import decode_action, encode_action
 from .game.cards import Card, Side
 from .game.errors import CardTennisError, IllegalAction
@@ -26,6 +29,7 @@ from .tasks import TASKS
 
 __all__ = [
     "TASKS",
+    "ActionSpace",
     "Agent",
     "BatchEnv",
     "BatchStep",
@@ -39,6 +43,8 @@ __all__ = [
     "Score",
     "Shot",
     "Side",
+    "SingleSeatEnv",
+    "SingleSeatVectorEnv",
     "View",
     "decode_action",
     "encode_action",
@@ -66,11 +72,11 @@ def parallel_env(**options: Any) -> ParallelCardTennisEnv:
 
 pettingzoo.register("parallel", "card_tennis/card_tennis-v0", entry_point="card_tennis_env:parallel_env")
 pettingzoo.register("aec", "card_tennis/card_tennis-v0", entry_point="card_tennis_env:env")
-# Gymnasium's default wrappers would hide action_masks().
+# Stored specs hold these entry points. Gymnasium's default wrappers would hide action_masks().
 gymnasium.register(
     "CardTennis-v0",
-    "card_tennis_env.faces.single:SingleSeatEnv",
-    vector_entry_point="card_tennis_env.faces.vector:SingleSeatVectorEnv",
+    "card_tennis_env:SingleSeatEnv",
+    vector_entry_point="card_tennis_env:SingleSeatVectorEnv",
     order_enforce=False,
     disable_env_checker=True,
 )

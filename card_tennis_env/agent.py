@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from itertools import accumulate
+from math import ceil
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from .render.text import position
 
 Floats = NDArray[np.float32]
 Masks = NDArray[np.int8]
+Flags = NDArray[np.bool_]
 States = NDArray[Any]  # [row, ...]: what an agent remembers of each game
 _SUM_TOLERANCE = 1e-3  # wide enough for half precision, too narrow to hide a lost action
 _FIXED_SIZES = (1, 8, 32, 128, 512, 1024, 2048, 4096)  # of the batches for an agent that sets `fixed_shapes`
@@ -95,16 +97,12 @@ def choose(
 
 
 def ask(agent: Agent, rules: Rules, observation: Observation) -> int:
-    """The agent's action, if it is legal."""
-    copies: Observation = {
-        "observation": observation["observation"].copy(),
-        "action_mask": observation["action_mask"].copy(),
-    }
-    return checked_action(agent, rules, observation, agent.act(copies))
+    return checked_action(agent, rules, observation["observation"], observation["action_mask"])
 
 
-def checked_action(agent: Agent, rules: Rules, observation: Observation, action: Any) -> int:
-    vector, mask = observation["observation"], observation["action_mask"]
+def checked_action(agent: Agent, rules: Rules, vector: Floats, mask: Masks) -> int:
+    """The action that the agent's `act` picks, if it is legal."""
+    action: Any = agent.act({"observation": vector.copy(), "action_mask": mask.copy()})
     try:
         number: int = action.__index__()
     except (AttributeError, TypeError):
@@ -199,7 +197,7 @@ def sample(probabilities: Floats, draws: Floats) -> NDArray[np.int64]:
 
 
 def sample_one(agent: Any, rules: Rules, vector: Floats, mask: Masks, generator: np.random.Generator) -> int:
-    """What `choose` picks for one row, in a third of the time: with so few numbers, each NumPy call counts."""
+    """What `sample` picks for one row, in a third of the time: with so few numbers, each NumPy call counts."""
     rows = np.asarray(agent.probabilities(vector[None].copy(), mask[None].copy()), np.float32)
     if rows.shape == (1, len(mask)):
         (legal,) = mask.nonzero()
@@ -208,7 +206,14 @@ def sample_one(agent: Any, rules: Rules, vector: Floats, mask: Masks, generator:
         if totals and abs(totals[-1] - 1) < _SUM_TOLERANCE and min(shares) >= 0:
             mark = (1 - generator.random(None, np.float32)) * totals[-1]  # above zero, as in `sample`
             return legal.item(bisect_left(totals, mark))
-    return int(choose(agent, rules, vector[None], mask[None], generator)[0])  # which names the fault
+    probabilities = checked_probabilities(agent, rules, vector[None], mask[None])  # which names the fault
+    return int(sample(probabilities, generator.random(1, np.float32))[0])
+
+
+def sample_evenly(mask: Masks, generator: np.random.Generator) -> int:
+    """What `sample_one` picks if every legal action is as likely as any other."""
+    (legal,) = mask.nonzero()
+    return legal.item(ceil((1 - generator.random(None, np.float32)) * len(legal)) - 1)
 
 
 def _blame(agent: object, fault: str, rules: Rules, vector: Floats, mask: Masks) -> IllegalAction:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..batch_agent import BatchAgent
+from ..seat import Seat
 from .engine import BatchStep
 from .env import BatchEnv
 
 
 def after_replies(
-    batch: BatchEnv, step: BatchStep, opponent: BatchAgent, generator: np.random.Generator, own_seat: int = 0
+    batch: BatchEnv, step: BatchStep, opponent: Seat, generator: np.random.Generator, own_seat: int = 0
 ) -> BatchStep:
     """Go on from `step` until it is our own turn in every game. The result sums up all those steps."""
     opponent.new_matches(step.done)

@@ -11,7 +11,7 @@ from pettingzoo import AECEnv
 from ..batch.compiled_match import CompiledMatch
 from ..batch.env import REWARDS
 from ..encoding.observation import Observation, observe
-from ..encoding.spaces import action_space, observation_space, state_space
+from ..encoding.spaces import ActionSpace, observation_space, state_space
 from ..game.chance import NEXT_MATCH, checked_seed, random_bits
 from ..game.errors import one_of, true_or_false, whole_number
 from ..game.rules import Rules
@@ -67,7 +67,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         self.agents: list[str] = []
 
         self.possible_agents = list(PLAYERS)
-        self.action_spaces = {agent: action_space(self.rules) for agent in PLAYERS}
+        self.action_spaces = {agent: ActionSpace(self.rules) for agent in PLAYERS}
         self.observation_spaces = {agent: observation_space(self.rules, self.last_point) for agent in PLAYERS}
         self.state_space = state_space(self.rules)
 
@@ -82,7 +82,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> spaces.Space[np.int64]:
+    def action_space(self, agent: str) -> ActionSpace:
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:

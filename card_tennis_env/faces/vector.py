@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 
 from ..agent import Agent, Floats, Masks
 from ..batch.engine import Flags
-from ..encoding.spaces import vector_space
-from ..game.actions import action_count
+from ..encoding.spaces import ActionSpace, vector_space
 from ..game.chance import checked_seed
 from ..game.errors import CardTennisError, one_of
-from .masked_spaces import MaskedDiscrete
 from .options import NO_OPTIONS, PLAYERS, AgentOrName, reset_options
 from .vector_games import Outcome, Seed, VectorGames
 
@@ -52,7 +50,7 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
         self.num_envs, self.rules = self.batch.num_envs, self.batch.rules
         self.last_point = self._games.last_point
         self.single_observation_space = vector_space(self.rules, self.last_point)
-        self.single_action_space = MaskedDiscrete(action_count(self.rules))
+        self.single_action_space = ActionSpace(self.rules)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._resting = np.zeros(self.num_envs, bool)

@@ -11,10 +11,10 @@ from ..batch.engine import BatchStep, Flags, Seeds, seeds_from
 from ..batch.env import BatchEnv
 from ..batch.replies import after_replies
 from ..batch.state import NO_SERVER
-from ..batch_agent import BatchAgent
 from ..encoding.layout import layout
 from ..game.chance import checked_seed
 from ..game.errors import CardTennisError
+from ..seat import Seat
 from .options import AgentOrName, IllegalActionRule, ResetOptions, checked_opponent, seat_of
 
 Seed = int | Sequence[int | None] | None  # for the batch, or for each game
@@ -57,8 +57,8 @@ class VectorGames:
 
     def set_opponent(self, opponent: AgentOrName | None) -> None:
         rules = self.batch.rules
-        self._opponent = BatchAgent(checked_opponent(opponent, rules), rules, self.batch.num_envs)
-        if self._opponent.recurrent:
+        self._opponent = Seat(checked_opponent(opponent, rules), rules, self.batch.num_envs)
+        if self._opponent.last_point:
             self.batch.engine.show_last_points()
 
     def observations(self) -> Floats:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, final
 
 from .cards import ACE, SUITS, Card
 from .errors import CardTennisError, one_of, suggestion, true_or_false, whole_number
@@ -38,6 +38,7 @@ _DIRECTIONS = {
 }
 
 
+@final
 @dataclass(frozen=True, kw_only=True)
 class Rules:
     """Every option of the game. docs/rules.md says what each one means."""
@@ -64,6 +65,12 @@ class Rules:
         for name in _CLASSIC_ONLY:
             if not self.classic and getattr(self, name) != getattr(Rules, name):
                 raise CardTennisError("{} is for classic mode only. Leave it out in random mode.", name, option=name)
+
+    def __init_subclass__(cls) -> None:
+        raise CardTennisError(
+            f"{cls.__name__} cannot be a subclass of Rules: the environments, measuring and training read only its "
+            'options, and would ignore its methods. Pass options, such as Rules(surface="hard").'
+        )
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # rules never change

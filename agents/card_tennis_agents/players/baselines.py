@@ -1,11 +1,9 @@
 """The two agents that every strength figure is measured against. Their play must never change."""
 
-from math import ceil
-
 import numpy as np
 
 from card_tennis_env import Observation, Rules, Side, layout
-from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.agent import Floats, Masks, sample_evenly
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.encoding.by_action import for_both_hands, for_each_action, with_aim
 
@@ -27,10 +25,14 @@ class Uniform(Policy):
 
     def act(self, observation: Observation) -> int:
         """The same draw as any `Policy` makes, without the probabilities."""
-        (legal,) = vector_and_mask(observation)[1].nonzero()
-        if not len(legal):
+        _, mask = vector_and_mask(observation)
+        if not mask[mask.argmax()]:
             return super().act(observation)  # which names the fault
-        return int(legal.item(ceil((1 - self._generator.random(None, np.float32)) * len(legal)) - 1))
+        return sample_evenly(mask, self._generator)
+
+    def draw_action(self, vector: Floats, mask: Masks, generator: np.random.Generator) -> int:
+        """The same draw for a seat, which brings its own generator."""
+        return sample_evenly(mask, generator)
 
     def _check_position(self, vector: Floats, mask: Masks) -> None:
         pass

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from card_tennis_env import CardTennisError, IllegalAction, Observation
-from card_tennis_env.agent import Floats, Masks, States, checked_initial_states, checked_turn, sample
+from card_tennis_env.agent import Floats, Masks, States
+from card_tennis_env.seat import Seat
 
 from .policy import NOT_ITS_TURN, BasePolicy, vector_and_mask
 
@@ -21,7 +22,7 @@ class RecurrentPolicy(BasePolicy):
     """
 
     _takes_last_point = True
-    _state: States | None
+    _own_seat: Seat | None
 
     @abstractmethod
     def initial_states(self, count: int, generator: np.random.Generator) -> States:
@@ -34,42 +35,46 @@ class RecurrentPolicy(BasePolicy):
     @property
     def state(self) -> States:
         """What it remembers in the match that `act` plays. Assign to it after `reset`, to start from an earlier one."""
-        if self._state is None:  # which waits until now, as `reset` runs before a subclass has finished its __init__
-            self._state = checked_initial_states(self, 1, self._generator)[0]
-        return self._state
+        return self._seated().states[0]
 
     @state.setter
     def state(self, state: Any) -> None:
         own, given = self.state, np.asarray(state)
         if given.shape != own.shape:
             raise CardTennisError(f"A state of this agent has the shape {own.shape}, not {given.shape}.")
-        self._state = given.astype(own.dtype)
+        self._seated().states = given.astype(own.dtype)[None]
 
     def reset(self, seed: int | None = None) -> None:
         """Forget the last match, and seed its draws."""
         super().reset(seed)
-        self._state = None
+        self._own_seat = None
 
     def act(self, observation: Observation) -> int:
         """Draw an action, and remember this turn."""
-        vector, mask = vector_and_mask(observation)
-        if not mask.any():
+        position = self._checked(observation)
+        if not position["action_mask"].any():
             raise IllegalAction(NOT_ITS_TURN)
-        return int(sample(self._turn(vector, mask), self._generator.random(1, np.float32))[0])
+        return self._seated().act(position, self._generator)
 
     def watch(self, observation: Observation) -> None:
         """Remember an observation without playing: a turn from a saved match, or the end of a match.
 
         Where no action is legal, `probabilities_and_states` is given a mask of ones, and its probabilities are dropped.
         """
-        vector, mask = vector_and_mask(observation)
-        self._turn(vector, mask if mask.any() else np.ones_like(mask))
+        self._seated().watch(self._checked(observation))
 
-    def _turn(self, vector: Floats, mask: Masks) -> Floats:
+    def _checked(self, observation: Observation) -> Observation:
+        vector, mask = vector_and_mask(observation)
         self._check_position(vector, mask)
-        probabilities, states = checked_turn(self, self.rules, vector[None], mask[None], self.state[None])
-        self._state = states[0]
-        return probabilities
+        return {"observation": vector, "action_mask": mask}
+
+    def _seated(self) -> Seat:
+        """Return the seat of the match that `act` plays. `reset` cannot make it: a subclass may not be ready then."""
+        if self._own_seat is None:
+            seat = Seat(self, self.rules)
+            seat.start(self._generator)
+            self._own_seat = seat
+        return self._own_seat
 
 
 def turn_by_turn(agent: RecurrentPolicy, observations: Floats, masks: Masks) -> Floats:

@@ -11,7 +11,7 @@ from card_tennis_agents import evaluate, load, tournament
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.baselines import Heuristic
 from card_tennis_env import CardTennisError, Rules, layout
-from card_tennis_env.batch_agent import BatchAgent
+from card_tennis_env.seat import Seat
 
 RULES = Rules(match="tiebreak")
 
@@ -68,13 +68,13 @@ class Unseeded:
 @pytest.mark.parametrize("generator", [random.Random(0), np.random.default_rng(0), np.random.RandomState(0)], ids=type)
 def test_copies_of_an_agent_that_takes_no_seed_do_not_draw_alike(generator):
     same_position = [rows[:1].repeat(50, axis=0) for rows in real_positions(RULES)]
-    actions = BatchAgent(Unseeded(generator), RULES, 50).choose(np.arange(50), *same_position, np.random.default_rng(0))
+    actions = Seat(Unseeded(generator), RULES, 50).choose(np.arange(50), *same_position, np.random.default_rng(0))
     assert len(set(actions)) > 4
 
 
 def test_a_batch_says_so_if_it_cannot_keep_the_matches_apart():
     with pytest.warns(UserWarning, match="cannot be copied"):
-        BatchAgent(with_a_lock(), RULES, 2)
+        Seat(with_a_lock(), RULES, 2)
 
 
 class Scribbler(Heuristic):

@@ -4,7 +4,7 @@ import pytest
 from card_tennis_agents import load
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import CardTennisError, Match, Rules, observe
-from card_tennis_env.agent import choose
+from card_tennis_env.seat import Seat
 
 
 def opening(**options):
@@ -38,4 +38,5 @@ def test_one_position_at_a_time_draws_as_a_batch_does():
     alone = [
         agent.act({"observation": vector, "action_mask": mask}) for vector, mask in zip(vectors, masks, strict=True)
     ]
-    assert alone == choose(agent, agent.rules, vectors, masks, np.random.default_rng(3)).tolist()
+    seat, games = Seat(agent, agent.rules, len(masks)), np.arange(len(masks))
+    assert alone == seat.choose(games, vectors, masks, np.random.default_rng(3)).tolist()
