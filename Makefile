@@ -32,7 +32,6 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/form.py
-	$(BIN)/python benchmarks/waits.py
 
 examples: .venv/.dev
 	$(BIN)/python examples/run_all.py $(ARGS)

@@ -21,12 +21,13 @@ _OUR_PRECISION = _PRECISION | {"full": (0.003, 0.0007)}
 Curve = Iterator[tuple[int, float, Estimate]]  # steps, CPU seconds and exploitability
 
 
-def readings_of(run: Run) -> list[Reading]:
-    """A trial is read only at its end."""
+def readings_of(run: Run) -> Iterator[Reading]:
+    """Train the run, and yield its readings. A trial is read only at its end."""
     torch.set_num_threads(1)
     curve = _through_train if isinstance(LEARNERS[run.learner].learn, str) else _from_outside
     count = 1 if run.seed == TRIAL_SEED else READINGS
-    return [Reading(*run, steps, round(seconds, 1), *estimate) for steps, seconds, estimate in curve(run, count)]
+    for steps, seconds, estimate in curve(run, count):
+        yield Reading(*run, steps, round(seconds, 1), *estimate)
 
 
 def _from_outside(run: Run, count: int) -> Curve:

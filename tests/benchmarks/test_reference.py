@@ -1,5 +1,8 @@
 import shutil
+from collections import Counter
+from itertools import groupby
 from math import inf
+from statistics import mean
 
 import pytest
 
@@ -117,17 +120,36 @@ def test_the_docs_show_the_published_results(tmp_path):
     assert page.read_text(encoding="utf-8") == command.PAGE.read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(("task", "seeds"), [("small", 5), ("medium", 5), ("full", 3)])
+def test_every_planned_run_is_published_and_no_other(task, seeds):
+    trials = published("trials")
+    assert sorted(trial[:4] for trial in trials) == sorted(run for name in plan.LEARNERS for run in plan.trials(name))
+    runs = [
+        (task, name, rows.best_trial(trials, name).settings, seed)
+        for name in plan.LEARNERS
+        for seed in range(1, seeds + 1)
+    ]
+    assert Counter(one[:4] for one in published(task)) == dict.fromkeys(runs, 10)
+
+
+@pytest.mark.parametrize("task", plan.STEPS)
+def test_every_published_run_is_whole_and_went_on_learning(task):
+    (floor,) = (one for one in published("baselines") if one.key == (task, "heuristic", 0))
+    for key, run in groupby(published(task), lambda one: one.key):
+        curve = list(run)
+        assert [10 * one.steps // plan.STEPS[task] for one in curve] == list(range(1, 11)), key
+        assert curve[-1].exploitability < curve[0].exploitability, key
+        assert curve[-1].exploitability_ci95_high < floor.exploitability, key
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", plan.LEARNERS)
-def test_every_planned_run_is_published_whole_and_has_learned(learner):
-    trials = [trial for trial in published("trials") if trial.learner == learner]
-    assert {trial[:4] for trial in trials} == set(plan.trials(learner))
-    floors = {one.task: one.exploitability for one in published("baselines") if one.learner == "heuristic"}
-    for task, seeds in plan.SEEDS.items():
-        for seed in seeds:
-            curve = [one for one in published(task) if one.key == (task, learner, seed)]
-            assert [one.settings for one in curve] == [rows.best_trial(trials, learner).settings] * plan.READINGS
-            assert curve[-1].steps == pytest.approx(plan.STEPS[task], rel=0.05)
-            assert curve[-1].exploitability_ci95_high < floors[task]
+def test_todays_learner_starts_as_its_published_runs_did(learner):
+    """Another processor rounds otherwise, which is as good as another seed."""
+    own = [one for one in published("small") if one.learner == learner]
+    firsts = [one.exploitability for one in own[:: plan.READINGS]]
+    again = next(readings.readings_of(plan.Run(*own[0][:4])))
+    assert again.exploitability == pytest.approx(mean(firsts), rel=0.2)
 
 
 @pytest.mark.parametrize("x", ["steps", "cpu_seconds"])

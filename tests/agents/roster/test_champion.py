@@ -1,9 +1,12 @@
+from hashlib import sha256
+
 import numpy as np
 import onnx
 import pytest
 
 from card_tennis_agents import evaluate, exploit, load
 from card_tennis_agents.files.output import write_whole
+from card_tennis_agents.habits.model import Habitual
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.roster.champion import NoChampion, stand_in, stand_in_note
 from card_tennis_agents.roster.shipped import FOLDER, VARIANTS
@@ -11,18 +14,42 @@ from card_tennis_env import Match, Rules, observe
 from card_tennis_env.encoding.symmetry import upside_down
 from card_tennis_training import train_exploiter
 
+# The slow tests below measure these very files. Run them before you change a line here.
+MEASURED = {
+    "clay": "9063724f4852c682",
+    "grass": "505ee30ff20d9dde",
+    "hard": "6e9b2631aa2ce9a3",
+    "ranks9_clay": "6916b2e42c6a0923",
+    "ranks9_grass": "a39b54323854a143",
+    "ranks9_hard": "c4c39b3ca787df52",
+    "ranks9_ties_clay": "45643b351b4aeee6",
+    "ranks9_ties_grass": "4cfa64866c500399",
+    "ranks9_ties_hard": "6cdb2f1b2297e93c",
+    "refill_clay": "3d24acd4e47ca702",
+    "refill_grass": "22c7c483aebc8f15",
+    "refill_hard": "40b13d6566339c88",
+    "ties_clay": "e3d0471220eed831",
+    "ties_grass": "2072e762763c8e1d",
+    "ties_hard": "f0a8944750ed1226",
+}
 
+
+def test_the_champions_are_the_files_that_were_measured():
+    assert {path.stem: sha256(path.read_bytes()).hexdigest()[:16] for path in FOLDER.iterdir()} == MEASURED
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variant", "surface", "bound", "precision"),
     [
         ("", "clay", 0.00035, 0.0002),
         ("", "grass", 0.00035, 0.0003),
         ("ranks9_", "clay", 0.0005, 0.0005),
-        pytest.param("ranks9_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
-        pytest.param("ties_", "clay", 0.0014, 0.002, marks=pytest.mark.slow),
-        pytest.param("ties_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
-        pytest.param("ranks9_ties_", "clay", 0.0017, 0.002, marks=pytest.mark.slow),
-        pytest.param("ranks9_ties_", "grass", 0.0025, 0.001, marks=pytest.mark.slow),
+        ("ranks9_", "grass", 0.0025, 0.001),
+        ("ties_", "clay", 0.0014, 0.002),
+        ("ties_", "grass", 0.0025, 0.001),
+        ("ranks9_ties_", "clay", 0.0017, 0.002),
+        ("ranks9_ties_", "grass", 0.0025, 0.001),
     ],
 )
 def test_each_champion_plays_close_to_perfectly_and_as_its_file_says(variant, surface, bound, precision):
@@ -33,18 +60,19 @@ def test_each_champion_plays_close_to_perfectly_and_as_its_file_says(variant, su
     assert fresh.value < bound + precision
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("surface", ["clay", "grass"])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_each_champion_wins_its_share_from_heuristic(variant, surface):
     rules = VARIANTS[variant].replace(surface=surface)
     champion, precision = load("champion", rules), 0.01 if rules.refill else 0.003
-    assert (champion.stand_in, champion.rules) == (None, rules)
     rate = evaluate(champion, load("heuristic", rules), rules, precision=precision, matches=0).point_win_rate
     stored = champion.metadata["measured"]["against_heuristic"]["point_win_rate"]
     assert rate.value == pytest.approx(stored, abs=1.5 * rate.margin)
     assert rate.value > (0.54 if rules.refill else 0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
 def test_the_champion_on_hard_is_the_one_on_clay_upside_down(variant):
     """So the figures that were measured on clay hold for it."""
@@ -58,22 +86,38 @@ def test_the_champion_on_hard_is_the_one_on_clay_upside_down(variant):
 @pytest.mark.slow
 @pytest.mark.parametrize("surface", ["clay", "grass"])
 def test_an_opponent_trained_for_sets_gains_nothing_from_the_refill_champion(surface):
-    rules = Rules(surface=surface, refill=True)
-    gain = train_exploiter(load("champion", rules), rules, 1_000_000, reward="match", precision=0.015)
-    assert (gain.unit, gain.value.value < 0.02) == ("sets", True)
+    """It starts as a copy, so it would gain nothing if it learned nothing. It must find a flaw that is planted."""
+    rules = Rules(surface=surface, refill=True, match="set")
+    champion = load("champion", rules)
+    flawed = Habitual(champion, {"aims_across": 1})
+    untrained = evaluate(champion, flawed, rules, precision=0.5, matches=4096).match_win_rate
+    from_the_flaw, from_the_champion = (
+        train_exploiter(agent, rules, 1_000_000, reward="match", precision=0.015) for agent in (flawed, champion)
+    )
+    assert 0.5 + from_the_flaw.value.low > untrained.high
+    assert (from_the_champion.unit, from_the_champion.value.value) == ("sets", pytest.approx(0, abs=0.025))
 
 
 def test_the_champions_are_small():
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 10e6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("level", "sets_lost"), [("easy", 0.85), ("medium", 0.65)])
-@pytest.mark.parametrize("surface", ["clay", pytest.param("grass", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("surface", ["clay", "grass"])
 @pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
 def test_the_levels_lose_as_tuned(level, sets_lost, variant, surface):
     rules = variant.replace(match="set", surface=surface)
     result = evaluate(load("champion", rules), load(level, rules), rules, precision=0.5, matches=1024)
     assert result.match_win_rate.value == pytest.approx(sets_lost, abs=0.045)
+
+
+@pytest.mark.parametrize("surface", ["clay", "hard", "grass"])
+@pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
+def test_each_variant_gets_the_champion_of_its_own_rules(variant, surface):
+    rules = variant.replace(surface=surface)
+    champion = load("champion", rules)
+    assert (champion.stand_in, champion.rules) == (None, rules)
 
 
 @pytest.mark.parametrize(
