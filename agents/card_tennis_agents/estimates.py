@@ -32,6 +32,12 @@ def checked_precision(precision: float) -> float:
     return precision
 
 
+def t95(samples: int) -> float:
+    """How many standard errors make a 95% margin, when so few samples tell the error (Student's t, as a series)."""
+    freedom = max(samples - 1, 1)
+    return Z95 + (Z95**3 + Z95) / 4 / freedom + (5 * Z95**5 + 16 * Z95**3 + 3 * Z95) / 96 / freedom**2
+
+
 class Totals:
     """Running sums of rows of counts and of their products: all that an interval needs, in fixed memory."""
 
@@ -53,7 +59,8 @@ class Totals:
             value += share / len(ratios)
             gradient[top] += 1 / self.sums[bottom] / len(ratios)
             gradient[bottom] -= share / self.sums[bottom] / len(ratios)
-        spread = Z95 * np.sqrt(max(float(gradient @ self._products @ gradient), 0))
-        # Rows that all agree still leave room for three that would not have (the rule of three).
-        margin = float(np.hypot(spread, 3 / self.rows))
+        variance = max(float(gradient @ self._products @ gradient), 0) * self.rows / max(self.rows - 1, 1)
+        # Trials that all agree still leave room for three that would not have (the rule of three).
+        trials = min(self.sums[bottom] for _, bottom in ratios)
+        margin = float(np.hypot(t95(self.rows) * np.sqrt(variance), 3 / trials))
         return Estimate(float(value), max(float(value) - margin, 0.0), min(float(value) + margin, most))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,8 @@ from card_tennis_env.batch_agent import BatchAgent, can_be_copied
 
 from ..estimates import Estimate, Totals
 from ..limits import MOST_POINTS
-from ..players.policy import declares, threads_for
+from ..players.policy import threads_for
+from .declarations import CheckedAgent, declares_ignoring_the_score
 
 # What is counted for each pair of matches, from the first agent's side. Rallies of each length follow.
 SERVES, RETURNS, SERVES_WON, RETURNS_WON, POINTS, SHOTS, MATCHES, MATCHES_WON, CUT_OFF, RALLIES = range(10)
@@ -23,20 +25,24 @@ Counts = NDArray[np.float64]
 
 
 def one_point_stands_for_all(agents: Sequence[Agent], rules: Rules) -> bool:
-    """Whether a single point, at love-all, is known to tell how every point of a match goes."""
+    """Whether a single point, at love-all, tells how every point of a match goes, by what the agents declare."""
     if not rules.independent_points or any(map(may_remember, agents)):
         return False
-    return rules.match == "point" or all(declares(agent, "ignores_score") for agent in agents)
+    return all(declares_ignoring_the_score(agent, rules) for agent in agents)
 
 
 class Duel:
     """Rounds of mirrored pairs of matches. Each is played to its end, or short ones would count too often.
 
-    A match that reaches MOST_POINTS is cut off there, and counts as drawn.
+    A match that reaches MOST_POINTS is cut off there, and counts as drawn. With `single_points`, one point stands for
+    each match, and the agents are checked to ignore the score.
     """
 
-    def __init__(self, agent: Agent, against: Agent, rules: Rules, pairs: int) -> None:
-        self._agents, self._rules, self.pairs = (agent, against), rules, pairs
+    def __init__(self, agent: Agent, against: Agent, rules: Rules, pairs: int, single_points: bool = False) -> None:
+        self._checked = [CheckedAgent(one, rules, ignores_score=True) for one in (agent, against) if single_points]
+        self._agents: Sequence[Agent] = self._checked or (agent, against)
+        self._rules = rules.replace(match="point") if single_points else rules
+        self.pairs = pairs
         self.totals = Totals(RALLIES + len(LENGTHS))
         self._games_at_once = 2 * pairs
         if copied := list(filter(needs_copies, self._agents)):
@@ -54,25 +60,31 @@ class Duel:
         """Whether most points so far were in matches that were cut off. Playing on would take hours."""
         return bool(self.totals.sums[CUT_OFF] * MOST_POINTS > self.totals.sums[POINTS] / 2)
 
-    def play(self, seeds: Sequence[np.random.SeedSequence]) -> Iterator[Counts]:
-        """Play a round for each seed, unless it stalls, and yield its counts. Threads do not change them."""
+    def play(self, seeds: Sequence[np.random.SeedSequence], pairing: int = 0) -> Iterator[Counts]:
+        """Play a round for each seed, unless it stalls, and yield its counts. Threads do not change them.
+
+        A seed has the same deals in every `pairing`, but the actions of each are drawn apart.
+        """
         pool = ThreadPoolExecutor(self._threads)
         try:
-            for counts in (pool.map if self._threads > 1 else map)(self._round, seeds):
+            for counts in (pool.map if self._threads > 1 else map)(partial(self._round, pairing), seeds):
                 self.totals.add(counts)
                 yield counts
                 if self.stalled:
                     return
         finally:
             pool.shutdown(cancel_futures=True)
+        for agent in self._checked:
+            agent.check()
 
     def _seats(self) -> list[BatchAgent]:
         return [BatchAgent(one, self._rules, self._games_at_once) for one in self._agents]
 
-    def _round(self, seed: np.random.SeedSequence) -> Counts:
+    def _round(self, pairing: int, seed: np.random.SeedSequence) -> Counts:
         """[pair, column]"""
-        generator, pairs = np.random.default_rng(seed), self.pairs
-        deals = np.tile(generator.integers(2**64, size=pairs, dtype=np.uint64), 2)
+        bits, pairs = np.random.PCG64(seed), self.pairs
+        deals = np.tile(np.random.Generator(bits).integers(2**64, size=pairs, dtype=np.uint64), 2)
+        generator = np.random.Generator(bits.jumped(pairing) if pairing else bits)
         mirrored = np.arange(2 * pairs) >= pairs
         batches = [slice(first, first + self._games_at_once) for first in range(0, 2 * pairs, self._games_at_once)]
         counts = np.vstack([self._matches(deals[games], mirrored[games], generator) for games in batches])

@@ -56,7 +56,7 @@ def evaluate(
 ) -> Evaluation:
     """Play until `point_win_rate` has a 95% interval of ± `precision`, and at least `matches` matches.
 
-    Where points are independent and both agents are known to ignore the score (see `Policy`), the point rates come
+    Where points are independent and both agents declare that they ignore the score (see `Policy`), the point rates come
     from single points, and the matches are played apart. Otherwise every figure comes from whole matches.
     If most of the play is in matches that never end, it stops early: see `cut_off`.
     """
@@ -71,8 +71,8 @@ def evaluate(
     most_pairs = _FEWEST_PAIRS if any(map(needs_copies, agents)) else _MATCH_PAIRS
     by_match = by_point = Duel(*agents, rules, most_pairs)
     if single_points:
-        by_point = Duel(*agents, rules.replace(match="point"), _POINT_PAIRS)
-    else:  # no interval is narrower than 3 / pairs, so a rough precision needs a round of little more than that
+        by_point = Duel(*agents, rules, _POINT_PAIRS, single_points=True)
+    else:  # a rough precision needs only a small round
         by_point.pairs = min(max(ceil(4 / precision), _FEWEST_PAIRS), most_pairs)
     totals, wanted = by_point.totals, 1
     while wanted > totals.rows and not by_point.stalled:

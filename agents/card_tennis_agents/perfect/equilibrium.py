@@ -26,7 +26,7 @@ _SIZES = Message(
 _CHECK_EVERY = 25  # iterations; a check costs about as much as one
 
 
-class Table(NamedTuple):
+class StrategyTable(NamedTuple):
     low: float  # the server's share of the points, against a best response
     high: float  # and as the best response
     iterations: int
@@ -40,7 +40,7 @@ def size_of(rules: Rules, most: float = SOLVABLE) -> float:
 
 
 @lru_cache(maxsize=4)
-def equilibrium(rules: Rules, tolerance: float = TOLERANCE) -> Table:
+def equilibrium(rules: Rules, tolerance: float = TOLERANCE) -> StrategyTable:
     if size_of(rules) == inf:
         if method_for(rules) is Method.TREE:
             raise CardTennisError(
@@ -52,7 +52,7 @@ def equilibrium(rules: Rules, tolerance: float = TOLERANCE) -> Table:
     while high - low >= tolerance:
         iterations, strategy = next(strategies)
         low, high = 1 - tree.best_response(strategy, RECEIVER), tree.best_response(strategy, SERVER)
-    return Table(low, high, iterations, *_by_position(rules, tree, strategy))
+    return StrategyTable(low, high, iterations, *_by_position(rules, tree, strategy))
 
 
 class Equilibrium(Policy):
