@@ -42,6 +42,14 @@ class WalkResult(NamedTuple):
         low, high = sorted(by_holding.sum(axis=0).tolist())
         return cls(low, high, float(holdings_variance**0.5), float(budget_variance**0.5), work)
 
+    def as_part(self, share: float) -> Self:
+        """How it counts as this share of a mean: independent errors shrink there, and all parts take work."""
+        return self._replace(
+            holdings_error=self.holdings_error * share**0.5,
+            budget_error=self.budget_error * share**0.5,
+            work=ceil(self.work / share),
+        )
+
     @property
     def gap(self) -> float:
         """Exploitability is never negative, whatever the noise."""

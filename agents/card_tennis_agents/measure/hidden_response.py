@@ -20,6 +20,7 @@ from ..tree.plies import MIDDLING_TREE, SMALL_TREE, tree_size
 from ..tree.reach import Decisions
 from ..tree.sampling import EXACT
 from ..tree.walk import Walk
+from .declarations import CheckedAgent
 from .effort import Effort, WalkResult
 from .leaks import STAGES, Exploitability, Leak, leak_at, stage, worst
 
@@ -39,23 +40,34 @@ class Tally(NamedTuple):
 
 
 def respond_to_hidden_hands(
-    agent: Agent, rules: Rules, precision: float, generator: np.random.Generator, on_progress: Callable[[float], None]
+    agent: Agent,
+    rules: Rules,
+    precision: float,
+    generator: np.random.Generator,
+    on_progress: Callable[[float], None],
+    share: float = 1.0,
 ) -> Exploitability:
-    """Walk the tree afresh, with more effort each time, until a result is precise enough."""
-    deals, symmetric = holdings(rules), declares(agent, "left_right_symmetric")
+    """Walk the tree afresh, with more effort each time, until a result is precise enough for its `share` of a mean.
+
+    The walk is at love-all. It raises ReadsTheScore if another score of these rules changes the agent's play.
+    """
+    cards, deals, symmetric = rules.cards_only, holdings(rules), declares(agent, "left_right_symmetric")
     effort, progress = _FIRST_EFFORT, (0.0, 0.02)
     while True:
-        if tree_size(rules, np.clip(_SIZE_A_BUDGET * effort.budget, SMALL_TREE, MIDDLING_TREE)) < inf:
+        if tree_size(cards, np.clip(_SIZE_A_BUDGET * effort.budget, SMALL_TREE, MIDDLING_TREE)) < inf:
             effort = Effort(len(deals.prior), EXACT)
         sample, shares = deals.sample(effort.holdings, generator)
         tally = partial(_tally, len(sample))
-        walk = Walk(agent, rules, effort.budget, symmetric, tally, threads_for(agent), _ROOT_BUDGET * effort.budget)
+        checked = CheckedAgent(agent, rules, ignores_score=True, symmetric=symmetric, whole=effort.budget == EXACT)
+        walk = Walk(checked, cards, effort.budget, symmetric, tally, threads_for(agent), _ROOT_BUDGET * effort.budget)
         by_serve = walk.run(sample, shares, generator, partial(_between, on_progress, *progress))
+        checked.check()
 
         tallies = [one for below in by_serve for one in below]
         regret = np.array([sum(one.regret for one in below) for below in by_serve if below])
         result = WalkResult.of(regret, sum(one.work for one in tallies), all_holdings=len(sample) == len(deals.prior))
-        if result.margin <= precision or not (wanted := result.effort_for(precision, effort)):
+        part = result.as_part(share)
+        if part.margin <= precision or not (wanted := part.effort_for(precision, effort)):
             break
         effort = Effort(
             min(wanted.holdings, _MOST_GROWTH * effort.holdings), min(wanted.budget, _MOST_GROWTH * effort.budget)

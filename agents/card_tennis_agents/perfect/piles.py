@@ -7,12 +7,13 @@ from card_tennis_env import Rules
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.game.cards import SUITS
 
+from ..tree.holdings import Weights
+
 TOLERANCE = 1e-6  # well above how far the pooling below moves the value
 _RARE = 2e-8  # a smaller one moves the value less, and keeps more states
 _SUITS = len(SUITS)
 
-States = NDArray[np.int64]  # in base 5: a digit for each rank, which counts its cards gone, and on top the ball
-Probabilities = NDArray[np.float64]
+Rallies = NDArray[np.int64]  # in base 5: a digit for each rank, which counts its cards gone, and on top the ball
 
 
 def server_value(rules: Rules, phase: float = 0.5) -> float:
@@ -32,7 +33,7 @@ def server_value(rules: Rules, phase: float = 0.5) -> float:
     return float(value)
 
 
-def _pooled(states: States, probabilities: Probabilities, phase: float) -> tuple[States, Probabilities]:
+def _pooled(states: Rallies, probabilities: Weights, phase: float) -> tuple[Rallies, Weights]:
     """Long rallies lead to billions of states, so rare neighbours pool all their probability in one of them."""
     ticks = np.floor(np.cumsum(np.where(probabilities < _RARE, probabilities, 0)) / _RARE + phase)
     kept = (probabilities >= _RARE) | (np.diff(ticks, prepend=0) > 0)

@@ -7,6 +7,7 @@ Every value is counterfactual: the responder's chance of winning, times the agen
 
 from collections.abc import Callable
 from threading import Event
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -17,20 +18,30 @@ from . import bounds
 from .holdings import Weights, holdings
 from .nodes import Nodes
 from .ranges import Actions, Flags, Indices, Range
-from .reach import AgentRange, Decisions, ResponderRange, Shots
+from .reach import AgentRange, Decisions, ResponderRange, ShotValues
 from .sampling import BASELINE, Sampler, explored
 
+Findings = TypeVar("Findings")
 _ENTRIES_AT_ONCE = 300_000  # more take memory, fewer take more calls
 _NEVER = 1e-5  # a smaller chance of a needless miss is the rounding of the agent's probabilities
 
 
-class BestResponse:
-    """Each method takes a batch of nodes, and returns [entry, bound] values for the responders that it was given."""
+class BestResponse(Generic[Findings]):
+    """Each method takes a batch of nodes, and returns [entry, bound] values for the responders that it was given.
+
+    `summaries` gathers what `summarise` makes of each batch of decisions on the way. Another thread may set `stop`.
+    """
 
     def __init__(
-        self, agent: Agent, rules: Rules, sampler: Sampler, report: Callable[[Decisions], None], stop: Event
+        self,
+        agent: Agent,
+        rules: Rules,
+        sampler: Sampler,
+        summarise: Callable[[Decisions], Findings] | None = None,
+        stop: Event | None = None,
     ) -> None:
-        self._agent, self._sampler, self._report, self._stop = agent, sampler, report, stop
+        self._agent, self._sampler, self._summarise, self._stop = agent, sampler, summarise, stop or Event()
+        self.summaries: list[Findings] = []
         self._against = holdings(rules).against
 
     def after_own_shots(self, nodes: Nodes, hitters: ResponderRange, waiting: AgentRange, parents: Indices) -> Weights:
@@ -67,36 +78,41 @@ class BestResponse:
         return bounds.add_up(able.range.source, values, waiting.range.entries)
 
     def _at_own_nodes(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange) -> Weights:
-        """Try every good shot. A miss is never better."""
+        asked, odds = self._sampler.lookups(movers, waiting)
+        movers = movers._replace(reach=np.where(asked, movers.reach, 0) / odds)
+        return self.choose(nodes, movers, waiting, self.try_shots(nodes, movers, waiting, asked), asked)
+
+    def try_shots(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange, asked: Flags) -> ShotValues:
+        """The value of every good shot. A miss is never better. For the entries `asked`, the agent's own choice too."""
         at, actions = nodes.good_shots(movers.range)
         hit = movers.range.playing(at, actions)
         entry, action = hit.source, hit.each(actions)
         choices = np.bincount(entry)[entry]
 
-        asked, odds = self._sampler.lookups(movers, waiting)
         probability, known = (1 / choices).astype(np.float32), asked[entry]
         policy = nodes.policy(self._agent, movers.range.keep(asked))
         probability[known] = policy[_renumbered(asked)[entry[known]], action[known]]
-        reach = np.where(asked, movers.reach, 0) / odds
         priority = movers.priority[entry] * explored(probability, choices)
-        hitters = ResponderRange(hit, movers.holding[entry], reach[entry] * probability, priority)
+        hitters = ResponderRange(hit, movers.holding[entry], movers.reach[entry] * probability, priority)
 
         values = []
         for part in _parts(hit.sizes + waiting.range.sizes[at]):
             later = nodes.after(at[part], actions[part])
             values.append(self.after_own_shots(later, hitters.narrowed_to(hit.at(part)), waiting, at[part]))
-        shots = Shots(entry, action, probability, np.concatenate(values))
-        return self.choose(nodes, movers._replace(reach=reach), waiting, shots, asked)
+        return ShotValues(entry, action, probability, np.concatenate(values))
 
-    def choose(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange, shots: Shots, asked: Flags) -> Weights:
-        """Take each entry's best shot. Where the agent was `asked`, report what its own choice gives away."""
+    def choose(
+        self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange, shots: ShotValues, asked: Flags
+    ) -> Weights:
+        """Take each entry's best shot. Where the agent was `asked`, summarise what its own choice gives away."""
         preference = self._sampler.preference(nodes, movers, waiting, shots)
         best = bounds.best(shots.entry, shots.values, preference, movers.range.entries)
-        if asked.any():
-            known = Shots._make(column[asked[shots.entry]] for column in shots)
+        if self._summarise and asked.any():
+            known = ShotValues._make(column[asked[shots.entry]] for column in shots)
             known = known._replace(entry=_renumbered(asked)[known.entry])
             own = bounds.add_up(known.entry, known.probability[:, None] * known.values, int(asked.sum()))
-            self._report(Decisions(nodes, movers.keep(asked), waiting, known, best[asked] - own))
+            decisions = Decisions(nodes, movers.keep(asked), waiting, known, best[asked] - own)
+            self.summaries.append(self._summarise(decisions))
         return best
 
     def _resampled(self, opponents: AgentRange, own: ResponderRange, cheap: bool = False) -> tuple[AgentRange, Weights]:

@@ -28,7 +28,7 @@ class Ply(NamedTuple):
     size: int  # of the tree down to here: see `tree_size`
 
 
-class TooLarge(Exception):
+class TreeTooLarge(Exception):
     """The next ply would take the tree past the size allowed."""
 
 
@@ -39,7 +39,7 @@ def plies(rules: Rules, most: float = inf) -> Iterator[Ply]:
         parents, actions = nodes.good_shots(movers)
         size += int((movers.sizes + waiting.sizes)[parents].sum())
         if size > most:
-            raise TooLarge
+            raise TreeTooLarge
         later, hits = nodes.after(parents, actions), movers.playing(parents, actions)
         able, stuck = waiting.holding(parents, later.good_cards()), waiting.lacking(parents, later.good_cards())
         yield Ply(nodes, movers, waiting, hits, hits.each(actions), able, stuck, size)
@@ -51,5 +51,5 @@ def tree_size(rules: Rules, most: float) -> float:
     """How many entries a pass over the whole tree looks at, which time and memory follow. Infinity if over `most`."""
     try:
         return max(ply.size for ply in plies(rules, most))
-    except TooLarge:
+    except TreeTooLarge:
         return inf

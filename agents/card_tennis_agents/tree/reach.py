@@ -40,7 +40,7 @@ class AgentRange(NamedTuple):
         return self.range.total(self.reach)
 
 
-class Shots(NamedTuple):
+class ShotValues(NamedTuple):
     """The good shots that some entries of the responder's can choose from."""
 
     entry: Indices
@@ -55,5 +55,5 @@ class Decisions(NamedTuple):
     nodes: Nodes
     responders: ResponderRange
     opponents: AgentRange
-    shots: Shots
+    shots: ShotValues
     regret: Weights  # [entry, bound]: what the best shot is worth, less what the agent's own choice is

@@ -15,7 +15,7 @@ from .bounds import SAMPLES
 from .holdings import Weights
 from .nodes import Nodes
 from .ranges import Flags, Indices
-from .reach import AgentRange, ResponderRange, Shots
+from .reach import AgentRange, ResponderRange, ShotValues
 
 EXACT = inf  # as a budget: nothing is left out
 # A control variate: the responder is credited with this share of the reach that resampling takes away, and debited
@@ -61,7 +61,7 @@ class Sampler:
         probability = np.clip(reach / _RARE, 1e-300, 1)
         return self._generator.random(len(probability)) < probability, probability
 
-    def preference(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange, shots: Shots) -> Weights:
+    def preference(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange, shots: ShotValues) -> Weights:
         """[shot, sample]: a head start for what the agent would play, and for a card that is hard to answer."""
         if self.exact:
             return np.zeros((len(shots.entry), SAMPLES))
