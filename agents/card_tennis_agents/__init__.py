@@ -10,6 +10,7 @@ from .measure.evaluation import Evaluation, evaluate
 from .measure.leaks import Exploitability
 from .measure.odds import match_odds
 from .measure.tournament import Standing, tournament
+from .players.mixture import Mixture
 from .players.openspiel import from_openspiel
 from .players.policy import Policy
 from .players.recurrent import RecurrentPolicy
@@ -17,6 +18,7 @@ from .roster.names import load
 
 if TYPE_CHECKING:
     from .measure.exploit import exploit
+    from .measure.responder import best_response
     from .perfect.solve import Solution, solve
 
 __all__ = [
@@ -24,12 +26,14 @@ __all__ = [
     "Estimate",
     "Evaluation",
     "Exploitability",
+    "Mixture",
     "Policy",
     "Population",
     "RecurrentPolicy",
     "Solution",
     "Standing",
     "adapt",
+    "best_response",
     "evaluate",
     "exploit",
     "from_openspiel",
@@ -38,7 +42,12 @@ __all__ = [
     "solve",
     "tournament",
 ]
-_HOMES = {"exploit": ".measure.exploit", "solve": ".perfect.solve", "Solution": ".perfect.solve"}
+_HOMES = {
+    "best_response": ".measure.responder",
+    "exploit": ".measure.exploit",
+    "solve": ".perfect.solve",
+    "Solution": ".perfect.solve",
+}
 
 
 def __getattr__(name: str) -> Any:

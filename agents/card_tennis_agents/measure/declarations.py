@@ -75,10 +75,16 @@ class CheckedAgent:
             if (row := _first_difference(answers, mirrored[:, mirror.actions])) is not None:
                 raise CardTennisError(self._fault("left_right_symmetric", "in the mirror image", observations[row]))
         if self._other_scores:
-            scores, generator = every_score(self._rules), np.random.default_rng(self._rows_seen)
-            moved = at_score(self._rules, observations, generator.choice(scores, len(masks)))
-            if (row := _first_difference(answers, self._ask(moved, masks))) is not None:
-                raise ReadsTheScore(self._fault("ignores_score", "at another score", moved[row]))
+            self._check_other_scores(observations, masks, answers)
+
+    def _check_other_scores(self, observations: Floats, masks: Masks, answers: Floats) -> None:
+        """Try each position at one other score. A whole tree may be so small that scores would be left over."""
+        scores = np.random.default_rng(self._rows_seen).permutation(every_score(self._rules))
+        tries = np.arange(max(len(masks), len(scores)) if self._stride == 1 else len(masks))
+        rows = tries % len(masks)
+        moved = at_score(self._rules, observations[rows], scores[tries % len(scores)])
+        if (row := _first_difference(answers[rows], self._ask(moved, masks[rows]))) is not None:
+            raise ReadsTheScore(self._fault("ignores_score", "at another score", moved[row]))
 
     def _ask(self, observations: Floats, masks: Masks) -> Floats:
         return checked_probabilities(self._agent, self._rules, observations, masks)

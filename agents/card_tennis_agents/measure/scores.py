@@ -16,6 +16,7 @@ from card_tennis_env.agent import Floats, Masks, checked_probabilities, name_of
 from ..estimates import Estimate, t95
 from ..players.baselines import Heuristic, good_shots
 from ..players.policy import declares
+from ..players.rallies import shots_played
 from .declarations import TOLERANCE, at_score
 from .duel import Duel
 from .leaks import STAGES, Exploitability, Leak, worst
@@ -125,7 +126,7 @@ class _ScoreKeeper(Heuristic):
         self.on_return: list[Floats] = []
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        shots = np.count_nonzero(layout(self.rules).part(observations, "shot_ranks"), axis=1)
+        shots = shots_played(self.rules, observations)
         self.on_serve.append(opponents_scores(self.rules, observations[shots == 1]))
         self.on_return.append(opponents_scores(self.rules, observations[shots == 0]))
         return super().probabilities(observations, masks)

@@ -10,4 +10,5 @@ holdings that a player may have at each node, and an *entry* is one holding at o
 | `best_response` | the recursion, with what it carries in `reach` |
 | `sampling`, `bounds` | which parts of a large tree are left out, and how that is allowed for |
 | `walk` | the root: it deals the holdings, and splits the tree by serve |
+| `resolving` | the same from the middle of a point, for a best response that plays |
 """

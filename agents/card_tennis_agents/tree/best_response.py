@@ -57,7 +57,7 @@ class BestResponse(Generic[Findings]):
         values = np.zeros((hitters.range.entries, bounds.BOUNDS))
         missed = np.ones(movers.range.entries)  # the chance that it misses with a good card in hand
         at, actions = nodes.good_shots(movers.range)
-        for part in _parts(movers.range.sizes[at] + hitters.range.sizes[at]):
+        for part in parts(movers.range.sizes[at] + hitters.range.sizes[at]):
             shooters, probability = play(movers, policy, at[part], actions[part])
             missed -= np.bincount(shooters.range.source, probability, len(missed))
             values += self.after_agents_shots(nodes.after(at[part], actions[part]), hitters, shooters, at[part])
@@ -96,7 +96,7 @@ class BestResponse(Generic[Findings]):
         hitters = ResponderRange(hit, movers.holding[entry], movers.reach[entry] * probability, priority)
 
         values = []
-        for part in _parts(hit.sizes + waiting.range.sizes[at]):
+        for part in parts(hit.sizes + waiting.range.sizes[at]):
             later = nodes.after(at[part], actions[part])
             values.append(self.after_own_shots(later, hitters.narrowed_to(hit.at(part)), waiting, at[part]))
         return ShotValues(entry, action, probability, np.concatenate(values))
@@ -140,7 +140,7 @@ def _renumbered(kept: Flags) -> Indices:
     return np.cumsum(kept) - 1
 
 
-def _parts(sizes: Indices) -> list[slice]:
+def parts(sizes: Indices) -> list[slice]:
     """Runs of nodes that are small enough to follow at once."""
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _ENTRIES_AT_ONCE, prepend=-1))
     return [slice(start, stop) for start, stop in zip(cuts, [*cuts[1:], len(sizes)], strict=False)]

@@ -1,6 +1,6 @@
 """Every way that a player can be dealt two hands, and how one player's cards rule out the other's."""
 
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations_with_replacement
 from math import comb
 from typing import NamedTuple, Self
@@ -13,7 +13,7 @@ from card_tennis_env import Rules
 from card_tennis_env.batch.compiled import Array, compiled, inlined
 from card_tennis_env.game.cards import SUITS
 
-from .ranges import COUNT_BITS, Indices, Packed, Range, pack
+from .ranges import COUNT_BITS, FULL_COUNT, Indices, Packed, Range, pack
 
 Weights = NDArray[np.float64]
 _SUITS = len(SUITS)
@@ -47,8 +47,8 @@ class Holdings:
         left, right = np.nonzero((counts[:, None] + counts).max(axis=2) <= _SUITS)
         ways = (_WAYS[_SUITS, counts[left]] * _WAYS[_SUITS - counts[left], counts[right]]).prod(axis=1)
         self.prior: Weights = ways / ways.sum()  # [holding]: the chance of being dealt it
-        self._slice_ends = np.cumsum(self.prior)[:-1]
         self.held = pack(np.hstack([counts[left], counts[right]]))
+        self._in_order = np.argsort(self.held)
 
         digits = _BASE ** np.hstack([hands[left], hands[right]])  # [holding, place]
         _, first, dealt = np.unique(digits.sum(axis=1), return_index=True, return_inverse=True)
@@ -64,12 +64,22 @@ class Holdings:
         chosen = np.arange(len(self.held)) if chosen is None else chosen
         return Range(np.array([0, len(chosen)]), self.held[chosen], self._dealt[chosen], chosen)
 
-    def sample(self, count: int, generator: np.random.Generator) -> tuple[Indices, Weights]:
-        """A stratified sample, one holding from each equal slice of them, and their shares. Or all, if fewer."""
-        if count >= len(self.prior):
-            return np.arange(len(self.prior)), self.prior
+    def index_of(self, held: Packed) -> Indices:
+        """Which holding each is. They must be whole, as dealt."""
+        return self._in_order[np.searchsorted(self.held, held, sorter=self._in_order)]
+
+    def sample(
+        self, count: int, generator: np.random.Generator, with_cards: tuple[int, ...] = ()
+    ) -> tuple[Indices, Weights]:
+        """A stratified sample, one holding from each equal slice of them, and their shares. Or all, if fewer.
+
+        Only holdings count that have these cards, each as `card_of` an action.
+        """
+        among, running_total = _with_cards(self, with_cards)
+        if count >= len(among):
+            return among, self.prior[among] / running_total[-1:]
         marks = (np.arange(count) + generator.random(count)) / count
-        return np.searchsorted(self._slice_ends, marks), np.full(count, 1 / count)
+        return among[np.searchsorted(running_total[:-1], marks * running_total[-1])], np.full(count, 1 / count)
 
     def swapped(self, held: Packed) -> Packed:
         """Left for right."""
@@ -101,6 +111,17 @@ def holdings(rules: Rules) -> Holdings:
 
 
 _holdings = cache(Holdings)
+
+
+@lru_cache(maxsize=4096)
+def _with_cards(deals: Holdings, cards: tuple[int, ...]) -> tuple[Indices, Weights]:
+    """The holdings that have all these cards, and the running total of their prior."""
+    among = np.arange(len(deals.held))
+    if cards:
+        among, _ = _with_cards(deals, cards[:-1])
+        copies = deals.held[among] >> np.uint64(COUNT_BITS * cards[-1]) & np.uint64(FULL_COUNT)
+        among = among[copies >= cards.count(cards[-1])]
+    return among, np.cumsum(deals.prior[among])
 
 
 def _inclusion_exclusion(digits: Indices, ranks: int) -> tuple[NDArray[np.uint16], Weights]:

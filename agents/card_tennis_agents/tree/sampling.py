@@ -47,7 +47,7 @@ class Sampler:
         if self.exact:
             return opponents.reach
         node_reach = opponents.node_reach
-        sizes = self._sample_size(node_reach, priority[:, None]) * (_CHEAP if cheap else 1)
+        sizes = self.sample_size(node_reach, priority[:, None]) * (_CHEAP if cheap else 1)
         reach: Weights = _resampled(
             opponents.range.starts, opponents.reach, node_reach, sizes, self._generator.random(SAMPLES)
         )
@@ -66,13 +66,14 @@ class Sampler:
         if self.exact:
             return np.zeros((len(shots.entry), SAMPLES))
         node_reach = waiting.node_reach
-        size = self._sample_size(node_reach, movers.range.total(movers.priority)[:, None])
+        size = self.sample_size(node_reach, movers.range.total(movers.priority)[:, None])
         standard_error = node_reach / np.sqrt(np.maximum(size, 1)) + 1e-12  # so that the guesses settle an empty node
         at = movers.range.nodes[shots.entry]
         guess = _TRUST_IN_THE_AGENT * shots.probability + _TRUST_IN_A_WINNER * nodes.winner_odds(at, shots.action)
         return standard_error.take(at, axis=0) * guess[:, None]
 
-    def _sample_size(self, node_reach: Weights, priority: Weights) -> Weights:
+    def sample_size(self, node_reach: Weights, priority: Weights) -> Weights:
+        """How many of the agent's holdings a node keeps."""
         return self._budget * (node_reach * priority).astype(np.float32) ** np.float32(_FOCUS)
 
 
