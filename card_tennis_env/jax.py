@@ -14,6 +14,7 @@ from .agent import checked_rules
 from .batch.tables import rule_book
 from .encoding.layout import DIRECTIONS_AHEAD, SCORE_PIECES, layout
 from .encoding.observation import score_values
+from .extras import with_install_advice
 from .game.actions import action_count, aim_of, hand_of, rank_index_of
 from .game.cards import SUITS
 from .game.errors import CardTennisError, one_of
@@ -22,15 +23,13 @@ from .game.score import Score
 from .render.text import position
 from .tasks import TASKS
 
-try:
+with with_install_advice():
     import jax
     import jax.numpy as jnp
     import pgx
     import svgwrite
     from jax import Array
     from pgx._src import api_test, struct
-except ImportError:
-    raise ImportError('This needs JAX and Pgx. Run: pip install "card-tennis[jax]"') from None
 
 __all__ = ["CardTennis", "State", "make"]
 
@@ -93,7 +92,7 @@ class CardTennis(pgx.Env):  # type: ignore[misc]
         rules, words = self.rules, jax.random.bits(key, (2 * self.rules.hand_size + 1,), jnp.uint32)
         server = jnp.int32(words[-1] % 2)
         dealt = _drawn(words[:-1], len(rules.deck)).reshape(2, 2, -1) // len(SUITS)
-        hands = ((dealt + 1) << self._places).sum(axis=2, dtype=jnp.int32)
+        hands = ((dealt + 1) << self._places[None, None]).sum(axis=2, dtype=jnp.int32)
         return State(
             current_player=server,
             observation=jnp.zeros(self._layout.size, jnp.float32),  # which Pgx fills in

@@ -12,10 +12,6 @@ from .commands import adapt, learn, measure, play
 from .commands.spelling import read_alike
 from .console import note
 
-_EXTRAS = {"ray": "sweep"} | dict.fromkeys(
-    ("filelock", "onnxscript", "sb3_contrib", "stable_baselines3", "tensorboard", "torch"), "train"
-)
-
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _command in (
     *(play.play, play.replay, play.habits),
@@ -49,9 +45,11 @@ def main() -> None:
     try:
         app(prog_name="card-tennis")
     except ModuleNotFoundError as error:
-        if not (extra := _EXTRAS.get((error.name or "").split(".")[0])):
+        from card_tennis_env.extras import install_advice
+
+        if not (advice := install_advice(error)):
             raise
-        _fail(f'This needs {error.name}. Run: pip install "card-tennis[{extra}]"')
+        _fail(advice)
     except OSError as error:
         from .words import message_of
 

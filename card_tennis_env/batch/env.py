@@ -1,6 +1,7 @@
 """The batch environment."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -148,6 +149,7 @@ class BatchEnv:
             ):
                 wanted = f"a writable, C-contiguous NumPy array of {kind.__name__} in the shape {shape}"
                 raise CardTennisError(f"out.{name} must be {wanted}.")
+        _require_no_overlap(out)
         return out
 
     def _checked_seeds(self, seeds: Any) -> Seeds:
@@ -171,3 +173,12 @@ class BatchEnv:
     def _require_games(self) -> None:
         if not len(self.engine.games):
             raise RuntimeError("There are no games yet. Call reset() first.")
+
+
+def _require_no_overlap(out: BatchStep) -> None:
+    owners = {id(array) for array in out if array.flags.owndata}
+    if len(owners) == len(out):  # each has its own memory, which is the usual case and much quicker to see
+        return
+    for (name, array), (other_name, other) in combinations(zip(out._fields, out, strict=True), 2):
+        if np.may_share_memory(array, other):  # which is exact for contiguous arrays
+            raise CardTennisError(f"out.{name} and out.{other_name} overlap. Lend each an array of its own.")

@@ -22,6 +22,7 @@ from .options import PLAYERS, reset_options, seat_of
 _SEATS = {"player_0": 0, "player_1": 1}
 _OTHER = {"player_0": "player_1", "player_1": "player_0"}
 _VIEWERS = {**_SEATS, "spectator": None}
+_NO_MATCH_YET = "There is no match yet. Call reset() first."
 # Copying a dict is several times quicker than building it.
 _NO_REWARDS = dict.fromkeys(PLAYERS, 0.0)
 _PAID_TO = ({"player_0": 1.0, "player_1": -1.0}, {"player_0": -1.0, "player_1": 1.0})
@@ -102,8 +103,10 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> Observation:
-        seat = _SEATS[agent] if agent in _SEATS else seat_of("agent", agent)
         match = self._match or self._started()
+        if agent == PLAYERS[match.mover] and not self.last_point:  # the busiest path, so it makes no call
+            return {"observation": match.vector.copy(), "action_mask": match.mask.copy()}
+        seat = _SEATS[agent] if agent in _SEATS else seat_of("agent", agent)
         return observe(match.view(seat), last_point=True) if self.last_point else match.observe(seat)
 
     def agent_iter(self, max_iter: int = 2**63) -> "_Turns":
@@ -111,14 +114,11 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         return _Turns(self, max_iter)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        match, agent = self._match or self._started(), self.agent_selection
-        seen: Observation | None = None
-        if observe and agent == PLAYERS[match.mover] and not self.last_point:  # two calls less in the busiest loop
-            seen = {"observation": match.vector.copy(), "action_mask": match.mask.copy()}
-        elif observe:
-            seen = self.observe(agent)
+        if self._match is None:
+            raise RuntimeError(_NO_MATCH_YET)
+        agent = self.agent_selection
         return (
-            seen,
+            self.observe(agent) if observe else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -164,7 +164,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
 
     def _started(self) -> CompiledMatch:
         if self._match is None:
-            raise RuntimeError("There is no match yet. Call reset() first.")
+            raise RuntimeError(_NO_MATCH_YET)
         return self._match
 
     def _end_point(self, match: CompiledMatch, winner: int, hitter: str) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from ..extras import with_install_advice
 from ..game.actions import action_count, hand_of, rank_index_of
 from ..game.cards import RANK_NAMES, SIDES, SUITS, Card
 from ..game.errors import CardTennisError, IllegalAction, suggestion, whole_number
@@ -16,10 +17,8 @@ from ..game.rules import Rules
 from ..render.text import shot
 from .openspiel_observers import FactoredObserver, Observer, Owners
 
-try:
+with with_install_advice():
     import pyspiel
-except ImportError:
-    raise ImportError('This needs OpenSpiel. Run: pip install "card-tennis[openspiel]"') from None
 
 # The options known to hold for a lone Classic point with one deal. A new rule stays out until it is listed.
 _PARAMETERS = {name: getattr(Rules, name) for name in ("surface", "ties", "ranks", "hand_size", "open_hands")}

@@ -98,7 +98,7 @@ def test_each_command_loads_only_what_it_needs():
     assert "evaluate" in without(["numpy", "rich"], "--help").stdout
     assert "Saved" in without(["torch", "numba"], "play").stdout
     assert "Points won" in without(["torch"], "evaluate champion --precision 0.1 --matches 0").stdout
-    assert without(["torch"], "train").stderr.endswith('pip install "card-tennis[train]"\n')
+    assert without(["torch"], "train").stderr.endswith('pip install ".[train]"\n')
 
 
 def test_a_task_is_its_rules_and_flags_go_on_top(command):

@@ -231,3 +231,17 @@ def golden_games():
 
 if __name__ == "__main__":
     (SAMPLES / "golden_games.txt").write_text(golden_games())
+
+
+@pytest.mark.parametrize("last_point", [False, True])
+def test_last_gives_what_a_subclass_observes(last_point):
+    class Labelled(type(card_tennis_env.env())):
+        def observe(self, agent):
+            return super().observe(agent) | {"seat": agent}
+
+    env = Labelled(match="game", last_point=last_point)
+    env.reset(seed=0)
+    for agent in env.agent_iter():
+        observation, _, terminated, _, _ = env.last()
+        assert observation["seat"] == agent
+        env.step(None if terminated else legal(observation)[0])

@@ -109,3 +109,8 @@ def test_an_illegal_action_loses_the_point_even_out_of_range(tiny):
 def test_other_rules_are_refused(task, way_out):
     with pytest.raises(CardTennisError, match=way_out):
         make(task)
+
+
+def test_it_runs_where_ranks_may_not_be_promoted():
+    with jax.numpy_rank_promotion("raise"):
+        assert_it_plays_as_the_plain_game(TASKS["small"].replace(open_hands=True), seed=0, games=8)

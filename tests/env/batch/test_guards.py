@@ -163,3 +163,18 @@ def test_an_impossible_state_is_refused_and_changes_nothing(name, spoil, why):
     with pytest.raises(CardTennisError, match=why):
         env.restore(state)
     np.testing.assert_equal(env.state(), before)
+
+
+def test_lent_arrays_that_overlap_are_refused_and_neighbours_are_not():
+    env = BatchEnv(4)
+    step, rows = env.reset(), np.zeros(8, np.int8)
+    actions = step.action_mask.argmax(axis=1)
+    for lent in (
+        {"point_server": step.point_winner},
+        {"point_server": rows[:4], "point_winner": rows[3:7]},
+        {"done": step.point_winner.view(bool)},
+    ):
+        with pytest.raises(CardTennisError, match=r"and out\.point_winner overlap"):
+            env.step(actions, out=step._replace(**lent))
+    env.step(actions, out=step._replace(point_server=rows[:4], point_winner=rows[4:]))
+    assert rows.tolist() == [-1] * 8

@@ -45,3 +45,11 @@ def test_numpys_values_become_plain_ones():
     for options in ({"refill": np.int8(1)}, {"refill": np.array([True])}, {"ranks": np.array([9, 9])}):
         with pytest.raises(CardTennisError, match="must be"):
             Rules(**options)
+
+
+def test_a_subclass_is_refused_since_only_the_plain_game_would_obey_it():
+    with pytest.raises(CardTennisError, match="Downhill cannot be a subclass of Rules"):
+
+        class Downhill(Rules):
+            def direction(self, shot):
+                return -1 if shot else 0
