@@ -6,6 +6,7 @@ import numpy as np
 
 from card_tennis_agents import Estimate, Policy, exploit, load
 from card_tennis_agents.estimates import Z95
+from card_tennis_agents.measure.declarations import CheckedAgent
 from card_tennis_agents.measure.effort import Effort, WalkResult
 from card_tennis_agents.perfect.cfr import RECEIVER, SERVER, Tree, average_strategies
 from card_tennis_agents.players.baselines import good_shots, normalised
@@ -84,8 +85,10 @@ def _regrets_by_seat(agent: Policy, rules: Rules, effort: Effort, generator: np.
         return np.stack([regret * (found.nodes.depth % 2 == seat) for seat in (SERVER, RECEIVER)])
 
     symmetric = declares(agent, "left_right_symmetric")
-    walk = Walk(agent, rules, effort.budget, symmetric, by_seat, root_budget=4 * effort.budget)
+    checked = CheckedAgent(agent, rules, symmetric=symmetric)
+    walk = Walk(checked, rules, effort.budget, symmetric, by_seat, root_budget=4 * effort.budget)
     regrets = np.stack([sum(below) for below in walk.run(sample, shares, generator) if below], axis=1)
+    checked.check()
     all_holdings = len(sample) == len(holdings(rules).prior)
     return [WalkResult.of(regret, 0, all_holdings).estimate for regret in regrets]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchEnv, BatchStep, Rules
 from card_tennis_env.agent import may_remember, needs_copies
-from card_tennis_env.batch_agent import BatchAgent, can_be_copied
+from card_tennis_env.seat import Seat, can_be_copied
 
 from ..estimates import Estimate, Totals
 from ..limits import MOST_POINTS
@@ -77,8 +77,8 @@ class Duel:
         for agent in self._checked:
             agent.check()
 
-    def _seats(self) -> list[BatchAgent]:
-        return [BatchAgent(one, self._rules, self._games_at_once) for one in self._agents]
+    def _seats(self) -> list[Seat]:
+        return [Seat(one, self._rules, self._games_at_once) for one in self._agents]
 
     def _round(self, pairing: int, seed: np.random.SeedSequence) -> Counts:
         """[pair, column]"""
@@ -95,7 +95,7 @@ class Duel:
     ) -> Counts:
         """[match, column]"""
         seats = self._lasting_seats or self._seats()
-        env = BatchEnv(len(deals), last_point=any(seat.recurrent for seat in seats), **self._rules.options)
+        env = BatchEnv(len(deals), last_point=any(seat.last_point for seat in seats), **self._rules.options)
         step = env.reset(deals, mirrored=mirrored)
         for seat in seats:
             seat.new_matches()

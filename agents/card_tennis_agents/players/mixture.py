@@ -1,7 +1,8 @@
 """An agent that is one of several, drawn anew for each point."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,41 +11,39 @@ from numpy.typing import ArrayLike, NDArray
 from card_tennis_env import Agent, CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks, States, checked_agent, checked_probabilities, may_remember, name_of
 
-from .policy import BasePolicy, Policy, declares
+from .policy import Policy, declares
 from .rallies import previous_turn, shots_played
 from .recurrent import RecurrentPolicy
 
 _MULTIPLIER, _MODULUS = 48_271, 2**31 - 1  # Lehmer's generator, whose whole state is one number
 
 
-class Mixture(BasePolicy):
+class Mixture(Policy):
     """Plays each point as one of the `agents`, drawn by the `weights`, which are scaled to add up to 1.
 
-    That is not the same as averaging their probabilities. The agents need `probabilities`, and no memory. The `rules`
-    are theirs, unless given. It is a `Policy`, which `exploit` measures truly; or, with `refill`, a `RecurrentPolicy`.
+    That is not the same as averaging their probabilities: each agent also counts by how likely it was to play the
+    mixture's earlier shots of the point. The agents need `probabilities`, and no memory. The `rules` are theirs, unless
+    given. With `refill` an observation does not tell those earlier turns, so the result is a `RecurrentPolicy`.
     """
 
     name = "the mixture"
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
-        if cls is not Mixture:  # as in a copy
-            return super().__new__(cls)
-        return super().__new__(_kind_for(*arguments, **keywords))
+    def __new__(
+        cls, agents: Sequence[Agent], weights: ArrayLike, *, rules: Rules | None = None, seed: int | None = None
+    ) -> Any:
+        rules = _common_rules(agents, rules)
+        return RecurrentMixture(agents, weights, rules, seed) if rules.refill else super().__new__(cls)
 
     def __init__(
-        self, agents: Iterable[Agent], weights: ArrayLike, *, rules: Rules | None = None, seed: int | None = None
+        self, agents: Sequence[Agent], weights: ArrayLike, *, rules: Rules | None = None, seed: int | None = None
     ) -> None:
-        self.agents = tuple(agents)
-        super().__init__(_common_rules(self.agents, rules), seed)
-        self.weights = _checked_weights(weights, len(self.agents))
-        self.thread_safe = all(getattr(agent, "thread_safe", False) for agent in self.agents)
+        super().__init__(_common_rules(agents, rules), seed)
+        self.agents, self.weights = tuple(agents), _checked_weights(weights, len(agents))
+        self.thread_safe = all(getattr(agent, "thread_safe", False) for agent in agents)
 
-    def act(self, observation: Any) -> int:
-        return super().act(observation)  # type: ignore[safe-super]
-
-
-class _MixturePolicy(Mixture, Policy):
-    """Weighs each member by how likely it was to play the mixture's earlier shots of the point (Kuhn's theorem)."""
+    def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """What `__new__` is given for a copy."""
+        return (self.agents, self.weights), {"rules": self.rules}
 
     @property
     def ignores_score(self) -> bool:
@@ -80,8 +79,14 @@ class _MixturePolicy(Mixture, Policy):
         return likelihoods
 
 
-class _RecurrentMixture(Mixture, RecurrentPolicy):
-    """With `refill` an observation does not tell the earlier holdings. So the state keeps the draw for this point."""
+class RecurrentMixture(RecurrentPolicy):
+    """A `Mixture` whose state is the draw that picks its agent for this point."""
+
+    name = Mixture.name
+
+    def __init__(self, agents: Sequence[Agent], weights: ArrayLike, rules: Rules, seed: int | None) -> None:
+        super().__init__(rules, seed)
+        self.agents, self.weights = tuple(agents), _checked_weights(weights, len(agents))
 
     def initial_states(self, count: int, generator: np.random.Generator) -> States:
         return generator.integers(1, _MODULUS, size=(count, 1))
@@ -98,23 +103,19 @@ class _RecurrentMixture(Mixture, RecurrentPolicy):
         return mixed, draws[:, None]
 
 
-def _kind_for(agents: Any, weights: Any, *, rules: Rules | None = None, seed: int | None = None) -> type[Mixture]:
+def _common_rules(agents: Sequence[Any], given: Rules | None) -> Rules:
+    """Rules that all the agents play by. `random` plays by any, so the first agent's need not be the ones."""
     if not isinstance(agents, list | tuple) or not agents:
         raise CardTennisError('agents is a list of agents, such as [load("heuristic"), load("random")].')
-    return _RecurrentMixture if _common_rules(agents, rules).refill else _MixturePolicy
-
-
-def _common_rules(agents: Iterable[Any], given: Rules | None) -> Rules:
-    """Rules that all the agents play by. `random` plays by any, so the first agent's need not be the ones."""
     own = [agent.rules for agent in agents if isinstance(getattr(agent, "rules", None), Rules)]
-    first, *others = [given] if given else own or [Rules()]
+    first, *others = [given] if given is not None else own or [Rules()]
     for rules in (first, *others):
         with suppress(CardTennisError):
             return _checked_members(agents, rules)
     return _checked_members(agents, first)  # which names the fault
 
 
-def _checked_members(agents: Iterable[Any], rules: Rules) -> Rules:
+def _checked_members(agents: Sequence[Any], rules: Rules) -> Rules:
     for agent in agents:
         if may_remember(checked_agent(agent, rules)):
             raise CardTennisError(
@@ -125,9 +126,10 @@ def _checked_members(agents: Iterable[Any], rules: Rules) -> Rules:
 
 
 def _checked_weights(weights: ArrayLike, count: int) -> NDArray[np.float64]:
-    numbers = np.asarray(weights)
-    if numbers.shape != (count,) or numbers.dtype.kind not in "iuf":
+    given = np.asarray(weights, object)
+    if given.shape != (count,) or not all(isinstance(weight, Real) for weight in given):
         raise CardTennisError(f"weights needs a number for each of the {count} agents, not {weights!r}.")
+    numbers = given.astype(np.float64)
     if not (np.isfinite(numbers).all() and numbers.min() >= 0 and numbers.any()):
         raise CardTennisError(f"weights must be finite, not negative and not all 0, unlike {numbers.tolist()}.")
-    return numbers / numbers.sum(dtype=np.float64)
+    return numbers / numbers.sum()

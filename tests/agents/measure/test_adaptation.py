@@ -35,6 +35,8 @@ def test_the_champion_scores_nothing():
     assert (result.held_out, list(result.opponents)) == (None, list(TRAINING))
     for score in (result.training, result.lost_to_champion, result.lost_to_baiter):
         assert score.low < 0 < score.high
+    assert result.training.margin < 0.2
+    assert all(0.003 < matchup.agent.margin < 0.02 for matchup in result.opponents.values())
 
 
 def test_an_agent_for_other_rules_and_an_unknown_half_are_refused():

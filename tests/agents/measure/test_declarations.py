@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pytest
 
-from card_tennis_agents import Policy, evaluate, exploit, load, tournament
+from card_tennis_agents import Policy, best_response, evaluate, exploit, load, tournament
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.baselines import Heuristic, Uniform, good_shots, normalised
 from card_tennis_agents.players.policy import declares
-from card_tennis_env import Rules, layout
+from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import checked_probabilities
 from card_tennis_env.game.actions import hand_of
 
@@ -69,11 +69,57 @@ class Counting(Policy):
         return self.heuristic.probabilities(observations, masks)
 
 
-def test_declaring_symmetry_saves_work_and_changes_no_figure():
+def test_declaring_symmetry_changes_no_figure():
     rules = Rules(ranks=4, hand_size=2)
     plain, declared = Counting(rules), Counting(rules, left_right_symmetric=True)
     assert exploit(declared, rules).value == pytest.approx(exploit(plain, rules).value, abs=1e-6)
-    assert sum(declared.batches) < sum(plain.batches)
+
+
+def test_declaring_symmetry_saves_work_on_a_large_tree():
+    plain, declared = Counting(Rules()), Counting(Rules(), left_right_symmetric=True)
+    for agent in (plain, declared):
+        exploit(agent, Rules(), precision=0.5)
+    assert sum(declared.batches) < 0.7 * sum(plain.batches)
+
+
+def declaring(agent, fact):
+    setattr(agent, fact, True)
+    return agent
+
+
+@pytest.mark.parametrize("hand", [0, 1])
+def test_an_exact_walk_finds_a_false_symmetry_in_the_rarest_rallies(hand):
+    rules = Rules(ranks=5, hand_size=3)
+    with pytest.raises(CardTennisError, match="WeakHand declares left_right_symmetric, but"):
+        exploit(declaring(WeakHand(rules, hand), "left_right_symmetric"), rules)
+
+
+class AimsLeft(Heuristic):
+    left_right_symmetric = True
+
+    def probabilities(self, observations, masks):
+        by_card = super().probabilities(observations, masks).reshape(len(masks), -1, 2).sum(axis=2)
+        return np.stack([by_card, 0 * by_card], axis=2).reshape(masks.shape)
+
+
+def test_a_sampled_walk_finds_a_false_symmetry():
+    with pytest.raises(CardTennisError, match="AimsLeft declares left_right_symmetric, but"):
+        exploit(AimsLeft(Rules()), Rules(), precision=0.5)
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        lambda agent: evaluate(agent, load("heuristic"), FIVE_SETS, precision=0.5, matches=0),
+        lambda agent: evaluate(load("heuristic"), agent, FIVE_SETS, precision=0.5, matches=0),
+        lambda agent: tournament({"mine": agent, "random": load("random")}, FIVE_SETS, points=10_000),
+        lambda agent: best_response(agent, FIVE_SETS).probabilities(*(rows[:8] for rows in real_positions(FIVE_SETS))),
+    ],
+    ids=["evaluate", "against", "tournament", "best_response"],
+)
+def test_an_agent_that_falsely_declares_that_it_ignores_the_score_is_refused(measure):
+    with pytest.raises(CardTennisError, match="declares ignores_score, but plays differently at another score"):
+        measure(declaring(Complacent(FIVE_SETS), "ignores_score"))
 
 
 def test_only_an_agent_that_ignores_the_score_is_spared_whole_matches():

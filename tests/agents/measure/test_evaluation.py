@@ -77,3 +77,13 @@ def test_an_interval_for_coin_flips_is_the_textbook_one():
     totals = Totals(2)
     totals.add(np.column_stack([np.arange(1_000_000) % 2, np.ones(1_000_000)]))
     assert totals.ratio((0, 1)).margin == pytest.approx(1.96 * 0.5 / 1000, rel=1e-3)
+
+
+def test_intervals_from_a_few_long_matches_cover_the_truth_too():
+    won, covered = np.random.default_rng(0).binomial(300, 0.5, size=(2000, 8)), 0
+    for matches in won:
+        totals = Totals(2)
+        totals.add(np.column_stack([matches, np.full(8, 300.0)]))
+        rate = totals.ratio((0, 1))
+        covered += rate.low < 0.5 < rate.high
+    assert 0.935 < covered / len(won) < 0.965

@@ -33,3 +33,12 @@ def test_on_a_one_point_task_nobody_is_shown_a_score():
     rules = Rules(match="point")
     first, _ = tournament({"mine": OnlyAtLove(rules), "heuristic": load("heuristic")}, rules, points=10_000)
     assert next(iter(first.against.values())).value == pytest.approx(0.5, abs=0.015)
+
+
+def test_copies_of_one_agent_are_ranked_by_chance():
+    copies = {name: load("easy") for name in "abcde"}
+    results = [tournament(copies, RULES, seed=seed, points=10_000) for seed in range(3)]
+    orders = {"".join(standing.name for standing in standings) for standings in results}
+    assert len(orders - {"abcde", "edcba"}) == 3
+    margins = [standing.rating.margin for standing in results[0]]
+    assert max(margins) < 2 * min(margins)
