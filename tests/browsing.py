@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+from contextlib import contextmanager
 from itertools import count
 from threading import Thread
 
@@ -17,7 +18,10 @@ from helpers import lively_action
 
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-# Pauses are for people. The one long timer, which gives up on a silent server, stays.
+PHONE, PHONE_ON_ITS_SIDE, DESKTOP = (
+    {"width": width, "height": height} for width, height in ((360, 640), (640, 360), (1280, 800))
+)
+# Pauses are for people. The long timers, which give up on a silent server, stay.
 NO_PAUSES = "{ const wait = setTimeout; window.setTimeout = (then, time) => wait(then, time < 5000 ? 0 : time); }"
 
 
@@ -40,9 +44,15 @@ class Server:
         self._server.should_exit = True
         self._thread.join()
 
-    def restart(self):
+    @contextmanager
+    def down(self):
         self.__exit__()
+        yield
         self.__enter__()
+
+    def restart(self):
+        with self.down():
+            pass
 
 
 def new_page(browser, pauses=False, **settings):
@@ -53,14 +63,22 @@ def new_page(browser, pauses=False, **settings):
     return page
 
 
-def saved_match(name, rules, seed=0, until=lambda match: True, opponent="champion"):
+def stop_the_clock(page):
+    """From now on the page's timers run only by `page.clock.run_for`, however slow the machine is."""
+    page.wait_for_selector("body:not(.settling)")
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+
+
+def saved_match(name, rules, seed=0, until=lambda match: True, opponent="champion", screens=1):
     """Save the first match, from this seed on, that reaches such a position."""
     for tried in count(seed):
         history, chance = History(Match(rules, tried)), random.Random(tried)
         while history.match.mover is not None and not until(history.match):
             history.play(lively_action(history.match, chance))
         if until(history.match):
-            record = Record.new(rules, [HUMAN, HUMAN], tried)._replace(players=[HUMAN, opponent], points=history.points)
+            record = Record.new(rules, [HUMAN, HUMAN], tried, screens=screens)
+            record = record._replace(players=[HUMAN, opponent], points=history.points)
             Store().folder.mkdir(parents=True, exist_ok=True)
             (Store().folder / f"{name}.json").write_bytes(record.to_bytes())
             return

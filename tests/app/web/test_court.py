@@ -3,14 +3,21 @@
 import pytest
 from playwright.sync_api import expect
 
-from browsing import CHROMIUM, click_a_shot, my_turn, saved_match, start
+from browsing import (
+    CHROMIUM,
+    DESKTOP,
+    PHONE,
+    PHONE_ON_ITS_SIDE,
+    click_a_shot,
+    my_turn,
+    saved_match,
+    start,
+    stop_the_clock,
+)
 from card_tennis_env import Rules
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="The browser tests need Chromium on the PATH, or in $CHROMIUM.")
 
-PHONE, PHONE_ON_ITS_SIDE, DESKTOP = (
-    {"width": width, "height": height} for width, height in ((360, 640), (640, 360), (1280, 800))
-)
 # After every change to the court, ask the browser what lies on top at nine spots of each rank.
 WATCH_THE_RANKS = """() => {
   const [court, solid] = [document.querySelector("#court"), new CSSStyleSheet()];
@@ -93,6 +100,7 @@ def test_a_forced_miss_is_played_from_the_bright_hand_or_by_itself(open_page):
     page = open_page("#one")
     without_the_coach(page)
     my_turn(page)
+    expect(page.locator("#keys")).to_contain_text("1 picks the first card")
     assert (page.locator("#near .bad").count(), page.locator("#near .idle button").count()) == (0, 0)
     expect(page.locator("#near .idle .card").first).not_to_have_css("filter", "none")
     page.get_by_label("Play forced misses for me").click()
@@ -135,6 +143,68 @@ def test_a_watched_match_can_be_paused_and_stepped(open_page):
     expect(page.locator("#keys")).to_contain_text("Space pauses")
     with page.expect_request("**/moves?*"):
         page.get_by_role("button", name="Go on").press("Enter")
+
+
+@pytest.mark.parametrize("viewport", [PHONE, DESKTOP, pytest.param(PHONE_ON_ITS_SIDE, marks=pytest.mark.slow)], ids=str)
+def test_a_watchers_buttons_stay_where_they_are(open_page, viewport):
+    page = open_page(locale="ru-RU", viewport=viewport)
+    without_the_coach(page)
+    page.evaluate("""() => {
+      window.places = new Set();
+      const box = (id) => document.getElementById(id).getBoundingClientRect();
+      const look = () => box("step").width && places.add(JSON.stringify([box("pause"), box("step")]));
+      new MutationObserver(look).observe(document.querySelector("#match"), { childList: true, subtree: true });
+    }""")
+    page.locator("#field-player").get_by_label("лёгкий").check()
+    start(page, "один гейм")
+    expect(page.locator("#message")).to_contain_text("выигрывает матч")
+    assert page.evaluate("places.size") == 1
+
+
+@pytest.mark.parametrize("viewport", [PHONE, PHONE_ON_ITS_SIDE], ids=str)
+def test_on_a_phone_a_notice_covers_neither_the_score_nor_the_play(open_page, viewport):
+    saved_match("one", Rules(), until=lambda match: match.mover == 0)
+    page = open_page("#one", locale="ru-RU", viewport=viewport)
+    page.route("**/hint?*", lambda route: route.abort())
+    page.click("#hint")
+    expect(page.locator("#notice")).to_be_in_viewport(ratio=1)
+    notice = page.locator("#notice").bounding_box()
+    for part in ("#scoreboard", "#court", "#message", "#hint"):
+        box = page.locator(part).bounding_box()
+        assert box["y"] + box["height"] <= notice["y"] or box["x"] + box["width"] <= notice["x"], part
+
+
+@pytest.mark.parametrize("options", [{"open_hands": True}, {"mode": "random"}], ids=str)
+def test_on_one_screen_a_doubled_enter_does_one_thing(open_page, options):
+    saved_match("one", Rules(**options), opponent="human")
+    page = open_page("#one", pauses=True)
+    my_turn(page)
+    stop_the_clock(page)
+    if options.get("open_hands"):
+        page.keyboard.press("Enter")
+        page.keyboard.press("Enter")
+        assert (page.locator("#near [aria-pressed=true]").count(), page.locator(".aim").count()) == (1, 2)
+        page.clock.run_for(1000)
+    page.keyboard.press("Enter")
+    expect(page.locator("#rally .far")).to_have_count(1)  # so the screen has turned to the other player
+    for key in ("Enter", "Space", "1"):
+        page.keyboard.press(key)
+    expect(page.locator("#instruction")).to_contain_text("Pick")
+    assert (page.locator("#rally .card").count(), page.locator(".aim").count()) == (1, 0)
+
+
+def test_a_doubled_enter_on_show_my_cards_sheds_nothing(open_page):
+    saved_match("one", Rules(refill=True), opponent="human", until=facing(lambda view: view.forced_miss))
+    page = open_page("#one", pauses=True)
+    expect(page.locator("#uncover")).to_be_visible()
+    stop_the_clock(page)
+    page.press("#uncover", "Enter")
+    my_turn(page)
+    page.keyboard.press("Enter")
+    assert "No card will do" in page.inner_text("#instruction")
+    page.clock.run_for(1000)
+    with page.expect_request("**/moves?*"):
+        page.keyboard.press("Enter")
 
 
 def test_a_hint_that_is_dropped_says_so_and_can_be_asked_again(open_page):

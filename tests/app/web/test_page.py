@@ -274,6 +274,9 @@ def test_on_a_phone_the_rival_speaks_between_games_remembers_and_forgets(open_pa
 
     page.click("h1 a")
     page.locator("#field-opponent").get_by_label("хитрец").check()
+    page.click("#start")
+    expect(page.locator("#remark")).to_contain_text("помнит вас")
+    page.click("h1 a")
     page.get_by_role("button", name="Пусть забудет").click()
     expect(page.locator("#memory")).to_contain_text("забыл")
     assert Rivalry(Store()).memory() is None

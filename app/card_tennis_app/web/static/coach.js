@@ -1,15 +1,17 @@
 // Hints, and the chance of winning the match.
 
-import { api, matchPath } from "./api.js";
-import { $, button, fill, h, percent, say } from "./common.js";
+import { PATIENCE, api, matchPath } from "./api.js";
+import { $, button, fill, h, keepInHistory, percent, say } from "./common.js";
 import { announce, notify } from "./feedback.js";
+
+let chanceFor = null; // the match, seat and score that the bar shows, or has asked about
 
 /** The Hint button; or between two people, the way to agree to hints. `go` takes a request for the next state. */
 export function hintControls(match, go) {
   const { rules, frame, seat, hintsAgreed } = match;
   if (rules.mode !== "classic") return [];
   const consent = (text, agreed, attributes) => {
-    const request = () => api(matchPath(match.id, "/consent"), { query: { seat }, body: { agreed } });
+    const request = () => api(matchPath(match.id, "/consent"), { query: { seat }, body: { agreed }, patience: PATIENCE });
     return button(text, () => go(request), { id: "consent", ...attributes });
   };
   if (!match.hintsAllowed) {
@@ -22,17 +24,25 @@ export function hintControls(match, go) {
   ];
 }
 
+/** Ask again for a hint that was open at this turn, as after a change of language. */
+export function reopenHint({ turn }) {
+  if (history.state?.hintAt === turn) $("#hint")?.click();
+}
+
 async function showHint(match, go) {
   const asked = $("#hint");
+  const lost = say("The hint did not arrive. Ask for it again.");
+  keepInHistory({ hintAt: match.turn });
   try {
     const advice = await api(matchPath(match.id, "/hint"), { query: { seat: match.seat, turn: match.turn } });
     if (!asked.isConnected) return; // the shot has been played meanwhile
-    notify("");
+    if ($("#error").textContent === lost) notify("");
     showAdvice(match, advice);
     announce(say("Best: {}", advice[0].words));
   } catch (error) {
     if (!asked.isConnected) return;
-    if (error.offline) notify(say("The hint did not arrive. Ask for it again."));
+    keepInHistory({ hintAt: null });
+    if (error.offline) notify(lost);
     else go(() => Promise.reject(error));
   }
 }
@@ -57,9 +67,21 @@ export function showAdvice({ legend }, advice, tried = null) {
     h("p", { class: "note" }, [say("Green and starred: the best shots. Grey: worse ones."), ...legend].join(" ")));
 }
 
+export function clearChance() {
+  chanceFor = null;
+  fill($("#chance b"));
+}
+
+/** Bring the bar up to date, if the score or the seat has changed. */
 export async function showChance(match) {
-  const reply = await api(matchPath(match.id, "/chance"), { query: { seat: match.seat } }).catch(() => null);
-  if (reply) drawChance({ ...match, seat: reply.seat }, reply.chance); // or the next move will say what is wrong
+  const { id, seat, frame } = match;
+  const wanted = JSON.stringify([id, seat, frame.board, frame.points]);
+  if (wanted === chanceFor) return;
+  chanceFor = wanted;
+  const reply = await api(matchPath(id, "/chance"), { query: { seat } }).catch(() => null);
+  if (wanted !== chanceFor) return; // a later request has overtaken it
+  if (reply) drawChance({ ...match, seat: reply.seat }, reply.chance);
+  else clearChance(); // the next move asks again, and will say what is wrong
 }
 
 export function drawChance({ people, remote, names, seat }, chance) {

@@ -20,14 +20,21 @@ export function fill(element, ...children) {
 
 export const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
 
-/** What outlasts a reload. A browser that blocks storage throws on the very word. */
-export const stored = (() => {
+/** A browser that blocks storage throws on the very word. */
+function storage(name) {
   try {
-    return localStorage;
+    return globalThis[name] ?? {};
   } catch {
     return {};
   }
-})();
+}
+
+/** What outlasts a reload: for good, and for as long as this tab. */
+export const stored = storage("localStorage");
+export const storedForTab = storage("sessionStorage");
+
+/** Keep these with the browser's entry for this screen, where they outlast a reload, a change of language, and Back. */
+export const keepInHistory = (values) => history.replaceState({ ...history.state, ...values }, "");
 
 export const words = { language: "en", ru: {} };
 
@@ -49,6 +56,12 @@ export function percent(share, certain = false) {
 export function signed(number, digits) {
   const format = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "exceptZero" };
   return number.toLocaleString(words.language, format).replace("-", "−");
+}
+
+/** Return an ISO time in the browser's own zone and the page's language, or nothing if it is no time. */
+export function localTime(iso) {
+  const time = new Date(iso);
+  return isNaN(time) ? "" : time.toLocaleString(words.language, { dateStyle: "medium", timeStyle: "short" });
 }
 
 /** Green for the viewer's own, red for the other's, and neither when nobody on this screen has a side. */

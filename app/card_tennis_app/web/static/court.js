@@ -126,7 +126,7 @@ export function placeBall() {
 export function keyHelp({ rules, watching }) {
   if (watching) return say("Keys: Space pauses and goes on, and → plays the next shot.");
   if (rules.mode === "random") return say("Keys: ← and → move along the pile, and Enter plays the card.");
-  return say("Keys: a number picks the card that shows it; or move with ← and →, and pick with Enter. Then ← or → aims, and Esc takes the card back. H gives a hint.");
+  return say("Keys: 1 picks the first card that you may play, 2 the second, and so on; or move with ← and →, and pick with Enter. Then ← or → aims, and Esc takes the card back. H gives a hint.");
 }
 
 export function pressKey(event) {

@@ -3,14 +3,14 @@
 import { $, fill, h } from "./common.js";
 
 const PATIENCE = 400; // milliseconds before a wait shows: a shorter one would only flicker
-const SETTLING = 400; // milliseconds in which new controls ignore the pointer: longer than a double click's gap
+export const SETTLING = 400; // milliseconds in which new controls ignore pointer and keys: longer than a double click's gap
 const ANNOUNCED = 6; // lines kept for a screen reader
 let waits = 0;
 let settling = null;
 
 /** With no text, it takes the notice away. */
-export function notify(text) {
-  fill($("#error"), text);
+export function notify(text, link = undefined) {
+  fill($("#error"), text, link);
   $("#notice").hidden = !text;
 }
 
@@ -31,6 +31,8 @@ export async function showingWait(promise) {
     if (!waits) $("#waiting").hidden = true;
   }
 }
+
+export const isSettling = () => document.body.classList.contains("settling");
 
 /** Call it when controls appear or move, so that a late or double click cannot land on one. */
 export function settle() {

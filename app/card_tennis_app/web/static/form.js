@@ -1,19 +1,22 @@
 // The form for a new match.
 
 import { api } from "./api.js";
-import { $, agentName, button, fill, h, say } from "./common.js";
+import { $, agentName, button, fill, h, say, storedForTab } from "./common.js";
 import { notify, settle } from "./feedback.js";
 
 const MATCH_FORMAT = ["match", "final_set", "no_ad"];
 const CLASSIC_ONLY = { hand_size: 3, open_hands: false, refill: false };
 const FRIENDS = ["friend", "friend-here"];
-let wish = null; // what the user has picked, clashes and all; it outlives a match and a change of language
+let wish = null; // what the user has picked, clashes and all; it outlives a match, a reload and a change of language
 let setup = null;
+
+const fromFlags = () => ({ ...setup.rules, opponent: setup.opponent, player: setup.player });
+const wishKey = () => `form under ${JSON.stringify(fromFlags())}`; // a server started with other flags has its way
 
 /** `refresh` asks the server again what is on offer. */
 export function openForm(offer, refresh) {
   setup = offer;
-  wish ??= { ...setup.rules, opponent: setup.opponent, player: setup.player };
+  wish ??= JSON.parse(storedForTab[wishKey()] ?? "null") ?? fromFlags();
   const onOffer = [null, ...FRIENDS, ...setup.agents.map(({ id }) => id)];
   if (![wish.opponent, wish.player].every((id) => onOffer.includes(id))) {
     Object.assign(wish, { opponent: setup.opponent, player: null });
@@ -59,20 +62,29 @@ function request() {
   return { options, opponent, player };
 }
 
+/** A row of radio buttons, one for each [value, text, disabled] of `options`. `onPick` may draw the form again. */
+export function radioField({ name, title, options, value: picked, locked = false, note = undefined, onPick }) {
+  const radios = options.map(([value, text, disabled], place) => {
+    const id = `${name}-${place}`;
+    const onchange = () => {
+      onPick(value);
+      document.getElementById(id).focus();
+    };
+    const input = h("input", { type: "radio", id, name, checked: picked === value, disabled, onchange });
+    return h("label", { class: name === "surface" && value }, input, h("span", {}, text));
+  });
+  return h("fieldset", { id: `field-${name}`, disabled: locked }, h("legend", {}, title), radios, h("p", { class: "note" }, note));
+}
+
 function drawForm() {
   const { values, locks } = resolved();
   const field = (name, title, options, note = locks[name]) => {
-    const radios = options.map(([value, text, disabled], place) => {
-      const id = `${name}-${place}`;
-      const onchange = () => {
-        wish[name] = value;
-        drawForm();
-        document.getElementById(id).focus();
-      };
-      const input = h("input", { type: "radio", id, name, checked: values[name] === value, disabled, onchange });
-      return h("label", { class: name === "surface" && value }, input, h("span", {}, text));
-    });
-    return h("fieldset", { id: `field-${name}`, disabled: name in locks }, h("legend", {}, title), radios, h("p", { class: "note" }, note));
+    const onPick = (value) => {
+      wish[name] = value;
+      storedForTab[wishKey()] = JSON.stringify(wish);
+      drawForm();
+    };
+    return radioField({ name, title, options, value: values[name], locked: name in locks, note, onPick });
   };
   const numbers = (low, high, most = high) => Array.from({ length: high - low + 1 }, (_, place) => [low + place, low + place, low + place > most]);
   const agents = setup.agents.map((agent) => [agent.id, agentName(agent)]);
@@ -108,7 +120,7 @@ function drawForm() {
 }
 
 function opponentNote(opponent) {
-  if (opponent === "rival") return [say("It starts as the champion, learns your habits, and plays against them."), " ", h("span", { id: "memory", role: "status" })];
+  if (opponent === "rival") return [say("It starts as the champion, learns your habits, and plays against them. It needs about a set to read you."), " ", h("span", { id: "memory", role: "status" })];
   if (opponent === "friend-here") return say("The cards are covered while you pass the screen.");
   if (opponent !== "friend") return "";
   return setup.lan ? say("You get a link to send them.") : say("You get a link. For it to open on another device, start the server with --lan.");

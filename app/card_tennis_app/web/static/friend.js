@@ -2,25 +2,18 @@
 
 import { api, matchPath } from "./api.js";
 import { $, button, fill, h, say } from "./common.js";
-import { announce } from "./feedback.js";
+import { notify } from "./feedback.js";
 import { patiently } from "./recovery.js";
 
 const SILENCE = 30_000; // milliseconds: the server answers well within it, so after that the connection is dead
 
 /** The match, once it has changed. */
 export async function waitForNews({ id, stamp }, signal) {
+  // After a failure it asks for the match as it is, to learn at once that the server is back.
+  const ask = (failed) => api(matchPath(id, failed ? "" : "/news"), { query: { stamp }, patience: SILENCE, signal, quiet: true });
   for (;;) {
-    const stop = new AbortController();
-    const abort = () => stop.abort();
-    const timer = setTimeout(abort, SILENCE);
-    signal?.addEventListener("abort", abort);
-    try {
-      const news = await api(matchPath(id, "/news"), { query: { stamp }, stop, quiet: true });
-      if (news.stamp !== stamp) return news;
-    } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", abort);
-    }
+    const news = await patiently(ask);
+    if (news.stamp !== stamp) return news;
   }
 }
 
@@ -69,6 +62,8 @@ export function rematchButton(match) {
 }
 
 async function tellOfRematch(match, element) {
-  while (!match.rematch) match = await patiently(() => waitForNews(match));
-  announce(fill(element, say("Join the rematch")).textContent);
+  while (!match.rematch) match = await waitForNews(match);
+  fill(element, say("Join the rematch"));
+  const link = h("a", { href: `#${encodeURIComponent(match.rematch)}` }, say("Join the rematch"));
+  notify(say("{} offers a rematch.", match.names[1 - match.seat]), link);
 }

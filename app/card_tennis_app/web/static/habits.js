@@ -1,7 +1,7 @@
 // "Your habits": tables that show at once, and fill in as the server works out their slow figures.
 
 import { api, pause } from "./api.js";
-import { $, fill, h, say } from "./common.js";
+import { $, fill, h, localTime, say } from "./common.js";
 import { patiently } from "./recovery.js";
 
 const ASK_EVERY = 700; // milliseconds
@@ -22,10 +22,11 @@ export async function showHabits() {
   }
 }
 
-function section({ title, head, rows, note, text_columns: texts }) {
+function section({ title, head, rows, note, text_columns: texts, time_column: times }) {
+  const dated = (cells) => cells.map((cell, place) => (place === times ? localTime(cell) : cell));
   const row = (tag, cells) => h("tr", {}, cells.map((cell, place) => h(tag, { class: place < texts && "text" }, cell)));
   return h("section", { class: "panel" },
     h("h3", {}, title),
-    rows.length > 0 && h("table", {}, row("th", head), rows.map((cells) => row("td", cells))),
+    rows.length > 0 && h("table", {}, row("th", head), rows.map((cells) => row("td", dated(cells)))),
     h("p", { class: rows.length ? "note" : "soft" }, note));
 }

@@ -1,14 +1,14 @@
 // The flow of a match: whose turn it is, and the pauses between shots.
 
-import { api, matchPath } from "./api.js";
+import { PATIENCE, api, matchPath } from "./api.js";
 import { cardName } from "./cards.js";
-import { hintControls, hintNews, showChance } from "./coach.js";
+import { clearChance, hintControls, hintNews, reopenHint, showChance } from "./coach.js";
 import { $, button, fill, h, say } from "./common.js";
 import { draw, keyHelp, playAnyCard } from "./court.js";
 import { announce, notify, settle } from "./feedback.js";
 import { showInvitation, waitForNews } from "./friend.js";
 import { beat, forcedMissSwitch, offerPause } from "./pace.js";
-import { recover } from "./recovery.js";
+import { patiently, recover } from "./recovery.js";
 import { review } from "./review.js";
 
 const THINKING = 650; // milliseconds before an agent's shot, so that the last one can be seen
@@ -21,8 +21,8 @@ export async function playMatch(match, setup) {
   $("#primer").open = innerWidth > 900 && match.winner === null && !match.remote;
   $("#review").hidden = $("#invite").hidden = true;
   $("#match").hidden = false;
-  fill($("#chance b"));
-  showChance(match);
+  clearChance();
+  if (match.winner === null) showChance(match);
 
   while (match.winner === null) {
     const before = match;
@@ -30,18 +30,22 @@ export async function playMatch(match, setup) {
     try {
       match = await nextState(match);
       if (match.stale) notify(say("This match has moved on in another window. Here it is now."));
-      else if (hintNews(before, match) || match.turn !== before.turn) notify(hintNews(before, match));
+      else if (match.turn !== before.turn || String(match.hintsAgreed) !== String(before.hintsAgreed)) notify(hintNews(before, match));
     } catch (error) {
       match = await recover(match, error, setup);
     }
+    if (match.winner === null) showChance(match);
     if (match.turn !== before.turn) await showShot(match, before.seat);
-    if (match.seat !== before.seat) showChance(match);
   }
   $("#invite").hidden = $("#watch").hidden = true;
+  clearChance();
   await review(match, setup);
 }
 
-/** Wait for whatever comes first: the user, an agent, or news of a friend. Each hands `go` the request that follows. */
+/**
+ * Wait for whatever comes first: the user, an agent, or news of a friend. Each hands `go` the request that follows,
+ * which is sent until the server answers.
+ */
 async function nextState(match) {
   const stop = new AbortController();
   try {
@@ -51,7 +55,7 @@ async function nextState(match) {
     });
     stop.abort();
     fill($("#actions"));
-    return await request();
+    return await patiently(request);
   } finally {
     stop.abort();
   }
@@ -59,12 +63,15 @@ async function nextState(match) {
 
 function offerTurn(match, go) {
   const { frame, seat, turn } = match;
-  const query = { seat };
-  const move = (action) => go(() => api(matchPath(match.id, "/moves"), { query, body: { turn, action } }));
+  const options = { query: { seat }, patience: PATIENCE };
+  const move = (action) => go((failed) => {
+    if (failed && action !== null) fill($("#instruction"), say("Your shot will be played as soon as the server answers."));
+    return api(matchPath(match.id, "/moves"), { ...options, body: { turn, action } });
+  });
   if (match.people.includes(frame.mover)) settle(); // an agent's turn brings no controls
   if (match.covered) {
     draw(match, frame);
-    const uncover = () => go(() => api(matchPath(match.id), { query }));
+    const uncover = () => go(() => api(matchPath(match.id), options));
     fill($("#instruction"), say("Pass the screen to {}.", match.names[seat]));
     fill($("#actions"), button(say("Show my cards"), uncover, { id: "uncover", class: "primary" }));
     $("#message").focus({ preventScroll: true }); // a Tab short of the button, so that no key pressed twice reaches it
@@ -76,20 +83,20 @@ function offerTurn(match, go) {
     const mine = frame.mover === seat;
     fill($("#actions"), hintControls(match, go), mine && match.rules.mode === "classic" && forcedMissSwitch(frame, playAnyCard));
     draw(match, frame, mine ? move : null);
+    reopenHint(match);
     if (mine) announce(`${frame.message}. ${frame.wrap} ${frame.forced ? say("No card will do.") : ""}`);
     else fill($("#instruction"), match.joined ? say("Waiting for their shot.") : say("Waiting for your friend to open the link."));
   }
 }
 
 /** `seat` is whose side the shot was seen from: a shared screen turns round only with the next deal. */
-async function showShot(match, seat) {
+export async function showShot(match, seat) {
   const { ending, frame, names } = match;
   const shot = (ending ?? frame).rally.at(-1);
   if (shot) announce(`${names[shot.seat]}: ${cardName(shot)}.`);
   if (!ending) return;
   announce(`${ending.message} ${ending.call}. ${ending.stake} ${match.remark ?? ""}`);
   if (match.winner !== null) return;
-  showChance(match);
   fill($("#actions"));
   draw({ ...match, seat }, ending);
   await beat(POINT_OVER);

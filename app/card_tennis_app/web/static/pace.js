@@ -1,7 +1,7 @@
 // Turns that play themselves: a watched match, which can be paused and stepped, and forced misses.
 
 import { pause, whileHere } from "./api.js";
-import { $, fill, h, say, stored } from "./common.js";
+import { $, fill, h, keepInHistory, say, stored } from "./common.js";
 
 const FORCED_MISS = 1400; // milliseconds: enough to see that no card will do
 const AUTO = "plays forced misses";
@@ -15,11 +15,12 @@ export function offerPause({ watching, winner }) {
     setPaused(true);
     wake();
   };
-  setPaused(false);
+  setPaused(watching && Boolean(history.state?.paused));
 }
 
 function setPaused(wish) {
   paused = wish;
+  keepInHistory({ paused });
   fill($("#pause"), paused ? say("Go on") : say("Pause"));
   if (!paused) wake();
 }

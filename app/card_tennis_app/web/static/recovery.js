@@ -1,17 +1,17 @@
 // After a request has failed: say why, and offer the way on.
 
-import { api, matchPath, pause } from "./api.js";
+import { PATIENCE, api, matchPath, pause } from "./api.js";
 import { $, agentName, button, fill, h, say } from "./common.js";
 import { draw } from "./court.js";
 import { announce, notify, settle } from "./feedback.js";
 
 const RETRY_EVERY = 1500; // milliseconds
 
-/** Ask until the server answers, and say meanwhile that it does not. */
+/** Ask until the server answers, and say meanwhile that it does not. `ask` is told whether it has failed before. */
 export async function patiently(ask) {
   for (let failed = false; ; failed = true) {
     try {
-      const reply = await ask();
+      const reply = await ask(failed);
       if (failed) notify("");
       return reply;
     } catch (error) {
@@ -24,7 +24,7 @@ export async function patiently(ask) {
 
 /** The match as the server has it, once play can go on. */
 export async function recover(match, error, setup) {
-  const reload = () => patiently(() => api(matchPath(match.id), { query: { seat: match.seat } }));
+  const reload = () => patiently(() => api(matchPath(match.id), { query: { seat: match.seat }, patience: PATIENCE }));
   // Only a person's own move may be offered again at once: anything else would fail over and over.
   let next = error.offline || isMine(match) ? reload : null;
   for (;;) {

@@ -2,18 +2,21 @@
 
 import { api, matchPath } from "./api.js";
 import { drawChance, showAdvice } from "./coach.js";
-import { $, button, fill, h, percent, say, signed } from "./common.js";
+import { $, button, fill, h, keepInHistory, percent, say, signed } from "./common.js";
 import { draw } from "./court.js";
 import { announce, notify, settle } from "./feedback.js";
 import { rematchButton } from "./friend.js";
 import { graph } from "./graph.js";
 import { anotherTry, patiently } from "./recovery.js";
 
-export async function review(match, setup) {
+let lastRetry = null; // { id, place, scroll }: where the reader left the list of mistakes
+
+/** The browser's history keeps whose review it is, and any retry, which has an entry of its own so that Back ends it. */
+export async function review(finished, setup) {
+  const match = { ...finished, seat: history.state?.seat ?? finished.seat };
   const newMatch = !setup.guestOf && h("a", { href: "#", class: !match.remote && "primary" }, say("New match"));
   const actions = [match.remote && rematchButton(match), newMatch];
-  const result = () => showResult(match, actions);
-  result();
+  showResult(match, actions);
   let found;
   try {
     found = await worked(match);
@@ -24,11 +27,15 @@ export async function review(match, setup) {
     return review(match, setup);
   }
   const sharedScreen = match.people.length === 2 && !match.remote;
-  const other = { ...match, seat: 1 - match.seat };
+  const showOther = () => {
+    keepInHistory({ seat: 1 - match.seat, retry: undefined });
+    lastRetry = null;
+    review(match, setup);
+  };
   const row = ([title, ...cells]) => h("tr", {}, h("th", { scope: "row" }, title), cells.map((cell) => h("td", {}, cell)));
   fill($("#review"),
     h("h2", {}, match.people.length === 1 ? say("Review") : say("Review: {}", match.names[match.seat])),
-    sharedScreen && button(say("Review: {}", match.names[other.seat]), () => review(other, setup), { id: "other-review" }),
+    sharedScreen && button(say("Review: {}", match.names[1 - match.seat]), showOther, { id: "other-review" }),
     h("h3", {}, say("Chance of winning the match")),
     graph(found),
     h("table", {}, h("tr", {}, h("td"), match.names.map((name) => h("th", { scope: "col" }, name))), found.statistics.map(row)),
@@ -36,8 +43,26 @@ export async function review(match, setup) {
     h("table", { class: "verdict" }, found.verdict.map(([title, points]) => row([title, signed(points, 1)]))),
     found.decisions > 0 && h("h3", {}, say("Decisions: {}. Mistakes: {}", found.decisions, found.mistakes.length)),
     found.mistakes.length > 1 && h("p", { class: "note" }, say("Those that cost most of the match come first.")),
-    found.mistakes.length > 0 && h("ul", {}, found.mistakes.map((mistake) => mistakeItem(mistake, () => retry(match, mistake, result)))));
+    found.mistakes.length > 0 && h("ul", {}, found.mistakes.map((mistake, place) => mistakeItem(mistake, () => beginRetry(match, mistake, place)))));
   settle();
+  const open = found.mistakes[history.state?.retry];
+  if (open) retry(match, open, history.state.tried);
+  else returnToTheList(match);
+}
+
+function beginRetry(match, mistake, place) {
+  lastRetry = { id: match.id, place, scroll: scrollY };
+  if (history.state?.retry === undefined) history.pushState(history.state, "");
+  keepInHistory({ retry: place });
+  retry(match, mistake);
+}
+
+function returnToTheList({ id }) {
+  if (lastRetry?.id === id) {
+    document.querySelectorAll(".retry")[lastRetry.place]?.focus({ preventScroll: true });
+    scrollTo(0, lastRetry.scroll);
+  }
+  lastRetry = null;
 }
 
 async function worked(match) {
@@ -68,26 +93,32 @@ function mistakeItem(mistake, onRetry) {
     button(say("Retry"), onRetry, { class: "retry" }));
 }
 
-function retry(finished, mistake, backToResult) {
+/** `tried` is a shot that has been tried already: the card's place among all on the table, and the aim. */
+function retry(finished, mistake, tried = null) {
   const match = { ...finished, lastPoint: null };
-  const back = button(say("Back to the result"), backToResult);
+  const cards = mistake.frame.hands.flat(2);
+  const back = button(say("Back to the result"), () => history.back());
+  const judge = (card, aim) => {
+    keepInHistory({ tried: { place: cards.indexOf(card), aim } });
+    const listed = card.good ? card.action + aim : card.action; // a miss is listed once, as aimed left
+    const shot = mistake.advice.find((one) => one.action === listed);
+    const outcome = say("{}: wins the point {} of the time.", shot.words, percent(shot.chance, shot.certain));
+    settle();
+    draw(match, afterShot(mistake.frame, card, aim));
+    fill($("#message"), shot.verdict).className = shot.mistake ? "lost" : "won";
+    fill($("#instruction"), `${outcome} ${say("Best: {}", mistake.advice[0].words)}`);
+    showAdvice(match, mistake.advice, shot);
+    fill($("#actions"), button(say("Retry"), () => retry(match, mistake)), back).firstChild.focus({ preventScroll: true });
+    announce(`${shot.verdict} ${$("#instruction").textContent}`);
+  };
+  keepInHistory({ tried });
   document.activeElement.blur(); // so that the court takes the focus
   settle();
   scrollTo(0, 0);
   fill($("#actions"), back);
   drawChance(match, mistake.matchChance);
-  draw(match, mistake.frame, (action, card, aim) => {
-    const listed = card.good ? action : card.action; // a miss is listed once, as aimed left
-    const shot = mistake.advice.find((one) => one.action === listed);
-    const tried = say("{}: wins the point {} of the time.", shot.words, percent(shot.chance, shot.certain));
-    settle();
-    draw(match, afterShot(mistake.frame, card, aim));
-    fill($("#message"), shot.verdict).className = shot.mistake ? "lost" : "won";
-    fill($("#instruction"), `${tried} ${say("Best: {}", mistake.advice[0].words)}`);
-    showAdvice(match, mistake.advice, shot);
-    fill($("#actions"), button(say("Retry"), () => retry(match, mistake, backToResult)), back).firstChild.focus({ preventScroll: true });
-    announce(`${shot.verdict} ${$("#instruction").textContent}`);
-  });
+  draw(match, mistake.frame, (_, card, aim) => judge(card, aim));
+  if (tried) judge(cards[tried.place], tried.aim);
 }
 
 /** The frame with this card moved from its hand to the court. */

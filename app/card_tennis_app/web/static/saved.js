@@ -1,14 +1,14 @@
 // The list of saved matches, a page at a time.
 
 import { api, matchPath } from "./api.js";
-import { $, button, fill, h, outcomeClass, say, words } from "./common.js";
+import { $, button, fill, h, keepInHistory, localTime, outcomeClass, say } from "./common.js";
 import { notify, settle } from "./feedback.js";
 
 /** The browser's history keeps the page, so that Back returns to it. */
 export async function listSaved(skip = history.state?.skip ?? 0) {
   const { matches, damaged, total, pageSize } = await api("matches", { query: { skip } });
   if (skip >= total && skip > 0) return listSaved(Math.max(skip - pageSize, 0)); // its last match has been removed
-  history.replaceState({ skip }, "");
+  keepInHistory({ skip });
   const turnTo = (place) => async () => {
     await listSaved(place);
     settle();
@@ -24,11 +24,9 @@ export async function listSaved(skip = history.state?.skip ?? 0) {
 }
 
 function item(match) {
-  const started = new Date(match.started);
-  const date = isNaN(started) ? "" : started.toLocaleString(words.language, { dateStyle: "medium", timeStyle: "short" });
   const players = match.friend ?? (match.people.length === 1 ? match.titles[1 - match.people[0]] : match.titles.join(" – "));
   const turn = match.remote && match.mover !== null && (match.mover ? say("their turn") : say("your turn"));
-  const facts = [turn, match.rules, say("points: {}", match.points), date].filter(Boolean).join(" · ");
+  const facts = [turn, match.rules, say("points: {}", match.points), localTime(match.started)].filter(Boolean).join(" · ");
   const outcome = outcomeClass({ ...match, seat: match.people[0] }, match.winner);
   const link = h("a", { href: `#${encodeURIComponent(match.id)}` }, match.winner === null ? say("Resume") : say("Review"));
   return h("li", {}, h("div", {}, h("b", { class: outcome }, match.result), ` ${players}`, h("small", { class: "soft" }, facts)), controls(match.id, link));
