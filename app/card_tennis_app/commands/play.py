@@ -28,7 +28,9 @@ def play(
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="For --web; 0 picks a free one.")] = 8642,
     browser: Annotated[bool, Option(help="For --web: open the page.")] = True,
-    resume: Annotated[bool, Option("--resume", help="Go on with the latest match, or with --record.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with the latest match against AGENT, or with --record.")
+    ] = False,
     record: Annotated[
         str | None, Option(metavar="PATH", help="The match's file. Default: in your data folder.")
     ] = None,
@@ -76,7 +78,7 @@ def play(
                 session = opening.resume(Store(), named, record, on_damage=partial(_tell, say))
             else:
                 session = opening.start(Store(), rules, named, seed, record)
-        return Terminal(session, spoken).play()
+        return Terminal(Store(), session, spoken).play()
 
 
 def replay(
@@ -96,7 +98,8 @@ def replay(
     say = speaker(spoken := chosen_language(language))
     with _faults_told(say):
         if not file and gif is None and not review:
-            return list_matches(Store(), spoken)
+            list_matches(Store(), spoken)
+            return
         file = file or opening.latest(Store(), on_damage=partial(_tell, say))
         if gif is not None:
             from ..terminal.gif import write_gif
@@ -106,8 +109,12 @@ def replay(
             from ..terminal.coach import show_reviews
 
             session = Session.open(file)
-            return show_reviews(session, Screen(session, spoken))
-        return None if gif else step_through(Session.open(file), spoken)
+            try:
+                show_reviews(session, Screen(session, spoken))
+            except EOFError:
+                print()
+        elif gif is None:
+            step_through(Session.open(file), spoken)
 
 
 def habits(language: Language = None) -> None:

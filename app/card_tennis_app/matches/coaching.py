@@ -4,13 +4,14 @@ from functools import lru_cache
 
 from card_tennis_agents.coach.guess import Turn
 from card_tennis_agents.coach.hints import Advice, Coach
+from card_tennis_agents.roster.champion import stand_in
 from card_tennis_env import Rules, View, decode_action
 from card_tennis_env.game.actions import aimed_left
 from card_tennis_env.game.umpire import Say, Umpire
 
 from ..words import Refusal, percent
 from .history import History, Viewer
-from .names import stand_in, translated
+from .names import translated
 
 _MOST_DECIMALS = 3
 

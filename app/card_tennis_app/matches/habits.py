@@ -15,7 +15,7 @@ from card_tennis_env import Rules, View
 from card_tennis_env.game.umpire import Say
 
 from ..words import decimal, percent
-from .figures import Figure
+from .cache import CacheEntry, fingerprint
 from .habit_words import habit_in_words
 from .names import opponents
 from .record import Record
@@ -23,7 +23,7 @@ from .record_file import Damaged
 from .review import Review
 from .session import Session
 from .store import Store
-from .summary import Summary, summaries
+from .summary import Summary, all_summaries, setting
 
 _COUNTED, _REVIEWED = 50, 12  # of the latest matches: for habits, and for the coach
 _ENOUGH_SHOTS = 200  # about two sets: with fewer, even a strong habit often goes unseen
@@ -35,28 +35,29 @@ OnProgress = Callable[[float], None]
 _champion = lru_cache(maxsize=16)(champion)
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     title: str
     head: list[str]
     rows: list[list[str]]
     note: str = ""
     text_columns: int = 1  # the others hold figures
+    time_column: int | None = None  # its cells are times as records hold them, for each interface to show its own way
 
 
 class Part(NamedTuple):
     """One table of the report, and the figures in it that take time, each with the work that finds it."""
 
-    table: Callable[[Say], Table | None]
-    jobs: Sequence[tuple[Figure, Callable[[OnProgress], None]]] = ()
+    table: Callable[[Say], ReportTable | None]
+    jobs: Sequence[tuple[CacheEntry, Callable[[OnProgress], None]]] = ()
 
     @property
     def ready(self) -> bool:
-        return all(figure.numbers for figure, _ in self.jobs)
+        return all(figure.answer for figure, _ in self.jobs)
 
 
 def work_out(parts: Sequence[Part], on_progress: OnProgress) -> None:
     """Find the figures that are missing. Each is kept as it is found, so stopping loses little."""
-    due = [job for part in parts for figure, job in part.jobs if not figure.numbers]
+    due = [job for part in parts for figure, job in part.jobs if not figure.answer]
 
     def on_share(done: int, share: float) -> None:
         on_progress((done + share) / len(due))
@@ -66,10 +67,13 @@ def work_out(parts: Sequence[Part], on_progress: OnProgress) -> None:
 
 
 def report(store: Store) -> list[Part]:
-    """Quick, since it leaves the slow figures to `work_out`. It is empty if no match has been played."""
-    matches = [one for one in summaries(store.paths()) if isinstance(one, Summary) and len(one.record.people) == 1]
+    """Return the report's parts, leaving the slow figures to `work_out`. It is empty if no match has been played."""
+    found = list(all_summaries(store))
+    damaged = [one for one in found if isinstance(one, Damaged)]
+    left_out = [Part(partial(_left_out, damaged))] if damaged else []
+    matches = [one for one in found if isinstance(one, Summary) and _is_one_persons(one.record)]
     if not matches:
-        return []
+        return left_out
     sessions = []
     for match in [one for one in matches if one.points and shipped(one.record.rules)][:_COUNTED]:
         with suppress(Damaged, OSError):
@@ -81,11 +85,12 @@ def report(store: Store) -> list[Part]:
         Part(partial(_habits, habits, sum(len(shots.actions) for shots in played))),
         _prices(store, habits),
         _coaching(store, [session for session in sessions if session.match.mover is None][:_REVIEWED]),
+        *left_out,
     ]
 
 
 def persons_shots(sessions: Sequence[Session], turns: int | None = None) -> list[Shots]:
-    """By their rules. With `turns`, only those among so many first shots of a match."""
+    """Return a person's shots, grouped by rules. With `turns`, only those among so many first shots of a match."""
     by_rules: dict[Rules, list[tuple[View, int]]] = defaultdict(list)
     for session in sessions:
         for step in session.steps[:turns]:
@@ -95,20 +100,29 @@ def persons_shots(sessions: Sequence[Session], turns: int | None = None) -> list
 
 
 def keep_review(store: Store, session: Session, review: Review) -> None:
-    """So that the report need not review this match again."""
+    """Keep what the mistakes cost, so that the report need not review this match again."""
     if len(session.record.people) == 1:
-        _given_away(store, session.record).keep(review.given_away)
+        _given_away(store, session.record).keep([review.given_away])
 
 
-def _results(matches: list[Summary], say: Say) -> Table:
+def _is_one_persons(record: Record) -> bool:
+    """Whether a person plays an agent, and made all the shots from that seat."""
+    return len(record.people) == 1 and not record.formerly_in(record.people[0])
+
+
+def _left_out(damaged: list[Damaged], say: Say) -> ReportTable:
+    return ReportTable(say("Left out"), [], [], " ".join(damage.brief.worded(say) for damage in damaged))
+
+
+def _results(matches: list[Summary], say: Say) -> ReportTable:
     tallies: dict[str, Counter[bool | None]] = defaultdict(Counter)
     for name, match in zip(opponents([match.record for match in matches], say), matches, strict=True):
         tallies[name][None if match.score.winner is None else match.score.winner in match.record.people] += 1
     rows = [[name, *(str(tally[won]) for won in (True, False, None))] for name, tally in tallies.items()]
-    return Table(say("Your record"), [say("Opponent"), say("Won"), say("Lost"), say("Unfinished")], rows)
+    return ReportTable(say("Your record"), [say("Opponent"), say("Won"), say("Lost"), say("Unfinished")], rows)
 
 
-def _habits(habits: list[Count], shots: int, say: Say) -> Table:
+def _habits(habits: list[Count], shots: int, say: Say) -> ReportTable:
     rows = [
         [
             habit_in_words(name, say),
@@ -126,70 +140,68 @@ def _habits(habits: list[Count], shots: int, say: Say) -> Table:
     if habits:
         notes.append(say("A count covers the turns at which you had that choice. The champion faced the same ones."))
         notes.append(say("The champion itself would be told of a habit in at most {} of reports.", percent(ERROR)))
-    return Table(say("Your clearest habits"), ["", say("Count"), say("You"), say("Champion")], rows, " ".join(notes))
+    return ReportTable(
+        say("Your clearest habits"), ["", say("Count"), say("You"), say("Champion")], rows, " ".join(notes)
+    )
 
 
 def _prices(store: Store, habits: list[Count]) -> Part:
-    """What a best response wins from the champion, if that has one of these habits as strongly as the person."""
+    """Return the table of what a best response wins from a champion that has one of the person's habits."""
     figures, jobs = {}, []
     for habit in habits:
         if has_best_response(rules := habit.rules.cards_only):
             style = {habit.name: _STRENGTH_STEP * max(round(habit.strength / _STRENGTH_STEP), 1)}
-            figures[habit] = figure = Figure(store, rules, style)
+            figures[habit] = figure = _figure(store, rules, style)
             jobs.append((figure, partial(_respond, figure, rules, style)))
 
-    def table(say: Say) -> Table | None:
-        rows = [[habit_in_words(one.name, say), _setting(one.rules, say), price(one, say)] for one in habits]
+    def table(say: Say) -> ReportTable | None:
+        rows = [[habit_in_words(one.name, say), ", ".join(setting(one.rules, say)), price(one, say)] for one in habits]
         head = ["", say("Rules"), say("Points")]
         note = say("Points in 100 above a half, won from a champion that has this one habit as strongly as you.")
-        return Table(say("What a best response would win"), head, rows, note, text_columns=2) if rows else None
+        return ReportTable(say("What a best response would win"), head, rows, note, text_columns=2) if rows else None
 
     def price(habit: Count, say: Say) -> str:
         if habit not in figures:
             return say("not known")
-        return " ±".join(decimal(100 * share, 1, say) for share in figures[habit].numbers or ()) or _NOT_YET
+        return " ±".join(decimal(100 * share, 1, say) for share in figures[habit].answer or ()) or _NOT_YET
 
     return Part(table, jobs)
 
 
-def _respond(figure: Figure, rules: Rules, style: dict[str, float], on_progress: OnProgress) -> None:
+def _respond(figure: CacheEntry, rules: Rules, style: dict[str, float], on_progress: OnProgress) -> None:
     from card_tennis_agents import exploit  # loads Numba
 
     found = exploit(Habitual(_champion(rules), style), rules, precision=_PRECISION[rules.ties], on_progress=on_progress)
-    figure.keep(found.value.value, found.value.high - found.value.value)
-
-
-def _setting(rules: Rules, say: Say) -> str:
-    """Enough to tell apart the rules that have a champion."""
-    options = (
-        say("equal ranks are good") if rules.ties == "good" else "",
-        say("{} ranks", rules.ranks) if "ranks" in rules.unusual else "",
-        say("drawing cards") if rules.refill else "",
-    )
-    return ", ".join([say(rules.surface), *filter(None, options)])
+    figure.keep([found.value.value, found.value.high - found.value.value])
 
 
 def _coaching(store: Store, sessions: list[Session]) -> Part:
     figures = [_given_away(store, session.record) for session in sessions]
 
-    def review(session: Session, figure: Figure, on_progress: OnProgress) -> None:
+    def review(session: Session, figure: CacheEntry, on_progress: OnProgress) -> None:
         found = Review(session.history, session.owner)
         for share in found.work:
             on_progress(share)
-        figure.keep(found.given_away)
+        figure.keep([found.given_away])
 
-    def table(say: Say) -> Table | None:
+    def table(say: Say) -> ReportTable | None:
         records, rows = [session.record for session in sessions], []
         for record, name, figure in zip(records, opponents(records, say), figures, strict=True):
-            share = decimal(100 * figure.numbers[0] / len(record.points), 1, say) if figure.numbers else _NOT_YET
-            rows.append([record.started[: len("2000-01-01")], name, str(len(record.points)), share])
+            share = decimal(100 * figure.answer[0] / len(record.points), 1, say) if figure.answer else _NOT_YET
+            rows.append([record.started, name, str(len(record.points)), share])
         head = [say("Date"), say("Opponent"), say("Points"), say("Given away")]
         note = say("“Given away” is what the coach says your mistakes cost, in points in 100. The latest is first.")
-        return Table(say("What you give away"), head, rows, note, text_columns=2) if rows else None
+        return ReportTable(say("What you give away"), head, rows, note, 2, time_column=0) if rows else None
 
     pairs = zip(sessions, figures, strict=True)
     return Part(table, [(figure, partial(review, session, figure)) for session, figure in pairs])
 
 
-def _given_away(store: Store, record: Record) -> Figure:
-    return Figure(store, record.rules, (record.seed, record.people, record.points))
+def _given_away(store: Store, record: Record) -> CacheEntry:
+    return _figure(store, record.rules, (record.seed, record.people, record.points))
+
+
+def _figure(store: Store, rules: Rules, question: object) -> CacheEntry:
+    """Return the entry for a question that the champion bears on, so that another champion's answer is not used."""
+    champion_file = shipped(rules)
+    return CacheEntry(store, (rules, champion_file and fingerprint(champion_file), question))

@@ -71,6 +71,10 @@ class History:
         self.steps.append(Step(views, hitter, action, (point or match.view(None)).shots[-1], point))
         return self.steps[-1]
 
+    def has_hit(self, seat: int, since: int = 0) -> bool:
+        """Whether this seat has made a shot, from that turn on."""
+        return any(step.hitter == seat for step in self.steps[since:])
+
     def view(self, viewer: Viewer, turn: int) -> View:
         """The table after so many shots."""
         return self.match.view(viewer) if turn == len(self.steps) else self.steps[turn].views[viewer]

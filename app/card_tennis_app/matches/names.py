@@ -12,7 +12,6 @@ from card_tennis_env.game.umpire import Say
 
 from .record import HUMAN, SEATS, Record
 
-LEVELS = ("easy", "medium", "champion")
 RIVAL = "rival"
 _BLIND = "the champion for hidden hands"  # as a stand-in
 _LONGEST = 22  # characters: two lines of a phone's scoreboard
@@ -43,8 +42,8 @@ def stand_in_notice(players: Sequence[str], rules: Rules, say: Say) -> str | Non
 
 
 def titles(record: Record, say: Say) -> list[str]:
-    """Who really plays in each seat."""
-    return _told_apart([_title(record, seat, translated, say) for seat in SEATS])
+    """Return who really plays in each seat, after any who played there before."""
+    return _told_apart([_after_former(_title(record, seat, translated, say), record, seat, say) for seat in SEATS])
 
 
 def names_on_court(record: Record, say: Say) -> list[str]:
@@ -60,7 +59,7 @@ def opponents(records: Sequence[Record], say: Say) -> list[str]:
     seats = [(record, 1 - record.people[0]) for record in records]
     names = labels([record.players[seat] for record, seat in seats])
     return [
-        _with_stand_in(translated(name, say), record.stand_ins[seat], say)
+        _after_former(_with_stand_in(translated(name, say), record.stand_ins[seat], say), record, seat, say)
         for name, (record, seat) in zip(names, seats, strict=True)
     ]
 
@@ -85,6 +84,15 @@ def _title(record: Record, seat: int, worded: Callable[[str, Say], str], say: Sa
     if label == HUMAN:
         return say("Player {}", seat + 1) if len(record.people) == 2 else say("Player")
     return _with_stand_in(worded(label, say), substitute, say)
+
+
+def _after_former(title: str, record: Record, seat: int, say: Say) -> str:
+    formers = record.formerly_in(seat)
+    names = labels([*(former.player for former in formers), record.players[seat]])
+    for former, name in reversed(list(zip(formers, names, strict=False))):
+        earlier = say("Player") if name == HUMAN else _with_stand_in(translated(name, say), former.stand_in, say)
+        title = say("{}, then {}", earlier, title)
+    return title
 
 
 def _with_stand_in(name: str, substitute: str | None, say: Say) -> str:

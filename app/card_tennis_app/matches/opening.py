@@ -6,10 +6,11 @@ from pathlib import Path
 
 from card_tennis_agents.files.paths import AnyPath, output_file, user_path
 from card_tennis_agents.players.guest import GUEST
-from card_tennis_env import Rules
+from card_tennis_agents.roster.names import NAMES
+from card_tennis_env import CardTennisError, Rules
 
 from ..words import Refusal
-from .record import HUMAN, SEATS, Record
+from .record import HUMAN, SEATS, Record, lasting_name
 from .record_file import Damaged
 from .rival import Rivalry
 from .session import Session
@@ -24,7 +25,7 @@ def named_players(*names: str | None) -> list[str]:
 
 
 def start(store: Store, rules: Rules, named: Sequence[str], seed: int | None, record: AnyPath | None) -> Session:
-    """Two names fill both seats. One is your opponent, and with none that is the champion."""
+    """Start a match. Two names fill both seats. One is your opponent, and with none that is the champion."""
     players = list(named) if len(named) == len(SEATS) else [HUMAN, *(named or ["champion"])]
     if record is not None and user_path(record).is_file():
         raise Refusal("{} exists. Add --resume, or choose another --record.", user_path(record))
@@ -33,14 +34,19 @@ def start(store: Store, rules: Rules, named: Sequence[str], seed: int | None, re
 
 
 def resume(store: Store, named: Sequence[str], record: AnyPath | None, on_damage: OnDamage) -> Session:
-    """Those named take the recorded players' places: one name, the opponent's."""
-    session = Session.open(_latest_unfinished(store, on_damage) if record is None else user_path(record), named)
-    if len(named) == len(SEATS):
-        session.replace_players(dict(enumerate(named)))
-    elif named:
-        session.replace_players({1 - (session.owner or 0): named[0]})
+    """Open this record, or else the latest unfinished match of those named. They make the shots from here on."""
+    path = _latest_unfinished(store, named, on_damage) if record is None else user_path(record)
+    session = Session.open(path, named)
+    if newcomers := _newcomers(session.record, named):
+        Rivalry(store).replace_players(session, newcomers)
     session.load_agents()
     return session
+
+
+def rematch(store: Store, session: Session) -> Session:
+    """Start another match of the same players under the same rules, with new deals."""
+    record = Record.new(session.rules, session.record.players)._replace(hints=session.record.hints)
+    return Rivalry(store).start(record, store.new_path(), session.trusted)
 
 
 def latest(store: Store, on_damage: OnDamage) -> Path:
@@ -50,7 +56,7 @@ def latest(store: Store, on_damage: OnDamage) -> Path:
 
 
 def resume_command(session: Session) -> str:
-    """A user's own agent must be named again, since a record alone runs no code."""
+    """Return the command that resumes it. A user's own agent is named again, since a record alone runs no code."""
     first, second = session.record.players
     named = []
     if GUEST.fullmatch(first) or GUEST.fullmatch(second):
@@ -58,12 +64,48 @@ def resume_command(session: Session) -> str:
     return f'{shlex.join(["card-tennis", "play", *named, "--resume"])} --record "{session.path}"'
 
 
-def _latest_unfinished(store: Store, on_damage: OnDamage) -> Path:
-    """A match on two screens is passed over: one screen would show the friend's cards."""
+def _latest_unfinished(store: Store, named: Sequence[str], on_damage: OnDamage) -> Path:
+    """Return the latest match of those named, or else one in which they would stand in for a Bot that has moved."""
+    abandoned = None
     for match in _sound_matches(store, on_damage):
-        if match.score.winner is None and match.record.people and match.record.screens == 1:
+        record = match.record
+        if match.score.winner is not None or record.screens == 2:  # one screen would show the friend's cards
+            continue
+        if not record.people and len(named) < len(SEATS):
+            continue
+        newcomers = _newcomers(record, named)
+        if not newcomers:
             return match.path
+        if HUMAN not in newcomers.values() and all(_has_moved(record.players[seat]) for seat in newcomers):
+            abandoned = abandoned or match.path
+    if abandoned:
+        return abandoned
+    if named:
+        raise Refusal(
+            "{} holds no unfinished match with {}. Leave out --resume to start one, or pick another with --record.",
+            store.folder,
+            ", ".join(named),
+        )
     raise Refusal("{} holds no unfinished match. Leave out --resume to start one.", store.folder)
+
+
+def _newcomers(record: Record, named: Sequence[str]) -> dict[int, str]:
+    """Return those of the named who do not have their seat yet. One name is the opponent's."""
+    owner = record.people[0] if record.people else 0
+    seats = SEATS if len(named) == len(SEATS) else [1 - owner]
+    return {seat: name for seat, name in zip(seats, named, strict=False) if not _is_same(name, record.players[seat])}
+
+
+def _is_same(name: str, recorded: str) -> bool:
+    return name.lower() == recorded.lower() if name.lower() in NAMES else lasting_name(name) == recorded
+
+
+def _has_moved(player: str) -> bool:
+    try:
+        lasting_name(player)
+    except CardTennisError:
+        return True
+    return False
 
 
 def _sound_matches(store: Store, on_damage: OnDamage) -> Iterator[Summary]:

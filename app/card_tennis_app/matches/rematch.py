@@ -29,7 +29,7 @@ def rematch_path(path: Path) -> Path:
 
 def latest_meeting(store: Store, first: str) -> str:
     """The id of the last rematch, or else of the first match."""
-    names = (name for name in map(id_of, store.paths()) if meeting(name).first == first)
+    names = (name for name in map(id_of, store.files()) if meeting(name).first == first)
     return max(names, key=meeting, default=first)
 
 

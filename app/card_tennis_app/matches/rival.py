@@ -1,82 +1,229 @@
 """The rival against a person: what it remembers from earlier matches, and what it says between games."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from math import log
 from pathlib import Path
+from typing import NamedTuple
 
+from card_tennis_agents import load
 from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.habits.report import counts
-from card_tennis_env import CardTennisError, Rules
+from card_tennis_agents.habits.rival import rival_files
+from card_tennis_agents.roster.champion import stand_in
+from card_tennis_env import Agent, CardTennisError, Match, Rules
 from card_tennis_env.game.umpire import Say
 
+from .cache import CacheEntry, digest, fingerprint
 from .habit_words import habit_in_words, how_often
 from .habits import persons_shots
-from .memory import packed
-from .names import RIVAL, stand_in
-from .record import HUMAN, Record
-from .record_file import failure_to_write
+from .history import History
+from .lineup import SeatedAgent, packed
+from .names import RIVAL
+from .record import HUMAN, SEATS, Record, moment
+from .record_file import RecordFile, failure_to_write
 from .session import Session
-from .store import Store, last_played_first
+from .store import Store
 
-_MATCHES_LISTED = 100  # more than one is needed only if the later ones are removed
 _FEWEST_CHANCES = 8  # in this match, before a habit is spoken of
 _LEAST_EVIDENCE = log(3)  # in them: the rival is sure already, and this only checks that the shots bear it out
 
 
 def rivals_seat(players: Sequence[str], rules: Rules) -> int | None:
-    """If a person plays the rival itself, and no stand-in."""
+    """Return its seat, if a person plays the rival itself and no stand-in."""
     names = [name.lower() for name in players]
     return names.index(RIVAL) if HUMAN in players and RIVAL in names and not stand_in(RIVAL, rules) else None
 
 
+class _RivalsMatch(NamedTuple):
+    """A saved match in which the rival plays a person, or did until it was replaced."""
+
+    path: Path
+    record: Record
+    seat: int
+    left_after: int | None  # shots
+
+    @property
+    def name(self) -> str:
+        """A name that outlasts any copying, renaming or playing on."""
+        return _name_of(self.record)
+
+
 class Rivalry:
-    """The matches that the rival remembers. A file lists their paths, one a line."""
+    """What the rival remembers of a person, worked out from the saved matches in the order of their starts.
+
+    Beside the records, the folder `rival` holds a small file for each fact that no record does, so that no two
+    processes ever write the same list:
+
+    - `forgotten/NAME` is empty, and marks a match that the rival was told to forget.
+    - `inherited/NAME` is empty, and marks a match whose `memory` stands for earlier ones that may be gone.
+    - `elsewhere/` has the path of each match that is saved outside the data folder.
+    """
 
     def __init__(self, store: Store) -> None:
-        self._store, self._file = store, store.home / "rival.txt"
+        self._store = store
+        self._folder = store.home / "rival"
 
     def start(self, record: Record, path: Path, trusted: Sequence[str]) -> Session:
-        """Any new match. The rival begins it as it ended the one last played, and the record keeps that."""
-        if rivals_seat(record.players, record.rules) is None:
-            return Session.start(record, path, trusted)
-        memory, paths = self.memory(), [path.absolute(), *self._paths()][:_MATCHES_LISTED]
-        folder = self._store.folder.absolute()  # its records go by their names, so that it can be moved
-        self._write([one.name if one.parent == folder else one for one in paths])
-        return Session.start(record._replace(memory=memory), path, trusted)
+        """Start any new match. Its record keeps what the rival remembers, so that it resumes with the same rival."""
+        if rivals_seat(record.players, record.rules) is not None:
+            record = record._replace(memory=self.memory())
+            self._note_place(path)
+        return Session.start(record, path, trusted)
+
+    def replace_players(self, session: Session, names: Mapping[int, str]) -> None:
+        """Play on with these players, by seat. A rival that takes a seat brings its memory."""
+        record = session.record
+        seat = rivals_seat([names.get(seat, record.players[seat]) for seat in SEATS], record.rules)
+        if seat is None:
+            session.replace_players(names)
+        elif seat == rivals_seat(record.players, record.rules):
+            session.replace_players(names, record.memory)
+        else:
+            memory = self._memory_of([match for match in self._remembered() if match.name != _name_of(record)])
+            self._note_place(session.path)
+            session.replace_players(names, memory)
 
     def memory(self) -> str | None:
-        """As a record holds it, or None if the rival has seen nothing."""
-        for path in self._paths():
-            with suppress(CardTennisError, OSError):  # an earlier match serves in the place of a damaged one
-                session = Session.open(path)
-                seat = rivals_seat(session.record.players, session.rules)
-                if seat is not None and session.history.last_ending():
-                    return packed(session.lineup.memory(seat).state(session.history, len(session.steps)))
-        return None
+        """Return its state as a record holds it, or None if it has seen no point played out."""
+        return self._memory_of(self._remembered())
+
+    def remembers(self) -> bool:
+        """Whether it has a memory. That seldom takes working one out."""
+        matches = self._remembered()
+        return any(len(match.record.points) > 1 for match in matches) or self._memory_of(matches) is not None
 
     def forget(self) -> None:
-        """The records stay, and each still resumes with the rival that it had."""
-        if self._file.exists():
-            self._write([])
+        """Make it forget every match so far. The records stay, and each resumes with the rival that it had."""
+        self._mark("forgotten", self._remembered())
 
-    def _paths(self) -> list[Path]:
+    def _memory_of(self, matches: Sequence[_RivalsMatch]) -> str | None:
+        """Show the rival each match in turn, from the latest after which the cache has its state."""
+        inherited = self._marked("inherited")
+        questions, so_far = [], ""
+        for match in matches:
+            record = match.record
+            seen = record.rules, record.seed, record.points, match.seat, match.left_after
+            so_far = digest((so_far, seen, match.name in inherited, _rivals_fingerprint(record.rules)))
+            questions.append(so_far)
+
+        memory, due = None, []
+        for match, question in zip(reversed(matches), reversed(questions), strict=True):
+            entry = CacheEntry(self._store, question)
+            if entry.answer:
+                memory = entry.answer
+                break
+            due.append((match, entry))
+
+        rival_for = cache(partial(load, RIVAL))
+        for match, entry in reversed(due):
+            if match.name in inherited:
+                memory = match.record.memory
+            memory = _memory_after(match, rival_for(match.record.rules.cards_only), memory)
+            entry.keep(memory)
+        return memory
+
+    def _remembered(self) -> list[_RivalsMatch]:
+        """Return the matches since it was last told to forget, the earliest first. Copies count once."""
+        self._migrate_old_list()
+        forgotten = self._marked("forgotten")
+        matches = [match for match in self._matches() if match.name not in forgotten]
+        return list({(match.name, match.record.memory): match for match in matches}.values())
+
+    def _matches(self, others: Iterable[Path] = ()) -> list[_RivalsMatch]:
+        """Return all that can be read, the earliest first. Of two copies, the one played further comes second."""
+        notes = [note for note in (self._folder / "elsewhere").glob("*") if note.is_file()]
+        elsewhere = [Path(os.fsdecode(note.read_bytes())) for note in notes]
+        matches = []
+        for path in [*self._store.files(), *filter(Path.is_file, [*elsewhere, *others])]:
+            with suppress(CardTennisError, OSError):
+                if match := _as_rivals_match(path, RecordFile.open(path).record):
+                    matches.append(match)
+        return sorted(matches, key=lambda match: (moment(match.record.started), len("".join(match.record.points))))
+
+    def _migrate_old_list(self) -> None:
+        """Take over from rival.txt, in which earlier releases listed the matches since the last "forget"."""
+        old_list = self._store.home / "rival.txt"
         try:
-            lines = self._file.read_bytes().splitlines()
+            text = old_list.read_text(encoding="utf-8-sig", errors="surrogateescape")
         except FileNotFoundError:
-            return []
-        return last_played_first(self._store.folder.absolute() / os.fsdecode(line) for line in lines)
-
-    def _write(self, paths: list[str | Path]) -> None:
+            return
+        listed = {self._store.folder / line for line in text.splitlines() if line}
+        matches = self._matches(listed)
+        if not old_list.exists():  # another process has done this meanwhile, and may have started a match
+            return
+        if "\0" in text:  # the list is lost, but a match that began with no memory shows the last "forget"
+            first = max((place for place, match in enumerate(matches) if not match.record.memory), default=0)
+        else:
+            first = min((place for place, match in enumerate(matches) if match.path in listed), default=len(matches))
+        self._mark("forgotten", matches[:first])
+        self._mark("inherited", matches[first : first + 1])
+        for match in matches[first:]:
+            self._note_place(match.path)
         try:
-            write_whole(self._file, b"".join(os.fsencode(path) + b"\n" for path in paths))
+            old_list.unlink(missing_ok=True)
+        except OSError as error:
+            raise failure_to_write(error) from error
+
+    def _marked(self, mark: str) -> set[str]:
+        return {path.name for path in (self._folder / mark).glob("*")}
+
+    def _mark(self, mark: str, matches: Iterable[_RivalsMatch]) -> None:
+        for match in matches:
+            self._write(Path(mark, match.name), b"")
+
+    def _note_place(self, path: Path) -> None:
+        """Note where a match is saved, unless the data folder's listing shows it."""
+        path = path.resolve()
+        if path.parent != self._store.folder.resolve() or path.suffix != ".json":
+            self._write(Path("elsewhere", digest(str(path))), os.fsencode(path))
+
+    def _write(self, name: Path, content: bytes) -> None:
+        try:
+            write_whole(self._folder / name, content, private=True)
         except OSError as error:
             raise failure_to_write(error) from error
 
 
+def _name_of(record: Record) -> str:
+    return digest((record.started, record.seed))
+
+
+def _as_rivals_match(path: Path, record: Record) -> _RivalsMatch | None:
+    """Return None unless the rival has played in the match, and the other seat was a person's throughout."""
+    if len(record.people) != 1 or record.formerly_in(record.people[0]):
+        return None
+    seat = 1 - record.people[0]
+    turns: list[tuple[str, int | None]] = [(former.player, former.left_after) for former in record.formerly_in(seat)]
+    for player, left_after in [(record.players[seat], None), *reversed(turns)]:
+        if rivals_seat([HUMAN, player], record.rules) is not None:
+            return _RivalsMatch(path, record, seat, left_after)
+    return None
+
+
+def _memory_after(match: _RivalsMatch, rival: Agent, memory: str | None) -> str | None:
+    record = match.record
+    try:
+        history = History(Match(record.rules, record.seed), record.points)
+    except CardTennisError:  # damaged
+        return memory
+    ends = [turn for turn, step in enumerate(history.steps[: match.left_after], 1) if step.point]
+    if not ends:
+        return memory
+    return packed(SeatedAgent(rival, record, match.seat, memory).state(history, ends[-1]))
+
+
+@cache
+def _rivals_fingerprint(rules: Rules) -> list[str]:
+    files = rival_files(rules)
+    assert files
+    return [fingerprint(path) for path in sorted(files.parent.glob(f"{files.name}.*"))]
+
+
 def remark(session: Session, say: Say) -> str | None:
-    """From the end of a game until the next point is over: a habit that the rival plays against.
+    """Return words for a habit that the rival plays against, from the end of a game until the next point is over.
 
     The count is of the person's own shots in this match, and it must show the habit too. So it tells nothing of the
     rival's cards, and it never reaches the rival, which has not seen the person's.
@@ -86,7 +233,7 @@ def remark(session: Session, say: Say) -> str | None:
     if seat is None or not last or score.winner is not None or last.score.games_by_set == score.games_by_set:
         return None
     turn = len(history.steps) - len(session.view(None).shots)
-    if not (noticed := session.lineup.noticed(seat, history, turn)):
+    if not (noticed := session.agents.noticed(seat, history, turn)):
         return None
     seen = counts(persons_shots([session], turn))
     true = [

@@ -5,23 +5,25 @@ from pathlib import Path
 from typing import Self
 
 from card_tennis_agents.limits import MOST_POINTS
+from card_tennis_agents.roster.champion import stand_in
 from card_tennis_env import CardTennisError, Match, View
 from card_tennis_env.game.umpire import Say, Umpire
 
 from ..words import Refusal
 from .history import History, Step, Viewer
-from .lineup import Lineup
-from .names import names_on_court, stand_in
-from .record import Record, lasting_name
+from .lineup import MatchAgents
+from .names import names_on_court
+from .record import SEATS, FormerPlayer, Record, lasting_name, now
 from .record_file import Damaged, RecordFile
 
 
 class Session:
-    """Make one with `start` or `open`. A shot counts once it is saved, so a failed save loses nothing else."""
+    """A match in play, from `start` or `open`. A shot counts once it is saved, so a failed save loses nothing else."""
 
     def __init__(self, file: RecordFile, trusted: Sequence[str] = ()) -> None:
         self.file, self.path, self.rules = file, file.path, file.record.rules
-        self._trusted, self.lineup = trusted, Lineup(file.record, trusted)
+        self.trusted = trusted
+        self.agents = MatchAgents(file.record, trusted)
         try:
             self.history = History(Match(self.rules, file.record.seed), file.record.points)
         except CardTennisError as error:
@@ -31,7 +33,7 @@ class Session:
     def start(cls, record: Record, path: Path, trusted: Sequence[str] = ()) -> Self:
         session = cls(RecordFile(path, record), trusted)
         session.load_agents()  # a match that cannot be played leaves no record
-        session._save(record)
+        session.file.save(session._seated(record.players))
         return session
 
     @classmethod
@@ -79,10 +81,10 @@ class Session:
         return Umpire(names_on_court(self.record, say), say)
 
     def load_agents(self) -> None:
-        self.lineup.load()
+        self.agents.load()
 
     def play(self, seat: Viewer, action: int) -> Step:
-        """A person's shot."""
+        """Play a person's shot."""
         if seat != self.match.mover or seat not in self.record.people:
             raise Refusal("It is not your turn.")
         return self._play(action)
@@ -92,24 +94,35 @@ class Session:
             raise Refusal("It is not the Bot's turn.")
         if self.watching and len(self.record.points) >= MOST_POINTS and self.steps[-1].point:
             raise Refusal("The match is cut off, unfinished, after {} points: it may never end.", MOST_POINTS)
-        return self._play(self.lineup.choice(self.history))
+        return self._play(self.agents.choice(self.history))
 
     def agree_to_hints(self, seat: int, agreed: bool = True) -> None:
         hints = tuple(agreed if one == seat else before for one, before in enumerate(self.record.hints))
-        self._save(self.record._replace(hints=hints))
+        self.file.save(self.record._replace(hints=hints))
 
-    def replace_players(self, names: Mapping[int, str]) -> None:
-        """Play on with these, by seat, as when a Bot's file has moved."""
+    def replace_players(self, names: Mapping[int, str], memory: str | None = None) -> None:
+        """Play on with these players, by seat. `memory` is what a rival among them starts with."""
         players = [lasting_name(names[seat]) if seat in names else old for seat, old in enumerate(self.record.players)]
-        record = self.record._replace(players=players)
-        lineup = Lineup(record, self._trusted)
-        lineup.load()
-        self._save(record)
-        self.lineup = lineup
+        record = self._seated(players)._replace(memory=memory)
+        agents = MatchAgents(record, self.trusted)
+        agents.load()
+        self.file.save(record)
+        self.agents = agents
 
     def _play(self, action: int) -> Step:
-        self._save(self.record._replace(points=self.history.points_with(action)))
+        record = self._seated(self.record.players)
+        self.file.save(record._replace(points=self.history.points_with(action), played=now()))
         return self.history.play(action)
 
-    def _save(self, record: Record) -> None:
-        self.file.save(record._replace(stand_ins=tuple(stand_in(name, self.rules) for name in record.players)))
+    def _seated(self, players: list[str]) -> Record:
+        """Return the record with these players in the seats. It keeps who made the shots so far."""
+        record = self.record
+        stand_ins = tuple(stand_in(name, self.rules) for name in players)
+        former_players = list(record.former_players)
+        for seat in SEATS:
+            # A later release may ship a champion in a stand-in's place. The first release recorded no stand-ins.
+            stays = players[seat] == record.players[seat] and record.stand_ins[seat] in (None, stand_ins[seat])
+            seated_at = max((former.left_after for former in record.formerly_in(seat)), default=0)
+            if not stays and self.history.has_hit(seat, since=seated_at):
+                former_players.append(FormerPlayer(seat, record.players[seat], record.stand_ins[seat], len(self.steps)))
+        return record._replace(players=players, stand_ins=stand_ins, former_players=tuple(former_players))

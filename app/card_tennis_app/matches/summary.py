@@ -1,20 +1,20 @@
 """How a saved match stands, for a listing."""
 
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from card_tennis_env import CardTennisError, Match, Point, Rules, Score
 from card_tennis_env.game.umpire import Say, games_on_board, points_on_board, shown_after
 
 from ..words import cause_of
+from .cache import CacheEntry, digest
 from .history import replay
-from .precedents import Precedents
 from .record import Record
 from .record_file import Damaged, RecordFile
+from .store import Store
 
-ALWAYS_PLAYED_THROUGH = 20  # records at the head of a listing, which is a page of it in the browser
+_Standing = tuple[Score, int, int | None]  # the last three fields of a Summary
 
 
 class Summary(NamedTuple):
@@ -25,7 +25,7 @@ class Summary(NamedTuple):
     mover: int | None
 
     def result(self, say: Say) -> str:
-        """The games of each set, then the points of an unfinished game, with the first person's first."""
+        """Return the games of each set, then the points of an unfinished game, with the first person's first."""
         score, first = self.score, next(iter(self.record.people), 0)
         sets = [say("{}-{}", games[first], games[1 - first]) for games in games_on_board(score)]
         if score.winner is not None and score.rules.match == "point":
@@ -38,38 +38,77 @@ class Summary(NamedTuple):
 
 
 def summaries(paths: Iterable[Path]) -> Iterator[Summary | Damaged]:
-    """Further down a long listing, a card that the seed does not deal may go unnoticed until its match is opened."""
-    precedents = cache(Precedents)
-    for place, path in enumerate(paths):
-        try:
-            record = RecordFile.open(path).record
-            yield _summary(path, record, precedents(record.rules), checked=place < ALWAYS_PLAYED_THROUGH)
-        except Damaged as damage:
-            yield damage
-        except OSError as error:
-            yield Damaged(path, cause_of(error))
+    """Yield how each match stands, by playing it through."""
+    return (_summary(path, _played_through) for path in paths)
 
 
-def _summary(path: Path, record: Record, precedents: Precedents, checked: bool) -> Summary:
+def all_summaries(store: Store) -> Iterator[Summary | Damaged]:
+    """Yield what `summaries` would for every record. Only those that the cache has not met are played through."""
+    entry = CacheEntry(store, "how the matches stand")
+    known: dict[str, list[Any]] = entry.answer or {}
+    met = {}
+
+    def cached(record: Record) -> _Standing:
+        key = digest((record.rules, record.seed, record.points))
+        met[key] = known.get(key) or _as_json(_played_through(record))
+        return _from_json(met[key], record.rules)
+
+    for path in store.paths():
+        yield _summary(path, cached)
+    if met.keys() != known.keys():
+        entry.keep(met)
+
+
+def _summary(path: Path, standing_of: Callable[[Record], _Standing]) -> Summary | Damaged:
+    try:
+        record = RecordFile.open(path).record
+        return Summary(path, record, *standing_of(record))
+    except Damaged as damage:
+        return damage
+    except CardTennisError as error:
+        return Damaged(path, error.message)
+    except OSError as error:
+        return Damaged(path, cause_of(error))
+
+
+def _played_through(record: Record) -> _Standing:
     match = Match(record.rules, record.seed)
-    if not checked and (score := precedents.score_after(match.score, record.points)):
-        return Summary(path, record, score, len(record.points), score.server if score.winner is None else None)
-    shown, points = match.score, []
+    shown, points = match.score, 0
 
     def play(action: int) -> Point | None:
-        nonlocal shown
+        nonlocal shown, points
         before = match.score
         if point := match.play(action):
             shown = shown_after(before, point.winner)
-            points.append(point)
+            points += 1
         return point
 
-    try:
-        replay(match, record.points, play)
-    except CardTennisError as error:
-        raise Damaged(path, error.message) from None
-    precedents.add(record.points, points)
-    return Summary(path, record, shown, len(points), match.mover)
+    replay(match, record.points, play)
+    return shown, points, match.mover
+
+
+def _as_json(standing: _Standing) -> list[Any]:
+    score, points, mover = standing
+    return [score.opener, score.points, score.games, score.sets, score.earlier_sets, score.winner, points, mover]
+
+
+def _from_json(values: list[Any], rules: Rules) -> _Standing:
+    opener, in_game, games, sets, earlier_sets, winner, points, mover = values
+    score = Score(rules, opener, tuple(in_game), tuple(games), tuple(sets), tuple(map(tuple, earlier_sets)), winner)
+    return score, points, mover
+
+
+def setting(rules: Rules, say: Say) -> list[str]:
+    """Return words for the surface, and for each card rule that is not at its default."""
+    words = {
+        "mode": say("Random mode"),
+        "ties": say("equal ranks are good"),
+        "ranks": say("{} ranks", rules.ranks),
+        "hand_size": say("hands of {}", rules.hand_size),
+        "open_hands": say("open hands"),
+        "refill": say("drawing cards"),
+    }
+    return [say(rules.surface), *(words[option] for option in rules.unusual if option != "surface")]
 
 
 def length(rules: Rules, say: Say) -> str:

@@ -44,13 +44,10 @@ def show_hint(session: Session, screen: Screen, seat: int) -> None:
 
 
 def show_reviews(session: Session, screen: Screen) -> None:
-    """One for each person."""
+    """Show a review for each person."""
     viewers: list[Viewer] = [*session.record.people] or [None]
-    try:
-        for viewer in viewers:
-            _show_review(session, screen, viewer)
-    except EOFError:
-        print()
+    for viewer in viewers:
+        _show_review(session, screen, viewer)
 
 
 def _show_advice(screen: Screen, view: View, advice: list[Advice]) -> None:

@@ -12,32 +12,41 @@ from ..matches.record_file import Damaged
 from ..matches.rematch import between_friends
 from ..matches.session import Session
 from ..matches.store import Store
-from ..matches.summary import length, summaries
+from ..matches.summary import all_summaries, length, setting
 from ..words import speaker
 from .screen import Screen
 
 
 def list_matches(store: Store, language: str) -> None:
     say, rows = cache(speaker(language)), []  # the same few words, thousands of times
-    paths, damaged = store.paths(), []
+    total, damaged = len(store.files()), []
+    rules_in_words = cache(lambda rules: (", ".join(setting(rules, say)), length(rules, say)))
     with progress(say("Reading")) as update:
-        for done, match in enumerate(summaries(paths)):
-            update(done / len(paths))
+        for done, match in enumerate(all_summaries(store)):
+            update(done / max(total, 1))
             if isinstance(match, Damaged):
                 damaged.append(match)
                 continue
             record = match.record
             players = between_friends(match, say) or " - ".join(titles(record, say))
             state = say("unfinished") if match.score.winner is None else ""
-            setting = say(record.rules.surface), length(record.rules, say)
-            rows.append((match.path, players, *setting, match.result(say), say("points: {}", match.points), state))
+            rows.append(
+                (
+                    match.path,
+                    players,
+                    *rules_in_words(record.rules),
+                    match.result(say),
+                    say("points: {}", match.points),
+                    state,
+                )
+            )
     for damage in damaged:
         note(damage.message.worded(say))
     show(*table(rows, left=7) or [say("No saved matches yet.")])
 
 
 def step_through(session: Session, language: str) -> None:
-    """Enter shows the next shot. Off a terminal, the whole match is printed."""
+    """Show a match shot by shot. Enter shows the next shot. Off a terminal, the whole match is printed."""
     screen, turn = Screen(session, language), 0
     question = screen.say("Enter: next, b: back, q: quit") + " > "
     while turn < len(session.steps):
@@ -53,7 +62,7 @@ def step_through(session: Session, language: str) -> None:
 
 
 def visible(session: Session, step: Step) -> View:
-    """Hidden cards show once the match is over."""
+    """Return what may be shown of the table before a shot. Hidden cards show once the match is over."""
     if session.match.mover is None:
         return step.views[None]
     return covered(step.views[0]) if session.two_people else step.views[session.owner]

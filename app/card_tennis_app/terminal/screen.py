@@ -42,6 +42,11 @@ class Screen:
         self._unicode = self._console.encoding.startswith("utf")
         self.speak(language)
 
+    def follow(self, rematch: Session) -> None:
+        """Show this match from now on."""
+        self._session = rematch
+        self.speak(self.language)
+
     def speak(self, language: str) -> None:
         self.language, self.say = language, speaker(language)
         self.umpire = self._session.umpire(self.say)

@@ -5,13 +5,13 @@ Both are derived from one key in the data folder. So they outlive a restart, and
 
 import base64
 import hmac
-import os
 import re
 import secrets
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
+
+from card_tennis_agents.files.output import write_whole
 
 from ..matches.record_file import failure_to_write
 
@@ -48,12 +48,7 @@ class Links:
         if self._stored_key():
             return
         try:
-            self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self._file.parent) as folder:
-                descriptor, draft = tempfile.mkstemp(dir=folder)  # which only this user can read
-                with os.fdopen(descriptor, "wb") as file:
-                    file.write(self._key)
-                Path(draft).replace(self._file)
+            write_whole(self._file, self._key, private=True)
         except OSError as error:
             raise failure_to_write(error) from error
 

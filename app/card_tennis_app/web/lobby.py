@@ -16,17 +16,17 @@ from ..matches.record_file import Damaged
 from ..matches.rematch import meeting
 from ..matches.rival import Rivalry, rivals_seat
 from ..matches.store import id_of
-from ..matches.summary import ALWAYS_PLAYED_THROUGH, Summary, summaries
+from ..matches.summary import Summary, summaries
 from ..words import Refusal
 from . import payloads
 from .asking import Speaker, TheServer, owner_only
 from .court import TheAsker
-from .replies import damage_in_words, reply
+from .replies import reply
 from .seating import is_remote
 from .state import ServerState, agent_id
 
 FRIENDS = {"friend": 2, "friend-here": 1}  # as opponents, with the screens that each needs
-_LISTED = ALWAYS_PLAYED_THROUGH  # matches on one page of the list, so that any damage shows there
+_LISTED = 20  # matches on one page of the list
 
 router = APIRouter(prefix="/api", dependencies=[Depends(owner_only)])
 
@@ -65,7 +65,7 @@ def form(server: ServerState) -> payloads.Json:
 def preview(wish: NewMatch, server: TheServer, say: Speaker) -> Response:
     """Describe the match that the form, as it stands, would start."""
     rules, players = Rules().replace(**wish.options), _players(wish, server)
-    remembered = rivals_seat(players, rules) is not None and bool(Rivalry(server.store).memory())
+    remembered = rivals_seat(players, rules) is not None and Rivalry(server.store).remembers()
     return reply(
         {"primer": primer(rules, say), "notice": stand_in_notice(players, rules, say), "remembered": remembered}
     )
@@ -96,7 +96,7 @@ def saved(server: TheServer, say: Speaker, skip: Annotated[int, Query(ge=0)] = 0
     found = list(summaries(paths[skip : skip + _LISTED]))
     matches = [payloads.summary(match, say) for match in found if isinstance(match, Summary)]
     damaged = [
-        {"id": id_of(match.path), "words": damage_in_words(match, say)} for match in found if isinstance(match, Damaged)
+        {"id": id_of(match.path), "words": match.brief.worded(say)} for match in found if isinstance(match, Damaged)
     ]
     return reply({"matches": matches, "damaged": damaged, "total": len(paths), "pageSize": _LISTED})
 
@@ -120,7 +120,7 @@ def substitute(asker: TheAsker, wish: Substitute) -> Response:
         if wish.seat not in SEATS or wish.seat in match.session.record.people:
             raise Refusal("Only a Bot can be replaced.")
         try:
-            match.session.replace_players({wish.seat: agent})
+            Rivalry(asker.server.store).replace_players(match.session, {wish.seat: agent})
         except Refusal:
             raise
         except CardTennisError as error:

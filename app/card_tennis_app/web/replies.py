@@ -59,10 +59,6 @@ async def refuse(request: Request, error: Exception) -> Response:
     return reply({"error": text, "replace": error.seat} if isinstance(error, AgentFault) else {"error": text}, status)
 
 
-def damage_in_words(damage: Damaged, say: Say) -> str:
-    return say("{} cannot be opened, and is left as it is.", damage.path.name)
-
-
 def _speaker_for(request: Request) -> Say:
     asked = request.query_params.get("lang") or request.headers.get("accept-language", "")[:2]
     return speaker(asked if asked in LANGUAGES else "en")
@@ -75,7 +71,7 @@ def _worded(error: Exception, say: Say) -> tuple[int, str]:
         case AgentFault():
             return 400, say("That Bot has moved, or cannot play this match. Pick another.")
         case Damaged():
-            return 400, damage_in_words(error, say)
+            return 400, error.brief.worded(say)
         case IllegalAction():
             return 400, say("That shot cannot be played now.")
         case CardTennisError():

@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from threading import Lock, Semaphore
 
 from card_tennis_agents.roster.names import bot_path
+from card_tennis_agents.roster.shipped import LEVELS
 from card_tennis_env import Rules
 
-from ..matches.names import LEVELS, RIVAL
+from ..matches.names import RIVAL
 from ..matches.record import HUMAN, lasting_name
 from ..matches.store import Store
 from ..words import Refusal

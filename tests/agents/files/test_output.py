@@ -1,5 +1,6 @@
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -72,3 +73,10 @@ def test_no_output_replaces_a_file_that_users_keep(tmp_path, name):
     (tmp_path / name).touch()
     with pytest.raises(CardTennisError, match="would be lost"):
         output_file(tmp_path / name)
+
+
+def test_threads_that_write_one_file_at_once_all_succeed(tmp_path):
+    path, contents = tmp_path / "new/folder/file", [bytes([number]) * 1000 for number in range(32)]
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda content: output.write_whole(path, content), contents))
+    assert (path.read_bytes() in contents, list(path.parent.iterdir())) == (True, [path])

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from card_tennis_app.matches.names import titles
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.record_file import Damaged, RecordFile
 from card_tennis_app.matches.session import Session
@@ -14,14 +15,42 @@ from card_tennis_app.matches.summary import summaries
 from card_tennis_env import CardTennisError, Rules
 from helpers import SAMPLES
 
-RECORDS = [SAMPLES / f"record-v{version}.json" for version in (1, 2, 3)]
+RECORDS = [SAMPLES / f"record-v{version}.json" for version in (1, 2, 3, 4)]
 
 
 @pytest.mark.parametrize("path", RECORDS, ids=lambda path: path.name)
-def test_a_stored_record_opens_whole_and_is_written_as_it_was(path):
-    session = Session.open(path)
-    assert session.history.points == json.loads(path.read_bytes())["points"]
-    assert session.record.to_bytes() == path.read_bytes()
+def test_a_stored_record_opens_whole_and_is_written_as_the_newest_version(path):
+    session, stored = Session.open(path), json.loads(path.read_bytes())
+    written = json.loads(session.record.to_bytes())
+    assert session.history.points == stored["points"]
+    assert {name: written[name] for name in stored} == stored | {"version": 4}
+    assert Record.parse(session.record.to_bytes()) == session.record
+
+
+def test_version_4_keeps_who_made_the_earlier_shots():
+    assert titles(Session.open(RECORDS[3]).record, str.format) == ["Player", "easy, then medium"]
+
+
+def test_a_byte_order_mark_and_windows_line_ends_change_nothing_and_utf_16_is_named():
+    text = RECORDS[1].read_text()
+    assert Record.parse(text.replace("\n", "\r\n").encode("utf-8-sig")) == Record.parse(text.encode())
+    with pytest.raises(CardTennisError, match="Save it as UTF-8"):
+        Record.parse(text.encode("utf-16"))
+
+
+def test_a_bots_path_need_not_be_utf_8():
+    record = Record.new(Rules(), [HUMAN, "easy"])._replace(players=[HUMAN, "/bot\udcff.onnx"])
+    assert Record.parse(record.to_bytes()) == record
+
+
+def test_a_newer_releases_record_is_not_called_damaged(command, home):
+    (home / "matches").mkdir(parents=True)
+    (home / "matches/new.json").write_text(json.dumps({"version": 5, "anything": "else"}))
+    (home / "matches/cut.json").write_text("{")
+    report = " ".join(command("habits").out.split())
+    assert "new.json is from a newer release" in report
+    assert "cut.json cannot be opened" in report
+    assert "new.json cannot be opened, and is left as it is: a newer release saved it" in command("replay").err
 
 
 def test_version_2_keeps_the_screens_and_who_agreed_to_hints():
@@ -36,15 +65,12 @@ def test_version_3_plays_on_with_the_rival(command):
     assert (after.record.memory, len(after.steps) > len(before.steps)) == (before.record.memory, True)
 
 
-@pytest.mark.parametrize(("players", "version"), [([HUMAN, "easy"], 1), ([HUMAN, HUMAN], 2), (["easy", HUMAN], 2)])
-def test_a_record_has_the_oldest_version_that_holds_it(players, version):
-    assert json.loads(Record.new(Rules(), players).to_bytes())["version"] == version
-
-
 @pytest.mark.parametrize(
     ("change", "why"),
     [
-        ({"version": 4}, "Upgrade Card Tennis"),
+        ({"version": 4}, "screens is missing"),
+        ({"screens": True}, "screens must be 1 or 2"),
+        ({"former_players": [{"seat": 2}]}, "former_players must be a list of objects"),
         ({"memory": "AAAAA"}, "memory must be text in base64"),
         ({"sed": 1}, "Did you mean seed"),
         ({"seed": True}, "seed must be a whole number"),
@@ -86,7 +112,7 @@ def test_any_damage_to_a_record_is_refused_or_harmless(tmp_path_factory, name, v
     whole, path = RECORDS[1].read_bytes(), tmp_path_factory.getbasetemp() / "damaged.json"
     for content in (json.dumps({**json.loads(whole), name: value}).encode(), whole[:place] + junk + whole[place + 1 :]):
         path.write_bytes(content)
-        listed = [*summaries([*[RECORDS[1]] * 20, path])][-1]
+        listed = next(summaries([path]))
         assert isinstance(listed, Damaged) or listed.result(str.format)
         with contextlib.suppress(CardTennisError):
             file = RecordFile.open(path)

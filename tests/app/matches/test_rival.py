@@ -9,7 +9,7 @@ from card_tennis_agents.habits.model import HABITS
 from card_tennis_agents.habits.rival import ANSWERED, STRENGTHS, Rival
 from card_tennis_app.matches import opening
 from card_tennis_app.matches.habit_words import habit_in_words, how_often
-from card_tennis_app.matches.memory import packed
+from card_tennis_app.matches.lineup import packed
 from card_tennis_app.matches.record import HUMAN
 from card_tennis_app.matches.rival import Rivalry, remark
 from card_tennis_app.matches.session import Session
@@ -33,7 +33,7 @@ def new_match(rules=SET):
 
 
 def beliefs(session):
-    return session.lineup.memory(1).state(session.history, len(session.steps))
+    return session.agents.in_seat(1).state(session.history, len(session.steps))
 
 
 def knows_of_the_habit(session):
@@ -82,7 +82,7 @@ def test_a_resumed_record_has_the_same_rival_whatever_has_been_removed_or_forgot
     first.path.unlink()
     Rivalry(Store()).forget()
     assert knows_of_the_habit(resumed)
-    assert play_on(resumed, LEFTY).record == play_on(match, LEFTY).record
+    assert play_on(resumed, LEFTY).record.points == play_on(match, LEFTY).record.points
 
 
 @pytest.mark.parametrize("memory", [np.ones(1), PRIOR * 0, PRIOR * np.nan, -PRIOR])

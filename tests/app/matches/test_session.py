@@ -17,7 +17,7 @@ from card_tennis_env import CardTennisError, Rules, observe
 from helpers import legal
 
 
-def full_disk(path, content):
+def full_disk(path, content, private):
     raise OSError(errno.ENOSPC, "No space left on device", str(path))
 
 
@@ -145,7 +145,7 @@ def test_a_watched_match_is_cut_off_and_says_so(command, monkeypatch):
 
 
 def test_no_record_grows_too_large_to_open(tmp_path):
-    nearly_full = Record.new(Rules(), [HUMAN, HUMAN], 1)._replace(started=" " * (2**20 - 400))
+    nearly_full = Record.new(Rules(), [HUMAN, HUMAN], 1)._replace(started=" " * (2**20 - 600))
     match = Session.start(nearly_full, tmp_path / "match.json")
     with pytest.raises(CardTennisError, match="record would grow past"):
         play_shots(match, 100)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from card_tennis_app.matches import summary
 from card_tennis_app.matches.history import History, replay
 from card_tennis_app.matches.record import HUMAN, Record
-from card_tennis_app.matches.record_file import Damaged
-from card_tennis_app.matches.summary import summaries
+from card_tennis_app.matches.store import Store
+from card_tennis_app.matches.summary import all_summaries, setting, summaries
 from card_tennis_env import Match, Rules
 from helpers import any_rules, lively_action
 
@@ -35,31 +35,39 @@ def test_a_summary_has_the_score_of_a_full_replay(tmp_path_factory, rules, seed,
 
 
 @settings(max_examples=25)
-@given(any_rules(), st.integers(0, 1000), st.lists(st.integers(0, 60), min_size=4, max_size=8))
-def test_a_long_listing_says_what_each_record_says_alone(tmp_path_factory, rules, seed, lengths):
-    """The same few matches, cut off at different shots, so that most of their rallies have been met before."""
-    paths = [tmp_path_factory.getbasetemp() / f"{place}.json" for place in range(len(lengths))]
-    for place, (path, shots) in enumerate(zip(paths, lengths, strict=True)):
-        saved(path, rules, seed + place % 2, shots)
-    assert [*summaries([paths[0]] * 20 + paths * 2)][20:] == [*map(read, paths)] * 2
+@given(any_rules(), st.integers(0, 1000), st.integers(0, 600))
+def test_the_cache_says_what_playing_through_does(rules, seed, shots):
+    store = Store()
+    store.folder.mkdir(parents=True, exist_ok=True)
+    saved(path := store.folder / "match.json", rules, seed, shots)
+    assert [*all_summaries(store)] == [*all_summaries(store)] == [read(path)]
 
 
-def test_a_long_listing_plays_few_of_its_records_through(tmp_path, monkeypatch):
-    paths, played = [tmp_path / f"{seed}.json" for seed in range(200)], []
-    for seed, path in enumerate(paths):
-        saved(path, Rules(match="game", ranks=4), seed, 1000)
-    alone = [*map(read, paths)]
-    monkeypatch.setattr(summary, "replay", lambda *arguments: played.append(replay(*arguments)))
-    assert [*summaries(paths)] == alone
-    assert len(played) < 50
+def test_a_listing_plays_through_only_what_has_changed_and_misses_no_wrong_card(home, monkeypatch):
+    store, played = Store(), []
+    store.folder.mkdir(parents=True)
+    for seed in range(30):
+        saved(store.folder / f"{seed}.json", Rules(match="game"), seed, 1000)
+    first = [*all_summaries(store)]
+    monkeypatch.setattr(summary, "replay", lambda *arguments: played.append(1) or replay(*arguments))
+    assert ([*all_summaries(store)], played) == (first, [])
+
+    first[-1].path.write_bytes(first[-1].record._replace(seed=99).to_bytes())
+    assert ("point 1: " in str([*all_summaries(store)][-1]), played) == (True, [1])
+
+    (cache,) = (home / "cache").iterdir()
+    cache.write_bytes(cache.read_bytes().replace(b"[0, ", b"[1, "))
+    assert [*all_summaries(store)][:-1] == first[:-1]
 
 
-@pytest.mark.parametrize("line", ["9S LR", "9S LR, nonsense", "again"])
-def test_far_down_a_listing_a_line_that_is_no_point_of_the_match_is_damage(tmp_path, line):
-    points = saved(sound := tmp_path / "sound.json", Rules(match="game"), 0, 1000).points
-    lines = [*points, points[-1]] if line == "again" else [line, *points]
-    (bad := tmp_path / "bad.json").write_bytes(read(sound).record._replace(points=lines).to_bytes())
-    assert isinstance([*summaries([sound] * 30 + [bad])][-1], Damaged)
+def test_a_row_names_every_unusual_rule():
+    rows = [setting(rules, str.format) for rules in (Rules(), Rules(mode="random", ties="good"), Rules(refill=True))]
+    assert rows == [["clay"], ["clay", "Random mode", "equal ranks are good"], ["clay", "drawing cards"]]
+
+
+@given(any_rules())
+def test_every_card_rule_has_words(rules):
+    assert len(setting(rules, str.format)) == len({"surface", *rules.unusual})
 
 
 def test_a_last_shot_into_an_empty_hand_ends_its_point(tmp_path):

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 from pathlib import Path
@@ -140,3 +141,66 @@ def test_a_tilde_is_the_home_folder(command, monkeypatch, tmp_path):
     command("play", "random")
     command("play", "random", "--record=~/match.json")
     assert (len(list((tmp_path / "me").rglob("*.json"))), Path("~").exists()) == (2, False)
+
+
+def records(home):
+    return sorted((json.loads(path.read_text()) for path in home.glob("matches/*")), key=lambda one: one["started"])
+
+
+def test_resume_takes_the_latest_match_against_the_agent_named(command, home):
+    for name in ("heuristic", "heuristic", "random"):
+        command("play", name, "--mode", "random", text="\n" * 3)
+    before = records(home)
+    command("play", "Heuristic", "--resume", text="\n" * 3)
+    after = records(home)
+    assert [old == new for old, new in zip(before, after, strict=True)] == [True, False, True]
+
+    refused = command("play", "easy", "--resume")
+    assert (refused.code, "no unfinished match with easy" in refused.err, records(home)) == (1, True, after)
+
+    command("play", "--resume", text="\n" * 3)  # the one last played, though another was started later
+    assert [old == new for old, new in zip(after, records(home), strict=True)] == [True, False, True]
+
+
+def test_the_record_keeps_who_made_the_shots_before_another_took_over(command):
+    path = "home/matches/match.json"
+    command("play", "heuristic", "--mode", "random", "--record", path, text="\n" * 3)
+    made = ", ".join(json.loads(Path(path).read_text())["points"]).count(",") + 1
+    for name in ("easy", "random"):  # easy makes no shot
+        assert command("play", name, "--resume", "--record", path).code == 0
+    former = {"seat": 1, "player": "heuristic", "stand_in": None, "left_after": made}
+    assert json.loads(Path(path).read_text())["former_players"] == [former]
+    assert "Player - heuristic, then random" in command("replay").out
+
+
+def test_a_rematch_has_the_same_players_and_rules_and_new_deals(command, home):
+    start = ["play", "random", "--mode", "random", "--match", "point", "--seed", 1]
+    turns = command(*start, text="\n" * 99).out.count("Pick a card")
+    result = command(*start, text="\n" * turns + "n\nru\ny\n")
+    _, first, second = records(home)
+    assert ("Play a rematch?" in result.out, "Сыграть реванш?" in result.out, result.code) == (True, True, 0)
+    assert [first[key] == second[key] for key in ("players", "rules", "seed")] == [True, True, False]
+
+
+def test_on_one_screen_every_point_starts_covered(command):
+    shown = command("play", "human", "--match", "game", "--seed", 1, text=EVERY_SHOT * 60).out
+    points = re.split("misses: |has an empty", shown)[:-1]
+    assert len(points) >= 4
+    assert all("types ok" in point.split("left [")[0].split("right [")[0] for point in points)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such modes")
+def test_the_data_folder_is_for_its_owner_alone_and_a_mode_that_they_set_is_kept(command, home):
+    umask = os.umask(0o022)
+    command("play", "rival", "--record", "match.json")
+    command("play", "--mode", "random", text="\n")
+    command("replay")
+    os.umask(umask)
+    made = [Path("match.json"), home, *home.rglob("*")]
+    assert {path.stat().st_mode & 0o777 for path in made} == {0o600, 0o700}
+
+    (record,) = home.glob("matches/*")
+    record.chmod(0o640)
+    before = record.read_bytes()
+    command("play", "--resume", text="\n")
+    assert (record.stat().st_mode & 0o777, record.read_bytes() != before) == (0o640, True)

@@ -63,9 +63,9 @@ def test_a_gif_replaces_nothing_that_users_keep(command, monkeypatch, out, why):
 def test_a_review_with_no_record_named_is_of_the_latest(command, home):
     assert "holds no match" in command("replay", "--review").err
     (home / "matches").mkdir(parents=True)
-    for seconds, sample in enumerate([SAMPLES / "record-v2.json", RECORD]):
+    for seconds, sample in enumerate([SAMPLES / "record-v2.json", RECORD]):  # the later match has the older file
         os.utime(shutil.copy(sample, home / "matches"), (seconds, seconds))
-    assert "Review: Player\n" in command("replay", "--review").out
+    assert "Review: Player 1\n" in command("replay", "--review").out
 
 
 def test_the_list_gives_each_matchs_length_score_and_points(command, home):
