@@ -145,7 +145,7 @@ def test_the_last_point_stays_until_the_receiver_plays_again(client):
 
 @pytest.mark.parametrize(("code", "why"), [(errno.EFBIG, "Диск заполнен"), (errno.EROFS, "нельзя записывать")])
 def test_a_full_or_read_only_folder_is_told_in_words_and_loses_nothing(client, monkeypatch, code, why):
-    def failing(path, content):
+    def failing(path, content, private):
         raise OSError(code, "raw words", str(path))
 
     state = start(client, "friend-here", mode="random")
