@@ -48,13 +48,13 @@ class TwoSeatBuffer(DictRolloutBuffer):
         self.movers[self.pos] = self._games.last.player
 
     def compute_returns_and_advantage(self, last_values: Tensor, dones: NDArray[Any]) -> None:
-        """The TD(lambda) return of each move. Less the move's value, that is its generalised advantage."""
+        """Work out the TD(lambda) return of each move. Less the move's value, that is its generalised advantage."""
         games, seats = np.arange(self.n_envs), np.array([[0], [1]])
         ended = np.vstack([self.episode_starts[1:], dones]).astype(bool)
         growth = self._growth_of_the_stakes()
 
         def by_seat(step: int, movers_gain: NDArray[np.float32]) -> NDArray[np.float32]:
-            """[seat, game]: what the mover gains, the other loses."""
+            """Return gains by [seat, game]: what the mover gains, the other loses."""
             return np.where(self.movers[step] == seats, movers_gain, -movers_gain)
 
         ahead: NDArray[Any] = by_seat(self.buffer_size, last_values.cpu().numpy().ravel())
@@ -66,16 +66,15 @@ class TwoSeatBuffer(DictRolloutBuffer):
         self.advantages = self.returns - self.values
 
     def _growth_of_the_stakes(self) -> NDArray[np.float32]:
-        """[step, game]: what the point in play after this step counts, where the one before it counts 1."""
+        """Return by [step, game] what the point in play after this step counts, where the one before it counts 1."""
         if not self._plays_for_the_set:
             return np.ones_like(self.rewards)
         seen = [*self.observations["observation"], self._games.last.observation]
         stakes = np.array([importance(self._games.batch.rules, observations) for observations in seen])
-        growth: NDArray[np.float32] = stakes[1:] / stakes[:-1]
-        return growth
+        return stakes[1:] / stakes[:-1]
 
     def shuffled(self, batch_size: int, generator: np.random.Generator) -> Iterator[Minibatch]:
-        """One pass over the round. SB3's own `get` would draw on NumPy's global generator."""
+        """Yield one pass over the round. SB3's own `get` would draw on NumPy's global generator."""
         seen = self.observations
         observations, masks = (
             np.reshape(seen[name], (-1, seen[name].shape[-1])) for name in ("observation", "action_mask")

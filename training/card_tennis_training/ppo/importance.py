@@ -20,16 +20,15 @@ _EVEN = (0.5, 0.5)  # serve rates. Any would leave the best policy as it is, and
 
 
 def importance(rules: Rules, observations: Floats) -> Floats:
-    """[row]: the probability of winning the set after winning this point, less that after losing it."""
+    """Return for each row the probability of winning the set after winning this point, less that after losing it."""
     plan = layout(rules)
     score = np.rint(observations[:, plan.columns("points", "games")] * SCORE_SCALE).astype(np.intp)
-    stakes: Floats = _by_score()[tuple(score.T)]
-    return stakes
+    return _by_score()[tuple(score.T)]
 
 
 @cache
 def _by_score() -> NDArray[np.float32]:
-    """[own points, the opponent's, own games, the opponent's]"""
+    """Return the importance by [own points, the opponent's, own games, the opponent's]."""
     scores = score_graph(Rules(match=FORMAT)).scores
     table = np.zeros(np.max([score.points + score.games for score in scores], axis=0) + 1, np.float32)
     for score in scores:

@@ -21,12 +21,11 @@ class MaskedPolicy(BasePolicy):
         optimizer: torch.optim.Optimizer,
         games: Games,
     ) -> None:
-        """SB3 passes the first four."""
-        super().__init__(observation_space, action_space)
+        super().__init__(observation_space, action_space)  # SB3 passes the first four
         self.network, self.optimizer, self._games = network, optimizer, games
 
     def forward(self, seen: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        """Each game's action, value and log-probability. Forced misses, four moves in ten, skip the network."""
+        """Return each game's action, value and log-probability. Forced misses, four moves in ten, skip the network."""
         masks = seen["action_mask"]
         actions = masks.argmax(dim=1)
         values = torch.full_like(actions, FORCED_MISS_VALUE, dtype=torch.float32)
@@ -41,15 +40,15 @@ class MaskedPolicy(BasePolicy):
         return actions, values, log_probabilities
 
     def predict_values(self, seen: dict[str, Tensor]) -> Tensor:
-        values: Tensor = self.network(seen["observation"], seen["action_mask"])[1]
+        _, values = self.network(seen["observation"], seen["action_mask"])
         return values
 
     def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
-        """The method that SB3 asks of every policy. Ours always samples."""
+        """Sample actions, whatever `deterministic` says. SB3 asks this method of every policy."""
         return self.forward(observation)[0]
 
     def _draw(self, probabilities: Tensor) -> Tensor:
-        """[row, 1]: an action for each row, by the run's own generator and not torch's global one."""
+        """Draw [row, 1] actions, by the run's own generator and not torch's global one."""
         # A GPU adds up out of order. Its rounding would give an illegal action a sliver of the total.
         totals = probabilities.cpu().cumsum(dim=1)
         above_zero = 1 - self._games.generator.random((len(totals), 1), "float32")  # so probability 0 means never

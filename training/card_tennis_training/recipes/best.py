@@ -1,7 +1,7 @@
 """What `train best` chooses. benchmarks/best.py compares it with the default recipe."""
 
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -14,8 +14,26 @@ Settings = dict[str, Any]
 USUAL_MINUTES = 5
 
 
+class _Size(NamedTuple):
+    """How large the tree learner's batches and network are, in a run of some length."""
+
+    from_minutes: float
+    batch_size: int
+    hidden: tuple[int, ...]
+    learning_rate: float
+
+
+_SIZES_FOR_A_LARGE_GAME = (  # a smaller game keeps to the first
+    _Size(0, 2048, (128, 64), 0.008),
+    _Size(1, 4096, (128, 64), 0.008),
+    _Size(2, 4096, (256, 128), 0.006),
+    _Size(3, 8192, (256, 128), 0.006),
+    _Size(15, 16384, (256, 128), 0.006),
+)
+
+
 def best_settings(rules: Rules, minutes: float, changes: Settings) -> tuple[Settings, str]:
-    """The settings, and why. `changes` are the user's, which will go on top of them."""
+    """Return the settings, and why they were chosen. `changes` are the user's, which will go on top of them."""
     if not rules.classic:
         return shipped_settings("default"), "Using one round of PPO, as no training can beat luck."
     shared = {"seed": 0, "checkpoint_every": 1_000_000 * ceil(minutes), "readings": 10, "exploitability": False}
@@ -27,21 +45,21 @@ def best_settings(rules: Rules, minutes: float, changes: Settings) -> tuple[Sett
 
 
 def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> Settings:
-    """The longer the run, the larger its batches and network, and the less entropy it needs to settle."""
     large_game = rules.ranks >= 9 and rules.hand_size == MOST_CARDS_IN_A_TREE
-    batch_size = 2048 if minutes < 1 or not large_game else 4096 if minutes < 3 else 8192 if minutes < 15 else 16384
-    threads = max(min(cores, batch_size // 4096), 1)  # a thread gains little on fewer positions
-    wide = large_game and minutes >= 2
+    sizes = _SIZES_FOR_A_LARGE_GAME if large_game else _SIZES_FOR_A_LARGE_GAME[:1]
+    size = [size for size in sizes if minutes >= size.from_minutes][-1]
+    long_rallies = rules.ties == "good"
+    needs_more_entropy = not large_game or (long_rallies and minutes < 2)
     return {
         "learner": "tree",
-        "threads": threads,
-        "hidden": [256, 128] if wide else [128, 64],
-        "features": "full" if rules.ties == "good" else "basic",
+        "threads": max(min(cores, size.batch_size // 4096), 1),  # a thread gains little on fewer positions
+        "hidden": size.hidden,
+        "features": "full" if long_rallies else "basic",
         "averaging": 0.3,
-        "batch_size": batch_size,
-        "learning_rate": 0.006 if wide else 0.008,
-        "final_learning_rate": 0.0015 if rules.ties == "good" else 0,
-        "entropy": 0.01 if large_game and (wide or rules.ties == "miss") else 0.02,
+        "batch_size": size.batch_size,
+        "learning_rate": size.learning_rate,
+        "final_learning_rate": 0.0015 if long_rallies else 0,
+        "entropy": 0.02 if needs_more_entropy else 0.01,
         "final_entropy": 0.0003 if minutes >= 2 else 0.0006,
         "exploration": 0.003,
     }
@@ -57,7 +75,7 @@ def _for_single_points(rules: Rules, minutes: float) -> Settings:
 
 
 def _for_refill(minutes: float) -> Settings:
-    """As the champions learn, if there is time. Otherwise their first stage alone, sharpened as their second is."""
+    """Return the champions' recipe if there is time, or else their first stage alone, sharpened as the second is."""
     if minutes >= 30:
         return shipped_settings("champion-refill-clay")
     smaller = {"hidden": [128, 128], "batch_size": 2048, "learning_rate": 6e-3} if minutes < 10 else {}
@@ -77,7 +95,7 @@ def _why_not_the_tree_learner(rules: Rules, changes: Settings) -> str | None:
 
 
 def _cores() -> int:
-    """The physical cores, but no more than this process may use."""
+    """Count the physical cores, but no more than this process may use."""
     process = psutil.Process()
     allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else 256  # macOS has no such limit
     return min(psutil.cpu_count(logical=False) or psutil.cpu_count() or 1, allowed, 256)

@@ -20,5 +20,4 @@ class HalfPrecisionNetwork(Network):
         with torch.autocast("cpu"):
             for layer in trunk:
                 rows = layer(rows).relu_()
-        outputs: Tensor = head(rows[: len(features)].float())
-        return outputs
+        return head(rows[: len(features)].float())

@@ -19,7 +19,6 @@ from card_tennis_agents.tree.nodes import Nodes
 from card_tennis_agents.tree.ranges import Actions, Flags, Indices, Range
 from card_tennis_env import Rules, Side
 from card_tennis_env.agent import Floats
-from card_tennis_env.encoding.by_action import with_aim
 from card_tennis_env.game.actions import action_of, aim_of, hand_of, rank_index_of
 
 from ..networks.network import ILLEGAL, Network
@@ -65,7 +64,7 @@ class Player(NamedTuple):
 
 @torch.no_grad()
 def sample_positions(network: Network, size: int, generator: np.random.Generator, focus: float = 1) -> list[Positions]:
-    """About `size` positions, by shot, with the serves first. The network must be for clay or grass.
+    """Sample about `size` positions, by shot, with the serves first. The network must be for clay or grass.
 
     The shares by shot are raised to the power `focus`, so less than 1 spreads the positions deeper.
     """
@@ -83,12 +82,12 @@ class Sample(ABC):
         self._rules, self._holdings, self._generator = rules, holdings(rules), generator
 
     def deal(self) -> tuple[Player, Player]:
-        """The servers and the returners."""
+        """Deal the servers and the returners."""
         return self._dealt(self._rows[0]), self._dealt(_RETURNERS_DEALT * self._size)
 
     @abstractmethod
     def reply(self, nodes: Nodes, movers: Player, waiting: Player) -> tuple[Weights, Weights]:
-        """The values of the movers, who all have a good card, and what their play adds to those of the waiting."""
+        """Return the values of the movers, who all have a good card, and what they add to those of the waiting."""
 
     def _dealt(self, count: float) -> Player:
         sample, shares = self._holdings.sample(max(int(count), 1), self._generator)
@@ -97,16 +96,15 @@ class Sample(ABC):
     def _after_the_shots(
         self, nodes: Nodes, hitters: Player, waiting: Player, parents: Indices
     ) -> tuple[Weights, Weights]:
-        """The values of the hitters at these nodes, and of the waiting player at their parents."""
+        """Return the values of the hitters at these nodes, and of the waiting player at their parents."""
         # A shot wins outright from those who cannot answer it.
         good_cards = nodes.good_cards()
         stuck, able = waiting.range.lacking(parents, good_cards), waiting.range.holding(parents, good_cards)
         of_hitters = self._holdings.reach_met(hitters.range, stuck, waiting.reach[stuck.source])
 
         # Of those who can, a few are drawn to stand for all. The guess makes up for the difference.
-        drawn, odds = self._draw(
-            able, waiting.priority[able.source] * able.each(hitters.range.total(hitters.priority)), nodes.depth
-        )
+        priority = waiting.priority[able.source] * able.each(hitters.range.total(hitters.priority))
+        drawn, odds = self._draw(able, priority, nodes.depth)
         source = able.source[drawn.source]
         repliers = Player(
             drawn, waiting.reach[source] / odds, waiting.priority[source] / odds, waiting.emphasis[parents]
@@ -124,7 +122,7 @@ class Sample(ABC):
         return of_hitters, np.bincount(able.source, of_able, waiting.range.entries).astype(float)
 
     def _draw(self, able: Range, priority: Weights, shot: int) -> tuple[Range, Weights]:
-        """Systematic sampling: the entries drawn, none of them twice, and the chance that each had."""
+        """Draw entries by systematic sampling, none of them twice. Return them, and the chance that each had."""
         wanted = self._rows[shot] if shot < len(self._rows) else 0
         odds = np.minimum(priority * (wanted / max(priority.sum(), 1e-300)), 1)
         drawn = able.keep(np.diff(np.floor(np.cumsum(odds) + self._generator.random()), prepend=0) > 0)
@@ -137,7 +135,7 @@ class _SelfPlay(Sample):
         self._network, self.positions = network, list[Positions]()
 
     def serve(self, servers: Player, returners: Player) -> None:
-        """The serves from left to left stand for all: each server is taken with either hand as the left."""
+        """Value the serves. Those from left to left stand for all, as each server takes either hand as the left."""
         root = Nodes.root(self._rules)
         observations, masks = root.observe(servers.range.nodes, servers.range.held)
         inputs, legal = torch.from_numpy(observations), masks > 0
@@ -147,16 +145,14 @@ class _SelfPlay(Sample):
         either_way = Player(self._holdings.either_way(servers.range), shares, shares, servers.emphasis)
         parents, shots = root.good_shots(either_way.range)
         left_to_left = (hand_of(self._rules, shots) == Side.LEFT) & (aim_of(shots) == Side.LEFT)
-        played, explored = (
-            len(Side) * np.vstack(np.hsplit(by_action, len(Side)))  # the network aims a serve both ways alike
-            for by_action in (probabilities, exploring(probabilities, legal))
-        )
-        hitters, cells = after_hitting(either_way, parents[left_to_left], shots[left_to_left], played, explored)
+        parents, shots = parents[left_to_left], shots[left_to_left]
+        played = _a_row_for_each_hand(probabilities)
+        explored = _a_row_for_each_hand(exploring(probabilities, legal))
+        hitters, cells = after_hitting(either_way, parents, shots, played, explored)
         values = np.zeros_like(played)
-        later = root.after(parents[left_to_left], shots[left_to_left])
-        values[cells], _ = self._after_the_shots(later, hitters, returners, parents[left_to_left])
+        values[cells], _ = self._after_the_shots(root.after(parents, shots), hitters, returners, parents)
 
-        by_action = np.hstack(np.vsplit(with_aim(values, Side.LEFT), len(Side))).repeat(len(Side), axis=1)
+        by_action = _a_row_for_each_holding(values)
         reach_met = self._holdings.reach_met(servers.range, returners.range, returners.reach)
         self.positions.append(Positions.of(inputs, legal, by_action, reach_met, servers.reach))
 
@@ -180,7 +176,7 @@ class _SelfPlay(Sample):
         return np.einsum("ij,ij->i", probabilities, values), of_waiting
 
     def _from_the_left(self, nodes: Nodes, movers: Player) -> tuple[Nodes, Player]:
-        """Where the ball is aimed right, the mover's hands change names: in its holdings, and in every shot so far."""
+        """Swap the mover's hands where the ball is aimed right: in its holdings, and in every shot so far."""
         renamed = aim_of(nodes.shots[:, -1]) == Side.RIGHT
         its_own = np.arange(nodes.depth) % 2 == nodes.depth % 2
         hands = hand_of(self._rules, nodes.shots) ^ (renamed[:, None] & its_own)
@@ -190,10 +186,26 @@ class _SelfPlay(Sample):
         return nodes._replace(shots=shots), movers._replace(range=movers.range._replace(held=held))
 
 
+def _a_row_for_each_hand(by_action: Floats) -> Floats:
+    """Turn the probabilities of serves from [holding, action] into [hand and holding, rank and aim]."""
+    count = len(by_action)
+    by_hand = by_action.reshape(count, len(Side), -1).transpose(1, 0, 2)  # [hand, holding, rank and aim]
+    # The network aims a serve both ways alike, so the aim to the left stands for both.
+    return len(Side) * by_hand.reshape(len(Side) * count, -1)
+
+
+def _a_row_for_each_holding(values: Floats) -> Floats:
+    """Turn the values of serves back into [holding, action]. A serve to the right is worth as much as to the left."""
+    count = len(values) // len(Side)
+    by_hand = values.reshape(len(Side), count, -1, len(Side))  # [hand, holding, rank, aim]
+    to_the_left = by_hand[..., Side.LEFT].transpose(1, 0, 2)  # [holding, hand, rank]
+    return to_the_left.reshape(count, -1).repeat(len(Side), axis=1)
+
+
 def after_hitting(
     movers: Player, parents: Indices, shots: Actions, probabilities: Floats, explored: Floats
 ) -> tuple[Player, tuple[Indices, Actions]]:
-    """The movers after each of these shots, which leads to a node of its own; and the (mover, shot) that each was."""
+    """Return the movers after each shot, which leads to a node of its own; and the (mover, shot) that each was."""
     hit = movers.range.playing(parents, shots)
     cells, before = (hit.source, hit.each(shots)), movers.reach[hit.source]
     reach, priority = before * probabilities[cells], movers.priority[hit.source] * explored[cells]
@@ -205,5 +217,4 @@ def after_hitting(
 
 def exploring(probabilities: Floats, good: Flags) -> Floats:
     evenly = good / good.sum(axis=1, dtype=np.float32, keepdims=True)
-    explored: Floats = (1 - _EXPLORATION) * probabilities + _EXPLORATION * evenly
-    return explored
+    return (1 - _EXPLORATION) * probabilities + _EXPLORATION * evenly
