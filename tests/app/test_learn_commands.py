@@ -19,7 +19,7 @@ def test_train_export_evaluate_play(command):
     trained = command("train", *TINY_RUN, "--steps", "3e4", "--surface", "hard", "--seed", 1, "--out", "run")
     assert "Points won" in trained.out
     left = {path.name for path in Path("run").iterdir()}
-    assert left >= {"bot.onnx", "checkpoints", "config.yaml", "curve.csv", "curve.png", "tensorboard"}
+    assert left >= {"bot.onnx", "checkpoints", "config.yaml", "readings.csv", "curve.png", "tensorboard"}
 
     assert command("export", "run", "--surface", "clay", "--out", "mine.onnx").code == 0
     assert "--force" in command("export", "run", "--out", "mine.onnx").err
@@ -140,7 +140,7 @@ def test_the_champion_is_exported_and_curves_are_drawn_without_torch(tmp_path):
         ("plot absent --x time", "cpu_seconds"),
         ("export absent", "no checkpoint"),
         ("plot absent.csv", "absent.csv does not exist"),
-        ("plot .", "holds no curve.csv"),
+        ("plot .", "holds no readings.csv"),
         ("sweep default", "sweep: section"),
     ],
 )

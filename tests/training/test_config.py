@@ -10,7 +10,7 @@ from card_tennis_agents.roster.shipped import VARIANTS
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_training.recipes.choice import choose
 from card_tennis_training.recipes.config import Config
-from card_tennis_training.recipes.finding import checked_recipe, find_config
+from card_tennis_training.recipes.finding import find_config
 from card_tennis_training.recipes.keywords import as_changes, typed_settings
 from card_tennis_training.recipes.recipe import Recipe
 from card_tennis_training.sweeps.plan import plan
@@ -28,7 +28,7 @@ def config(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("steps", ["2e6", "2_000_000", "2 000 000", "2.0E+6", "2000000.0", '"2000000"'])
 def test_a_config_as_people_write_it(config, steps, encoding):
     written = f"steps:\xa0{steps}\t\r\nLearning-Rate: 1e-3 # fast\r\nrules: {{surface: Clay, match: best-of-3}}"
@@ -45,9 +45,14 @@ def test_a_config_as_people_write_it(config, steps, encoding):
         ("  ranks: 14", "line 6.*3 to 13"),
         ("ranks: 9", "line 6.*under rules"),
         ("clip: 7", "line 6.*clip"),
+        ("hidden:\n- 8\n- 0", "line 8: hidden should be greater"),
+        ("hidden: 8", "line 6: hidden should be a valid list"),
+        ("first_stage: 8", "line 6: first_stage is a section"),
+        ("  rank: 9", "line 6.*Did you mean ranks"),
         ("batch_size: 1e9", "line 6.*batch_size"),
         ("games: 1e6", "line 6.*at most"),
         ("minutes: 2", "line 6.*--minutes"),
+        ("momentum: 1\nversion: 2", "line 7.*Upgrade"),
         ("version: 2", "line 6.*Upgrade"),
         ("hidden: " + "[" * 50, "nest"),
         ("seed: !!python/object:os.system x", "no aliases or tags"),
@@ -63,6 +68,11 @@ def test_a_config_as_people_write_it(config, steps, encoding):
 def test_a_fault_is_named_with_its_line(config, extra, why):
     with pytest.raises(CardTennisError, match=why):
         Recipe.from_config(config(CLEAN + extra))
+
+
+def test_a_file_that_is_not_utf_8_is_told_how_to_be_saved(config):
+    with pytest.raises(CardTennisError, match="Save the file as UTF-8"):
+        config(CLEAN, "utf-16")
 
 
 @pytest.mark.parametrize("name", ["2025", "007", "1e3", "yes", "a: b #c", "бот\xa01.onnx"])
@@ -88,14 +98,13 @@ def test_whole_numbers_may_have_quotes_or_a_point(config):
 @pytest.mark.parametrize(
     ("line", "whole"),
     [
-        ("ace_lessons: {low: 0.0, high: 2.0}", False),
-        ("ace_lessons: {low: 0, high: 2}", True),
+        ("readings: {low: 0.0, high: 9.0}", True),
         ("entropy: {low: 0, high: 1}", False),
         ("epochs: {low: 1.0, high: 9.0}", True),
     ],
 )
-def test_a_span_is_whole_if_it_is_written_so_or_must_be(config, line, whole):
-    trials = plan(config(f"lessons: 1\nsweep:\n  search: random\n  settings:\n    {line}"))
+def test_a_span_is_whole_if_its_setting_must_be(config, line, whole):
+    trials = plan(config(f"sweep:\n  search: random\n  settings:\n    {line}"))
     assert all(value == round(value) for trial in trials for value in trial.settings.values()) == whole
 
 
@@ -148,14 +157,11 @@ def test_each_champion_comes_from_its_recipe(surface, trained_on, variant):
     assert metadata["steps"] >= recipe.steps
 
 
-def test_a_stored_recipe_still_finds_the_shipped_stage_that_it_names():
-    recipe = checked_recipe(Config.read(SAMPLES / "config-v1-lessons.yaml"))
-    assert (recipe.learner, recipe.ace_lessons, recipe.first_stage.lessons) == ("ppo", 3, 1500)
-
-
-def test_a_champions_run_from_an_earlier_release_resumes_with_its_own_settings(tmp_path):
-    (tmp_path / "config.yaml").write_bytes((SAMPLES / "config-v1-lessons.yaml").read_bytes())
-    assert [choose("champion-clay", tmp_path, resume, {})[0].learner for resume in (True, False)] == ["ppo", "tree"]
+def test_a_stored_recipe_with_lessons_opens_and_its_first_stage_is_the_tree_learners():
+    recipe, said = warnings_of(SAMPLES / "config-v1-lessons.yaml")
+    assert (recipe.learner, recipe.steps, recipe.first_stage.learner) == ("ppo", 10_000_000, "tree")
+    assert said[0] == "champion-clay-start.yaml no longer ships, so the first stage is champion-clay.yaml."
+    assert "line 15: lessons has no effect" in said[1]
 
 
 def warnings_of(name, **changes):
@@ -168,11 +174,10 @@ def warnings_of(name, **changes):
     ("text", "why"),
     [
         ("optimizer: soap\nlearner: tree", "optimizer has no effect on the tree learner"),
-        ("lessons: 100\nlearner: tree", "lessons has no effect on the tree learner"),
         ("polish: 100", "polish has no effect on the ppo learner"),
         ("discount: 0.5", "discount has no effect without refill"),
         ("throws_match_points: false", "throws_match_points has no effect without refill"),
-        ("ace_lessons: 2", "ace_lessons has no effect without lessons"),
+        ("lessons: 9", "lessons has no effect in this release: the tree learner does their job better"),
     ],
 )
 def test_a_setting_that_is_not_read_draws_a_warning_and_is_not_recorded(tmp_path, text, why):
@@ -225,14 +230,6 @@ def test_a_first_stage_keeps_a_device_that_the_second_has_no_use_for(config):
     assert Recipe.from_config(config(recipe.to_yaml())).first_stage.device == "auto"
     edited = Recipe.from_config(config(recipe.to_yaml().replace("clip: 0.2", "clip: 0.3")))
     assert recipe.differences(edited) == ["first_stage.clip=0.2, not 0.3"]
-
-
-def test_a_stretched_recipe_keeps_its_proportions_but_for_what_was_asked():
-    tree = Recipe.from_config(Config({"learner": "tree", "steps": 6400, "polish": 1600, "games": 4}))
-    assert (tree.stretched(0.5).steps, tree.stretched(0.5).polish) == (3200, 800)
-    assert (tree.stretched(0).steps, tree.stretched(2, keeping=["polish"]).polish) == (64, 1600)
-    two_stages = choose("champion-refill-clay", None, False, {}).recipe.stretched(0.1)
-    assert (two_stages.first_stage.steps, two_stages.steps) == pytest.approx((6e6, 8e6), rel=0.02)
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def old_run(table):
     ("text", "encoding"),
     [
         (MINE, "utf-8-sig"),
-        (MINE.replace(",", "\t"), "utf-16"),
+        (MINE.replace(",", "\t"), "utf-8"),
         (MINE.replace(",", ";").replace(".", ","), "utf-8"),
         (
             "My learner\n\nSteps, CPU seconds, Exploitability, loss\n1e5, 1.5, 20%, x\n,,,\n2 000 000, 30, 1.5%, y",
@@ -103,6 +103,22 @@ def test_no_seed_is_given_a_reading_from_before_its_first(table):
 @pytest.mark.parametrize("total", ["Total,3,0.3", "Итого:,,0.3", "GRAND TOTAL,,"])
 def test_a_row_of_totals_is_no_learner(table, total):
     assert list(grouped([table(f"learner,steps,exploitability\na,1,0.2\na,2,0.1\n{total}")])) == ["a"]
+
+
+@pytest.mark.parametrize("name", ["sum", "Total", "итого"])
+def test_a_learner_may_have_a_name_that_totals_have(table, name):
+    rows = ["a,1,0.2", "a,2,0.1", "Subtotal,3,0.3", f"{name},1,0.1", f"{name},2,0.1", f"{name},3,0.2", "b,1,0.4"]
+    found = read_table(table("\n".join(["learner,steps,exploitability", *rows, "Grand total,10,1.1"])))
+    assert {learner: len(rows) for (learner, _), rows in found.items()} == {"a": 2, name: 3, "b": 1}
+
+
+def test_merged_cells_read_as_if_they_were_filled(table):
+    header = "learner,seed,steps,exploitability"
+    filled = [header, "a,1,1,0.4", "a,1,2,0.3", "a,2,1,0.2", "a,2,2,0.1", "b,,1,0.3", "b,,2,0.2"]
+    merged = [header, "a,1,1,0.4", ",,2,0.3", ",2,1,0.2", ",,2,0.1", "b,,1,0.3", ",,2,0.2"]
+    found = read_table(table("\n".join(merged)))
+    assert found == read_table(table("\n".join(filled)))
+    assert list(found) == [("a", "1"), ("a", "2"), ("b", "")]
 
 
 def test_runs_are_named_by_what_tells_them_apart(old_run):

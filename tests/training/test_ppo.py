@@ -16,7 +16,6 @@ from card_tennis_training.networks.network import NetworkPolicy
 from card_tennis_training.ppo.algorithm import Round
 from card_tennis_training.ppo.buffer import TwoSeatBuffer
 from card_tennis_training.ppo.importance import importance
-from card_tennis_training.ppo.lessons import prepare_lessons
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
 from card_tennis_training.run.checkpoint import Checkpoint
@@ -155,7 +154,7 @@ def test_the_loss_is_the_textbooks():
     learner = learner_for(clip=0.1)
     learner.learn(0)
     ppo = learner.ppo
-    ppo.round = Round(learning_rate=0.0, entropy=0.3, exploration=0.2, extra_loss=None)
+    ppo.round = Round(learning_rate=0.0, entropy=0.3, exploration=0.2)
     batch = next(ppo.rollout_buffer.shuffled(512, np.random.default_rng(0)))
     logits, values = learner.network(batch.observations, batch.masks)
     play = torch.distributions.Categorical(logits=logits)
@@ -200,15 +199,6 @@ def test_a_run_can_start_from_a_bot_or_go_on_from_a_stored_checkpoint():
         learner_for(start_from=bot.name)
 
 
-def test_lessons_value_the_shots_and_a_round_learns_from_them():
-    settings = {"rules": {"ranks": 5, "hand_size": 2}, "steps": 8 * ROUND}
-    plain, taught = learner_for(**settings), learner_for(**settings, lessons=200, ace_lessons=3)
-    lessons = prepare_lessons(taught.network, taught.recipe, np.random.default_rng(0))
-    assert not lessons.targets[lessons.masks == 0].any()
-    losses = [lessons.loss(learn(one, 4 * ROUND).network, np.random.default_rng(0)) for one in (taught, plain)]
-    assert losses[0] < losses[1]
-
-
 @pytest.mark.parametrize("device", ["cuda", "gpu"])
 def test_a_missing_device_is_named_and_auto_does_without(monkeypatch, device):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
@@ -237,12 +227,3 @@ def test_a_batch_holds_the_probabilities_that_were_played_and_normalised_advanta
     played = before(batch.observations, batch.masks)[0].log_softmax(dim=1)[range(512), batch.actions]
     assert torch.allclose(batch.log_probabilities, played, atol=1e-5)
     assert (batch.advantages.mean().item(), batch.advantages.std().item()) == pytest.approx((0, 1), abs=1e-4)
-
-
-@pytest.mark.parametrize(("surface", "ace"), [("clay", 3), ("hard", 0)])
-def test_lessons_go_past_the_return_only_after_the_serve_that_starts_the_point_over(surface, ace):
-    learner = learner_for(rules={"surface": surface, "ranks": 4, "hand_size": 2}, lessons=50, ace_lessons=3, games=1)
-    lessons = prepare_lessons(learner.network, learner.recipe, np.random.default_rng(0))
-    heights = layout(learner.recipe.rules).part(lessons.observations.numpy(), "shot_ranks")
-    serves = {round(4 * shots[shots > 0][-1]) - 1 for shots in heights if np.count_nonzero(shots) > 1}
-    assert serves == {ace}

@@ -8,18 +8,21 @@ import signal
 import subprocess
 import time
 import warnings
+from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from card_tennis_agents import Policy, exploit, load
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import TASKS, CardTennisError, Rules
-from card_tennis_training import train, train_exploiter
+from card_tennis_training import export, train, train_exploiter
 from card_tennis_training.curves.readings import affordable_readings, with_any_reading_due
 from card_tennis_training.curves.table import read_table
 from card_tennis_training.exports.weights import load_bot_weights
@@ -29,16 +32,15 @@ from card_tennis_training.recipes.choice import choose
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.keywords import as_changes
 from card_tennis_training.recipes.recipe import Recipe
-from card_tennis_training.run.board import Board
+from card_tennis_training.run.board import TensorBoardLog
 from card_tennis_training.run.checkpoint import Checkpoint
 from card_tennis_training.run.folder import RunFolder
 from helpers import COMMAND, SAMPLES, TINY_RUN, run
 
 TRAIN = ["train", *TINY_RUN, "--steps", "8e4", "--checkpoint-every", "4_000", "--opponent", "pool"]
 STORED = Checkpoint.read(SAMPLES / "checkpoint-v1.npz")
-
-
 TINY = {"games": 64, "rollout": 8, "batch_size": 256, "hidden": [16]}
+posix_only = pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals to send")
 
 
 @pytest.fixture
@@ -61,7 +63,133 @@ def checkpoints(folder):
     return sorted(folder.glob("checkpoints/*.npz"))
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals to send")
+def assert_same_end(*folders):
+    np.testing.assert_equal(*(Checkpoint.read(checkpoints(Path(folder))[-1]).arrays for folder in folders))
+
+
+def stored_run(folder, checkpoint, config):
+    steps = Checkpoint.read(SAMPLES / checkpoint).steps
+    (folder / "checkpoints").mkdir(parents=True)
+    shutil.copy(SAMPLES / checkpoint, folder / f"checkpoints/step-{steps:014}.npz")
+    shutil.copy(SAMPLES / config, folder / "config.yaml")
+
+
+@posix_only
+def test_closing_the_terminal_saves_the_last_round(tmp_path):
+    terminal, its_other_end = os.openpty()
+
+    def take_the_terminal():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup would have it ignored
+        os.login_tty(its_other_end)
+
+    endless = ["train", *TINY_RUN, "--steps", "1e9", "--checkpoint-every", "1e9", "--set", "readings=0"]
+    with subprocess.Popen([*COMMAND, *endless, "--out", tmp_path], preexec_fn=take_the_terminal) as process:
+        os.close(its_other_end)
+        while sum(log.stat().st_size for log in tmp_path.glob("tensorboard/*")) < 1000:  # some rounds
+            os.read(terminal, 4096)  # the progress bar
+        os.close(terminal)
+    assert process.returncode != 0
+    assert RunFolder(tmp_path).latest().steps >= 1024
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_finds_the_run_saved_and_then_goes_to_the_callers_handler(no_export, name):
+    number, saved_by_then = getattr(signal, name), []
+
+    def handler(*_):
+        saved_by_then.append(RunFolder(Path("run")).latest().steps)
+
+    def on_progress(share, curve):
+        if share == 0.5:
+            signal.raise_signal(number)
+
+    before = signal.signal(number, handler)
+    try:
+        train(out="run", steps=1024, readings=0, on_progress=on_progress, **TINY)
+    finally:
+        assert signal.signal(number, before) is handler
+    assert saved_by_then == [512]
+
+
+def test_a_fault_in_the_callers_code_loses_no_round(no_export):
+    with pytest.raises(ZeroDivisionError):
+        train(out="run", steps=2048, readings=0, on_progress=lambda share, _: 1 / (share - 0.5), **TINY)
+    assert RunFolder(Path("run")).latest().steps == 1024
+
+
+def test_a_run_is_saved_each_minute_and_those_saves_do_not_pile_up(no_export, monkeypatch):
+    saved = []  # after each round, which takes half a minute
+    monkeypatch.setattr("card_tennis_training.run.autosave.monotonic", lambda: 30 * len(saved))
+
+    def rounds_saved():
+        return [int(path.stem.removeprefix("step-")) // 512 for path in checkpoints(Path("run"))]
+
+    settings = {"steps": 10 * 512, "checkpoint_every": 7 * 512, "readings": 0, **TINY}
+    train(out="run", on_progress=lambda *_: saved.append(rounds_saved()), **settings)
+    assert saved[1:10] == [[], [2], [2], [2, 4], [2, 4], [4, 6], [4, 6, 7], [4, 6, 7], [6, 7, 9]]
+    assert rounds_saved() == [7, 10]
+
+
+def test_a_run_against_a_recurrent_opponent_resumes_exactly(no_export):
+    settings = {"opponent": "rival", "steps": 2048, "readings": 0, **TINY}
+    train(out="whole", **settings)
+    with pytest.raises(KeyboardInterrupt):
+        train(out="broken", on_progress=stop_at(0.5), **settings)
+    train(out="broken", resume=True)
+    assert_same_end("whole", "broken")
+
+
+@contextmanager
+def float64():
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("learner", ["ppo", "tree"])
+def test_the_callers_torch_settings_change_nothing_and_come_back(no_export, learner):
+    settings = {"rules": Rules(ranks=4, hand_size=2), "learner": learner, "steps": 512, "readings": 0, **TINY}
+    train(out="plain", **settings)
+    for name, gradients_off in (("no_grad", torch.no_grad), ("inference", torch.inference_mode)):
+        with float64(), gradients_off():
+            train(out=name, **settings)
+            assert not torch.is_grad_enabled()
+        assert_same_end("plain", name)
+
+
+def test_a_checkpoint_with_an_unknown_setting_is_not_taken_for_a_damaged_one(tmp_path):
+    RunFolder(tmp_path).save(replace(STORED, steps=1))
+    newest = RunFolder(tmp_path).save(STORED)
+    arrays = dict(np.load(newest))
+    header = json.loads(arrays["header"].tobytes())
+    assert header["package_version"] == version("card-tennis")
+    header["recipe"]["momentum"], header["package_version"] = 0.9, "7.0"
+    np.savez(newest, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    with pytest.raises(CardTennisError, match=r"wrote it \(7\.0\).*no setting 'momentum'"):
+        export(tmp_path, tmp_path / "mine.onnx")
+
+
+def test_resuming_where_there_is_no_run_says_so(no_export):
+    train(out="runs/grass", steps=1, readings=0, **TINY)
+    with pytest.warns(UserWarning, match=r"gras holds nothing to resume.*Did you mean runs.grass\?"):
+        train(out="runs/gras", resume=True, steps=1, readings=0, **TINY)
+
+
+def test_a_run_with_lessons_exports_and_goes_on_without_them(tmp_path):
+    stored_run(tmp_path, "checkpoint-v2-lessons.npz", "config-v1-run-with-lessons.yaml")
+    with pytest.warns(UserWarning, match="lessons has no effect in this release"), float64(), torch.no_grad():
+        trained = train(out=tmp_path, resume=True, readings=0)
+    assert trained.steps == 2048
+    assert trained.agent.metadata["changed_on_resuming"] == ["up to step 1,024 it had lessons=20"]
+    assert "it had lessons=20" in (tmp_path / "config.yaml").read_text()
+
+
+@pytest.mark.slow
+@posix_only
 def test_a_run_that_is_killed_again_and_again_ends_with_the_same_weights(tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
@@ -85,8 +213,17 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_weights(tmp_pat
 
     assert f"{newest} is cut off" in run(*TRAIN, "--out", broken, "--resume").stderr
     assert run(*TRAIN, "--out", whole).returncode == 0
-    np.testing.assert_equal(*(Checkpoint.read(checkpoints(folder)[-1]).arrays for folder in (whole, broken)))
-    assert (whole / "curve.csv").read_text() == (broken / "curve.csv").read_text()
+    assert_same_end(whole, broken)
+    curves = [RunFolder(folder).latest().curve for folder in (whole, broken)]
+    np.testing.assert_equal(*([reading._replace(cpu_seconds=None) for reading in curve] for curve in curves))
+
+
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path):
+    RunFolder(tmp_path).save(replace(STORED, steps=1))
+    newest = RunFolder(tmp_path).save(STORED)
+    newest.write_bytes(newest.read_bytes()[:5000])
+    with pytest.warns(UserWarning, match="is cut off"):
+        assert RunFolder(tmp_path).latest().steps == 1
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
@@ -153,9 +290,9 @@ def test_readings_change_no_weight_and_survive_a_stop(no_export):
     assert read.curve[-1].exploitability == pytest.approx(exploit(NetworkPolicy(ends[1].network()), read.rules).value)
     assert 0 < read.curve[0].cpu_seconds < read.curve[1].cpu_seconds == read.cpu_seconds
 
-    header, *rows = csv.reader((read.folder / "curve.csv").read_text().splitlines())
-    assert header == ["steps", "point_win_rate", "ci95_low", "ci95_high"]
-    assert [float(cell) for cell in rows[-1]] == [2048, *read.curve[-1].point_win_rate]
+    header, *rows = csv.reader((read.folder / "readings.csv").read_text().splitlines())
+    assert header[:3] == ["steps", "cpu_seconds", "point_win_rate"]
+    assert [float(cell) for cell in rows[-1][:5]] == [2048, read.cpu_seconds, *read.curve[-1].point_win_rate]
     last = read_table(read.folder / "readings.csv")["", ""][-1]
     assert (
         tuple(last[f"exploitability{end}"] for end in ("", "_ci95_low", "_ci95_high")) == read.curve[-1].exploitability
@@ -190,7 +327,7 @@ def test_a_stored_run_goes_on(no_export, tmp_path, sample):
     if sample != "v2":
         shutil.copy(SAMPLES / f"config-{sample.replace('v2', 'v1')}.yaml", tmp_path / "run/config.yaml")
     with pytest.warns(UserWarning, match="may not repeat"):
-        trained = train("default", out="run", resume=True, steps=stored.steps + 1)
+        trained = train(out="run", resume=True, steps=stored.steps + 1)
     assert (trained.steps, trained.curve[:-1]) == (stored.steps + 512, stored.curve)
     assert (trained.cpu_seconds is None) == (sample == "v1")
     assert 0.2 < stored.curve[0].point_win_rate.low < stored.curve[0].point_win_rate.value < 0.6
@@ -203,7 +340,9 @@ def test_a_two_stage_run_of_an_earlier_release_goes_on_without_the_file_that_it_
     assert choose(None, tmp_path, True, {}).recipe.first_stage.steps == 20_000
 
 
-@pytest.mark.parametrize(("change", "said"), [({"steps": 2048}, "steps=1024, not 2048"), ({"threads": 2}, "threads=1")])
+@pytest.mark.parametrize(
+    ("change", "said"), [({"steps": 2048}, "steps=1024, not 2048"), ({"device": "auto"}, "device=cpu")]
+)
 def test_a_change_on_resuming_is_said_and_stays_on_record(no_export, change, said):
     with pytest.raises(KeyboardInterrupt):
         train(out="run", steps=1024, readings=0, on_progress=stop_at(0.5), **TINY)
@@ -228,6 +367,29 @@ def test_minutes_become_steps_and_the_config_repeats_the_run(no_export, monkeypa
     np.testing.assert_equal(*(RunFolder(one.folder).latest().arrays for one in (timed, again)))
 
 
+@pytest.mark.parametrize(
+    ("given", "first", "second"),
+    [
+        ({}, (2048, 1024), 4096),
+        ({"first_stage.steps": 1024}, (1024, 512), 5120),
+        ({"first_stage": {"polish": 64}}, (2048, 64), 4096),
+    ],
+)
+def test_minutes_stretch_both_stages_but_for_what_was_asked(no_export, monkeypatch, given, first, second):
+    monkeypatch.setattr("card_tennis_training.run.timing.monotonic", lambda: 0)
+    monkeypatch.setattr("card_tennis_training.run.timing._seconds_for_a_step", lambda *_: 60 / 6144)
+    Path("first.yaml").write_text("learner: tree\nsteps: 1024\npolish: 512\ngames: 64\nrollout: 8")
+    Path("my.yaml").write_text("start_from: first.yaml\nsteps: 2048")
+    settings = {"rules": Rules(ranks=4, hand_size=2), "out": "run", "on_progress": stop_at(0), **TINY}
+    with pytest.raises(CardTennisError, match="leaves the second none"):
+        train("my.yaml", minutes=1, first_stage={"steps": 7000}, **settings)
+    for resume in (False, True):
+        with pytest.raises(KeyboardInterrupt):
+            train("my.yaml", minutes=1, resume=resume, **settings, **given)
+        recipe = Recipe.from_config(Config.read(Path("run/config.yaml")))
+        assert ((recipe.first_stage.steps, recipe.first_stage.polish), recipe.steps) == (first, second)
+
+
 @pytest.mark.parametrize(("old", "new"), [("- 16", "- 32"), ("games: 64", "games: 32"), ("clip: 0.2", "clip: 0.3")])
 def test_an_edited_config_does_not_bend_a_run(tmp_path, old, new):
     RunFolder(tmp_path).save(STORED)
@@ -236,7 +398,7 @@ def test_an_edited_config_does_not_bend_a_run(tmp_path, old, new):
         train(out=tmp_path, resume=True)
 
 
-@pytest.mark.parametrize("name", ["bot.onnx", "curve.csv", "readings.csv"])
+@pytest.mark.parametrize("name", ["bot.onnx", "readings.csv"])
 def test_a_run_replaces_no_file_of_the_users(tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(CardTennisError, match=f"holds {name}"):
@@ -248,7 +410,7 @@ def test_a_run_replaces_no_file_of_the_users(tmp_path, name):
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a disk that is always full")
 def test_a_full_disk_under_the_log_is_an_error_that_names_the_file(tmp_path):
-    board = Board(tmp_path, 1)
+    board = TensorBoardLog(tmp_path, 1)
     (log,) = tmp_path.glob("events.*")
     log.unlink()
     log.symlink_to("/dev/full")
@@ -320,9 +482,11 @@ def test_the_exploiter_trains_against_the_agent_that_it_is_given():
     assert (result.lower_bound, result.value.low > 0) == (True, True)
 
 
-def test_a_lower_temperature_sharpens_the_bot_and_changes_nothing_that_is_learned(tmp_path):
-    settings = {"steps": 4096, "games": 256, "hidden": [8], "readings": 0}
-    plain, sharp = (train(out=tmp_path / str(t), temperature=t, **settings).agent for t in (1, 0.5))
+def test_a_lower_temperature_sharpens_the_bot_and_changes_nothing_that_is_learned(no_export):
+    for name, temperature in (("plain", 1), ("sharp", 0.5)):
+        train(out=name, temperature=temperature, steps=2048, readings=0, **TINY)
+    assert_same_end("plain", "sharp")
+    plain, sharp = (NetworkPolicy(RunFolder(Path(name)).latest().network()) for name in ("plain", "sharp"))
     positions = real_positions(Rules())
     squared = plain.probabilities(*positions) ** 2
     assert sharp.probabilities(*positions) == pytest.approx(squared / squared.sum(axis=1, keepdims=True), abs=1e-4)

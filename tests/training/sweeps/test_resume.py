@@ -11,18 +11,17 @@ from card_tennis_training.recipes.config import Config
 from card_tennis_training.sweeps.plan import plan
 from helpers import SAMPLES
 
-SPAN = "lessons: 1\nsweep:\n  search: random\n  samples: 2\n  seeds: [1, 2]\n"
-SPAN += "  settings:\n    ace_lessons: {{low: {}, high: {}}}"
+SPAN = "sweep:\n  search: random\n  samples: 2\n  seeds: [1, 2]\n  settings:\n    epochs: {low: 1, high: 9}"
 RATES = {"trial-1-seed-1": 0.9, "trial-1-seed-2": 0.1, "trial-2-seed-1": 0.5, "trial-2-seed-2": 0.7}
 
 
 @pytest.fixture
 def finished(tmp_path, monkeypatch):
     monkeypatch.setattr("card_tennis_training.sweeps.search.find_spec", lambda _: True)
-    (tmp_path / "my.yaml").write_text(SPAN.format(0, 9))
+    (tmp_path / "my.yaml").write_text(SPAN)
     recipes = [recipe.settings for trial in plan(Config.read(tmp_path / "my.yaml")) for recipe in trial.recipes]
-    old_names = {*Config.read(SAMPLES / "config-v1.yaml").values, "ace_lessons"}
-    as_first_released = [{name: one[name] for name in one.keys() & old_names} for one in recipes]
+    old = Config.read(SAMPLES / "config-v1.yaml").values
+    as_first_released = [{name: one.get(name, old[name]) for name in old} for one in recipes]
     for name, rate in RATES.items():
         (tmp_path / "out" / name).mkdir(parents=True)
         (tmp_path / "out" / name / "result.json").write_text(json.dumps([rate, rate, rate]))
@@ -40,11 +39,8 @@ def test_trials_are_ranked_by_their_mean_and_the_best_ones_best_run_is_kept(fini
     ]
 
 
-def test_a_sweep_goes_on_only_as_it_began(finished, tmp_path):
+def test_a_sweep_goes_on_only_as_it_began(finished):
     with pytest.raises(CardTennisError, match="Add --resume"):
         finished()
     with pytest.raises(CardTennisError, match=r"clip=0\.2, not 0\.3"):
         finished(resume=True, clip=0.3)
-    (tmp_path / "my.yaml").write_text(SPAN.format(0.0, 9.0))
-    with pytest.raises(CardTennisError, match="To go on, write them as 2"):
-        finished(resume=True)

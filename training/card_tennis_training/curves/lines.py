@@ -12,10 +12,11 @@ from card_tennis_env import CardTennisError
 from ..recipes.config import Config
 from ..recipes.finding import CONFIG_NAME
 from ..recipes.recipe import Recipe
-from .table import ENDS, READINGS_NAME, WIN_RATES_NAME, Row, read_table
+from .table import ENDS, READINGS_NAME, Row, read_table
 
 Group = list[list[Row]]  # a list of rows for each seed
 Numbers = NDArray[np.float64]
+_RUN_FILES = (READINGS_NAME, "curve.csv")  # the first release's runs have only the second
 _SAME_LINE = ("seed", "readings", "exploitability", "precision")  # runs may differ in these, and make one line
 
 
@@ -28,21 +29,23 @@ class Line(NamedTuple):
 
 
 def table_files(source: Path) -> list[Path]:
-    """A CSV file, or those of a run or of a sweep's runs."""
+    """Return a CSV file itself, or that of a run, or those of a sweep's runs."""
     if source.is_file():
         return [source]
-    folders = (
-        [source] if (source / WIN_RATES_NAME).exists() else [one.parent for one in source.glob(f"*/{WIN_RATES_NAME}")]
-    )
-    if not folders:
-        cause = f"holds no {WIN_RATES_NAME}" if source.exists() else "does not exist"
+    files = _readings_in([source]) or _readings_in(sorted(source.glob("*/")))
+    if not files:
+        cause = f"holds no {READINGS_NAME}" if source.exists() else "does not exist"
         raise CardTennisError(f"{source} {cause}. Name a run, a sweep, or a CSV file.")
-    # A run from an older release has only the win rates.
-    return [run / (READINGS_NAME if (run / READINGS_NAME).exists() else WIN_RATES_NAME) for run in sorted(folders)]
+    return files
+
+
+def _readings_in(runs: list[Path]) -> list[Path]:
+    found = [[run / name for name in _RUN_FILES if (run / name).exists()] for run in runs]
+    return [files[0] for files in found if files]
 
 
 def grouped(files: Sequence[Path]) -> dict[str, Group]:
-    """Each learner's curves, by its name. Runs that differ only in their seed are one learner."""
+    """Return each learner's curves, by its name. Runs that differ only in their seed are one learner."""
     names = _run_names([file for file in files if _is_of_a_run(file)])
     stems = [file.stem for file in files]
     groups: dict[str, Group] = {}
@@ -57,7 +60,7 @@ def grouped(files: Sequence[Path]) -> dict[str, Group]:
 
 
 def line(name: str, group: Group, clock: str, measure: str) -> Line | None:
-    """The mean of the seeds, over the stretch in which all of them have readings. None if this measure has none."""
+    """Return the mean of the seeds, over the stretch in which all have readings; or None, if this measure has none."""
     seeds = [rows for rows in ([row for row in seed if measure in row] for seed in group) if rows]
     if not seeds:
         return None
@@ -80,11 +83,11 @@ def line(name: str, group: Group, clock: str, measure: str) -> Line | None:
 
 
 def _is_of_a_run(file: Path) -> bool:
-    return file.name in (READINGS_NAME, WIN_RATES_NAME) and (file.parent / CONFIG_NAME).exists()
+    return file.name in _RUN_FILES and (file.parent / CONFIG_NAME).exists()
 
 
 def _run_names(files: Sequence[Path]) -> dict[Path, str]:
-    """The settings in which these runs differ, or else the first one's folder."""
+    """Name each run by the settings in which they differ, or else by the first one's folder."""
     recipes = {file: Recipe.from_config(Config.read(file.parent / CONFIG_NAME)).flat for file in files}
     names = {}
     for file, own in recipes.items():

@@ -51,7 +51,7 @@ def with_any_reading_due(curve: Curve, agent: Agent, recipe: Recipe, steps: int,
 
 
 def affordable_readings(recipe: Recipe) -> int:
-    """How many of exploitability would add under a fifth to the run. No clock decides, so a run repeats exactly."""
+    """Count the readings of exploitability that add under a fifth to the run. No clock decides, so runs repeat."""
     rules = recipe.rules
     if not (rules.classic and has_best_response(rules)) or recipe.steps * _SPARE_SHARE < 2 * _SMALLEST_COST:
         return 0
@@ -87,6 +87,6 @@ def _usual_gap(recipe: Recipe) -> int:
 
 
 def _a_part_has_ended(taken: Sequence[Reading], steps: int, total: int, parts: int) -> bool:
-    """With the run cut into equal parts: whether one has ended since the last of these readings."""
+    """Whether one of the run's equal parts has ended since the last of these readings."""
     before = taken[-1].steps if taken else 0
     return min(steps, total) * parts // total > before * parts // total

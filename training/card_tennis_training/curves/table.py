@@ -4,9 +4,11 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from card_tennis_agents.files.numbers import parse_number
 from card_tennis_agents.files.output import csv_bytes, write_whole
@@ -16,7 +18,6 @@ from ..text import read_text
 from .readings import Curve
 
 READINGS_NAME = "readings.csv"
-WIN_RATES_NAME = "curve.csv"  # has the same four columns for good, as programs read it
 CLOCKS = ("steps", "cpu_seconds")
 MEASURES = {"exploitability": 0.5, "point_win_rate": 1.0}  # and the most that each can be
 ENDS = ("ci95_low", "ci95_high")
@@ -29,27 +30,54 @@ _MAX_BYTES = 16 * 2**20
 Row = dict[str, float]  # only the cells that are filled
 
 
-def write_tables(folder: Path, curve: Curve) -> None:
-    win_rates = [(reading.steps, *reading.point_win_rate) for reading in curve]
-    write_whole(folder / WIN_RATES_NAME, csv_bytes([("steps", "point_win_rate", *ENDS), *win_rates]))
-    header = [*CLOCKS, *_with_ends("point_win_rate"), *_with_ends("exploitability")]
-    rows = [(*reading[:2], *reading.point_win_rate, *(reading.exploitability or [None] * 3)) for reading in curve]
-    write_whole(folder / READINGS_NAME, csv_bytes([header, *rows]))
+def write_readings(folder: Path, curve: Curve) -> None:
+    rows: list[Sequence[object]] = [[*CLOCKS, *_with_ends("point_win_rate"), *_with_ends("exploitability")]]
+    for reading in curve:
+        exploitability = reading.exploitability or (None, None, None)
+        rows.append([reading.steps, reading.cpu_seconds, *reading.point_win_rate, *exploitability])
+    write_whole(folder / READINGS_NAME, csv_bytes(rows))
 
 
 def read_table(path: Path) -> dict[tuple[str, str], list[Row]]:
-    """The rows of each (learner, seed). Both are empty where the file has no such column."""
+    """Return the rows of each (learner, seed). Both are empty where the file has no such column."""
     runs: dict[tuple[str, str], list[Row]] = {}
+    above: list[Row] = []
+    learners: set[str] = set()
+    learner = seed = ""
     for line, cells in _lines(path):
+        is_known = cells.get("learner") in learners
+        if not is_known and _is_a_total(cells, above):
+            continue
         try:
             row = _row(cells)
         except CardTennisError as error:
             raise CardTennisError(f"{path}, line {line}: {error}") from None
+        # A spreadsheet saves a merged cell in its first row, and leaves the others blank.
+        if cells.get("learner", "") not in ("", learner):
+            learner, seed = cells["learner"], ""
+            learners.add(learner)
+        seed = cells.get("seed") or seed
         if row.keys() & MEASURES:
-            runs.setdefault((cells.get("learner", ""), cells.get("seed", "")), []).append(row)
+            runs.setdefault((learner, seed), []).append(row)
+            above.append(row)
     if not runs:
         raise CardTennisError(f"{path} has no readings under its header.")
     return runs
+
+
+def _is_a_total(cells: dict[str, str], above: list[Row]) -> bool:
+    """Whether a spreadsheet added this row. If it could be the reading of a learner called "sum", its figures tell."""
+    column, label = next(((name, cell) for name, cell in cells.items() if cell), ("", ""))
+    if not _TOTALS.fullmatch(label):
+        return False
+    if column in _NUMBERS or not any(cells.get(clock) for clock in CLOCKS):
+        return True
+    try:
+        figures = {name: _number(name, cells[name]) for name in (*CLOCKS, *MEASURES) if cells.get(name)}
+    except CardTennisError:
+        return False
+    sums = np.cumsum([[row.get(name, 0) for name in figures] for row in reversed(above)], axis=0)
+    return any(np.allclose(of_last_rows, list(figures.values()), rtol=0.01) for of_last_rows in sums[1:])
 
 
 def _with_ends(measure: str) -> list[str]:
@@ -57,8 +85,8 @@ def _with_ends(measure: str) -> list[str]:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row of readings, by the number of its first line, as cells by column."""
-    lines = io.StringIO(read_text(path, "a learning curve", _MAX_BYTES), newline=None).readlines()
+    """Yield each row under the header: the number of its first line, and its cells by column."""
+    lines = io.StringIO(read_text(path, "a learning curve", _MAX_BYTES)).readlines()
     header, delimiter, above = _header(path, lines)
     for name in (*_NUMBERS, *_LABELS):
         if header.count(name) > 1:
@@ -69,15 +97,14 @@ def _lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             cells = [cell.strip() for cell in row]
             if any(cells[len(header) :]):
                 raise CardTennisError(f"{path}, line {line} has more cells than the header.")
-            if not _TOTALS.fullmatch(next(filter(None, cells), "")):
-                yield line, dict(zip(header, cells, strict=False))
+            yield line, dict(zip(header, cells, strict=False))
             line = above + reader.line_num + 1
     except csv.Error:
         raise CardTennisError(f"{path}, line {line}: a quote there does not close at the end of its cell.") from None
 
 
 def _header(path: Path, lines: list[str]) -> tuple[list[str], str, int]:
-    """The columns' names, what parts them, and the line on which they end. A title may stand above them."""
+    """Return the columns' names, what parts them, and the line on which they end. A title may stand above them."""
     for delimiter in ",;\t|":
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         with suppress(csv.Error):

@@ -1,6 +1,5 @@
 """PPO. Stable-Baselines3 plays the rollouts, and the update, with the whole loss, is here."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from torch import Tensor
 
 from ..networks.network import Network
 from ..networks.soap import Soap
-from ..recipes.recipe import PPORecipe
+from ..recipes.recipe import Recipe
 from .buffer import Minibatch, TwoSeatBuffer
 from .games import Games
 from .policy import MaskedPolicy
@@ -30,14 +29,13 @@ class Round(NamedTuple):
     learning_rate: float
     entropy: float
     exploration: float
-    extra_loss: Callable[[], Tensor] | None
 
 
 class TwoSeatPPO(OnPolicyAlgorithm):
     policy: MaskedPolicy  # type: ignore[assignment]
     rollout_buffer: TwoSeatBuffer
 
-    def __init__(self, recipe: PPORecipe, network: Network, games: Games) -> None:
+    def __init__(self, recipe: Recipe, network: Network, games: Games) -> None:
         super().__init__(
             MaskedPolicy,  # type: ignore[arg-type]
             games,
@@ -57,7 +55,7 @@ class TwoSeatPPO(OnPolicyAlgorithm):
         )
         self.set_logger(Logger(None, []))
         self.recipe, self.network, self.games = recipe, network, games
-        self.round = Round(recipe.learning_rate, recipe.entropy, recipe.exploration, None)
+        self.round = Round(recipe.learning_rate, recipe.entropy, recipe.exploration)
         self.figures: dict[str, float] = {}  # of the last round, for the log
 
     def train(self) -> None:
@@ -77,7 +75,7 @@ class TwoSeatPPO(OnPolicyAlgorithm):
         self.figures["explained_variance"] = explained_variance(buffer.values.ravel(), buffer.returns.ravel())
 
     def loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, float]]:
-        """All that is minimised, and its parts."""
+        """Return all that is minimised, and its parts."""
 
         def mean(by_decision: Tensor) -> Tensor:
             return by_decision.sum() / batch.steps  # a forced miss counts as zero
@@ -97,8 +95,6 @@ class TwoSeatPPO(OnPolicyAlgorithm):
             # Entropy lets go of a shot whose probability is near zero. This bonus does not.
             good = (log_probabilities > _HOPELESS).float()
             loss = loss - self.round.exploration * mean((good * log_probabilities).sum(dim=1) / good.sum(dim=1))
-        if self.round.extra_loss:
-            loss = loss + self.round.extra_loss()
 
         parts = {
             "policy_gradient_loss": policy_loss,
@@ -110,7 +106,7 @@ class TwoSeatPPO(OnPolicyAlgorithm):
         return loss, {name: part.item() for name, part in parts.items()}
 
 
-def _optimizer(recipe: PPORecipe, network: Network) -> torch.optim.Optimizer:
+def _optimizer(recipe: Recipe, network: Network) -> torch.optim.Optimizer:
     if recipe.optimizer == "soap":
         return Soap(network.parameters(), recipe.learning_rate)
     return torch.optim.Adam(network.parameters(), recipe.learning_rate, eps=_ADAM_EPSILON, fused=True)

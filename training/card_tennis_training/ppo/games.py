@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 
 from card_tennis_agents.players.baselines import good_shots
-from card_tennis_env import Agent, BatchEnv, BatchStep, layout
+from card_tennis_env import ActionSpace, Agent, BatchEnv, BatchStep, layout
 from card_tennis_env.batch.replies import after_replies
-from card_tennis_env.batch_agent import BatchAgent
-from card_tennis_env.encoding.spaces import action_space, vector_space
+from card_tennis_env.encoding.spaces import vector_space
 from card_tennis_env.game.actions import action_count
+from card_tennis_env.seat import Seat
 
-from ..networks.arrays import Arrays
+from ..networks.arrays import Arrays, prefixed, within
 from ..networks.network import a_miss_only_loses
 
 
 class Games(VecEnv):
-    """Whichever seat is to move; or seat 0 alone, if there is an opponent. Rewards are the mover's.
+    """The games of whichever seat is to move; or of seat 0 alone, if there is an opponent. Rewards are the mover's.
 
     Where points are independent each is an episode, and otherwise each match is. `forced` marks the games in which
     every legal shot misses, and it does not matter which.
@@ -30,26 +30,40 @@ class Games(VecEnv):
 
     def __init__(self, batch: BatchEnv, opponent: Agent | None) -> None:
         self.batch, self.opponent, self._rules = batch, opponent, batch.rules
-        self._other_seat = BatchAgent(opponent, batch.rules, batch.num_envs)
-        if self._other_seat.recurrent:
+        self._other_seat = Seat(opponent, batch.rules, batch.num_envs)
+        if self._other_seat.last_point:
             batch.engine.show_last_points()
         self.generator = np.random.default_rng(0)  # the learner brings a new one for each round
         self.last = batch.reset()
-        self._start = batch.state()
+        self._start = self.state()
         seen = {
             "observation": vector_space(batch.rules),
             "action_mask": spaces.MultiBinary(action_count(batch.rules)),
             "forced": spaces.Box(0, 1, (), np.bool_),  # type: ignore[arg-type]
         }
-        super().__init__(batch.num_envs, spaces.Dict(seen), action_space(batch.rules))
+        super().__init__(batch.num_envs, spaces.Dict(seen), ActionSpace(batch.rules))
+
+    def state(self) -> Arrays:
+        """Return a copy of the games, and of what a recurrent opponent remembers of them."""
+        arrays = prefixed("games", self.batch.state())
+        if self._other_seat.last_point:
+            arrays |= prefixed("opponent", self._other_seat.saved())
+        return arrays
 
     def start_from(self, state: Arrays) -> None:
-        """Go to these games now, and at every later `reset`."""
-        self.last, self._start = self.batch.restore(state), state
+        """Go to what `state` gave, now and at every later `reset`."""
+        self._start = state
+        self.last = self._restored()
 
     def reset(self) -> Arrays:
-        self._other_seat.new_matches()
-        return self._go_on_from(self.batch.restore(self._start))
+        return self._go_on_from(self._restored())
+
+    def _restored(self) -> BatchStep:
+        if memory := within("opponent", self._start):
+            self._other_seat.restore(memory)
+        else:
+            self._other_seat.new_matches()
+        return self.batch.restore(within("games", self._start))
 
     def step_async(self, actions: NDArray[np.int64]) -> None:
         self._actions = actions

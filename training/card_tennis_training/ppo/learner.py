@@ -11,22 +11,21 @@ from card_tennis_env.agent import may_remember, reseed
 from ..networks.arrays import Arrays, load_moments, load_weights, moments_of, prefixed, weights_of, within
 from ..networks.network import Network, NetworkPolicy
 from ..networks.settings import torch_settings
-from ..recipes.recipe import PPORecipe
+from ..recipes.recipe import Recipe
 from .algorithm import Round, TwoSeatPPO
 from .games import Games
 from .importance import FORMAT
-from .lessons import lessons_loss
 
 _POOL_SIZE = 16  # past selves, evenly spaced over the run: more are more varied, and make checkpoints larger
 
 
 class PPOLearner:
-    """Each round draws on a generator made from the seed and the steps done, so a checkpoint needs to hold none.
+    """PPO, one round at a time. `opponent` stands in for the one that the recipe names.
 
-    `opponent` stands in for the one that the recipe names.
+    Each round draws on a generator made from the seed and the steps done, so a checkpoint needs to hold none.
     """
 
-    def __init__(self, recipe: PPORecipe, network: Network, opponent: Agent | None = None) -> None:
+    def __init__(self, recipe: Recipe, network: Network, opponent: Agent | None = None) -> None:
         self.recipe, self.network = recipe, network
         # Whole matches, whatever the recipe's format, so that a Bot that reads the score has met them all.
         rules = recipe.rules.cards_only.replace(match=FORMAT) if recipe.reward == "match" else recipe.rules.cards_only
@@ -43,7 +42,7 @@ class PPOLearner:
         recipe = self.recipe
         with torch_settings(recipe.threads):
             self._play_and_learn(done / recipe.steps, np.random.default_rng([recipe.seed, done]))
-        return done + recipe.games * recipe.rollout, self.ppo.figures
+        return done + recipe.round_steps, self.ppo.figures
 
     def _play_and_learn(self, progress: float, generator: np.random.Generator) -> None:
         recipe = self.recipe
@@ -59,13 +58,11 @@ class PPOLearner:
             learning_rate=_between(recipe.learning_rate, recipe.final_learning_rate, progress),
             entropy=_between(recipe.entropy, recipe.final_entropy, progress),
             exploration=recipe.exploration * (1 - progress) ** 3,
-            extra_loss=lessons_loss(self.network, recipe, progress, generator),
         )
-        steps = recipe.games * recipe.rollout
-        self.ppo.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+        self.ppo.learn(recipe.round_steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
 
     def state(self) -> Arrays:
-        arrays = prefixed("network", weights_of(self.network)) | prefixed("games", self._games.batch.state())
+        arrays = prefixed("network", weights_of(self.network)) | self._games.state()
         arrays |= prefixed("optimizer", moments_of(self.ppo.policy.optimizer))
         for number, weights in enumerate(self._pool):
             arrays |= prefixed(f"pool/{number}", weights)
@@ -73,7 +70,7 @@ class PPOLearner:
 
     def restore(self, arrays: Arrays) -> None:
         load_weights(self.network, within("network", arrays))
-        self._games.start_from(within("games", arrays))
+        self._games.start_from(arrays)
         self.ppo.set_env(self._games)  # which has SB3 reset it before the next round
         load_moments(self.ppo.policy.optimizer, within("optimizer", arrays))
         self._pool = [weights for number in range(_POOL_SIZE) if (weights := within(f"pool/{number}", arrays))]

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
 from card_tennis_agents import load
-from card_tennis_env import Agent, CardTennisError, Rules
+from card_tennis_env import ActionSpace, Agent, CardTennisError, Rules
 from card_tennis_env.agent import Floats, Masks
-from card_tennis_env.encoding.spaces import action_space, vector_space
+from card_tennis_env.encoding.spaces import vector_space
 from card_tennis_env.faces.options import PLAYERS, AgentOrName, reset_options
 from card_tennis_env.faces.vector_games import Outcome, VectorGames
 from card_tennis_env.game.chance import checked_seed
@@ -30,7 +30,7 @@ def make_vec_env(
     on_illegal: str = "raise",
     **options: Any,
 ) -> VecEnv:
-    """For MaskablePPO: one seat of many matches, against an agent, its name or its file.
+    """Make an environment for MaskablePPO: one seat of many matches, against an agent, its name or its file.
 
     Other keywords go to `BatchEnv`.
     """
@@ -40,7 +40,7 @@ def make_vec_env(
 
 
 class BatchVecEnv(VecEnv):
-    """The games are rows of one batch, not objects. The methods that take `indices` answer as if they were."""
+    """One batch as SB3's vector of games. The methods that take `indices` answer as if each game were an object."""
 
     render_mode = None
 
@@ -52,7 +52,7 @@ class BatchVecEnv(VecEnv):
         self._generator = np.random.default_rng()
         self.num_envs = self.batch.num_envs
         self._own_attributes: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        super().__init__(self.num_envs, vector_space(self.rules, self.last_point), action_space(self.rules))
+        super().__init__(self.num_envs, vector_space(self.rules, self.last_point), ActionSpace(self.rules))
 
     @property
     def opponent(self) -> Agent | None:

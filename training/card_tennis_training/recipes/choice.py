@@ -12,16 +12,7 @@ from card_tennis_env.game.rules import OPTIONS
 
 from .best import USUAL_MINUTES, best_settings
 from .config import Config, as_whole
-from .finding import (
-    CONFIG_NAME,
-    RUNS,
-    SHIPPED,
-    checked_recipe,
-    find_config,
-    read_config,
-    shipped_settings,
-    usual_recipe,
-)
+from .finding import CONFIG_NAME, RUNS, checked_recipe, find_config, read_config, shipped_settings, usual_recipe
 from .recipe import IN_STEPS, OWN_OPPONENTS, Recipe, names_a_recipe
 
 _MOST_MINUTES = 100_000
@@ -37,7 +28,11 @@ class Choice(NamedTuple):
 def choose(
     name: AnyPath | None, out: AnyPath | None, resume: bool, changes: dict[str, Any], minutes: float | None = None
 ) -> Choice:
-    """A config comes from the run that goes on, the named file or the rules. The changes go on top of it."""
+    """Work out the recipe and the folder of a call of `train`.
+
+    The settings come from the first of these that there is: the named recipe, the run that is resumed, the choice of
+    `best`, and the usual recipe for the rules. The changes go on top.
+    """
     _check(name, minutes, changes)
     best = isinstance(name, str) and name.lower() == "best" and not Path(name).is_file()
     path = None if name is None or best else find_config(name)
@@ -46,10 +41,10 @@ def choose(
     folder, remark = user_path(out), ""
     begun = Config.read(folder / CONFIG_NAME) if resume and (folder / CONFIG_NAME).exists() else None
 
-    if begun and (path is None or _is_retuned(path)):
-        config = begun
-    elif path:
+    if path:
         config = read_config(path)
+    elif begun:
+        config = begun
     else:
         rules = _rules_meant(changes)
         if best:
@@ -64,9 +59,13 @@ def choose(
     if "start_from" in changes:  # the config's own first stage went with its own start_from
         config = config.updated({"first_stage": None})
     if begun and minutes:
-        changes = changes | {name: begun.values[name] for name in IN_STEPS if name in begun.values}
+        changes = changes | _lengths(Recipe.from_config(begun))
         minutes, remark = None, "The run keeps the length that it began with. To change that, give --steps instead."
     return Choice(checked_recipe(config.updated(changes), folder if begun else None), folder, minutes, remark)
+
+
+def _lengths(recipe: Recipe) -> dict[str, int]:
+    return {name: value for name, value in recipe.flat.items() if name.removeprefix("first_stage.") in IN_STEPS}
 
 
 def _check(name: object, minutes: Any, changes: dict[str, Any]) -> None:
@@ -78,11 +77,6 @@ def _check(name: object, minutes: Any, changes: dict[str, Any]) -> None:
         raise CardTennisError(f"minutes must be a number above 0, and {_MOST_MINUTES:,} at most, not {minutes!r}.")
     if "steps" in changes:
         raise CardTennisError("minutes and steps both say how long to train. Give one of them.")
-
-
-def _is_retuned(recipe: Path) -> bool:
-    """Whether it changes from release to release. A run that began with it keeps its own settings."""
-    return any(map(recipe.samefile, [SHIPPED / "default.yaml", *SHIPPED.glob("champion-*.yaml")]))
 
 
 def _usual_run(resume: bool, changes: dict[str, Any]) -> str:
@@ -97,7 +91,7 @@ def _usual_run(resume: bool, changes: dict[str, Any]) -> str:
 
 
 def _rules_meant(changes: dict[str, Any]) -> Rules:
-    """The options given, over the rules of the Bot that the run starts from or plays against."""
+    """Return the options given, over the rules of the Bot that the run starts from or plays against."""
     given = {name: as_whole(changes[f"rules.{name}"]) for name in OPTIONS if f"rules.{name}" in changes}
     named = [changes.get("start_from"), changes.get("opponent")]
     names = [os.fspath(name) for name in named if isinstance(name, str | os.PathLike)]

@@ -27,36 +27,34 @@ class Config:
             raise CardTennisError(f"{path} {found}. Write one setting a line, such as steps: 2e6.")
         return cls(values, places, path.parent)
 
-    def updated(self, values: dict[str, Any]) -> Self:
-        """With these settings on top. A dotted name, such as rules.surface, reaches inside a section."""
-        merged, places = dict(self.values), dict(self.places)
-        for name, value in values.items():
+    def updated(self, changes: dict[str, Any]) -> Self:
+        """Return it with these settings on top. A dotted name, such as rules.surface, reaches inside a section."""
+        values, places = dict(self.values), dict(self.places)
+        for name, value in changes.items():
             key = tuple(name.split(".", 1))
             if len(key) == 1:
-                merged[name] = value
-            elif isinstance(section := merged.get(key[0]) or {}, dict):
-                merged[key[0]] = {**section, key[1]: value}
-            places = {old: place for old, place in places.items() if old[: len(key)] != key} | {key: ""}
-        return replace(self, values=merged, places=places)
-
-    def with_section(self, name: str, section: Self) -> Self:
-        places = {(name, *key): place for key, place in section.places.items()}
-        return replace(self, values=self.values | {name: section.values}, places=self.places | places)
-
-    def section(self, name: str) -> Self:
-        if not isinstance(values := self.values.get(name) or {}, dict):
-            raise self.error((name,), f"{name} is a section. Write its settings under it, one a line and indented.")
-        places = {key[1:]: place for key, place in self.places.items() if key[:1] == (name,)}
+                values[name] = value
+            elif isinstance(section := values.get(key[0]) or {}, dict):
+                values[key[0]] = {**section, key[1]: value}
+            places = {old: place for old, place in places.items() if old[: len(key)] != key}
+            places[key] = ""
         return replace(self, values=values, places=places)
 
+    def with_first_stage(self, stage: Self) -> Self:
+        """Return it with the stage's settings beneath those of its own `first_stage` section."""
+        values = stage.values | (self.values.get("first_stage") or {})
+        places = {("first_stage", *key): place for key, place in stage.places.items()}
+        return replace(self, values=self.values | {"first_stage": values}, places=places | self.places)
+
     def error(self, key: Key, message: str) -> CardTennisError:
+        """Return an error that begins with the line of this setting, or of the section around it."""
         while key and key not in self.places:
             key = key[:-1]
         return CardTennisError(f"{self.places[key]}: {message}" if self.places.get(key) else message)
 
 
 def as_whole(value: Any) -> Any:
-    """2e6, 2000000.0 and NumPy's integers as an int. Anything else is left as it is, for its setting to judge."""
+    """Return 2e6, 2000000.0 or a NumPy integer as an int. Anything else is left for its setting to judge."""
     if isinstance(value, float):
         return int(value) if value.is_integer() else value
     return value.__index__() if hasattr(value, "__index__") and not isinstance(value, bool) else value

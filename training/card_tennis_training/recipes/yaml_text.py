@@ -32,7 +32,7 @@ def clean_name(name: str) -> str:
 
 
 def load(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
-    """Plain dicts, lists and scalars, and where each was written. `key` says what the whole text is the value of."""
+    """Return plain dicts, lists and scalars, and where each was written. The whole text is the value of `key`."""
     text = _tidied(text)
     lines: dict[Key, int] = {}
     yaml, values = YAML(typ="safe", pure=True), None
@@ -61,7 +61,7 @@ def load(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
 
 
 def dump(values: dict[str, Any]) -> str:
-    """In block style and in order, spelled so that readers of YAML 1.1 and 1.2 agree."""
+    """Return YAML in block style and in order, spelled so that readers of YAML 1.1 and 1.2 agree."""
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.version, yaml.default_flow_style, yaml.width = (1, 1), False, 10_000
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
@@ -77,7 +77,7 @@ class _Refused(Exception):
 
 
 class _PlainComposer(Composer):
-    """Aliases and deep nesting let a few bytes fill the memory or the stack."""
+    """A composer that refuses aliases and deep nesting, which let a few bytes fill the memory or the stack."""
 
     _levels = 0
 
@@ -94,7 +94,7 @@ class _PlainComposer(Composer):
 
 
 def _tidied(text: str) -> str:
-    """Without the harmless things that the parser would refuse."""
+    """Return the text without the harmless things that the parser would refuse."""
     text = re.sub(r"\r\n?|[\x85\u2028\u2029]", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
     text = re.sub(r"(?<![ \t])[ \t]++(?=#|$)", " ", text, flags=re.M)  # tabs that end a line, or precede a comment
     return re.sub(r"(?<=\n\.\.\.\n)(\.\.\.\n)+", "\n", text)  # the end of the document, said again

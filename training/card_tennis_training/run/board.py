@@ -10,8 +10,8 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 
-class Board:
-    """Writes at once. torch's `SummaryWriter` does so from a thread, where a full disk is a traceback or a hang."""
+class TensorBoardLog:
+    """An event file, written at once. `SummaryWriter` writes from a thread, where a full disk is a traceback."""
 
     def __init__(self, folder: Path, first_step: int) -> None:
         folder.mkdir(exist_ok=True)

@@ -19,6 +19,7 @@ from ..curves.readings import Curve, Reading
 from ..exports.onnx_model import bot_model
 from ..networks.arrays import Arrays, load_weights, within
 from ..networks.network import Network
+from ..networks.settings import torch_settings
 from ..recipes.config import Config
 from ..recipes.recipe import Recipe
 
@@ -27,7 +28,7 @@ PACKAGE_VERSION = version("card-tennis")
 
 
 class DamagedCheckpoint(CardTennisError):
-    """Unreadable, as opposed to too new: an earlier one may stand in for it."""
+    """A file that is not whole. An earlier checkpoint may stand in for it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Checkpoint:
     def write(self, path: Path) -> None:
         header = {
             "version": FORMAT_VERSION,
+            "package_version": PACKAGE_VERSION,
             **self._training(),
             "cpu_seconds": self.cpu_seconds,
             "curve": self.curve,
@@ -59,21 +61,28 @@ class Checkpoint:
         try:
             with np.lib.npyio.NpzFile(content, allow_pickle=False) as file:
                 arrays = dict(file)
-            header = json.loads(arrays.pop("header").tobytes())
-            if header["version"] <= FORMAT_VERSION:
-                header = _from_version_1(header) if header["version"] == 1 else header
-                recipe, curve = Recipe.from_config(Config(header["recipe"])), map(Reading.from_json, header["curve"])
-                changed = tuple(header.get("changed_on_resuming", ()))
-                return cls(recipe, header["steps"], header["cpu_seconds"], tuple(curve), arrays, changed)
+            return cls._from_header(json.loads(arrays.pop("header").tobytes()), arrays)
+        except CardTennisError as error:  # the file is sound, so no earlier one may stand in for it
+            raise CardTennisError(f"{path} cannot be opened by Card Tennis {PACKAGE_VERSION}. {error}") from None
         except (AttributeError, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError, BadZipFile):
             raise DamagedCheckpoint(f"{path} is cut off, damaged, or not a checkpoint.") from None
-        raise CardTennisError(
-            f"{path} has checkpoint format {header['version']}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade Card Tennis."
-        )
+
+    @classmethod
+    def _from_header(cls, header: dict[str, Any], arrays: Arrays) -> Self:
+        if header["version"] > FORMAT_VERSION:
+            problem = f"It has checkpoint format {header['version']}, and this release reads up to {FORMAT_VERSION}."
+            raise CardTennisError(f"{problem} Upgrade Card Tennis.")
+        header = _migrated(header)
+        try:
+            recipe = Recipe.from_config(Config(header["recipe"]))
+        except CardTennisError as error:
+            writer = header.get("package_version", "unknown")
+            raise CardTennisError(f"Use the release that wrote it ({writer}). Its recipe fails here: {error}") from None
+        curve = tuple(map(Reading.from_json, header["curve"]))
+        return cls(recipe, header["steps"], header["cpu_seconds"], curve, arrays, tuple(header["changed_on_resuming"]))
 
     def network(self, **options: Any) -> Network:
-        """The network, for its own rules with these options on top. It plays clay and hard alike."""
+        """Return the network, for its own rules with these options on top. It plays clay and hard alike."""
         rules, wanted = self.recipe.rules, self.recipe.rules.replace(**options)
         require_same_cards(self, rules, wanted.replace(surface=rules.surface))
         if wanted.surface != rules.surface and "grass" in (wanted.surface, rules.surface):
@@ -84,17 +93,27 @@ class Checkpoint:
         return network
 
     def bot_file(self, **options: Any) -> bytes:
-        """The content of its Bot's file. The options are `network`'s."""
-        network = self.network(**options)
-        return bot_model(network, network.rules, self._training() | facts_of_our_network(network.rules))
+        """Return the content of its Bot's file. The options are `network`'s."""
+        with torch_settings(threads=1):
+            network = self.network(**options)
+            return bot_model(network, network.rules, self._training() | facts_of_our_network(network.rules))
 
     def _training(self) -> dict[str, Any]:
-        """What a checkpoint and a Bot both record of how they were made."""
+        """Return what a checkpoint and a Bot both record of how they were made."""
         record = {"recipe": self.recipe.settings, "steps": self.steps}
         return record | ({"changed_on_resuming": self.changed_on_resuming} if self.changed_on_resuming else {})
 
 
-def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
-    """It has no times, and no exploitability."""
-    curve = [[steps, None, win_rate, None] for steps, *win_rate in header["curve"]]
-    return {**header, "cpu_seconds": None, "curve": curve}
+def _migrated(header: dict[str, Any]) -> dict[str, Any]:
+    """Return the header of any release as this one would have written it."""
+    header = {"changed_on_resuming": [], **header}
+    if header["version"] == 1:  # it has no times, and no exploitability
+        header["cpu_seconds"] = None
+        header["curve"] = [[steps, None, win_rate, None] for steps, *win_rate in header["curve"]]
+    # A recipe opens without its lessons, and then no longer repeats the run.
+    recipe, changes = header["recipe"], header["changed_on_resuming"]
+    if lessons := (recipe.get("first_stage") or {}).get("lessons"):
+        changes.append(f"in its first stage, it had lessons={lessons}")
+    if lessons := recipe.get("lessons"):
+        changes.append(f"up to step {header['steps']:,} it had lessons={lessons}")
+    return header

@@ -9,7 +9,7 @@ from pathlib import Path
 from card_tennis_agents.files.output import write_whole
 from card_tennis_env import CardTennisError
 
-from ..curves.table import READINGS_NAME, WIN_RATES_NAME, write_tables
+from ..curves.table import READINGS_NAME, write_readings
 from ..recipes.config import Config
 from ..recipes.finding import CONFIG_NAME
 from ..recipes.recipe import Recipe
@@ -48,7 +48,7 @@ class RunFolder:
         write_whole(self.config, "".join([recipe.to_yaml(), *(f"# {note}\n" for note in notes)]).encode())
 
     def latest(self) -> Checkpoint | None:
-        """The newest checkpoint that is whole."""
+        """Return the newest checkpoint that is whole."""
         for path in sorted(self.checkpoints.glob("step-*.npz"), reverse=True):
             try:
                 return Checkpoint.read(path)
@@ -56,16 +56,19 @@ class RunFolder:
                 warnings.warn(f"{error} Going back to before it.", stacklevel=2)
         return None
 
-    def save(self, checkpoint: Checkpoint) -> None:
-        checkpoint.write(self.checkpoints / f"step-{checkpoint.steps:014}.npz")
-        write_tables(self.path, checkpoint.curve)
+    def save(self, checkpoint: Checkpoint) -> Path:
+        """Write the checkpoint and its readings, and return the checkpoint's file."""
+        path = self.checkpoints / f"step-{checkpoint.steps:014}.npz"
+        checkpoint.write(path)
+        write_readings(self.path, checkpoint.curve)
+        return path
 
     def require_room(self, resume: bool) -> None:
         if self.config.exists():
             if not resume:
                 raise CardTennisError(f"{self.path} holds a run already. Add --resume, or choose another --out.")
             return
-        for path in (self.bot, self.checkpoints, self.picture, self.path / WIN_RATES_NAME, self.path / READINGS_NAME):
+        for path in (self.bot, self.checkpoints, self.picture, self.path / READINGS_NAME):
             if path.exists():
                 raise CardTennisError(f"{self.path} holds {path.name}, but no {CONFIG_NAME}. Choose another --out.")
 
@@ -80,13 +83,12 @@ class RunFolder:
 
     def _require_same(self, started: Recipe, asked: Recipe) -> None:
         if differences := started.differences(asked, ignoring=_ALLOWED):
-            raise CardTennisError(
-                f"{self.path} was started with {'; '.join(differences)}. Put that back, or choose another --out."
-            )
+            way_out = f"Put that back, or choose another --out. With no recipe named, --resume reads {CONFIG_NAME}."
+            raise CardTennisError(f"{self.path} was started with {'; '.join(differences)}. {way_out}")
 
 
 def find_checkpoint(path: Path) -> Checkpoint:
-    """The checkpoint at a path, or the newest in a run's folder."""
+    """Return the checkpoint at a path, or the newest in a run's folder."""
     if checkpoint := Checkpoint.read(path) if path.is_file() else RunFolder(path).latest():
         return checkpoint
     raise CardTennisError(

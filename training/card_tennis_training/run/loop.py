@@ -16,7 +16,8 @@ from ..networks.network import NetworkPolicy
 from ..networks.settings import torch_settings
 from ..recipes.finding import FIRST_STAGE_NAME
 from ..recipes.recipe import Recipe
-from .board import Board
+from .autosave import Autosave
+from .board import TensorBoardLog
 from .checkpoint import Checkpoint
 from .folder import RunFolder
 from .setup import Learner, make_learner
@@ -25,7 +26,7 @@ OnProgress = Callable[[float, Curve], None]
 
 
 def run_recipe(recipe: Recipe, folder: Path, resume: bool, on_progress: OnProgress = lambda *_: None) -> Checkpoint:
-    """Learn, and export the Bot. If interrupted, save the last whole round first."""
+    """Learn, and export the Bot. However the learning stops, its last whole round is saved."""
     require_exporter()
     run = RunFolder(folder)
     # A faulty start is refused before anything is written. A run that goes on has no more need of it.
@@ -60,24 +61,17 @@ def _start(learner: Learner, run: RunFolder, on_progress: OnProgress) -> Checkpo
 
 
 def _learn(learner: Learner, now: Checkpoint, run: RunFolder, on_progress: OnProgress) -> Checkpoint:
-    recipe, saved_steps = now.recipe, now.steps
-    board = Board(run.path / "tensorboard", now.steps + 1)
-    try:
-        on_progress(min(now.steps / recipe.steps, 1), now.curve)
-        while now.steps < recipe.steps:
-            now = _one_round(learner, now, board)
-            if now.steps // recipe.checkpoint_every > saved_steps // recipe.checkpoint_every:
-                run.save(now)
-                saved_steps = now.steps
-            on_progress(min(now.steps / recipe.steps, 1), now.curve)
-    except KeyboardInterrupt:
-        run.save(now)
-        raise
-    run.save(now)
+    total, log = now.recipe.steps, TensorBoardLog(run.path / "tensorboard", now.steps + 1)
+    with Autosave(run, now) as autosave:
+        on_progress(min(now.steps / total, 1), now.curve)
+        while now.steps < total:
+            now = _one_round(learner, now, log)
+            autosave.update(now)
+            on_progress(min(now.steps / total, 1), now.curve)
     return now
 
 
-def _one_round(learner: Learner, before: Checkpoint, board: Board) -> Checkpoint:
+def _one_round(learner: Learner, before: Checkpoint, log: TensorBoardLog) -> Checkpoint:
     started = time.process_time()
     steps, figures = learner.learn(before.steps)
     arrays = learner.state()
@@ -88,5 +82,5 @@ def _one_round(learner: Learner, before: Checkpoint, board: Board) -> Checkpoint
         figures["point_win_rate"] = reading.point_win_rate.value
         if reading.exploitability:
             figures["exploitability"] = reading.exploitability.value
-    board.add(steps, figures)
+    log.add(steps, figures)
     return replace(before, steps=steps, cpu_seconds=cpu_seconds, curve=curve, arrays=arrays)

@@ -8,22 +8,21 @@ from ..exports.weights import load_bot_weights
 from ..networks.network import Network
 from ..networks.settings import torch_settings
 from ..ppo.learner import PPOLearner
-from ..recipes.recipe import PPORecipe, Recipe, TreeRecipe
+from ..recipes.recipe import Recipe
 from ..tree_learner.learner import TreeLearner
 
 Learner = PPOLearner | TreeLearner
 
 
 def make_learner(recipe: Recipe, load_start: bool = True, opponent: Agent | None = None) -> Learner:
-    """`load_start` gives it the weights of the Bot to start from, unless a first stage has yet to make that."""
+    """Make the recipe's learner. `load_start` gives it the weights of the Bot to start from, if that exists yet."""
     with torch_settings(recipe.threads):  # the first weights depend on the number of threads
         network = Network.of(recipe)
-    if recipe.start_from and load_start and not recipe.first_stage:
-        load_bot_weights(network, recipe.start_from)
-    if isinstance(recipe, TreeRecipe):
-        return TreeLearner(recipe, network)
-    assert isinstance(recipe, PPORecipe)
-    return PPOLearner(recipe, network.to(_device(recipe.device)), opponent)
+        if recipe.start_from and load_start and not recipe.first_stage:
+            load_bot_weights(network, recipe.start_from)
+        if recipe.learner == "tree":
+            return TreeLearner(recipe, network)
+        return PPOLearner(recipe, network.to(_device(recipe.device)), opponent)
 
 
 def _device(name: str) -> str:

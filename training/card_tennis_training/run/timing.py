@@ -3,6 +3,8 @@
 from collections.abc import Container
 from time import monotonic
 
+from card_tennis_env import CardTennisError
+
 from ..networks.settings import torch_settings
 from ..recipes.recipe import Recipe
 from .setup import make_learner
@@ -10,16 +12,34 @@ from .setup import make_learner
 _TRIAL_SHARE, _LONGEST_TRIAL = 0.03, 15  # of the time, and in seconds: a longer trial is truer, and leaves less
 
 
-def fitted(recipe: Recipe, minutes: float, keeping: Container[str] = ()) -> Recipe:
-    """The recipe, stretched or shrunk so that this call and its learning take about that long.
+def fitted(recipe: Recipe, minutes: float, given: Container[str] = ()) -> Recipe:
+    """Return the recipe, stretched or shrunk so that this call and its learning take about that long.
 
-    The learners that are timed are thrown away. The run starts afresh, so that the steps alone repeat it.
+    The lengths in `given`, such as "first_stage.steps", are the user's, and stay. The learners that are timed are
+    thrown away: the run starts afresh, so that the steps alone repeat it.
     """
-    seconds, started = 60 * minutes, monotonic()
-    stages = [stage for stage in (recipe.first_stage, recipe) if stage]
-    trial = min(_TRIAL_SHARE * seconds, _LONGEST_TRIAL) / len(stages)
-    needed = sum(stage.steps * _seconds_for_a_step(stage, trial) for stage in stages)
-    return recipe.stretched(max(seconds - (monotonic() - started), 0) / needed, keeping)
+    started, first = monotonic(), recipe.first_stage
+    trial = min(_TRIAL_SHARE * 60 * minutes, _LONGEST_TRIAL) / (2 if first else 1)
+    for_the_first = first.steps * _seconds_for_a_step(first, trial) if first else 0
+    for_the_rest = recipe.steps * _seconds_for_a_step(recipe, trial)
+    left = max(60 * minutes - (monotonic() - started), 0)
+
+    if "first_stage.steps" not in given or not first:
+        factor = left / (for_the_first + for_the_rest)
+        first = first and _stretched(first, factor, keep_polish="first_stage.polish" in given)
+    elif for_the_first < left:
+        factor = (left - for_the_first) / for_the_rest
+    else:
+        problem = f"The first stage's {first.steps:,} steps take about {for_the_first / 60:.2g} minutes here"
+        raise CardTennisError(f"{problem}, which leaves the second none. Give more minutes, or shorten it.")
+    return _stretched(recipe, factor, keep_polish="polish" in given).model_copy(update={"first_stage": first})
+
+
+def _stretched(stage: Recipe, factor: float, keep_polish: bool) -> Recipe:
+    """Return one stage, this many times as long, in whole rounds."""
+    rounds = max(round(stage.steps * factor / stage.round_steps), 1)
+    polish = stage.polish if keep_polish else round(stage.polish * factor)
+    return stage.model_copy(update={"steps": rounds * stage.round_steps, "polish": polish})
 
 
 def _seconds_for_a_step(recipe: Recipe, trial_seconds: float) -> float:

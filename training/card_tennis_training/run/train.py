@@ -13,6 +13,7 @@ from card_tennis_env import Rules
 
 from ..curves.readings import Curve
 from ..recipes.choice import choose
+from ..recipes.finding import CONFIG_NAME, warn_of_a_fresh_start
 from ..recipes.keywords import as_changes
 
 
@@ -75,10 +76,12 @@ def train(
     from .timing import fitted
 
     RunFolder(folder).require_room(resume)
+    if resume and not (folder / CONFIG_NAME).exists():
+        warn_of_a_fresh_start(folder, CONFIG_NAME)
     if remark:
         on_remark(remark)
     if minutes:
-        chosen = fitted(chosen, minutes, keeping=changes)
+        chosen = fitted(chosen, minutes, given=changes)
         first = f", after a first stage of {chosen.first_stage.steps:,}" if chosen.first_stage else ""
         on_remark(f"On this machine there is time for {chosen.steps:,} steps{first}.")
     end = run_recipe(chosen, folder, resume, on_progress)

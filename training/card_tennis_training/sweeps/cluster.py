@@ -20,7 +20,7 @@ _QUIET = {
 @contextmanager
 def ray_cluster(address: str | None = None, cpus: int | None = None) -> Iterator[None]:
     """Join the cluster at `address`, or start one on loopback. A Ray that the caller has started is used as it is."""
-    with patch.dict(os.environ, _QUIET | ({} if address else _LOOPBACK)):
+    with _environment(_QUIET | ({} if address else _LOOPBACK)):
         import ray  # which reads some of those settings now
 
         if ray.is_initialized():
@@ -40,6 +40,18 @@ def ray_cluster(address: str | None = None, cpus: int | None = None) -> Iterator
             ray.shutdown()
 
 
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
 def _join(address: str) -> None:
     import ray
 
@@ -53,7 +65,8 @@ def _start(cpus: int | None) -> None:
     import ray
 
     # Even with the dashboard and usage reports off, the dashboard's process starts, and asks the metadata
-    # addresses of three clouds where it is. No option stops that, and nothing here needs it.
+    # addresses of three clouds where it is. No option stops that, and nothing here needs it. Nor does an
+    # option keep a Ray on loopback that the caller imported before the environment was set.
     with (
         patch("ray._private.node.Node.start_api_server"),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),

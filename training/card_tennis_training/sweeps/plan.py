@@ -24,7 +24,7 @@ class Trial(NamedTuple):
 
 
 def plan(config: Config) -> list[Trial]:
-    """The same config always gives the same trials, which is what lets a sweep resume."""
+    """Return a sweep's trials. The same config always gives the same ones, which is what lets it resume."""
     section = config.values.get("sweep")
     if not isinstance(section, dict):
         raise config.error(("sweep",), "A sweep needs a sweep: section, with settings: or seeds: under it.")
@@ -69,10 +69,9 @@ def _is_span(span: Any) -> bool:
 
 
 def _counts(name: str) -> bool:
-    """Whether a setting takes only whole numbers."""
-    if name.startswith("rules."):
-        return True
-    return name in SETTINGS and SETTINGS[name].annotation is int
+    """Whether a setting takes only whole numbers. Every other number in a recipe is a share, from 0 to 1."""
+    setting = SETTINGS.get(name.removeprefix("first_stage."))
+    return not setting or setting.annotation is not float
 
 
 def _draw(values: Any, generator: Random, counts: bool) -> Any:
@@ -81,8 +80,7 @@ def _draw(values: Any, generator: Random, counts: bool) -> Any:
         return values[int(share * len(values))]
     low, high = values["low"], values["high"]
     value = exp(log(low) + share * log(high / low)) if values.get("log") else low + share * (high - low)
-    written_whole = isinstance(low, int) and isinstance(high, int) and high > 1  # but 0 to 1 is meant as a share
-    return round(value) if counts or written_whole else float(f"{value:.3g}")
+    return round(value) if counts else float(f"{value:.3g}")
 
 
 def _recipe(base: Config, chosen: dict[str, Any], seed: Any) -> Recipe:

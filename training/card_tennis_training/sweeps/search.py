@@ -13,17 +13,17 @@ from card_tennis_agents.files.paths import AnyPath, user_path
 from card_tennis_env import CardTennisError, Rules
 
 from ..recipes.config import Config
-from ..recipes.finding import CONFIG_NAME, RUNS, find_config, read_config
+from ..recipes.finding import CONFIG_NAME, RUNS, find_config, read_config, warn_of_a_fresh_start
 from ..recipes.keywords import as_changes
 from ..recipes.recipe import Recipe
 from .cluster import ray_cluster
 from .plan import Trial, plan
 from .tune import RESULT_NAME, train_all
 
-_BOT_NAME, _TABLE_NAME = "bot.onnx", "results.csv"
+_BOT_NAME, _TABLE_NAME, _PLAN_NAME = "bot.onnx", "results.csv", "sweep.json"
 
 
-class Outcome(NamedTuple):
+class RankedTrial(NamedTuple):
     settings: dict[str, Any]  # those that the sweep varies
     runs: dict[Path, Estimate]  # each seed's share of points against heuristic
 
@@ -36,7 +36,7 @@ class Swept(NamedTuple):
     """A finished sweep."""
 
     folder: Path
-    trials: list[Outcome]  # the best first
+    trials: list[RankedTrial]  # the best first
 
     @property
     def bot(self) -> Path:
@@ -82,7 +82,7 @@ def sweep(
             with ray_cluster(address):
                 train_all(waiting(), folder, lambda: on_progress(1 - len(waiting()) / len(runs)))
         outcomes = [
-            Outcome(trial.settings, {run: _result(run) for run in of_a_trial})
+            RankedTrial(trial.settings, {run: _result(run) for run in of_a_trial})
             for trial, of_a_trial in zip(trials, runs_by_trial, strict=True)
         ]
         swept = Swept(folder, sorted(outcomes, key=lambda outcome: -outcome.mean))
@@ -95,11 +95,13 @@ def _runs(folder: Path, number: int, trial: Trial) -> dict[Path, Recipe]:
 
 
 def _claim(folder: Path, runs: dict[Path, Recipe], resume: bool) -> None:
-    path = folder / "sweep.json"
+    path = folder / _PLAN_NAME
     if not path.exists():
         for name in (_BOT_NAME, _TABLE_NAME, CONFIG_NAME):
             if (folder / name).exists():
                 raise CardTennisError(f"{folder} holds {name} already, but no sweep. Choose another --out.")
+        if resume:
+            warn_of_a_fresh_start(folder, _PLAN_NAME)
         recipes = [recipe.settings for recipe in runs.values()]
         write_whole(path, json.dumps({"version": 1, "recipes": recipes}, indent=1).encode())
     elif not resume:
@@ -118,12 +120,7 @@ def _require_same(path: Path, runs: dict[Path, Recipe]) -> None:
         raise CardTennisError(f"{another}, of {len(started)} runs and not {len(runs)}. Choose another --out.")
     for old, (run, new) in zip(started, runs.items(), strict=True):
         if differences := old.differences(new):
-            way_out = "Choose another --out."
-            if any(
-                isinstance(value, float) and old.flat[name] == round(value) != value for name, value in new.flat.items()
-            ):
-                way_out = "Earlier releases drew whole numbers between ends such as 2.0. To go on, write them as 2."
-            raise CardTennisError(f"{another}: {run.name} has {'; '.join(differences)}. {way_out}")
+            raise CardTennisError(f"{another}: {run.name} has {'; '.join(differences)}. Choose another --out.")
 
 
 def _result(run: Path) -> Estimate:

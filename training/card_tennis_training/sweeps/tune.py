@@ -66,14 +66,14 @@ def train_all(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]
 
 
 def _cause(error: Exception | None) -> str:
-    """Ray's text is a traceback, with advice around it."""
+    """Pick the error's own line out of Ray's text, which is a traceback with advice around it."""
     lines = [line.strip() for line in str(error).strip().splitlines()]
     raised = [line for line in lines if re.match(r"[\w.]+(Error|Exception): ", line)]
     return (raised or lines)[-1].removesuffix(".") + "."
 
 
 def _trial(config: dict[str, Any]) -> dict[str, Any]:
-    """One run, in a worker. A worker that is killed is started again, and resumes from the run's checkpoints."""
+    """Train one run, in a worker. A worker that is killed is started again, and resumes from the run's checkpoints."""
     from ..run.loop import run_recipe
 
     job = config["job"]

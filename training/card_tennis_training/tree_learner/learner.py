@@ -19,7 +19,7 @@ from ..networks.arrays import Arrays, load_moments, load_weights, moments_of, pr
 from ..networks.network import ILLEGAL, Network
 from ..networks.settings import torch_settings
 from ..networks.soap import Soap
-from ..recipes.recipe import TreeRecipe
+from ..recipes.recipe import Recipe
 from .half_precision import HalfPrecisionNetwork
 from .values import Positions, sample_positions
 
@@ -45,7 +45,7 @@ class _Schedule(NamedTuple):
     advice: float
 
     @classmethod
-    def at(cls, recipe: TreeRecipe, steps: int) -> "_Schedule":
+    def at(cls, recipe: Recipe, steps: int) -> "_Schedule":
         polish = recipe.polish if recipe.steps > recipe.polish else 0  # a run that is too short for it goes without
         polishing = polish and steps >= recipe.steps - polish
         left = _POLISH_FROM * (recipe.steps - steps) / polish if polishing else 1 - steps / (recipe.steps - polish)
@@ -60,13 +60,16 @@ class _Schedule(NamedTuple):
 
 
 class TreeLearner:
-    """`network` is the average. Each round draws on a generator made from the seed and the steps done."""
+    """The tree learner, one round at a time. `network` is the average of the weights.
 
-    def __init__(self, recipe: TreeRecipe, network: Network) -> None:
+    Each round draws on a generator made from the seed and the steps done, so a checkpoint needs to hold none.
+    """
+
+    def __init__(self, recipe: Recipe, network: Network) -> None:
         self.recipe, self.network = recipe, network
-        rules = (
-            recipe.rules.replace(surface="clay") if recipe.rules.surface == "hard" else recipe.rules
-        )  # as it sees it
+        rules = recipe.rules
+        if rules.surface == "hard":  # which the network sees as clay
+            rules = rules.replace(surface="clay")
         with torch_settings(threads=1):  # the first weights depend on the number of threads
             self._playing = HalfPrecisionNetwork.of(recipe, rules)
             self._critic = HalfPrecisionNetwork(rules, _CRITIC_HIDDEN, recipe.seed)
@@ -80,7 +83,7 @@ class TreeLearner:
         recipe, generator = self.recipe, np.random.default_rng([self.recipe.seed, done])
         if not done:  # by now it has the weights of any Bot that the run starts from
             load_weights(self._playing, weights_of(self.network))
-        end = done + recipe.games * recipe.rollout
+        end = done + recipe.round_steps
         pool = ThreadPoolExecutor(recipe.threads, initializer=partial(torch.set_flush_denormal, True))
         with torch_settings(threads=1), pool:
             for steps in range(done, end, recipe.batch_size):
@@ -88,7 +91,7 @@ class TreeLearner:
         return end, figures
 
     def _update(self, steps: int, generator: np.random.Generator, pool: Executor) -> dict[str, float]:
-        """Each thread takes a sample of its own. They are added up in order, so the timing changes nothing."""
+        """Take one gradient step. The threads' samples are added up in order, so their timing changes nothing."""
         recipe, schedule = self.recipe, _Schedule.at(self.recipe, steps)
         learning = [(self._playing, self._optimizer, schedule.learning_rate)]
         if schedule.advice:
@@ -113,7 +116,7 @@ class TreeLearner:
         return dict(figures[0])
 
     def _loss(self, by_shot: list[Positions], schedule: _Schedule) -> tuple[Tensor, dict[str, float]]:
-        """Of the policy and the critic together, and figures to log."""
+        """Return the loss of the policy and the critic together, and figures to log."""
         serves, *later = by_shot
         serve_logits, rewards = self._playing(serves.inputs, serves.good)
         terms = _policy_terms(serves, serve_logits, rewards)
@@ -155,7 +158,7 @@ class TreeLearner:
 
 
 def _policy_terms(positions: Positions, logits: Tensor, expected_rewards: Tensor) -> Tensor:
-    """The parts of the policy's loss, each summed over a point."""
+    """Return the parts of the policy's loss, each summed over a point."""
     good, logits = positions.good, torch.where(positions.good, logits, ILLEGAL)
     probabilities, log_probabilities = logits.softmax(dim=1), logits.log_softmax(dim=1)
     wins = (probabilities * positions.wins).sum(dim=1)
@@ -168,7 +171,7 @@ def _policy_terms(positions: Positions, logits: Tensor, expected_rewards: Tensor
 
 
 def _critics_loss(serves: Positions, believed: Tensor) -> Tensor:
-    """Only the differences between a holding's serves matter, so the error that they share is left out."""
+    """Return the squared error, less what a holding's serves share of it: only their differences matter."""
     errors = torch.where(serves.good, believed - serves.wins, 0)
     shared = errors.sum(dim=1, keepdim=True) / serves.good.sum(dim=1, keepdim=True)
     return (serves.good * (errors - shared) ** 2).sum(dim=1) @ serves.frequency / 2

@@ -1,0 +1,44 @@
+version: 1
+rules:
+  mode: classic
+  surface: clay
+  match: best_of_3
+  final_set: tiebreak
+  no_ad: false
+  ties: miss
+  ranks: 4
+  hand_size: 2
+  open_hands: false
+  refill: false
+learner: ppo
+seed: 0
+steps: 2048
+checkpoint_every: 1000000
+threads: 1
+opponent: self
+start_from: null
+hidden:
+- 8
+features: basic
+temperature: 1.0
+readings: 4
+exploitability: null
+precision: 0.005
+games: 64
+rollout: 8
+batch_size: 256
+learning_rate: 0.008
+final_learning_rate: 0.0
+entropy: 0.02
+final_entropy: 0.004
+exploration: 0.08
+device: cpu
+optimizer: soap
+epochs: 1
+clip: 0.2
+gae_lambda: 0.6
+reward: point
+lessons: 20
+lesson_weight: 0.03
+ace_lessons: 3.0
+# Written by Card Tennis 0.3.0.
