@@ -95,9 +95,7 @@ def saved(server: TheServer, say: Speaker, skip: Annotated[int, Query(ge=0)] = 0
     paths = server.store.paths()
     found = list(summaries(paths[skip : skip + _LISTED]))
     matches = [payloads.summary(match, say) for match in found if isinstance(match, Summary)]
-    damaged = [
-        {"id": id_of(match.path), "words": match.brief.worded(say)} for match in found if isinstance(match, Damaged)
-    ]
+    damaged = [payloads.unopened(match, say) for match in found if isinstance(match, Damaged)]
     return reply({"matches": matches, "damaged": damaged, "total": len(paths), "pageSize": _LISTED})
 
 

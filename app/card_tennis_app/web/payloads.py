@@ -14,12 +14,13 @@ from ..matches.coaching import legend, match_chance_in_words, shot_in_words, ver
 from ..matches.history import Step
 from ..matches.names import titles
 from ..matches.primer import primer
+from ..matches.record_file import Damaged, FromNewerRelease
 from ..matches.rematch import between_friends
 from ..matches.review import Review
 from ..matches.rival import remark
 from ..matches.session import Session
 from ..matches.store import id_of
-from ..matches.summary import Summary, length
+from ..matches.summary import Summary, length, setting
 from .seating import Viewpoint, is_remote
 
 Json = dict[str, Any]
@@ -125,11 +126,16 @@ def summary(match: Summary, say: Say) -> Json:
         "remote": record.screens == 2,
         "friend": between_friends(match, say),
         "mover": match.mover,
-        "rules": f"{length(record.rules, say)} · {say(record.rules.surface)}",
+        "rules": " · ".join([length(record.rules, say), *setting(record.rules, say)]),
         "result": match.result(say),
         "points": match.points,
         "winner": match.score.winner,
     }
+
+
+def unopened(damage: Damaged, say: Say) -> Json:
+    """Return the row of the list for a record that is damaged, or from a newer release."""
+    return {"id": id_of(damage.path), "words": damage.brief.worded(say), "newer": isinstance(damage, FromNewerRelease)}
 
 
 def _greeting(session: Session, say: Say) -> str | None:

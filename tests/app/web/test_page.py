@@ -243,6 +243,29 @@ def test_back_returns_to_the_same_page_of_the_list_where_a_damaged_record_can_be
     assert not (home / "matches/bad.json").exists()
 
 
+def test_the_list_shows_the_rules_and_tells_a_newer_record_from_a_damaged_one(open_page, home):
+    saved_match("deep", Rules(ties="good", refill=True))
+    saved_match("luck", Rules(mode="random"))
+    (home / "matches/new.json").write_text('{"version": 99}')
+    (home / "matches/bad.json").write_text("{")
+    page = open_page()
+    for words in ("equal ranks are good · drawing cards", "Random mode"):
+        expect(page.locator("#saved li", has_text=words)).to_have_count(1)
+    expect(page.locator("#saved .lost")).to_have_text("bad.json cannot be opened, and is left as it is.")
+    expect(page.locator("#saved li", has_text="new.json")).to_contain_text("newer release")
+
+
+def test_the_habits_date_a_match_as_the_list_does_and_name_what_they_leave_out(open_page, home):
+    match = played(Rules(match="game"), ["medium"], LEFTY)
+    match.file.save(match.record._replace(started="2026-01-01T23:30:00+00:00"))
+    (home / "matches/bad.json").write_text("{")
+    page = open_page(timezone_id="Asia/Tokyo")
+    expect(page.locator("#saved")).to_contain_text("2 Jan 2026, 08:30")
+    page.get_by_role("link", name="Your habits").click()
+    expect(page.locator("#tables")).to_contain_text("2 Jan 2026, 08:30")
+    expect(page.locator("#tables")).to_contain_text("bad.json")
+
+
 def test_a_double_click_on_remove_removes_nothing_and_one_on_remove_for_good_shows_no_error(open_page, home):
     (home / "matches").mkdir(parents=True)
     record = shutil.copy(SAMPLES / "record-v1.json", home / "matches/old.json")
