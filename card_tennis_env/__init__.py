@@ -9,7 +9,8 @@ import gymnasium
 import pettingzoo
 
 from .agent import Agent
-from .batch.env import BatchEnv, BatchStep
+from .batch.engine import BatchStep
+from .batch.env import BatchEnv
 from .encoding.layout import layout, state_layout
 from .encoding.observation import Observation, observe
 from .encoding.spaces import ActionSpace

@@ -67,7 +67,7 @@ def checked_agent(agent: Any, rules: Rules) -> Agent:
         agent.require_rules(rules)
     elif isinstance(getattr(agent, "rules", None), Rules):
         require_same_cards(agent, agent.rules, rules)
-    return agent  # type: ignore[no-any-return]
+    return agent
 
 
 def require_same_cards(agent: object, made_for: Rules, rules: Rules) -> None:
@@ -192,8 +192,7 @@ def sample(probabilities: Floats, draws: Floats) -> NDArray[np.int64]:
     totals = np.cumsum(probabilities, axis=1)
     # Above zero and at most the total, so an action with probability 0 is never drawn.
     marks = (1 - draws[:, None]) * totals[:, -1:]
-    actions: NDArray[np.int64] = (totals >= marks).argmax(axis=1)
-    return actions
+    return (totals >= marks).argmax(axis=1)
 
 
 def sample_one(agent: Any, rules: Rules, vector: Floats, mask: Masks, generator: np.random.Generator) -> int:

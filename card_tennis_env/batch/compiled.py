@@ -16,6 +16,7 @@ from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 Array = Any  # inside compiled code, where NumPy's annotations do not hold
+_STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def compiled(function: F, **options: bool) -> F:
@@ -69,14 +70,14 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 @contextmanager
 def _stops_held_back() -> Iterator[None]:
-    """Deliver Ctrl-C and SIGTERM only as a function's compile ends, be it one that another's compile called for.
+    """Deliver a signal to stop only as a function's compile ends, be it one that another's compile called for.
 
     LLVM calls back into Python. An exception raised there is printed and lost, and the compile then fails.
     """
     if threading.current_thread() is not threading.main_thread():
         yield  # handlers run in the main thread alone
         return
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    before = {number: signal.getsignal(number) for number in _STOPS}
     holders = {number: _Holder.of(handler) for number, handler in before.items() if callable(handler)}
     for number, holder in holders.items():
         signal.signal(number, holder)

@@ -88,7 +88,7 @@ class CompiledMatch:
         else:
             first, second = self.points
             self.points = (first + 1, second) if winner == 0 else (first, second + 1)
-        return winner  # type: ignore[no-any-return]
+        return winner
 
     def observe(self, seat: int) -> Observation:
         vector, mask = self.vector.copy(), self.mask.copy()
@@ -99,8 +99,7 @@ class CompiledMatch:
     def central_state(self) -> NDArray[np.float32]:
         """From the side of seat 0."""
         observations = self.observe(0)["observation"][None]
-        state: NDArray[np.float32] = central_states(self._rules, self._games, np.zeros(1, np.int64), observations)[0]
-        return state
+        return central_states(self._rules, self._games, np.zeros(1, np.int64), observations)[0]
 
     def view(self, seat: int | None) -> View:
         return self._caught_up().view(seat)
@@ -142,4 +141,4 @@ def _machine_code(name: str, arrays: tuple[np.dtype[Any], ...], *numbers: str) -
 
     signature = [numba.types.Array(numba.from_dtype(dtype), 1, "C") for dtype in arrays]
     signature += [getattr(numba.types, number) for number in numbers]
-    return getattr(kernel(), name).compile(tuple(signature))  # type: ignore[no-any-return]
+    return getattr(kernel(), name).compile(tuple(signature))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..agent import Flags
 from ..encoding.layout import layout
 from ..game.actions import action_count
 from ..game.chance import NEXT_MATCH, random_bits
@@ -20,7 +21,6 @@ from .state import GAME, NO_SERVER, SET_DEAL, set_deals_from
 from .tables import compact_tables, rule_book, score_table, shape_of
 from .threads import share_out
 
-Flags = NDArray[np.bool_]
 Seeds = NDArray[np.uint64]
 Decks = Sequence[Sequence[str]]  # [game][deal]
 
@@ -131,8 +131,9 @@ class Engine:
 
     def _advance(self, actions: NDArray[np.int64], moving: Flags, out: BatchStep | None, threads: int) -> BatchStep:
         arrays = tuple(out or starmap(np.empty, self.formats))  # Numba takes a plain tuple sooner
-        state = self.games, *self._step_tables, self.set_deals, self._legal, self._order
-        if (game := share_out(kernel().advance, len(actions), threads, state, actions, moving, arrays)) >= 0:
+        batch = self.games, *self._step_tables, self.set_deals, self._legal, self._order  # the kernel's _Batch
+        game = share_out(kernel().advance, len(actions), threads, batch, actions, moving, arrays)
+        if game >= 0:
             bits = int(self._legal[game])
             legal = [action for action in range(self._actions) if bits & (1 << action)]
             raise IllegalAction(f"Action {actions[game]} is illegal in game {game}, which allows {legal}.")

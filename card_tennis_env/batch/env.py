@@ -8,16 +8,15 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 
+from ..agent import Flags
 from ..encoding.spaces import state_space
 from ..game.chance import NEXT_MATCH, checked_seed, random_bits
 from ..game.errors import CardTennisError, IllegalAction, one_of, true_or_false, whole_number
 from ..game.rules import Rules
 from . import saving
 from .central import central_states
-from .engine import BatchStep, Decks, Engine, Flags, Seeds, seeds_from
+from .engine import BatchStep, Decks, Engine, Seeds, seeds_from
 from .state import NO_SERVER
-
-__all__ = ["REWARDS", "BatchEnv", "BatchStep"]
 
 MAX_ENVS = 2**24
 REWARDS = ("match", "point")
@@ -176,7 +175,7 @@ class BatchEnv:
 
 
 def _require_no_overlap(out: BatchStep) -> None:
-    owners = {id(array) for array in out if array.flags.owndata}
+    owners = {id(array) for array in out if array.base is None}
     if len(owners) == len(out):  # each has its own memory, which is the usual case and much quicker to see
         return
     for (name, array), (other_name, other) in combinations(zip(out._fields, out, strict=True), 2):

@@ -10,7 +10,7 @@ Such loops count to MAX_HAND_SIZE and test for `dealt` inside, as only a constan
 Indices are unsigned, which spares a test for negative ones on every access.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64 as u
@@ -324,6 +324,18 @@ def _look(game: Record, shape: Record, book: Record, scores: Array, seat: Any, v
 # A batch
 
 
+class _Batch(NamedTuple):
+    """What a step reads and keeps. It arrives as a plain tuple, which Numba takes sooner."""
+
+    games: Array  # [game]: GAME
+    shapes: Array  # [1]: SHAPE
+    books: Array  # [1]: RULE_BOOK
+    scores: Array  # [score]: SCORE
+    set_deals: Array  # [game, deal]: SET_DEAL
+    legal: Array  # [game]: the mover's mask, as bits
+    order: Array  # [game]: scratch space, for sorting a block's games
+
+
 @compiled
 def seeds_from(seed: np.uint64, seeds: Array) -> None:
     """Fill in a seed for each game of a batch."""
@@ -355,11 +367,13 @@ def look(games: Array, shapes: Array, books: Array, scores: Array, seats: Array,
 
 
 @inlined
-def _advance_block(first: Any, stop: Any, shape: Record, state: Any, actions: Array, moving: Array, out: Any) -> None:
+def _advance_block(
+    first: Any, stop: Any, shape: Record, batch: _Batch, actions: Array, moving: Array, out: Any
+) -> None:
     """Play every shot, then sort the games by whether their point ended, so that the branches after come in runs."""
-    games, _, books, scores, set_deals, legal, order = state
+    games, scores, set_deals, order = batch.games, batch.scores, batch.set_deals, batch.order
     observation, action_mask, player, rewards, done, point_server, point_winner, point_length = out
-    book, ended, going = books[0], first, stop
+    book, ended, going = batch.books[0], first, stop
     for index in range(first, stop):
         _clear(shape, observation[index], action_mask[index])
         winner = _play(games[index], shape, book, u(actions[index])) if moving[index] else -1
@@ -384,32 +398,34 @@ def _advance_block(first: Any, stop: Any, shape: Record, state: Any, actions: Ar
         index = order[place]
         game = games[index]
         _observe(game, shape, book, scores, u(game.mover), observation[index])
-        legal[index] = _allow(game, shape, action_mask[index])
+        batch.legal[index] = _allow(game, shape, action_mask[index])
         player[index] = game.mover ^ game.mirrored
 
 
 @inlined
-def _advance_blocks(first: Any, stop: Any, shape: Record, state: Any, actions: Array, moving: Array, out: Any) -> None:
+def _advance_blocks(
+    first: Any, stop: Any, shape: Record, batch: _Batch, actions: Array, moving: Array, out: Any
+) -> None:
     while first < stop:
-        _advance_block(first, min(first + u(_BLOCK), stop), shape, state, actions, moving, out)
+        _advance_block(first, min(first + u(_BLOCK), stop), shape, batch, actions, moving, out)
         first += u(_BLOCK)
 
 
 @inlined
-def _advance_part(first: int, stop: int, state: Any, actions: Array, moving: Array, out: Any) -> None:
+def _advance_part(first: int, stop: int, batch: _Batch, actions: Array, moving: Array, out: Any) -> None:
     _, _, _, rewards, done, point_server, _, point_length = out
     for index in range(u(first), u(stop)):
         rewards[index, 0] = rewards[index, 1] = done[index] = point_length[index] = 0
         point_server[index] = -1
-    shape = state[1][0]
+    shape = batch.shapes[0]
     if shape.checksum == _DEFAULT_SHAPE[0].checksum:  # compiled a second time, with its sizes as constants
-        _advance_blocks(u(first), u(stop), _DEFAULT_SHAPE[0], state, actions, moving, out)
+        _advance_blocks(u(first), u(stop), _DEFAULT_SHAPE[0], batch, actions, moving, out)
     else:
-        _advance_blocks(u(first), u(stop), shape, state, actions, moving, out)
+        _advance_blocks(u(first), u(stop), shape, batch, actions, moving, out)
 
 
 @inlined
-def _advance_shares(thread: int, taken: Array, state: Any, actions: Array, moving: Array, out: Any) -> int:
+def _advance_shares(thread: int, taken: Array, batch: _Batch, actions: Array, moving: Array, out: Any) -> int:
     """Step this thread's share of the games, a part at a time, then what is left of the others'. Return how many."""
     threads, count, stepped = len(taken), len(actions), 0
     for turn in range(threads):
@@ -418,7 +434,7 @@ def _advance_shares(thread: int, taken: Array, state: Any, actions: Array, movin
         first = start + fetch_and_add(taken[share], _PART)
         while first < end:
             stop = min(first + _PART, end)
-            _advance_part(first, stop, state, actions, moving, out)
+            _advance_part(first, stop, batch, actions, moving, out)
             stepped += stop - first
             first = start + fetch_and_add(taken[share], _PART)
     return stepped
@@ -437,18 +453,19 @@ def _changes(counter: Array, value: int, looks: int) -> bool:
     return False
 
 
-def _advance(thread: int, bell: Array, counters: Array, state: Any, actions: Array, moving: Array, out: Any) -> int:
+def _advance(thread: int, bell: Array, counters: Array, arrays: Any, actions: Array, moving: Array, out: Any) -> int:
     """Step the batch and fill `out`, with the threads that threads.py sends. The caller is number 0.
 
     To the caller it returns -1, or the first game with an illegal action, and then nothing has moved. `counters` has a
     row for the step, and then one for each thread's share, which counts the games that are taken from it. `bell` counts
     the steps that have helpers: one that has done its share watches it, and so is awake when the next such step begins.
     """
+    batch = _Batch(*arrays)
     begun, verdict, finished, taken = counters[0, 0:], counters[0, 1:], counters[0, 2:], counters[1:]
     if thread == 0:
         if len(taken) > 1:
             fetch_and_add(begun, fetch_and_add(bell, 1) + 1)  # the bell's new count, which is never 0
-        illegal = _first_illegal(state[5], actions, moving)
+        illegal = _first_illegal(batch.legal, actions, moving)
         fetch_and_add(verdict, _LEGAL if illegal < 0 else _ILLEGAL)
         if illegal >= 0:
             return illegal
@@ -457,7 +474,7 @@ def _advance(thread: int, bell: Array, counters: Array, state: Any, actions: Arr
     while not _read(verdict):
         pass
     if _read(verdict) == _LEGAL:
-        fetch_and_add(finished, _advance_shares(thread, taken, state, actions, moving, out))
+        fetch_and_add(finished, _advance_shares(thread, taken, batch, actions, moving, out))
     if thread == 0:
         while _read(finished) < len(actions):
             pass

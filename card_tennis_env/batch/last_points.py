@@ -31,8 +31,7 @@ class LastPoints:
 
     def seen_by(self, games: NDArray[np.intp], seats: NDArray[np.integer] | int) -> NDArray[np.float32]:
         """[game, place]: the pieces that an observation gains, even for a point that ended the match."""
-        values: NDArray[np.float32] = self.compact[games, seats] / self._plan.scale
-        return values
+        return self.compact[games, seats] / self._plan.scale
 
     def add_to(self, step: "BatchStep", games: NDArray[np.void]) -> None:
         """Note the points that this step ended, and fill in the end of each observation."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..agent import Flags
 from ..game.cards import SUITS
 from ..game.errors import CardTennisError
 from ..game.rules import OPTIONS, Rules
@@ -13,7 +14,6 @@ from .last_points import LastPoints
 from .state import GAME, NO_SERVER, SET_DEAL, count_values, in_piles, in_use
 from .tables import DECK, cards_dealt, good_replies, score_table, unpacked_shot
 
-Flags = NDArray[np.bool_]
 Checks = Iterator[tuple[str, Flags]]  # what would be wrong, and [game, ...] where it is right
 _FIRST_OPTIONS = OPTIONS[:10]  # always named in `made_for`; later ones only when set, so that old states still fit
 

@@ -21,19 +21,21 @@ _RANK_ROOM, _HAND_ROOM = 16, 8  # powers of two, so that an index is found by a 
 
 # Where these pieces start in the observation; 0 for those that the rules leave out.
 _PIECES = (
-    *(
-        "hands",
-        "opponent_hands",
-        "ball",
-        "sizes",
-        "to_move",
-        "serving",
-        "directions",
-        "shot_ranks",
-        "shot_hands",
-        "shot_aims",
-    ),
-    *("earlier_shots", "discards", "last_cards", "missed_balls", "points"),
+    "hands",
+    "opponent_hands",
+    "ball",
+    "sizes",
+    "to_move",
+    "serving",
+    "directions",
+    "shot_ranks",
+    "shot_hands",
+    "shot_aims",
+    "earlier_shots",
+    "discards",
+    "last_cards",
+    "missed_balls",
+    "points",
 )
 _RULE_FLAGS = ("classic", "open_hands", "refill")
 # All that sets how far the kernel's loops run, and where they write.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..game.actions import action_count, action_of
-from ..game.cards import SIDES
+from ..game.cards import SIDES, Side
 from ..game.errors import CardTennisError
 from ..game.rules import Rules
 from ..game.score import Score
@@ -44,6 +44,11 @@ def height(rules: Rules, rank: int) -> float:
 def rank_at(rules: Rules, card_height: float) -> int:
     """The rank that has this height."""
     return rules.lowest - 1 + round(float(card_height) * rules.ranks)
+
+
+def side_at(value: float) -> Side:
+    """The hand or aim that has this value, which is one of SIDE_VALUES."""
+    return Side.RIGHT if value > 0 else Side.LEFT
 
 
 @lru_cache(maxsize=4096)

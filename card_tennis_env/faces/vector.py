@@ -9,13 +9,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from ..agent import Agent, Floats, Masks
-from ..batch.engine import Flags
+from ..agent import Agent, Flags, Floats, Masks
 from ..encoding.spaces import ActionSpace, vector_space
 from ..game.chance import checked_seed
 from ..game.errors import CardTennisError, one_of
 from .options import NO_OPTIONS, PLAYERS, AgentOrName, reset_options
-from .vector_games import Outcome, Seed, VectorGames
+from .vector_games import BatchSeed, Outcome, VectorGames
 
 Info = dict[str, Any]
 _MODES = {mode.name.lower(): mode for mode in AutoresetMode}
@@ -69,7 +68,7 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
         """From its next shot on, the other seat of every game is played by this agent, name or Bot's path."""
         self._games.set_opponent(opponent)
 
-    def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Floats, Info]:
+    def reset(self, *, seed: BatchSeed = None, options: dict[str, Any] | None = None) -> tuple[Floats, Info]:
         """`seed` may be a list, and `options` may hold a `reset_mask`, as in Gymnasium's own vector environments."""
         options = dict(options or {})
         flags = options.pop("reset_mask", None)
@@ -124,7 +123,7 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
             raise CardTennisError(f"A batch can only be given one opponent for all its games. {self._instead}")
         self.opponent = values
 
-    def _reseeded(self, seed: Any) -> Seed:
+    def _reseeded(self, seed: Any) -> BatchSeed:
         """Check the seed, and start from it the generator that the opponent draws from."""
         if seed is None:
             return None

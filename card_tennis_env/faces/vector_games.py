@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..agent import Agent, Floats, Masks, reseed
-from ..batch.engine import BatchStep, Flags, Seeds, seeds_from
+from ..agent import Agent, Flags, Floats, Masks, reseed
+from ..batch.engine import BatchStep, Seeds, seeds_from
 from ..batch.env import BatchEnv
 from ..batch.replies import after_replies
 from ..batch.state import NO_SERVER
@@ -17,7 +17,7 @@ from ..game.errors import CardTennisError
 from ..seat import Seat
 from .options import AgentOrName, IllegalActionRule, ResetOptions, checked_opponent, seat_of
 
-Seed = int | Sequence[int | None] | None  # for the batch, or for each game
+BatchSeed = int | Sequence[int | None] | None  # for the batch, or for each game
 _NOT_IN_A_BATCH = ("render_mode", "render_view", "max_cycles", "max_episode_steps", "info")
 
 
@@ -70,7 +70,7 @@ class VectorGames:
     def reset(
         self,
         generator: np.random.Generator,
-        seed: Seed = None,
+        seed: BatchSeed = None,
         options: Sequence[ResetOptions] = (),
         where: Flags | None = None,
     ) -> None:
@@ -127,7 +127,7 @@ class VectorGames:
         self._opponent.new_matches(illegal)
         return illegal
 
-    def _seeds(self, seed: Seed, where: Flags) -> Seeds:
+    def _seeds(self, seed: BatchSeed, where: Flags) -> Seeds:
         """Games that are given none go on to their next match."""
         count = self.batch.num_envs
         if isinstance(seed, int):
@@ -152,5 +152,4 @@ class VectorGames:
 
 def _allowed(masks: Masks, actions: NDArray[np.int64]) -> Flags:
     in_range = (actions >= 0) & (actions < masks.shape[1])
-    allowed: Flags = in_range & (masks[np.arange(len(masks)), np.where(in_range, actions, 0)] == 1)
-    return allowed
+    return in_range & (masks[np.arange(len(masks)), np.where(in_range, actions, 0)] == 1)

@@ -4,7 +4,7 @@ A Classic action is `(hand * ranks + rank_index) * 2 + aim`. A *rank* is 2 to 14
 counts from 0, the lowest in the deck. The helpers that end in `_of` take one number or an array, and check nothing.
 """
 
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from .cards import ACE, SIDES, Side
 from .errors import IllegalAction
@@ -33,37 +33,31 @@ def decode_action(rules: Rules, action: int) -> tuple[Side, int, Side]:
 
 
 def action_of(rules: Rules, hand: Numbers | int, rank_index: Numbers, aim: Numbers | int) -> Numbers:
-    return aimed(cast(Numbers, hand * rules.ranks + rank_index), aim)
+    return aimed(hand * rules.ranks + rank_index, aim)
 
 
 def aimed(card: Numbers, aim: Numbers | int) -> Numbers:
     """The action that plays what `card_of` gave, with this aim."""
-    action: Numbers = card * 2 + aim
-    return action
+    return card * 2 + aim
 
 
 def card_of(action: Numbers) -> Numbers:
     """What is played, whatever the aim: `hand * ranks + rank_index`."""
-    card: Numbers = action // 2
-    return card
+    return action // 2
 
 
 def hand_of(rules: Rules, action: Numbers) -> Numbers:
-    hand: Numbers = card_of(action) // rules.ranks
-    return hand
+    return card_of(action) // rules.ranks
 
 
 def rank_index_of(rules: Rules, action: Numbers) -> Numbers:
-    rank_index: Numbers = card_of(action) % rules.ranks
-    return rank_index
+    return card_of(action) % rules.ranks
 
 
 def aim_of(action: Numbers) -> Numbers:
-    aim: Numbers = action % 2
-    return aim
+    return action % 2
 
 
 def aimed_left(action: Numbers) -> Numbers:
     """The same card, aimed left. A miss has no aim to speak of, so this stands for both."""
-    left: Numbers = action - aim_of(action)
-    return left
+    return action - aim_of(action)

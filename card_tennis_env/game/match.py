@@ -39,7 +39,7 @@ class Match:
         self._last_cards: list[list[LastCard | None]] = [[None, None], [None, None]] if rules.refill else []
 
     def __repr__(self) -> str:
-        changed = [f"{name}={value!r}" for name, value in self.rules.options.items() if value != getattr(Rules, name)]
+        changed = [f"{name}={value!r}" for name, value in self.rules.changed.items()]
         games = " ".join(f"{first}-{second}" for first, second in self.score.games_by_set)
         parts = [f"games {games}", "points {}-{}".format(*self.score.points)]
         if self._shots:

@@ -92,9 +92,9 @@ class Rules:
         return {name: value for name, value in self.changed.items() if name not in MATCH_FORMAT}
 
     @property
-    def cards_only(self) -> Self:
+    def cards_only(self) -> "Rules":
         """The same card rules in the default match format, so that all formats can share one result."""
-        return type(self)(**self.unusual)
+        return Rules(**self.unusual)
 
     @property
     def changed(self) -> dict[str, Any]:

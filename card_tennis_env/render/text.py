@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..encoding.layout import layout
-from ..encoding.observation import rank_at
+from ..encoding.observation import rank_at, side_at
 from ..game.actions import decode_action
-from ..game.cards import RANK_NAMES, SIDES, Card, Side
+from ..game.cards import RANK_NAMES, SIDES, Card
 from ..game.rules import Rules
 from ..game.umpire import Umpire
 from ..game.view import View
@@ -71,14 +71,10 @@ def _rally(rules: Rules, vector: NDArray[np.float32]) -> list[str]:
     for age in np.flatnonzero(heights > 0)[::-1]:
         words = RANK_NAMES[rank_at(rules, heights[age])]
         if rules.classic:
-            hand, aim = (_side(plan.part(vector, name)[age]) for name in ("shot_hands", "shot_aims"))
+            hand, aim = (side_at(plan.part(vector, name)[age]) for name in ("shot_hands", "shot_aims"))
             words = _SHOT.format(words, hand, aim)
         shots.append(words)
     return shots
-
-
-def _side(value: float) -> Side:
-    return Side.RIGHT if value > 0 else Side.LEFT
 
 
 def _holding(view: View, seat: int, names: Sequence[str]) -> str:

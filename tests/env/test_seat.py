@@ -1,5 +1,7 @@
 """Every kind of agent in the one seat."""
 
+from copy import copy
+
 import gymnasium
 import numpy as np
 import pytest
@@ -139,3 +141,10 @@ def test_skipping_forced_misses_changes_no_observation_and_no_reward(options, sk
         episodes.append(seen)
     np.testing.assert_equal(*episodes)
     assert (calls[1] < calls[0]) == skips
+
+
+def test_a_shallow_copy_of_a_recurrent_agent_remembers_for_itself(positions):
+    agent = Rotating(RULES, seed=0)
+    before = agent.state.copy()
+    copy(agent).act(positions[0])
+    assert agent.state == before

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from card_tennis_env import CardTennisError, Rules, Side, layout
+from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks, require_same_cards
+from card_tennis_env.encoding.observation import side_at
 from card_tennis_env.game.actions import action_of, hand_of, rank_index_of
 from card_tennis_env.game.cards import SIDES
 from card_tennis_env.render.text import position
@@ -54,8 +55,7 @@ class OpenSpielAgent(Policy):
             history = _history(self.rules, observation)
             if history is not None:  # a best response also asks about holdings that the rally has ruled out
                 row *= self._ask(history, observation, len(row))
-        probabilities: Floats = rows / rows.sum(axis=1, keepdims=True)
-        return probabilities
+        return rows / rows.sum(axis=1, keepdims=True)
 
     def _ask(self, history: list[int], observation: Floats, actions: int) -> Floats:
         """Weights that need not add up to 1: Deep CFR leaves some of its own on illegal actions."""
@@ -105,12 +105,8 @@ def _shots(rules: Rules, observation: Floats) -> list[int]:
     plan = layout(rules)
     heights, hands, aims = (plan.part(observation, name).tolist() for name in ("shot_ranks", "shot_hands", "shot_aims"))
     latest_first = [
-        action_of(rules, _side(hand), round(height * rules.ranks) - 1, _side(aim))
+        action_of(rules, side_at(hand), round(height * rules.ranks) - 1, side_at(aim))
         for height, hand, aim in zip(heights, hands, aims, strict=True)
         if height > 0
     ]
     return latest_first[::-1]
-
-
-def _side(sign: float) -> Side:
-    return Side.RIGHT if sign > 0 else Side.LEFT

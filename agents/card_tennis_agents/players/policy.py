@@ -38,7 +38,7 @@ class BasePolicy(ABC):
         self._generator = np.random.default_rng(seed)
 
     def require_rules(self, rules: Rules) -> None:
-        """Refuse card rules other than its own. Any match format will do."""
+        """Raise if these card rules are not its own. Any match format will do."""
         if not hasattr(self, "_shapes"):
             raise CardTennisError(f"{name_of(self)} is a Policy, so its __init__ must call super().__init__(rules).")
         require_same_cards(self, self.rules, rules)
@@ -47,7 +47,7 @@ class BasePolicy(ABC):
     def act(self, observation: Observation) -> int: ...
 
     def _check_position(self, vector: Floats, mask: Masks) -> None:
-        """Refuse one that is plainly from other rules."""
+        """Raise if the observation is plainly from other rules."""
         self._check_shapes(vector.shape, mask.shape)
         if tuple(vector[self._directions_at].tolist()) not in self._known_directions:
             raise self._other_rules(f"plays on {self.rules.surface}, and this position is from another surface")

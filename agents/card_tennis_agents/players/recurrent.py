@@ -22,7 +22,7 @@ class RecurrentPolicy(BasePolicy):
     """
 
     _takes_last_point = True
-    _own_seat: Seat | None
+    _state: States | None
 
     @abstractmethod
     def initial_states(self, count: int, generator: np.random.Generator) -> States:
@@ -35,46 +35,53 @@ class RecurrentPolicy(BasePolicy):
     @property
     def state(self) -> States:
         """What it remembers in the match that `act` plays. Assign to it after `reset`, to start from an earlier one."""
-        return self._seated().states[0]
+        if self._state is None:  # which waits until now, as `reset` runs before a subclass has finished its __init__
+            seat = Seat(self, self.rules)
+            seat.start(self._generator)
+            self._state = seat.states[0]
+        return self._state
 
     @state.setter
     def state(self, state: Any) -> None:
         own, given = self.state, np.asarray(state)
         if given.shape != own.shape:
             raise CardTennisError(f"A state of this agent has the shape {own.shape}, not {given.shape}.")
-        self._seated().states = given.astype(own.dtype)[None]
+        self._state = given.astype(own.dtype)
 
     def reset(self, seed: int | None = None) -> None:
         """Forget the last match, and seed its draws."""
         super().reset(seed)
-        self._own_seat = None
+        self._state = None
 
     def act(self, observation: Observation) -> int:
         """Draw an action, and remember this turn."""
-        position = self._checked(observation)
+        position = self._checked_position(observation)
         if not position["action_mask"].any():
             raise IllegalAction(NOT_ITS_TURN)
-        return self._seated().act(position, self._generator)
+        seat = self._seated()
+        action = seat.act(position, self._generator)
+        self._state = seat.states[0]
+        return action
 
     def watch(self, observation: Observation) -> None:
         """Remember an observation without playing: a turn from a saved match, or the end of a match.
 
         Where no action is legal, `probabilities_and_states` is given a mask of ones, and its probabilities are dropped.
         """
-        self._seated().watch(self._checked(observation))
+        seat = self._seated()
+        seat.watch(self._checked_position(observation))
+        self._state = seat.states[0]
 
-    def _checked(self, observation: Observation) -> Observation:
+    def _checked_position(self, observation: Observation) -> Observation:
         vector, mask = vector_and_mask(observation)
         self._check_position(vector, mask)
         return {"observation": vector, "action_mask": mask}
 
     def _seated(self) -> Seat:
-        """Return the seat of the match that `act` plays. `reset` cannot make it: a subclass may not be ready then."""
-        if self._own_seat is None:
-            seat = Seat(self, self.rules)
-            seat.start(self._generator)
-            self._own_seat = seat
-        return self._own_seat
+        """Seat it for one turn. A seat that it kept would be shared by its shallow copies."""
+        seat = Seat(self, self.rules)
+        seat.states = self.state[None]
+        return seat
 
 
 def turn_by_turn(agent: RecurrentPolicy, observations: Floats, masks: Masks) -> Floats:

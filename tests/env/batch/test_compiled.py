@@ -62,7 +62,7 @@ def test_a_full_disk_under_the_cache_costs_only_a_remark(monkeypatch, capsys):
 
 
 @pytest.mark.filterwarnings("error")  # as which pytest reports an exception that is printed and lost
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_stop_inside_llvm_is_raised_cleanly_afterwards(stop, monkeypatch):
     def stopped(*arguments):
         signal.raise_signal(stop)
