@@ -22,11 +22,7 @@ def test_which_method_suits(options, method, responds):
 
 
 @pytest.mark.parametrize("options", [{}, {"mode": "random"}, {"open_hands": True}], ids=str)
-def test_a_rule_that_no_method_knows_gets_no_exact_answer(options):
-    class WithJokers(Rules):
-        @property
-        def unusual(self):
-            return {**super().unusual, "jokers": 2}
-
-    rules = WithJokers(**options)
+def test_a_rule_that_no_method_knows_gets_no_exact_answer(options, monkeypatch):
+    monkeypatch.setattr(Rules, "unusual", options | {"jokers": 2})
+    rules = Rules(**options)
     assert (method_for(rules), rules.independent_points, rules.nothing_hidden) == (Method.NONE, False, False)
