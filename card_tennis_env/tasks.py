@@ -1,10 +1,11 @@
-"""The benchmark's tasks. A name keeps its rules for good, so that results from different releases compare."""
+"""The benchmark's tasks."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
 
 from .game.rules import Rules
 
+# A name keeps its rules for good, so that results from different releases compare.
 # The first three play one point an episode, which is the game that exploitability measures. They differ only in
 # size. With ties good, rallies run longer and simple rules of thumb are far from perfect.
 TASKS: Mapping[str, Rules] = MappingProxyType(

@@ -16,7 +16,7 @@ from card_tennis_agents.tree.holdings import Weights, holdings
 from card_tennis_agents.tree.reach import Decisions
 from card_tennis_agents.tree.walk import Walk
 from card_tennis_env import TASKS, BatchEnv, Rules
-from card_tennis_env.agent import Floats, Masks, choose
+from card_tennis_env.agent import Floats, Masks, checked_probabilities, sample
 
 from .readings import EXACT
 from .rows import Bracket, Reading
@@ -99,7 +99,8 @@ def _servers_share(agent: Policy, rules: Rules, points: int, generator: np.rando
     for _ in range(points // _POINTS_AT_ONCE):
         step, playing, actions = env.reset(servers=SERVER), np.ones(env.num_envs, bool), np.zeros(env.num_envs, int)
         while playing.any():
-            actions[playing] = choose(agent, rules, step.observation[playing], step.action_mask[playing], generator)
+            chances = checked_probabilities(agent, rules, step.observation[playing], step.action_mask[playing])
+            actions[playing] = sample(chances, generator.random(len(chances), np.float32))
             step = env.step(actions, where=playing)
             won += int((step.point_winner == SERVER).sum())
             playing &= ~step.done

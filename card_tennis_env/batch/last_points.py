@@ -1,4 +1,4 @@
-"""The point that each game of a batch finished last. The kernel keeps none, so a batch without them pays nothing."""
+"""The point that each game of a batch finished last."""
 
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,10 @@ _SEATS, _SIDES = np.arange(2), np.array(SIDE_VALUES, np.int8)
 
 
 class LastPoints:
-    """The twin of `observe(view, last_point=True)`. Seats are named as in a `BatchStep`, after any mirroring."""
+    """The twin of `observe(view, last_point=True)`. Seats are named as in a `BatchStep`, after any mirroring.
+
+    The kernel keeps no finished point, so a batch without them pays nothing.
+    """
 
     def __init__(self, rules: Rules, games: int) -> None:
         self._plan = plan = last_point_layout(rules)

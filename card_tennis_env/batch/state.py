@@ -1,8 +1,4 @@
-"""One match as a NumPy record.
-
-A card is its place in `Rules.deck`, so its rank index is `card >> 2`. A slot is `2 * seat + hand`. A shot is
-`rank_index * 4 + hand * 2 + aim`. Checkpoints hold these fields by name, so each keeps its shape and meaning.
-"""
+"""One match as a NumPy record."""
 
 from collections.abc import Sequence
 from math import prod
@@ -19,6 +15,8 @@ from .tables import DECK
 NO_SERVER = 2
 _MOST_SET_DEALS = 2**16 - 1  # what the field `set_deals` can count
 
+# A card is its place in `Rules.deck`, so its rank index is `card >> 2`. A slot is `2 * seat + hand`. A shot is
+# `rank_index * 4 + hand * 2 + aim`. Checkpoints hold these fields by name, so each keeps its shape and meaning.
 GAME = np.dtype(
     [
         ("seed", "u8"),  # of the current match

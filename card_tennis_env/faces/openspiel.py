@@ -1,7 +1,4 @@
-"""One Classic point as an OpenSpiel game.
-
-Chance deals ranks, since suits never matter. The plain game then plays the point, and player 0 serves.
-"""
+"""One Classic point as an OpenSpiel game."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -81,7 +78,10 @@ class CardTennisGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class CardTennisState(pyspiel.State):  # type: ignore[misc]
-    """A state of that game. Its first moves are chance moves, which deal the cards."""
+    """A state of that game. Its first moves are chance moves, which deal ranks, since suits never matter.
+
+    The plain game then plays the point, and player 0 serves.
+    """
 
     def __init__(self, game: CardTennisGame) -> None:
         super().__init__(game)

@@ -1,8 +1,4 @@
-"""Actions as numbers. In Random mode an action is simply a position in the pile.
-
-A Classic action is `(hand * ranks + rank_index) * 2 + aim`. A *rank* is 2 to 14, as on the card; a *rank index*
-counts from 0, the lowest in the deck. The helpers that end in `_of` take one number or an array, and check nothing.
-"""
+"""Actions as numbers."""
 
 from typing import Any, TypeVar
 
@@ -10,6 +6,9 @@ from .cards import ACE, SIDES, Side
 from .errors import IllegalAction
 from .rules import Rules
 
+# In Random mode an action is simply a position in the pile.
+# A Classic action is `(hand * ranks + rank_index) * 2 + aim`. A *rank* is 2 to 14, as on the card; a *rank index*
+# counts from 0, the lowest in the deck. The helpers that end in `_of` take one number or an array, and check nothing.
 Numbers = TypeVar("Numbers", bound=Any)  # an int, or an array of them
 
 

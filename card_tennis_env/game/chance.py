@@ -1,9 +1,4 @@
-"""All the luck of a match, as a function of its seed.
-
-The generator is spelled out, rather than taken from a library, so that the batch engine can run the very
-same one, and so that a seed means the same cards in every release. SplitMix64 turns the seed into one
-starting state for each shuffle; a 64-bit linear congruential generator then picks the cards.
-"""
+"""All the luck of a match, as a function of its seed."""
 
 import secrets
 from collections.abc import Iterable, Sequence
@@ -14,6 +9,9 @@ from .cards import Card
 from .errors import CardTennisError, whole_number
 from .rules import Rules
 
+# The generator is spelled out, rather than taken from a library, so that the batch engine can run the very
+# same one, and so that a seed means the same cards in every release. SplitMix64 turns the seed into one
+# starting state for each shuffle; a 64-bit linear congruential generator then picks the cards.
 MASK = 2**64 - 1
 GOLDEN, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 MULTIPLIER, INCREMENT = 6364136223846793005, 1442695040888963407

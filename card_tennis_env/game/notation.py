@@ -1,7 +1,4 @@
-"""Shots as match records write them.
-
-`9S LR` is the nine of spades, from the left hand, aimed right. In Random mode `9S 12` names the place in the pile.
-"""
+"""Shots as match records write them."""
 
 from .actions import encode_action
 from .cards import Card
@@ -9,6 +6,7 @@ from .errors import CardTennisError
 from .rally import Shot
 from .rules import Rules
 
+# `9S LR` is the nine of spades, from the left hand, aimed right. In Random mode `9S 12` names the place in the pile.
 _SIDES = "LR"
 
 
