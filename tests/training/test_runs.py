@@ -140,6 +140,19 @@ def test_a_run_against_a_recurrent_opponent_resumes_exactly(no_export):
     assert_same_end("whole", "broken")
 
 
+def test_the_opponent_may_be_an_agent_itself_and_brings_its_rules(no_export):
+    rules, settings = Rules(ranks=5), {"steps": 1024, "readings": 0, **TINY}
+    train(out="named", rules=rules, opponent="heuristic", **settings)
+    with pytest.raises(KeyboardInterrupt):
+        train(out="given", opponent=load("heuristic", rules), on_progress=stop_at(0.5), **settings)
+    with pytest.raises(CardTennisError, match="was a Python object"):
+        train(out="given", resume=True)
+    with pytest.raises(CardTennisError, match="ranks=5, not 6"):
+        train(out="other", opponent=load("heuristic", rules), ranks=6, **settings)
+    assert train(out="given", resume=True, opponent=load("heuristic", rules)).rules == rules
+    assert_same_end("named", "given")
+
+
 @contextmanager
 def float64():
     torch.set_default_dtype(torch.float64)

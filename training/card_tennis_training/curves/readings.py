@@ -46,7 +46,8 @@ def with_any_reading_due(curve: Curve, agent: Agent, recipe: Recipe, steps: int,
     win_rate = evaluate(agent, heuristic, rules, seed=steps, precision=WIN_RATE_PRECISION, matches=0).point_win_rate
     exploitability = None
     if _exploitability_is_due(curve, recipe, steps):
-        exploitability = exploit(agent, rules, seed=steps, precision=recipe.precision).value
+        at_love_all = rules.replace(match="point")  # the network ignores the score wherever this can be measured
+        exploitability = exploit(agent, at_love_all, seed=steps, precision=recipe.precision).value
     return (*curve, Reading(steps, cpu_seconds, win_rate, exploitability))
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -94,7 +95,7 @@ def _lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     reader, line = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True), above + 1
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = [unicodedata.normalize("NFC", cell.strip()) for cell in row]  # or one é would differ from another
             if any(cells[len(header) :]):
                 raise CardTennisError(f"{path}, line {line} has more cells than the header.")
             yield line, dict(zip(header, cells, strict=False))

@@ -5,13 +5,13 @@ from copy import deepcopy
 import numpy as np
 
 from card_tennis_agents import load
-from card_tennis_env import Agent, BatchEnv
-from card_tennis_env.agent import may_remember, reseed
+from card_tennis_env import Agent, BatchEnv, CardTennisError, Rules
+from card_tennis_env.agent import checked_agent, may_remember, reseed
 
 from ..networks.arrays import Arrays, load_moments, load_weights, moments_of, prefixed, weights_of, within
 from ..networks.network import Network, NetworkPolicy
 from ..networks.settings import torch_settings
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import Recipe, is_a_label
 from .algorithm import Round, TwoSeatPPO
 from .games import Games
 from .importance import FORMAT
@@ -32,10 +32,19 @@ class PPOLearner:
         batch = BatchEnv(recipe.games, recipe.seed, reward="point", **rules.options)
         self._pool: list[Arrays] = []
         self._past_self = NetworkPolicy(deepcopy(network))
-        if opponent is None and recipe.opponent != "self":
-            opponent = self._past_self if recipe.opponent == "pool" else load(recipe.opponent, batch.rules, 0)
+        opponent = self._named_opponent(batch.rules) if opponent is None else checked_agent(opponent, recipe.rules)
         self._games = Games(batch, opponent)
         self.ppo = TwoSeatPPO(recipe, network, self._games)
+
+    def _named_opponent(self, rules: Rules) -> Agent | None:
+        name = self.recipe.opponent
+        if name == "self":
+            return None
+        if name == "pool":
+            return self._past_self
+        if is_a_label(name):
+            raise CardTennisError(f"The opponent {name} was a Python object. Give it to train() again, as opponent.")
+        return load(name, rules, 0)
 
     def learn(self, done: int) -> tuple[int, dict[str, float]]:
         """Do the round that follows this many steps. Return how many are then done, and figures to log."""

@@ -13,7 +13,7 @@ from card_tennis_env.game.rules import OPTIONS
 from .best import USUAL_MINUTES, best_settings
 from .config import Config, as_whole
 from .finding import CONFIG_NAME, RUNS, checked_recipe, find_config, read_config, shipped_settings, usual_recipe
-from .recipe import IN_STEPS, OWN_OPPONENTS, Recipe, names_a_recipe
+from .recipe import IN_STEPS, OWN_OPPONENTS, Recipe, is_a_label, names_a_recipe
 
 _MOST_MINUTES = 100_000
 
@@ -95,4 +95,8 @@ def _rules_meant(changes: dict[str, Any]) -> Rules:
     given = {name: as_whole(changes[f"rules.{name}"]) for name in OPTIONS if f"rules.{name}" in changes}
     named = [changes.get("start_from"), changes.get("opponent")]
     names = [os.fspath(name) for name in named if isinstance(name, str | os.PathLike)]
-    return rules_for([name for name in names if name.lower() not in OWN_OPPONENTS and not names_a_recipe(name)], given)
+    return rules_for([name for name in names if _is_loaded(name)], given)
+
+
+def _is_loaded(name: str) -> bool:
+    return name.lower() not in OWN_OPPONENTS and not names_a_recipe(name) and not is_a_label(name)

@@ -19,7 +19,8 @@ from pydantic import (
 
 from card_tennis_agents.methods import Method, has_best_response, method_for
 from card_tennis_agents.roster.names import NAMES
-from card_tennis_env import CardTennisError, Rules
+from card_tennis_env import Agent, CardTennisError, Rules
+from card_tennis_env.agent import name_of
 from card_tennis_env.game.errors import one_of, suggestion
 from card_tennis_env.game.rules import OPTIONS
 
@@ -228,6 +229,15 @@ SETTINGS = Recipe.model_fields
 def names_a_recipe(name: object) -> bool:
     """Whether a `start_from` names a recipe, and not a Bot."""
     return isinstance(name, str | os.PathLike) and str(name).lower().endswith((".yaml", ".yml"))
+
+
+def label_of(agent: Agent) -> str:
+    """Return what a recipe records of an opponent that was given as an object, and that it therefore cannot load."""
+    return f"<{name_of(agent)}>"
+
+
+def is_a_label(opponent: str) -> bool:
+    return opponent.startswith("<") and opponent.endswith(">")
 
 
 def no_such_setting(name: str) -> str:

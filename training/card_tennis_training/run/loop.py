@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from card_tennis_agents.files.output import write_whole
-from card_tennis_env import CardTennisError
+from card_tennis_env import Agent, CardTennisError
 
 from ..curves.picture import plot
 from ..curves.readings import Curve, with_any_reading_due
@@ -25,7 +25,9 @@ from .setup import Learner, make_learner
 OnProgress = Callable[[float, Curve], None]
 
 
-def run_recipe(recipe: Recipe, folder: Path, resume: bool, on_progress: OnProgress = lambda *_: None) -> Checkpoint:
+def run_recipe(
+    recipe: Recipe, folder: Path, resume: bool, on_progress: OnProgress = lambda *_: None, opponent: Agent | None = None
+) -> Checkpoint:
     """Learn, and export the Bot. However the learning stops, its last whole round is saved."""
     require_exporter()
     run = RunFolder(folder)
@@ -33,7 +35,7 @@ def run_recipe(recipe: Recipe, folder: Path, resume: bool, on_progress: OnProgre
     fresh = not any(run.checkpoints.glob("*.npz"))
     if fresh and recipe.first_stage and not (folder / FIRST_STAGE_NAME).exists():
         make_learner(recipe.first_stage)
-    learner = make_learner(recipe, load_start=fresh)
+    learner = make_learner(recipe, load_start=fresh, opponent=opponent)
     with run.claimed(recipe, resume) as saved, torch_settings(recipe.threads):
         if saved:
             learner.restore(saved.arrays)

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from time import monotonic
 
-from card_tennis_env import CardTennisError
+from card_tennis_env import Agent, CardTennisError
 
 from ..networks.settings import torch_settings
 from ..recipes.recipe import Recipe
@@ -12,7 +12,7 @@ from .setup import make_learner
 _TRIAL_SHARE, _LONGEST_TRIAL = 0.03, 15  # of the time, and in seconds: a longer trial is truer, and leaves less
 
 
-def fitted(recipe: Recipe, minutes: float, given: Container[str] = ()) -> Recipe:
+def fitted(recipe: Recipe, minutes: float, given: Container[str], opponent: Agent | None) -> Recipe:
     """Return the recipe, stretched or shrunk so that this call and its learning take about that long.
 
     The lengths in `given`, such as "first_stage.steps", are the user's, and stay. The learners that are timed are
@@ -21,7 +21,7 @@ def fitted(recipe: Recipe, minutes: float, given: Container[str] = ()) -> Recipe
     started, first = monotonic(), recipe.first_stage
     trial = min(_TRIAL_SHARE * 60 * minutes, _LONGEST_TRIAL) / (2 if first else 1)
     for_the_first = first.steps * _seconds_for_a_step(first, trial) if first else 0
-    for_the_rest = recipe.steps * _seconds_for_a_step(recipe, trial)
+    for_the_rest = recipe.steps * _seconds_for_a_step(recipe, trial, opponent)
     left = max(60 * minutes - (monotonic() - started), 0)
 
     if "first_stage.steps" not in given or not first:
@@ -42,8 +42,8 @@ def _stretched(stage: Recipe, factor: float, keep_polish: bool) -> Recipe:
     return stage.model_copy(update={"steps": rounds * stage.round_steps, "polish": polish})
 
 
-def _seconds_for_a_step(recipe: Recipe, trial_seconds: float) -> float:
-    learner, halfway, steps = make_learner(recipe), recipe.steps // 2, 0
+def _seconds_for_a_step(recipe: Recipe, trial_seconds: float, opponent: Agent | None = None) -> float:
+    learner, halfway, steps = make_learner(recipe, opponent=opponent), recipe.steps // 2, 0
     with torch_settings(recipe.threads):
         learner.learn(0)  # which is slow, as it loads compiled code
         started = monotonic()

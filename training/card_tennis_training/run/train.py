@@ -15,6 +15,7 @@ from ..curves.readings import Curve
 from ..recipes.choice import choose
 from ..recipes.finding import CONFIG_NAME, warn_of_a_fresh_start
 from ..recipes.keywords import as_changes
+from ..recipes.recipe import label_of
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,20 @@ def train(
 
     `recipe` is a YAML file, the name of a shipped one, or "best", which picks the learner and its settings for the
     rules and the time. Without it, self-play PPO learns; or, with `resume`, the run's own settings hold. `rules`
-    replaces the recipe's. Any setting or rule option is a keyword, and goes on top.
+    replaces the recipe's. Any setting or rule option is a keyword, and goes on top. `opponent` also takes an agent
+    itself, which must then be given again to resume.
 
     `minutes` takes the place of `steps`: the learner is timed, and gets as many steps as fit.
 
     `on_progress` is called after each round, with the share that is done and the readings so far. `on_remark` is
     called with a sentence for each thing that was decided for you, such as which learner and why.
     """
+    opponent = settings["opponent"] if hasattr(settings.get("opponent"), "act") else None
+    if opponent is not None:
+        settings["opponent"] = label_of(opponent)
+        its_rules = getattr(opponent, "rules", None)
+        if rules is None and recipe in (None, "best") and isinstance(its_rules, Rules):  # as with a Bot's file
+            rules = its_rules
     changes = as_changes(rules, settings)
     chosen, folder, minutes, remark = choose(recipe, out, resume, changes, minutes)
     require_writable(folder)
@@ -81,8 +89,8 @@ def train(
     if remark:
         on_remark(remark)
     if minutes:
-        chosen = fitted(chosen, minutes, given=changes)
+        chosen = fitted(chosen, minutes, changes, opponent)
         first = f", after a first stage of {chosen.first_stage.steps:,}" if chosen.first_stage else ""
         on_remark(f"On this machine there is time for {chosen.steps:,} steps{first}.")
-    end = run_recipe(chosen, folder, resume, on_progress)
+    end = run_recipe(chosen, folder, resume, on_progress, opponent)
     return Trained(folder, chosen.rules, end.steps, end.cpu_seconds, end.curve)
