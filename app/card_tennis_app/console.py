@@ -10,7 +10,7 @@ RANDOM_MODE = "Random mode is luck alone: no choice is better than another."
 
 
 def plain(text: object) -> str:
-    """Users' text with its control characters spelled out, so that it cannot steer the terminal."""
+    """Return users' text with its control characters spelled out, so that it cannot steer the terminal."""
     if str(text).isprintable():
         return str(text)
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in str(text))
@@ -29,7 +29,7 @@ def show_json(result: dict[str, Any]) -> None:
 
 
 def table(rows: Iterable[Sequence[object]], left: int = 1) -> list[str]:
-    """Lines with the first `left` columns flush left, and the others flush right."""
+    """Return lines with the first `left` columns flush left, and the others flush right."""
     cells = [[plain(cell).replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [
@@ -40,7 +40,7 @@ def table(rows: Iterable[Sequence[object]], left: int = 1) -> list[str]:
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[..., None]]:
-    """Yields update(share, remark). Off a terminal there is no bar, and each new remark gets a line."""
+    """Show a bar, and yield update(share, remark). Off a terminal there is no bar, and each new remark gets a line."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 

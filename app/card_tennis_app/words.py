@@ -44,7 +44,7 @@ def translations(language: str) -> dict[str, str]:
 
 
 def speaker(language: str) -> Say:
-    """say(template, *values), which is str.format in that language."""
+    """Return say(template, *values), which is str.format in that language."""
     return lambda template, *values: translations(language).get(template, template).format(*values)
 
 
@@ -59,14 +59,14 @@ def system_language() -> str:
 
 
 def decimal(number: float, digits: int, say: Say, signed: bool = False) -> str:
-    """With the language's own decimal mark. A zero has no sign."""
+    """Write a number with the language's own decimal mark. A zero has no sign."""
     rounded = round(number, digits)
     text = f"{rounded:+.{digits}f}" if signed and rounded else f"{rounded:z.{digits}f}"
     return say("{}.{}", *text.split("."))
 
 
 def percent(share: float, certain: bool = False, digits: int = 0, say: Say = str.format) -> str:
-    """0% and 100% are kept for what is certain."""
+    """Write a share in percent. 0% and 100% are kept for what is certain."""
 
     def shown(number: float) -> str:
         return f"{decimal(number, digits, say) if digits else round(number)}%"

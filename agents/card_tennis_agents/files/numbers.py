@@ -9,7 +9,7 @@ _NUMBER = re.compile(rf"[-+]?(?:{_WHOLE}(?:\.[\d_]{{0,40}})?|\.\d[\d_]{{0,40}})(
 
 
 def parse_number(text: str) -> int | float | None:
-    """`2000000`, `2 000 000`, `2_000_000` and `2e6` are ints; `2.0` and `1e-3` are floats. None if it is no number."""
+    """Return the number, or None. `2 000 000`, `2_000_000` and `2e6` are ints; `2.0` and `1e-3` are floats."""
     if not _NUMBER.fullmatch(text.strip()):
         return None
     number = Decimal(re.sub(r"[\s_]", "", text))

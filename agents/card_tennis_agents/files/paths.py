@@ -19,7 +19,7 @@ _STORED = {
 
 
 def user_path(path: AnyPath) -> Path:
-    """With `~` expanded, which no shell does after an equals sign or inside a file."""
+    """Return the path with `~` expanded, which no shell does after an equals sign or inside a file."""
     return Path(os.path.expanduser(path))  # noqa: PTH111  # Path's own raises for an unknown user
 
 
@@ -29,7 +29,7 @@ def names_a_folder(path: AnyPath) -> bool:
 
 
 def output_file(path: AnyPath, inputs: Iterable[Path] = ()) -> Path:
-    """Where a table, picture or the like goes. Call it before the work: it refuses what could not, or must not, be."""
+    """Return the path for an output, or raise if it cannot or must not be written. Call it before the work."""
     if names_a_folder(path):
         raise CardTennisError("{} is a folder. Name a file in it.", os.fspath(path))
     file = user_path(path)

@@ -129,7 +129,7 @@ def habits(language: Language = None) -> None:
 
 @contextmanager
 def _faults_told(say: Callable[..., str]) -> Iterator[None]:
-    """As every command fails, but in the player's language."""
+    """End on an error as every command does, but in the player's language."""
     from card_tennis_env import CardTennisError
 
     from ..words import message_of

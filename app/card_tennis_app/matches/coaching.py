@@ -19,7 +19,7 @@ coach_for = lru_cache(maxsize=16)(Coach)
 
 
 def hint(history: History, seat: Viewer, turn: int | None = None) -> list[Advice]:
-    """For this seat, now or at an earlier turn."""
+    """Return the coach's advice for this seat, now or at an earlier turn."""
     view = history.view(seat, len(history.steps) if turn is None else turn)
     if seat is None or view.mover != seat or not view.rules.classic:
         raise Refusal("A hint is for your own turn, in Classic.")
@@ -27,13 +27,13 @@ def hint(history: History, seat: Viewer, turn: int | None = None) -> list[Advice
 
 
 def advice_on(action: int, advice: list[Advice]) -> Advice:
-    """A miss is listed once, as aimed left."""
+    """Return the advice on this action. A miss is listed once, as aimed left."""
     by_action = {shot.action: shot for shot in advice}
     return by_action.get(action) or by_action[aimed_left(action)]
 
 
 def match_chance_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:
-    """With as many decimals as it takes to show every mistake below every starred shot."""
+    """Return the chance, with as many decimals as it takes to show every mistake below every starred shot."""
     starred = min(100 * one.match_chance for one in advice if not one.mistake)
     unsure = [one for one in advice if not _settles(one)]  # a certain loss needs no decimals, as it alone is 0%
     blamed = max((100 * one.match_chance for one in unsure if one.mistake and one.cost), default=-1)
@@ -42,7 +42,7 @@ def match_chance_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:
 
 
 def _settles(shot: Advice) -> bool:
-    """The match, by the cards and not just in every playout."""
+    """Whether the shot decides the match by the cards, and not just in every playout."""
     return shot.certain and shot.match_chance in (0, 1)
 
 
@@ -68,7 +68,7 @@ def shot_in_words(view: View, action: int, umpire: Umpire) -> str:
 
 
 def legend(rules: Rules, say: Say) -> list[str]:
-    """What a hint's figures mean."""
+    """Return lines that say what a hint's figures mean."""
     model = stand_in("champion", rules) or "champion"
     player = say("the champion") if model == "champion" else translated(model, say)
     lines = [say("The chances suppose that from here on both sides play as {} does.", player)]

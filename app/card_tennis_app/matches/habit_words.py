@@ -4,7 +4,7 @@ from card_tennis_env.game.umpire import Say
 
 
 def habit_in_words(name: str, say: Say) -> str:
-    """A sentence with no full stop, so that how often can follow."""
+    """Return a sentence with no full stop, so that how often can follow."""
     return {
         "serves_strongest": say("You serve your strongest card"),
         "serves_second_strongest": say("You serve your second strongest card"),
@@ -24,7 +24,7 @@ def habit_in_words(name: str, say: Say) -> str:
 
 
 def how_often(kept: int, chances: int, say: Say) -> str:
-    """The nearest plain fraction. Only what has no exception is "every time"."""
+    """Return the nearest plain fraction. Only what has no exception is "every time"."""
     if kept == chances:
         return say("every time")
     fractions = {

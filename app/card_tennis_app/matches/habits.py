@@ -23,7 +23,7 @@ from .record_file import Damaged
 from .review import Review
 from .session import Session
 from .store import Store
-from .summary import Summary, all_summaries, setting
+from .summary import Summary, cached_summaries, setting
 
 _COUNTED, _REVIEWED = 50, 12  # of the latest matches: for habits, and for the coach
 _ENOUGH_SHOTS = 200  # about two sets: with fewer, even a strong habit often goes unseen
@@ -44,7 +44,7 @@ class ReportTable(NamedTuple):
     time_column: int | None = None  # its cells are times as records hold them, for each interface to show its own way
 
 
-class Part(NamedTuple):
+class ReportPart(NamedTuple):
     """One table of the report, and the figures in it that take time, each with the work that finds it."""
 
     table: Callable[[Say], ReportTable | None]
@@ -55,7 +55,7 @@ class Part(NamedTuple):
         return all(figure.answer for figure, _ in self.jobs)
 
 
-def work_out(parts: Sequence[Part], on_progress: OnProgress) -> None:
+def work_out(parts: Sequence[ReportPart], on_progress: OnProgress) -> None:
     """Find the figures that are missing. Each is kept as it is found, so stopping loses little."""
     due = [job for part in parts for figure, job in part.jobs if not figure.answer]
 
@@ -66,11 +66,11 @@ def work_out(parts: Sequence[Part], on_progress: OnProgress) -> None:
         job(partial(on_share, done))
 
 
-def report(store: Store) -> list[Part]:
+def report(store: Store) -> list[ReportPart]:
     """Return the report's parts, leaving the slow figures to `work_out`. It is empty if no match has been played."""
-    found = list(all_summaries(store))
+    found = list(cached_summaries(store, store.paths()))
     damaged = [one for one in found if isinstance(one, Damaged)]
-    left_out = [Part(partial(_left_out, damaged))] if damaged else []
+    left_out = [ReportPart(partial(_left_out, damaged))] if damaged else []
     matches = [one for one in found if isinstance(one, Summary) and _is_one_persons(one.record)]
     if not matches:
         return left_out
@@ -81,8 +81,8 @@ def report(store: Store) -> list[Part]:
     played = persons_shots(sessions)
     habits = clearest(played)
     return [
-        Part(partial(_results, matches)),
-        Part(partial(_habits, habits, sum(len(shots.actions) for shots in played))),
+        ReportPart(partial(_results, matches)),
+        ReportPart(partial(_habits, habits, sum(len(shots.actions) for shots in played))),
         _prices(store, habits),
         _coaching(store, [session for session in sessions if session.match.mover is None][:_REVIEWED]),
         *left_out,
@@ -145,7 +145,7 @@ def _habits(habits: list[Count], shots: int, say: Say) -> ReportTable:
     )
 
 
-def _prices(store: Store, habits: list[Count]) -> Part:
+def _prices(store: Store, habits: list[Count]) -> ReportPart:
     """Return the table of what a best response wins from a champion that has one of the person's habits."""
     figures, jobs = {}, []
     for habit in habits:
@@ -165,7 +165,7 @@ def _prices(store: Store, habits: list[Count]) -> Part:
             return say("not known")
         return " ±".join(decimal(100 * share, 1, say) for share in figures[habit].answer or ()) or _NOT_YET
 
-    return Part(table, jobs)
+    return ReportPart(table, jobs)
 
 
 def _respond(figure: CacheEntry, rules: Rules, style: dict[str, float], on_progress: OnProgress) -> None:
@@ -175,7 +175,7 @@ def _respond(figure: CacheEntry, rules: Rules, style: dict[str, float], on_progr
     figure.keep([found.value.value, found.value.high - found.value.value])
 
 
-def _coaching(store: Store, sessions: list[Session]) -> Part:
+def _coaching(store: Store, sessions: list[Session]) -> ReportPart:
     figures = [_given_away(store, session.record) for session in sessions]
 
     def review(session: Session, figure: CacheEntry, on_progress: OnProgress) -> None:
@@ -194,7 +194,7 @@ def _coaching(store: Store, sessions: list[Session]) -> Part:
         return ReportTable(say("What you give away"), head, rows, note, 2, time_column=0) if rows else None
 
     pairs = zip(sessions, figures, strict=True)
-    return Part(table, [(figure, partial(review, session, figure)) for session, figure in pairs])
+    return ReportPart(table, [(figure, partial(review, session, figure)) for session, figure in pairs])
 
 
 def _given_away(store: Store, record: Record) -> CacheEntry:

@@ -12,7 +12,7 @@ from .record import SEATS
 Viewer = int | None  # a seat, or None for a spectator, who sees all
 
 
-class Step(NamedTuple):
+class PlayedShot(NamedTuple):
     """One shot of the match."""
 
     views: dict[Viewer, View]  # just before it
@@ -27,11 +27,11 @@ class Step(NamedTuple):
 
     @property
     def number(self) -> int:
-        """Its place in the rally. The serve is 0."""
+        """The shot's place in the rally. The serve is 0."""
         return len(self.views[None].shots)
 
     def ending(self, view: View) -> View:
-        """One of its views, with the point over and the next not yet dealt."""
+        """Return one of its views, with the point over and the next not yet dealt."""
         assert self.point
         hands, piles = [list(seat) for seat in view.hands], [dict(pile) for pile in view.piles]
         if self.shot.hand is None:
@@ -46,20 +46,20 @@ class Step(NamedTuple):
 
 
 class History:
-    """Plays a match, starting with a record's `points`. It knows nothing of files or agents."""
+    """A match and its shots, starting with a record's `points`. It knows nothing of files or agents."""
 
     def __init__(self, match: Match, points: Sequence[str] = ()) -> None:
         self.match = match
-        self.steps: list[Step] = []
+        self.steps: list[PlayedShot] = []
         self.points: list[str] = []  # as a record has them
         replay(match, points, lambda action: self.play(action).point)
 
     def points_with(self, action: int) -> list[str]:
-        """What `points` would be after this action, if it is legal."""
+        """Return what `points` would be after this action, if it is legal."""
         text = self.match.write_shot(action)
         return [*self.points[:-1], f"{self.points[-1]}, {text}"] if self._in_a_rally else [*self.points, text]
 
-    def play(self, action: int) -> Step:
+    def play(self, action: int) -> PlayedShot:
         match, text = self.match, self.match.write_shot(action)
         assert match.mover is not None
         hitter, views = match.mover, {viewer: match.view(viewer) for viewer in (*SEATS, None)}
@@ -68,7 +68,7 @@ class History:
         else:
             self.points.append(text)
         point = match.play(action)
-        self.steps.append(Step(views, hitter, action, (point or match.view(None)).shots[-1], point))
+        self.steps.append(PlayedShot(views, hitter, action, (point or match.view(None)).shots[-1], point))
         return self.steps[-1]
 
     def has_hit(self, seat: int, since: int = 0) -> bool:
@@ -76,11 +76,11 @@ class History:
         return any(step.hitter == seat for step in self.steps[since:])
 
     def view(self, viewer: Viewer, turn: int) -> View:
-        """The table after so many shots."""
+        """Return the table after so many shots."""
         return self.match.view(viewer) if turn == len(self.steps) else self.steps[turn].views[viewer]
 
-    def last_ending(self) -> Step | None:
-        """The shot that ended the latest point."""
+    def last_ending(self) -> PlayedShot | None:
+        """Return the shot that ended the latest point."""
         return next((step for step in reversed(self.steps) if step.point), None)
 
     @property
@@ -103,7 +103,7 @@ def replay(match: Match, points: Sequence[str], play: Callable[[int], Point | No
 
 
 def covered(view: View) -> View:
-    """What two people who share a screen may both see."""
+    """Return what two people who share a screen may both see."""
     if view.rules.open_hands:
         return view
     return view._replace(hands=tuple(tuple((None,) * len(hand) for hand in seat) for seat in view.hands))

@@ -19,7 +19,7 @@ _HEAD = 6  # of those, kept from the start of a long name
 
 
 def labels(players: Sequence[str]) -> list[str]:
-    """Short names, which differ wherever the players do. A path is cut down to its file or its run."""
+    """Return short names, which differ wherever the players do. A path is cut down to its file or its run."""
     return list(_labels(tuple(players)))
 
 
@@ -47,7 +47,7 @@ def titles(record: Record, say: Say) -> list[str]:
 
 
 def names_on_court(record: Record, say: Say) -> list[str]:
-    """As the umpire has them. Against a person, any agent is the Bot."""
+    """Return the names that the umpire uses. Against a person, any agent is the Bot."""
     names = _told_apart([_title(record, seat, _as_a_name, say) for seat in SEATS])
     if len(record.people) == 1:
         names[1 - record.people[0]] = say("Bot")
@@ -55,7 +55,7 @@ def names_on_court(record: Record, say: Say) -> list[str]:
 
 
 def opponents(records: Sequence[Record], say: Say) -> list[str]:
-    """Who really played in each of these matches of one person, by names that differ wherever the agents do."""
+    """Return who played the person in each match, by names that differ wherever the agents do."""
     seats = [(record, 1 - record.people[0]) for record in records]
     names = labels([record.players[seat] for record, seat in seats])
     return [
@@ -65,7 +65,7 @@ def opponents(records: Sequence[Record], say: Say) -> list[str]:
 
 
 def translated(name: str, say: Say) -> str:
-    """Only our own agents' names: a user's is no template, and no word to look up."""
+    """Translate the name of one of our agents. A user's is no template, and no word to look up."""
     own = {
         "easy": say("easy"),
         "medium": say("medium"),
@@ -102,7 +102,7 @@ def _with_stand_in(name: str, substitute: str | None, say: Say) -> str:
 
 
 def _as_a_name(label: str, say: Say) -> str:
-    """Our agents go by common words, and “easy misses” would not read as a sentence about one."""
+    """Return a name that fits in a sentence. Our agents go by common words, and “easy misses” would not do."""
     return say("{} Bot", translated(label, say).capitalize()) if label.lower() in NAMES else label
 
 
@@ -124,7 +124,7 @@ def _shortest_tail(player: str, everyone: Sequence[str]) -> str:
 
 
 def _shortened(name: str, everyone: Sequence[str]) -> str:
-    """A long name keeps its start, and its end or else the part where it differs from its nearest rival."""
+    """Cut a long name down to its start, and its end or the part where it differs from the most like it."""
     if len(name) <= _LONGEST:
         return name
     room = _LONGEST - _HEAD - 1

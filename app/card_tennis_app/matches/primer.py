@@ -6,7 +6,7 @@ from card_tennis_env.game.rules import MAX_RANKS
 from card_tennis_env.game.umpire import Say
 
 
-def primer(rules: Rules, say: Say) -> list[str]:
+def rules_in_a_minute(rules: Rules, say: Say) -> list[str]:
     return [*_cards(rules, say), *_hands(rules, say), *_scoring(rules, say)]
 
 

@@ -76,6 +76,10 @@ class Record(NamedTuple):
     def formerly_in(self, seat: int) -> list[FormerPlayer]:
         return [former for former in self.former_players if former.seat == seat]
 
+    def seated_at(self, seat: int) -> int:
+        """Return the number of shots after which this seat's player took it."""
+        return max((former.left_after for former in self.formerly_in(seat)), default=0)
+
     def to_bytes(self) -> bytes:
         fields = {"version": FORMAT_VERSION, **self._asdict()}
         fields["rules"] = self.rules.options

@@ -28,13 +28,13 @@ def rematch_path(path: Path) -> Path:
 
 
 def latest_meeting(store: Store, first: str) -> str:
-    """The id of the last rematch, or else of the first match."""
+    """Return the id of the last rematch, or else of the first match."""
     names = (name for name in map(id_of, store.files()) if meeting(name).first == first)
     return max(names, key=meeting, default=first)
 
 
 def between_friends(match: Summary, say: Say) -> str | None:
-    """What tells one match between two people from another, in a listing."""
+    """Return what tells one match between two people from another, in a listing."""
     if len(match.record.people) < 2:
         return None
     if match.record.screens == 1:

@@ -9,7 +9,7 @@ from card_tennis_env.game.umpire import Say
 
 from ..words import percent
 from .coaching import advice_on, coach_for, hint
-from .history import History, Step, Viewer
+from .history import History, PlayedShot, Viewer
 from .record import SEATS
 
 
@@ -26,9 +26,14 @@ class Mistake(NamedTuple):
 
 
 class Review:
-    """It takes seconds, so `work` does it a piece at a time. A spectator's is from seat 0, and judges no shots."""
+    """A match as the coach sees it from one seat. That takes seconds, so `work` does it a piece at a time.
 
-    def __init__(self, history: History, viewer: Viewer) -> None:
+    Shots before the turn `seated_at` were another player's, and are not judged. A spectator's is from seat 0, and
+    judges none.
+    """
+
+    def __init__(self, history: History, viewer: Viewer, seated_at: int = 0) -> None:
+        self._seated_at = seated_at
         self._history, self._rules = history, history.match.rules
         self._coach, self._judged = coach_for(self._rules), viewer is not None
         self._ends = [step for step in history.steps if step.point]
@@ -40,7 +45,7 @@ class Review:
 
     @property
     def match_chances(self) -> list[float]:
-        """Before each point, and after the last."""
+        """The chance of winning the match before each point, and after the last."""
         scores = [*(step.score for step in self._ends), self._history.match.score]
         return [self._coach.match_chance(score, self.seat) for score in scores]
 
@@ -50,12 +55,12 @@ class Review:
         return sum(mistake.played.cost for mistake in self.mistakes)
 
     def statistics(self, say: Say) -> list[tuple[str, str, str]]:
-        """Rows of a title and each seat's figure."""
+        """Return rows of a title and each seat's figure."""
         first, second = (_statistics(self._ends, seat, say) for seat in SEATS)
         return [(title, first[title], second[title]) for title in first]
 
     def verdict(self, say: Say) -> list[tuple[str, float]]:
-        """Points won above an even match, and what they came from, to one decimal. The last part is the rest."""
+        """Return the points won above an even match, and their sources, to one decimal. The last is the rest."""
         expected = sum(self._coach.point_chance(step.score, self.seat) for step in self._ends)
         total = round(len(_won_by(self.seat, self._ends)) - expected, 1)
         if not self._rules.classic:
@@ -80,11 +85,12 @@ class Review:
                 point += 1
                 with_these_cards = self._coach.deal_chance(step.views[None], self.seat)
                 self._deal_luck += with_these_cards - self._coach.point_chance(step.score, self.seat)
-            if self._judged and step.hitter == self.seat and has_a_choice(step.views[self.seat]):
+            is_own = step.hitter == self.seat and turn >= self._seated_at
+            if self._judged and is_own and has_a_choice(step.views[self.seat]):
                 self._judge(turn, point, step)
             yield (turn + 1) / finished
 
-    def _judge(self, turn: int, point: int, step: Step) -> None:
+    def _judge(self, turn: int, point: int, step: PlayedShot) -> None:
         advice = hint(self._history, self.seat, turn)
         played = advice_on(step.action, advice)
         self.decisions += 1
@@ -95,12 +101,12 @@ class Review:
             self._deal_luck += played.cost - (advice[0].chance - played.chance)
 
 
-def _won_by(seat: int, ends: list[Step]) -> list[Step]:
+def _won_by(seat: int, ends: list[PlayedShot]) -> list[PlayedShot]:
     return [step for step in ends if step.point and step.point.winner == seat]
 
 
-def _statistics(ends: list[Step], seat: int, say: Say) -> dict[str, str]:
-    def share(steps: list[Step]) -> str:
+def _statistics(ends: list[PlayedShot], seat: int, say: Say) -> dict[str, str]:
+    def share(steps: list[PlayedShot]) -> str:
         won = len(_won_by(seat, steps))
         return f"{won}/{len(steps)} ({percent(won / len(steps), certain=won in (0, len(steps)))})" if steps else "-"
 

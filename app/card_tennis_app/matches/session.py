@@ -10,7 +10,7 @@ from card_tennis_env import CardTennisError, Match, View
 from card_tennis_env.game.umpire import Say, Umpire
 
 from ..words import Refusal
-from .history import History, Step, Viewer
+from .history import History, PlayedShot, Viewer
 from .lineup import MatchAgents
 from .names import names_on_court
 from .record import SEATS, FormerPlayer, Record, lasting_name, now
@@ -49,7 +49,7 @@ class Session:
         return self.history.match
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[PlayedShot]:
         return self.history.steps
 
     @property
@@ -83,13 +83,13 @@ class Session:
     def load_agents(self) -> None:
         self.agents.load()
 
-    def play(self, seat: Viewer, action: int) -> Step:
+    def play(self, seat: Viewer, action: int) -> PlayedShot:
         """Play a person's shot."""
         if seat != self.match.mover or seat not in self.record.people:
             raise Refusal("It is not your turn.")
         return self._play(action)
 
-    def let_agent_play(self) -> Step:
+    def let_agent_play(self) -> PlayedShot:
         if self.match.mover is None or self.match.mover in self.record.people:
             raise Refusal("It is not the Bot's turn.")
         if self.watching and len(self.record.points) >= MOST_POINTS and self.steps[-1].point:
@@ -109,7 +109,7 @@ class Session:
         self.file.save(record)
         self.agents = agents
 
-    def _play(self, action: int) -> Step:
+    def _play(self, action: int) -> PlayedShot:
         record = self._seated(self.record.players)
         self.file.save(record._replace(points=self.history.points_with(action), played=now()))
         return self.history.play(action)
@@ -122,7 +122,6 @@ class Session:
         for seat in SEATS:
             # A later release may ship a champion in a stand-in's place. The first release recorded no stand-ins.
             stays = players[seat] == record.players[seat] and record.stand_ins[seat] in (None, stand_ins[seat])
-            seated_at = max((former.left_after for former in record.formerly_in(seat)), default=0)
-            if not stays and self.history.has_hit(seat, since=seated_at):
+            if not stays and self.history.has_hit(seat, since=record.seated_at(seat)):
                 former_players.append(FormerPlayer(seat, record.players[seat], record.stand_ins[seat], len(self.steps)))
         return record._replace(players=players, stand_ins=stand_ins, former_players=tuple(former_players))

@@ -1,6 +1,7 @@
 """How a saved match stands, for a listing."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,21 +43,24 @@ def summaries(paths: Iterable[Path]) -> Iterator[Summary | Damaged]:
     return (_summary(path, _played_through) for path in paths)
 
 
-def all_summaries(store: Store) -> Iterator[Summary | Damaged]:
-    """Yield what `summaries` would for every record. Only those that the cache has not met are played through."""
+def cached_summaries(store: Store, paths: Iterable[Path]) -> Iterator[Summary | Damaged]:
+    """Yield what `summaries` would. Only records that have changed since the cache met them are played through."""
     entry = CacheEntry(store, "how the matches stand")
-    known: dict[str, list[Any]] = entry.answer or {}
-    met = {}
+    known: dict[str, list[Any]] = entry.answer or {}  # by file name: a digest of the play, and the standing
+    new = {}
 
-    def cached(record: Record) -> _Standing:
-        key = digest((record.rules, record.seed, record.points))
-        met[key] = known.get(key) or _as_json(_played_through(record))
-        return _from_json(met[key], record.rules)
+    def standing_of(name: str, record: Record) -> _Standing:
+        play = digest((record.rules, record.seed, record.points))
+        if name in known and known[name][0] == play:
+            return _from_json(known[name][1], record.rules)
+        standing = _played_through(record)
+        new[name] = [play, _as_json(standing)]
+        return standing
 
-    for path in store.paths():
-        yield _summary(path, cached)
-    if met.keys() != known.keys():
-        entry.keep(met)
+    for path in paths:
+        yield _summary(path, partial(standing_of, path.name))
+    if new:
+        entry.keep(known | new)
 
 
 def _summary(path: Path, standing_of: Callable[[Record], _Standing]) -> Summary | Damaged:

@@ -62,7 +62,7 @@ def _show_advice(screen: Screen, view: View, advice: list[Advice]) -> None:
 def _show_review(session: Session, screen: Screen, viewer: Viewer) -> None:
     say, tell = screen.say, screen.tell
     with progress(say("Reviewing")) as update:
-        review = Review(session.history, viewer)
+        review = Review(session.history, viewer, session.record.seated_at(viewer or 0))
         for share in review.work:
             update(share)
     keep_review(Store(), session, review)
@@ -79,7 +79,7 @@ def _show_review(session: Session, screen: Screen, viewer: Viewer) -> None:
 
 
 def _graph(chances: list[float]) -> list[str]:
-    """A bar for each point, or for evenly spaced ones, under a scale."""
+    """Return lines that draw a bar for each point, or for evenly spaced ones, under a scale."""
     columns = min(len(chances), _GRAPH_WIDTH)
     shown = [chances[round(column * (len(chances) - 1) / max(columns - 1, 1))] for column in range(columns)]
     eighths = [round(8 * _GRAPH_ROWS * chance) for chance in shown]

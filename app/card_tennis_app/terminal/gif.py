@@ -40,7 +40,7 @@ def write_gif(record: Path, out: AnyPath) -> None:
 
 
 def _frame(picture: Image.Image, before: Image.Image | None, milliseconds: int) -> list[bytes]:
-    """Only the part that has changed. The first frame brings the file's header."""
+    """Encode the part of the picture that has changed. The first frame brings the file's header."""
     changed = (before and ImageChops.difference(picture, before).getbbox()) or (0, 0, *picture.size)
     part = picture.crop(changed).quantize(_COLOURS, Image.Quantize.FASTOCTREE)
     header = [] if before else GifImagePlugin.getheader(part, info={"loop": 0})[0]

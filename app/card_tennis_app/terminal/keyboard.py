@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from card_tennis_env import Side, View, encode_action
 
-from ..matches.primer import primer
+from ..matches.primer import rules_in_a_minute
 from ..words import LANGUAGES
 from .screen import Screen
 from .typed import parse_shot, parse_side
@@ -23,7 +23,7 @@ class Position(NamedTuple):
 
 
 class Keyboard:
-    """`quit` raises EOFError, as the end of the input does."""
+    """Asks the player's shots and answers. `quit` raises EOFError, as the end of the input does."""
 
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
@@ -46,7 +46,7 @@ class Keyboard:
         return self._shot(position)
 
     def wait_for(self, name: str) -> None:
-        """It takes a word, so that no key that is held or pressed twice shows anyone the other's cards."""
+        """Wait until the next player types a word. No key that is held or pressed twice may show their cards."""
         while self.ask("Pass to {}, who types ok to see their cards", None, name) not in _OK:
             pass
 
@@ -54,7 +54,7 @@ class Keyboard:
         return self.ask(question, None, *values) in _YES
 
     def ask(self, question: str, position: Position | None = None, *values: object) -> str:
-        """The next line that is no command. The question is put in English, since the language may change."""
+        """Return the next line that is no command. The question comes in English, since the language may change."""
         screen = self._screen
         while True:
             text = input(f"{screen.say(question, *values)} > ").strip().lower()
@@ -67,7 +67,7 @@ class Keyboard:
                 if position:
                     screen.position(position.view)
             elif text in _HELP:
-                screen.tell("\n".join(primer(screen.rules, screen.say)))
+                screen.tell("\n".join(rules_in_a_minute(screen.rules, screen.say)))
             elif text in _HINT and position:
                 position.show_hint()
             else:
@@ -109,5 +109,5 @@ class Keyboard:
 
 
 def _ranks(view: View, side: Side) -> list[int]:
-    """In one of the mover's hands."""
+    """Return the ranks in one of the mover's hands."""
     return [card.rank for card in view.hands[view.mover or 0][side] if card]

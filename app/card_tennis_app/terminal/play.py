@@ -7,7 +7,7 @@ from card_tennis_agents.roster.champion import stand_in_note
 from card_tennis_env import CardTennisError
 
 from ..console import RANDOM_MODE, note, show
-from ..matches.history import Step
+from ..matches.history import PlayedShot
 from ..matches.names import stand_in_notice
 from ..matches.opening import rematch, resume_command
 from ..matches.rival import remark
@@ -72,14 +72,14 @@ class Terminal:
         if not session.watching:
             screen.tell(screen.say("Type help for the rules, hint for advice, ru for Russian, or quit."))
 
-    def _persons_shot(self, seat: int) -> Step:
+    def _persons_shot(self, seat: int) -> PlayedShot:
         session = self._session
         new_point = not session.view(seat).shots  # both may be looking, to see how the last one ended
         if session.needs_cover and (self._looking != seat or new_point):
             self._hand_over(seat)
         return session.play(seat, self._keyboard.turn(Position(session.view(seat), lambda: self._hint(seat))))
 
-    def _agents_shot(self) -> Step:
+    def _agents_shot(self) -> PlayedShot:
         session = self._session
         if session.watching:
             if sys.stdout.isatty():

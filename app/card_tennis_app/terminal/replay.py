@@ -6,24 +6,24 @@ from functools import cache
 from card_tennis_env import View
 
 from ..console import note, progress, show, table
-from ..matches.history import Step, covered
+from ..matches.history import PlayedShot, covered
 from ..matches.names import titles
 from ..matches.record_file import Damaged
 from ..matches.rematch import between_friends
 from ..matches.session import Session
 from ..matches.store import Store
-from ..matches.summary import all_summaries, length, setting
+from ..matches.summary import cached_summaries, length, setting
 from ..words import speaker
 from .screen import Screen
 
 
 def list_matches(store: Store, language: str) -> None:
     say, rows = cache(speaker(language)), []  # the same few words, thousands of times
-    total, damaged = len(store.files()), []
+    paths, damaged = store.paths(), []
     rules_in_words = cache(lambda rules: (", ".join(setting(rules, say)), length(rules, say)))
     with progress(say("Reading")) as update:
-        for done, match in enumerate(all_summaries(store)):
-            update(done / max(total, 1))
+        for done, match in enumerate(cached_summaries(store, paths)):
+            update(done / len(paths))
             if isinstance(match, Damaged):
                 damaged.append(match)
                 continue
@@ -61,7 +61,7 @@ def step_through(session: Session, language: str) -> None:
         turn = max(turn - 1, 0) if text.startswith("b") else turn + 1
 
 
-def visible(session: Session, step: Step) -> View:
+def visible(session: Session, step: PlayedShot) -> View:
     """Return what may be shown of the table before a shot. Hidden cards show once the match is over."""
     if session.match.mover is None:
         return step.views[None]

@@ -12,7 +12,7 @@ from card_tennis_env import Card, Side, View
 from card_tennis_env.game.umpire import Say, games_on_board, points_on_board
 
 from ..console import note, plain
-from ..matches.history import Step
+from ..matches.history import PlayedShot
 from ..matches.names import titles
 from ..matches.session import Session
 from ..words import speaker
@@ -71,7 +71,7 @@ class Screen:
             self.tell(wrap)
 
     def table(self, view: View) -> None:
-        """The score and both players' cards, the viewer's below. The hand that must play is in brackets."""
+        """Draw the score and both players' cards, the viewer's below. The hand that must play is in brackets."""
         umpire, score, near = self.umpire, view.score, view.seat or 0
         title = ", ".join(filter(None, (self._setting(), umpire.call(score), umpire.stake(score))))
         self._console.print()
@@ -84,8 +84,8 @@ class Screen:
         if view.shots:
             self.tell(self.say("Rally"), ": ", self._cards(shot.card for shot in view.shots))
 
-    def shot(self, step: Step) -> None:
-        """What was played and, if that ended the point, why."""
+    def shot(self, step: PlayedShot) -> None:
+        """Tell what was played and, if that ended the point, why."""
         umpire, say, (card, hand, aim), point = self.umpire, self.say, step.shot, step.point
         how = [] if hand is None else [say("from the right hand") if hand else say("from the left hand")]
         if aim is not None and not (point and point.reason == "miss"):
@@ -97,7 +97,7 @@ class Screen:
             self.tell(" ".join(filter(None, (reason, wrap, call))), style=self._style_for(point.winner))
 
     def _setting(self) -> str:
-        """The surface, and who the Bot is."""
+        """Return the surface, and who the Bot is."""
         record, surface = self._session.record, self.say(self.rules.surface)
         if len(record.people) != 1:
             return surface

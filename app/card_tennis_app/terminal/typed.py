@@ -14,17 +14,17 @@ _SIDES = {word: side for side, words in zip(Side, _SIDE_WORDS, strict=True) for 
 _SHOT = re.compile(rf"({'|'.join(_RANKS)})[shdc♠♥♦♣]?(?:to)?({'|'.join(_SIDES)})?")
 
 
-class Typed(NamedTuple):
+class TypedShot(NamedTuple):
     rank: int
     aim: Side | None
 
 
-def parse_shot(text: str, language: str) -> Typed | None:
+def parse_shot(text: str, language: str) -> TypedShot | None:
     found = _SHOT.fullmatch(_squeezed(text))
     # A Latin T is a ten, but looks just like the Russian ace, so in Russian it is refused.
     if not found or parse_side(text) is not None or (language == "ru" and found[1] == "t"):
         return None
-    return Typed(_RANKS[found[1]], _SIDES.get(found[2]))
+    return TypedShot(_RANKS[found[1]], _SIDES.get(found[2]))
 
 
 def parse_side(text: str) -> Side | None:

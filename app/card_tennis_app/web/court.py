@@ -190,7 +190,9 @@ def review(asker: TheAsker) -> Response:
         session, viewer = match.session, asker.seat(match.session).viewer
         if session.match.mover is not None:
             raise Refusal("The review comes after the match.")
-        found = match.reviews.pop(viewer, None) or Review(session.history, viewer)  # one that fails is not kept
+        seated_at = session.record.seated_at(viewer or 0)
+        # A review that fails is not kept.
+        found = match.reviews.pop(viewer, None) or Review(session.history, viewer, seated_at)
         deadline = time.monotonic() + _REVIEW_SLICE
         progress = next((share for share in found.work if share < 1 and time.monotonic() > deadline), 1)
         match.reviews[viewer] = found

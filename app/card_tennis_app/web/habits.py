@@ -8,7 +8,7 @@ from threading import Lock
 
 from card_tennis_env.game.umpire import Say
 
-from ..matches.habits import Part, report, work_out
+from ..matches.habits import ReportPart, report, work_out
 from ..matches.store import Store
 
 _PATIENCE = 5  # seconds without a request, after which the work stops: its reader has left, perhaps for a match
@@ -17,7 +17,7 @@ _PATIENCE = 5  # seconds without a request, after which the work stops: its read
 class HabitsDesk:
     def __init__(self, store: Store) -> None:
         self._store, self._lock, self._worker = store, Lock(), ThreadPoolExecutor(1)
-        self._parts: list[Part] | None = None
+        self._parts: list[ReportPart] | None = None
         self._work: Future[None] | None = None
         self._progress = self._asked_at = 0.0
 
@@ -36,7 +36,7 @@ class HabitsDesk:
             tables = [table._asdict() for part in self._parts if (table := part.table(say))]
             return {"tables": tables, "ready": ready, "progress": self._progress}
 
-    def _work_out(self, parts: list[Part], closing: Callable[[], bool]) -> None:
+    def _work_out(self, parts: list[ReportPart], closing: Callable[[], bool]) -> None:
         def on_progress(share: float) -> None:
             if parts is not self._parts or closing() or time.monotonic() > self._asked_at + _PATIENCE:
                 raise InterruptedError

@@ -10,13 +10,13 @@ from card_tennis_env import CardTennisError, Rules
 
 from ..matches.lineup import AgentFault
 from ..matches.names import labels, stand_in_notice
-from ..matches.primer import primer
+from ..matches.primer import rules_in_a_minute
 from ..matches.record import HUMAN, SEATS, Record
 from ..matches.record_file import Damaged
 from ..matches.rematch import meeting
 from ..matches.rival import Rivalry, rivals_seat
 from ..matches.store import id_of
-from ..matches.summary import Summary, summaries
+from ..matches.summary import Summary, cached_summaries
 from ..words import Refusal
 from . import payloads
 from .asking import Speaker, TheServer, owner_only
@@ -67,7 +67,11 @@ def preview(wish: NewMatch, server: TheServer, say: Speaker) -> Response:
     rules, players = Rules().replace(**wish.options), _players(wish, server)
     remembered = rivals_seat(players, rules) is not None and Rivalry(server.store).remembers()
     return reply(
-        {"primer": primer(rules, say), "notice": stand_in_notice(players, rules, say), "remembered": remembered}
+        {
+            "primer": rules_in_a_minute(rules, say),
+            "notice": stand_in_notice(players, rules, say),
+            "remembered": remembered,
+        }
     )
 
 
@@ -93,7 +97,7 @@ def start(wish: NewMatch, server: TheServer) -> Response:
 @router.get("/matches")
 def saved(server: TheServer, say: Speaker, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
     paths = server.store.paths()
-    found = list(summaries(paths[skip : skip + _LISTED]))
+    found = list(cached_summaries(server.store, paths[skip : skip + _LISTED]))
     matches = [payloads.summary(match, say) for match in found if isinstance(match, Summary)]
     damaged = [payloads.unopened(match, say) for match in found if isinstance(match, Damaged)]
     return reply({"matches": matches, "damaged": damaged, "total": len(paths), "pageSize": _LISTED})

@@ -11,9 +11,9 @@ from card_tennis_env import Card, Side, View, encode_action
 from card_tennis_env.game.umpire import Say, Umpire, games_on_board, points_on_board
 
 from ..matches.coaching import legend, match_chance_in_words, shot_in_words, verdict_in_words
-from ..matches.history import Step
+from ..matches.history import PlayedShot
 from ..matches.names import titles
-from ..matches.primer import primer
+from ..matches.primer import rules_in_a_minute
 from ..matches.record_file import Damaged, FromNewerRelease
 from ..matches.rematch import between_friends
 from ..matches.review import Review
@@ -35,7 +35,7 @@ def match_state(session: Session, seat: Viewpoint, say: Say) -> Json:
         "id": id_of(session.path),
         "turn": len(session.steps),
         "rules": session.rules.options,
-        "primer": primer(session.rules, say),
+        "primer": rules_in_a_minute(session.rules, say),
         "legend": legend(session.rules, say),
         "names": umpire.names,
         "titles": titles(record, say),
@@ -146,7 +146,7 @@ def _greeting(session: Session, say: Say) -> str | None:
     return None
 
 
-def _point_over(step: Step, seat: Viewpoint, umpire: Umpire) -> Json:
+def _point_over(step: PlayedShot, seat: Viewpoint, umpire: Umpire) -> Json:
     """Return the table as this shot left it, and why that ended the point."""
     point, view = step.point, step.ending(seat.shown(step.views[seat.viewer]))
     assert point

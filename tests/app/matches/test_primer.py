@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from card_tennis_app.matches.primer import primer
+from card_tennis_app.matches.primer import rules_in_a_minute
 from card_tennis_env import Match, Rules
 from card_tennis_env.game.umpire import Umpire
 from helpers import dealt, hit, lively_action
@@ -23,7 +23,7 @@ from helpers import dealt, hit, lively_action
     ],
 )
 def test_the_rules_suit_the_match(options, said, unsaid):
-    text = " ".join(primer(Rules(**options), str.format))
+    text = " ".join(rules_in_a_minute(Rules(**options), str.format))
     assert (said in text, unsaid in text) == (True, False)
 
 

@@ -1,6 +1,8 @@
 import contextlib
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -117,3 +119,9 @@ def test_any_damage_to_a_record_is_refused_or_harmless(tmp_path_factory, name, v
         with contextlib.suppress(CardTennisError):
             file = RecordFile.open(path)
             assert len(Session(file).history.points) == len(file.record.points)
+
+
+def test_a_new_match_starts_without_loading_the_checks_on_records():
+    command = [sys.executable, "-X", "importtime", "-m", "card_tennis_app", "play", "random"]
+    imports = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
+    assert ("platformdirs" in imports, "record_format" in imports) == (True, False)

@@ -147,3 +147,9 @@ def test_the_statistics_of_a_known_game():
         ("1", "0"),
         ("4", "3"),
     ]
+
+
+def test_a_person_who_takes_over_a_seat_is_not_blamed_for_its_earlier_shots(command):
+    command("play", "random", "--against", "random", "--match", "game", "--seed", 1, "--record", "match.json")
+    review = command("play", "human", "--against", "random", "--resume", "--record", "match.json", text="y\n").out
+    assert ("Review: random, then Player" in review, "Decisions" in review) == (True, False)

@@ -8,13 +8,17 @@ from card_tennis_app.matches import summary
 from card_tennis_app.matches.history import History, replay
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.store import Store
-from card_tennis_app.matches.summary import all_summaries, setting, summaries
+from card_tennis_app.matches.summary import cached_summaries, setting, summaries
 from card_tennis_env import Match, Rules
 from helpers import any_rules, lively_action
 
 
 def read(path):
     return next(summaries([path]))
+
+
+def listing(store):
+    return [*cached_summaries(store, store.paths())]
 
 
 def saved(path, rules, seed, shots, players=(HUMAN, HUMAN)):
@@ -40,7 +44,7 @@ def test_the_cache_says_what_playing_through_does(rules, seed, shots):
     store = Store()
     store.folder.mkdir(parents=True, exist_ok=True)
     saved(path := store.folder / "match.json", rules, seed, shots)
-    assert [*all_summaries(store)] == [*all_summaries(store)] == [read(path)]
+    assert listing(store) == listing(store) == [read(path)]
 
 
 def test_a_listing_plays_through_only_what_has_changed_and_misses_no_wrong_card(home, monkeypatch):
@@ -48,16 +52,16 @@ def test_a_listing_plays_through_only_what_has_changed_and_misses_no_wrong_card(
     store.folder.mkdir(parents=True)
     for seed in range(30):
         saved(store.folder / f"{seed}.json", Rules(match="game"), seed, 1000)
-    first = [*all_summaries(store)]
+    first = listing(store)
     monkeypatch.setattr(summary, "replay", lambda *arguments: played.append(1) or replay(*arguments))
-    assert ([*all_summaries(store)], played) == (first, [])
+    assert (listing(store), played) == (first, [])
 
     first[-1].path.write_bytes(first[-1].record._replace(seed=99).to_bytes())
-    assert ("point 1: " in str([*all_summaries(store)][-1]), played) == (True, [1])
+    assert ("point 1: " in str(listing(store)[-1]), played) == (True, [1])
 
     (cache,) = (home / "cache").iterdir()
     cache.write_bytes(cache.read_bytes().replace(b"[0, ", b"[1, "))
-    assert [*all_summaries(store)][:-1] == first[:-1]
+    assert listing(store)[:-1] == first[:-1]
 
 
 def test_a_row_names_every_unusual_rule():
