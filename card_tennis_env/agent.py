@@ -85,21 +85,6 @@ def reseed(agent: object, seed: int) -> None:
         agent.reset(seed)
 
 
-def choose(
-    agent: Agent, rules: Rules, observations: Floats, masks: Masks, generator: np.random.Generator
-) -> NDArray[np.int64]:
-    """A legal action for each row. If the rows are from several matches, go through a `BatchAgent`."""
-    if len(masks) and not may_remember(agent):
-        probabilities = checked_probabilities(agent, rules, observations, masks)
-        return sample(probabilities, generator.random(len(masks), np.float32))
-    rows = zip(observations, masks, strict=True)
-    return np.array([ask(agent, rules, {"observation": row, "action_mask": mask}) for row, mask in rows], np.int64)
-
-
-def ask(agent: Agent, rules: Rules, observation: Observation) -> int:
-    return checked_action(agent, rules, observation["observation"], observation["action_mask"])
-
-
 def checked_action(agent: Agent, rules: Rules, vector: Floats, mask: Masks) -> int:
     """The action that the agent's `act` picks, if it is legal."""
     action: Any = agent.act({"observation": vector.copy(), "action_mask": mask.copy()})
@@ -119,7 +104,7 @@ def checked_probabilities(agent: Any, rules: Rules, observations: Floats, masks:
 
 
 def checked_turn(agent: Any, rules: Rules, observations: Floats, masks: Masks, states: States) -> tuple[Floats, States]:
-    """The same for a recurrent agent, and its next states."""
+    """A recurrent agent's probabilities, checked likewise, and its next states."""
     rows, states = _in_its_shapes(_probabilities_and_states, agent, observations, masks, states)
     return _distributions(agent, rules, observations, masks, rows), states
 

@@ -49,9 +49,6 @@ def _as_int8(mask: Any) -> Any:
     return mask.astype(np.int8) if isinstance(mask, np.ndarray) and mask.dtype == bool else mask
 
 
-action_space = ActionSpace
-
-
 def vector_space(rules: Rules, last_point: bool = False) -> spaces.Box:
     plan = layout(rules, last_point)
     return spaces.Box(plan.low, plan.high, dtype=np.float32)

@@ -15,12 +15,12 @@ from card_tennis_env.render.text import position
 
 from .policy import declares
 
-GUEST = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
+MODULE_AND_FACTORY = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
 _OPTIONAL_METHODS = ("reset", "probabilities", "initial_states", "probabilities_and_states", "watch")
 
 
-class Guest:
-    """Gives the agent its name, and turns whatever it raises into a message that says where."""
+class OwnAgent:
+    """The agent that `module:factory` makes, under that name. Whatever it raises becomes a message that says where."""
 
     def __init__(self, name: str, rules: Rules, seed: int | None) -> None:
         self.name, self.rules = name, rules

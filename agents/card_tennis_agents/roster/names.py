@@ -15,7 +15,7 @@ from ..files.paths import user_path
 from ..methods import Method, method_for
 from ..players.baselines import Heuristic, Uniform
 from ..players.bot import Bot
-from ..players.guest import GUEST, Guest
+from ..players.guest import MODULE_AND_FACTORY, OwnAgent
 from ..players.policy import BasePolicy, Policy
 from .champion import NoChampion, champion, gentler, rival, stand_in, stand_in_note
 
@@ -57,7 +57,7 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
         return bot
     name, rules = str(name), rules or Rules()
     if name.lower() not in _NAMED:
-        return Guest(name, rules, seed)
+        return OwnAgent(name, rules, seed)
     agent = _NAMED[name.lower()](rules, seed)
     agent.stand_in = stand_in(name, rules)
     if agent.stand_in:
@@ -69,7 +69,7 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
 def bot_path(name: str | PathLike[str]) -> Path | None:
     """The file that a name stands for, or None if it names another kind of agent."""
     path = user_path(name)
-    if isinstance(name, str) and (name.lower() in NAMES or (GUEST.fullmatch(name) and not path.exists())):
+    if isinstance(name, str) and (name.lower() in NAMES or (MODULE_AND_FACTORY.fullmatch(name) and not path.exists())):
         return None
     if path.is_dir():
         path /= "bot.onnx"
@@ -87,5 +87,9 @@ def rules_for(names: Iterable[str], options: Mapping[str, Any]) -> Rules:
 
 def files_of(names: Sequence[str]) -> list[Path]:
     """The files that these agents come from: Bots, and modules in the current folder."""
-    modules = [Path(*name.partition(":")[0].split(".")).with_suffix(".py") for name in names if GUEST.fullmatch(name)]
+    modules = [
+        Path(*name.partition(":")[0].split(".")).with_suffix(".py")
+        for name in names
+        if MODULE_AND_FACTORY.fullmatch(name)
+    ]
     return [path for name in names if (path := bot_path(name))] + modules

@@ -8,7 +8,7 @@ import numpy as np
 
 from card_tennis_agents import load
 from card_tennis_agents.habits.rival import Rival
-from card_tennis_agents.players.guest import GUEST
+from card_tennis_agents.players.guest import MODULE_AND_FACTORY
 from card_tennis_env import Agent, CardTennisError, observe
 from card_tennis_env.agent import States
 from card_tennis_env.encoding.observation import Observation
@@ -121,7 +121,7 @@ class MatchAgents:
     def _loaded(self, seat: int) -> Agent:
         name = self._record.players[seat]
         try:
-            if GUEST.fullmatch(name) and name not in self._trusted:
+            if MODULE_AND_FACTORY.fullmatch(name) and name not in self._trusted:
                 raise Refusal("This match would run the code of {}. To allow that, name it after play.", name)
             return load(name, self._record.rules, _seed_for(seat, self._record))
         except (CardTennisError, OSError) as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from card_tennis_agents.files.paths import AnyPath, output_file, user_path
-from card_tennis_agents.players.guest import GUEST
+from card_tennis_agents.players.guest import MODULE_AND_FACTORY
 from card_tennis_agents.roster.names import NAMES
 from card_tennis_env import CardTennisError, Rules
 
@@ -59,7 +59,7 @@ def resume_command(session: Session) -> str:
     """Return the command that resumes it. A user's own agent is named again, since a record alone runs no code."""
     first, second = session.record.players
     named = []
-    if GUEST.fullmatch(first) or GUEST.fullmatch(second):
+    if MODULE_AND_FACTORY.fullmatch(first) or MODULE_AND_FACTORY.fullmatch(second):
         named = [second] if first == HUMAN else [first, "--against", second]
     return f'{shlex.join(["card-tennis", "play", *named, "--resume"])} --record "{session.path}"'
 
