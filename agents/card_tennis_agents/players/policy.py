@@ -74,9 +74,9 @@ class Policy(BasePolicy):
 
     It samples: always taking its likeliest action would make a mixed strategy exploitable.
 
-    Two attributes make measuring quicker, and are taken on trust. Set `ignores_score = True` if the score never changes
-    its probabilities. Set `left_right_symmetric = True` if it plays the same when either player's two hands change
-    names. Neither is inherited, since a subclass may break it.
+    Two attributes make measuring quicker, and it raises if one proves false. Set `ignores_score = True` if the score
+    never changes its probabilities. Set `left_right_symmetric = True` if it plays the same when either player's two
+    hands change names. Neither is inherited, since a subclass may break it.
     """
 
     def act(self, observation: Observation) -> int:

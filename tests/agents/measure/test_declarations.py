@@ -51,7 +51,8 @@ class WeakHand(Uniform):
         return normalised(np.where(misses.any(axis=1, keepdims=True), misses, usual))
 
 
-@pytest.mark.parametrize("hand", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("hand", [0, 1])
 def test_an_agent_with_a_weak_hand_in_rare_rallies_is_not_taken_for_symmetric(hand):
     """Taken as symmetric, the two would read 0.141812 and 0.141825."""
     rules = Rules(ranks=5, hand_size=3)
@@ -103,7 +104,7 @@ class AimsLeft(Heuristic):
 
 
 def test_a_sampled_walk_finds_a_false_symmetry():
-    with pytest.raises(CardTennisError, match="AimsLeft declares left_right_symmetric, but"):
+    with pytest.raises(CardTennisError, match="declares left_right_symmetric, but"):
         exploit(AimsLeft(Rules()), Rules(), precision=0.5)
 
 

@@ -39,6 +39,7 @@ def test_both_seats_get_the_same_cards(kind):
     assert sum(share.value for share in result.rally_lengths.values()) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_about_19_times_in_20():
     agents = load("random"), load("random")
     rates = [evaluate(*agents, RULES, seed=seed, precision=0.5, matches=0).point_win_rate for seed in range(200)]

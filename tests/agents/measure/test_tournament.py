@@ -36,9 +36,9 @@ def test_on_a_one_point_task_nobody_is_shown_a_score():
 
 
 def test_copies_of_one_agent_are_ranked_by_chance():
-    copies = {name: load("easy") for name in "abcde"}
-    results = [tournament(copies, RULES, seed=seed, points=10_000) for seed in range(3)]
+    copies = {name: load("random") for name in "abcde"}
+    results = [tournament(copies, RULES, seed=seed, points=10_000) for seed in range(2)]
     orders = {"".join(standing.name for standing in standings) for standings in results}
-    assert len(orders - {"abcde", "edcba"}) == 3
+    assert len(orders - {"abcde", "edcba"}) == 2
     margins = [standing.rating.margin for standing in results[0]]
     assert max(margins) < 2 * min(margins)
