@@ -4,8 +4,10 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 INSTALL := $(PIP) install --quiet -c constraints.txt
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+NODE_MODULES := node_modules/.package-lock.json
+NODE_IF_ANY := $(if $(shell command -v npm),$(NODE_MODULES))  # without Node.js, the tests of JavaScript skip
 
-.PHONY: play web train test test-all lint bench examples golden
+.PHONY: play web site train test test-all lint bench examples golden
 
 play: .venv/.play
 	$(BIN)/card-tennis play $(wildcard runs/default/bot.onnx) $(ARGS)
@@ -13,20 +15,25 @@ play: .venv/.play
 web: .venv/.play
 	$(BIN)/card-tennis play --web $(ARGS)
 
+site: .venv/.play $(NODE_MODULES)
+	$(BIN)/python scripts/build_site.py $(if $(BOT),--bot "$(BOT)") $(ARGS)
+
 train: .venv/.train
 	$(BIN)/card-tennis train --resume $(ARGS)
 
-test: .venv/.dev
+test: .venv/.dev $(NODE_IF_ANY)
 	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
 
-test-all: .venv/.dev .venv/.sweep
+test-all: .venv/.dev .venv/.sweep $(NODE_IF_ANY)
 	$(BIN)/pytest -n 2 $(ARGS)
 
-lint: .venv/.dev
+lint: .venv/.dev $(NODE_MODULES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/biome ci --error-on-warnings
+	node_modules/.bin/tsc
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/peers.py
@@ -38,6 +45,10 @@ examples: .venv/.dev
 
 golden: .venv/.dev
 	PYTHONPATH=tests $(BIN)/python tests/env/test_aec.py
+
+$(NODE_MODULES): package.json package-lock.json
+	@command -v npm > /dev/null || { echo "This needs Node.js, with npm. Install it, and try again."; exit 1; }
+	npm ci --loglevel=error
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

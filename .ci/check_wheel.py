@@ -30,7 +30,8 @@ def check(source: str, work: Path, train: bool) -> None:
     install = [*PIP, "install", "--no-compile", "-c", str(ROOT / "constraints.txt")]
     run("python", *install, f"card-tennis @ {source}")
     installed = run("python", "-m", "pip", "show", "--files", "card-tennis")
-    assert all(name in installed for name in ("py.typed", "index.html", "default.yaml", "refill_grass.onnx"))
+    shipped = ("py.typed", "index.html", "default.yaml", "refill_grass.onnx", "card-tennis.mjs", "card-tennis.d.mts")
+    assert all(name in installed for name in shipped)
     assert "torch" not in run("python", "-m", "pip", "list")
     assert run("card-tennis", "--version").startswith("card-tennis ")
     assert "Бот" in run("card-tennis", "play", "--lang", "ru", text="помощь\n")

@@ -44,7 +44,7 @@ def index(tmp_path):
 @pytest.fixture
 def make(tmp_path, index):
     """In a fresh folder, for a user whose pip has only the settings given."""
-    for name in ("Makefile", "constraints.txt", "pyproject.toml"):
+    for name in ("Makefile", "constraints.txt", "pyproject.toml", "package.json", "package-lock.json"):
         shutil.copy(ROOT / name, tmp_path)
 
     def run(*arguments, **settings):

@@ -10,6 +10,79 @@ const DEFAULTS = {
   mode: "classic", surface: "clay", ties: "miss", ranks: 13, hand_size: 3, open_hands: false, refill: false,
   match: "best_of_3", final_set: "tiebreak", no_ad: false,
 };
+const CHOICES = {
+  mode: ["classic", "random"],
+  surface: ["clay", "hard", "grass"],
+  ties: ["miss", "good"],
+  match: ["best_of_3", "best_of_5", "set", "tiebreak", "game", "point"],
+  final_set: ["tiebreak", "tiebreak_10", "advantage"],
+};
+const CARD_RULES = ["mode", "surface", "ties", "ranks", "hand_size", "open_hands", "refill"];
+const CLASSIC_ONLY = ["hand_size", "open_hands", "refill"];
+const SAVED_MATCH_VERSION = 1;
+const LATEST_BOT_VERSION = 2;
+
+/** Bad input. The message names the cause and the way out, and `code` is its kind. */
+export class CardTennisError extends Error {
+  name = "CardTennisError";
+
+  constructor(code, message, options) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** Every option, checked, with the default for each that is left out. */
+export function checkedRules(options = {}) {
+  if (options === null) return checkedRules();
+  if (typeof options !== "object") {
+    throw new CardTennisError("bad_rules", `Rules are an object, such as { surface: "grass" }, not ${quoted(options)}.`);
+  }
+  const rules = { ...DEFAULTS };
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(DEFAULTS, name)) {
+      throw new CardTennisError("bad_rules", `There is no option "${name}". ${suggestion(name, Object.keys(DEFAULTS))}`);
+    }
+    if (value !== undefined) rules[name] = value;
+  }
+  for (const [name, choices] of Object.entries(CHOICES)) rules[name] = oneOf(name, rules[name], choices);
+  requireWholeNumber("ranks", rules.ranks, 3, 13);
+  requireWholeNumber("hand_size", rules.hand_size, 1, Math.min(6, rules.ranks));
+  for (const name of ["no_ad", "open_hands", "refill"]) {
+    if (typeof rules[name] !== "boolean") {
+      throw new CardTennisError("bad_rules", `${name} must be true or false, not ${quoted(rules[name])}.`);
+    }
+  }
+  for (const name of CLASSIC_ONLY) {
+    if (rules.mode === "random" && rules[name] !== DEFAULTS[name]) {
+      throw new CardTennisError("bad_rules", `${name} is for classic mode only. Leave it out in random mode.`);
+    }
+  }
+  return rules;
+}
+
+/** All options but those of the match format. A Bot is made for one set of these. */
+export const cardRules = (rules) => Object.fromEntries(CARD_RULES.map((name) => [name, rules[name]]));
+
+const quoted = (value) => JSON.stringify(value);
+
+/** The choice that a word means, whatever its case and hyphens. */
+function oneOf(name, word, choices) {
+  const clean = typeof word === "string" && word.trim().toLowerCase().replace(/[- ]/g, "_");
+  if (choices.includes(clean)) return clean;
+  throw new CardTennisError("bad_rules", `${name} cannot be ${quoted(word)}. ${suggestion(word, choices)}`);
+}
+
+function suggestion(word, choices) {
+  const letters = (text) => String(text).toLowerCase().replace(/[-_ ]/g, "");
+  const meant = choices.find((choice) => letters(choice) === letters(word));
+  return meant ? `Did you mean ${meant}?` : `Choose from ${choices.join(", ")}.`;
+}
+
+function requireWholeNumber(name, value, low, high) {
+  if (Number.isInteger(value) && low <= value && value <= high) return;
+  throw new CardTennisError("bad_rules", `${name} must be a whole number from ${low} to ${high}, not ${quoted(value)}.`);
+}
 
 const ranksOf = (rules) => RANKS.slice(-rules.ranks);
 const rankIndex = (rules, card) => ranksOf(rules).indexOf(card.slice(0, -1));
@@ -32,6 +105,7 @@ export class Score {
   points = [0, 0];
   games = [0, 0];
   sets = [0, 0];
+  earlierSets = []; // the games of each set before this one
   winner = null;
 
   constructor(rules, server) {
@@ -64,6 +138,20 @@ export class Score {
     return { points: fold(this.points, this.#target - 1, this.tiebreak ? 2 : 1), games: fold(this.games, 6, 1), sets: this.sets };
   }
 
+  /** A score that later points leave as it is. */
+  copy() {
+    const twin = Object.assign(new Score(), this);
+    for (const name of ["points", "games", "sets", "earlierSets"]) twin[name] = [...this[name]];
+    return twin;
+  }
+
+  /** The score once this player has won a point. This one stays as it is. */
+  after(player) {
+    const next = this.copy();
+    next.award(player);
+    return next;
+  }
+
   award(player) {
     const { tiebreak, rules } = this;
     const won = (pair, target, by) => pair[player] >= target && pair[player] - pair[1 - player] >= by;
@@ -77,7 +165,11 @@ export class Score {
     if (rules.match in SETS_TO_WIN) {
       if (!tiebreak && !won(this.games, 6, 2)) return;
       this.sets[player] += 1;
-      if (this.sets[player] < SETS_TO_WIN[rules.match]) return void (this.games = [0, 0]);
+      if (this.sets[player] < SETS_TO_WIN[rules.match]) {
+        this.earlierSets.push(this.games);
+        this.games = [0, 0];
+        return;
+      }
     }
     this.winner = player;
   }
@@ -95,21 +187,62 @@ export class Match {
   discards = [];
   lastCards = [[null, null], [null, null]];
   lastPoint = null; // { server, winner, shots }
+  #firstServer;
+  #drawn = []; // every card that has left the stock
+  #played = []; // every shot, as `toJSON` writes it
 
   /** `rules` has a Bot's rules, and the match format. `pick` chooses the next card from the stock. */
   constructor(rules, { server = Math.random() < 0.5 ? 0 : 1, pick = anyOf } = {}) {
-    Object.assign(this, { rules: { ...DEFAULTS, ...rules }, pick, mover: server }); // the mover is null at the end
+    requireWholeNumber("server", server, 0, 1);
+    Object.assign(this, { rules: checkedRules(rules), pick, mover: server }); // the mover is null at the end
+    this.#firstServer = server;
     this.score = new Score(this.rules, server);
     this.#deal();
+  }
+
+  /** The match that `JSON.stringify(match)` saved, from that text or its object. It is played through, to check it. */
+  static restore(saved, { pick = anyOf } = {}) {
+    try {
+      const { version, rules, server, drawn, shots } = typeof saved === "string" ? JSON.parse(saved) : saved;
+      if (version > SAVED_MATCH_VERSION) {
+        throw new CardTennisError("too_new", `This match has format ${version}, and this release reads up to ${SAVED_MATCH_VERSION}. Upgrade Card Tennis.`);
+      }
+      if (version !== SAVED_MATCH_VERSION || !rules || server === undefined) throw new Error("It lacks its version, rules or server.");
+      const cards = drawn.split(" ").reverse();
+      const match = new this(rules, { server, pick: () => cards.pop() });
+      for (const text of shots) match.play(readShot(text));
+      if (cards.length > 0) throw new Error("Some of its shots are missing.");
+      match.pick = pick;
+      return match;
+    } catch (error) {
+      if (error.code === "too_new") throw error;
+      throw new CardTennisError("damaged", `This is no saved match, or it is damaged. ${error.message}`, { cause: error });
+    }
+  }
+
+  /** What `Match.restore` takes. It holds the hidden cards too. */
+  toJSON() {
+    return { version: SAVED_MATCH_VERSION, rules: this.rules, server: this.#firstServer, drawn: this.#drawn.join(" "), shots: [...this.#played] };
+  }
+
+  /** Every shot that the mover may play. None is left once the match is over. */
+  get legalShots() {
+    if (this.mover === null) return [];
+    if (this.rules.mode === "random") return [...this.piles[this.mover].keys()].map((place) => ({ place }));
+    const playable = this.shots.length ? [this.shots.at(-1).aim] : [0, 1];
+    const cards = playable.flatMap((hand) => this.hands[this.mover][hand].map((card) => ({ hand, card })));
+    return cards.flatMap((held) => [0, 1].map((aim) => ({ ...held, aim })));
   }
 
   /** Play a shot for the mover. If that ends the point, return { server, winner, reason }. */
   play(shot) {
     const { rules, mover, shots } = this;
+    if (mover === null) throw new CardTennisError("illegal_shot", "The match is over.");
     const [ball, way] = [shots.at(-1), direction(rules, shots.length)];
-    const { card, hand, aim } = rules.mode === "random" ? this.#turnUp(shot) : this.#takeFromHand(shot, ball);
+    const { card, hand, aim } = rules.mode === "random" ? this.#turnUp(shot ?? {}) : this.#takeFromHand(shot ?? {}, ball);
     const good = !ball || beats(rules, card, ball.card, way);
     shots.push({ card, hand, aim });
+    this.#played.push(`${card} ${rules.mode === "random" ? shot.place : "LR"[hand] + "LR"[aim]}`);
     if (rules.refill) {
       this.lastCards[mover][hand] = { card, missed: good ? null : ball.card, direction: way };
       this.#draw(this.hands[mover][hand]);
@@ -129,6 +262,7 @@ export class Match {
     const { points, games, sets } = score.folded;
     const last = this.shots.length < 2 ? this.lastPoint : null; // a player sees it once, at the first turn after it
     return {
+      rules: cardRules(rules),
       hands: pair(this.hands).map((hands, player) => (player === 0 || rules.open_hands ? hands : hands.map(hidden))),
       piles: pair(this.piles).map((pile) => [...pile.keys()]),
       shots: this.shots, discards: this.discards, last_cards: rules.refill ? pair(this.lastCards) : [],
@@ -138,15 +272,19 @@ export class Match {
   }
 
   #takeFromHand({ hand, card, aim }, ball) {
-    const cards = this.hands[this.mover]?.[hand];
-    if (!cards?.includes(card) || (ball && hand !== ball.aim) || ![0, 1].includes(aim)) throw new Error(`${card} cannot be played so.`);
+    const illegal = (message) => new CardTennisError("illegal_shot", message);
+    const sides = ["left", "right"];
+    if (![hand, aim].every((side) => side === 0 || side === 1)) throw illegal("A shot is { hand, card, aim }, where hand and aim are 0 or 1.");
+    if (ball && hand !== ball.aim) throw illegal(`The ball was aimed at the ${sides[ball.aim]} hand, not the ${sides[hand]}.`);
+    const cards = this.hands[this.mover][hand];
+    if (!cards.includes(card)) throw illegal(`The ${sides[hand]} hand holds no ${card}.`);
     cards.splice(cards.indexOf(card), 1);
     return { card, hand, aim };
   }
 
   #turnUp({ place }) {
     const card = this.piles[this.mover]?.get(place);
-    if (!card) throw new Error(`The mover has no card at place ${place}.`);
+    if (!card) throw new CardTennisError("illegal_shot", `The mover has no card at place ${quoted(place)}.`);
     this.piles[this.mover].delete(place);
     return { card, hand: null, aim: null };
   }
@@ -186,8 +324,20 @@ export class Match {
   }
 
   #nextCard() {
-    return this.stock.splice(this.stock.indexOf(this.pick(this.stock)), 1)[0];
+    const card = this.pick(this.stock);
+    if (!this.stock.includes(card)) throw new CardTennisError("bad_card", `The stock holds no ${quoted(card)}.`);
+    this.stock.splice(this.stock.indexOf(card), 1);
+    this.#drawn.push(card);
+    return card;
   }
+}
+
+/** The shot that a record writes as "9S LR", or in Random mode as "9S 12". */
+export function readShot(text) {
+  const [card, rest] = text.split(" ");
+  if (/^\d+$/.test(rest)) return { place: Number(rest) };
+  const [hand, aim] = rest;
+  return { card, hand: "LR".indexOf(hand), aim: "LR".indexOf(aim) };
 }
 
 /** A Bot's two inputs. docs/environment.md lists the pieces. */
@@ -243,12 +393,29 @@ export function observeLastPoint(rules, { last_point: point }) {
 
 export class Bot {
   state = null; // what it remembers of this match, if it is a Bot that does: a Float32Array
+  #rows = 1; // a Bot may take batches of one size only
 
-  /** `ort` is an ONNX Runtime module, `model` the Bot's bytes or address, and `rules` those that it was made for. */
+  /** `ort` is an ONNX Runtime module, and `model` the Bot's bytes or address. Any `rules` must agree with its file's. */
   static async load(ort, model, rules) {
-    const session = await ort.InferenceSession.create(model);
+    const bytes = await bytesOf(model);
+    if (!bytes && !rules) throw new CardTennisError("unreadable", `${model} cannot be read. Check the address, or pass the Bot's bytes.`);
+    const own = bytes ? rulesInFile(bytes) : checkedRules(rules);
+    const given = Object.entries(rules ?? {}).filter(([, value]) => value !== undefined);
+    const wanted = checkedRules({ ...own, ...Object.fromEntries(given) });
+    requireSameCards(own, wanted);
+    let session;
+    try {
+      session = await ort.InferenceSession.create(bytes ?? model);
+    } catch (error) {
+      throw new CardTennisError("does_not_run", `The runtime cannot open this Bot: ${error.message ?? error}`, { cause: error });
+    }
     const size = session.inputNames.includes("state") && session.inputMetadata.find((input) => input.name === "state").shape[1];
-    return Object.assign(new Bot(), { ort, rules: { ...DEFAULTS, ...rules }, session, state: size ? new Float32Array(size) : null });
+    const rows = session.inputMetadata?.find((input) => input.name === "observation")?.shape[0];
+    const bot = Object.assign(new Bot(), { ort, rules: wanted, session, state: size ? new Float32Array(size) : null });
+    if (Number.isInteger(rows)) bot.#rows = rows;
+    await bot.probabilities(new Match(wanted).position); // so that a Bot which cannot play is refused at once
+    bot.reset();
+    return bot;
   }
 
   /** Forget the last match. */
@@ -257,27 +424,137 @@ export class Bot {
   }
 
   /** A Bot that remembers takes each call as its next turn, so make just one for each turn, to this or to `choose`. */
-  async probabilities(position) {
+  async probabilities(position, allowed = null) {
     const { rules, state } = this;
-    const { observation, mask } = observe(rules, position);
-    const row = (type, values) => new this.ort.Tensor(type, values, [1, values.length]);
-    const outputs = await this.session.run({
-      observation: row("float32", state ? [...observation, ...observeLastPoint(rules, position)] : observation),
-      action_mask: row("int8", mask),
-      ...(state && { state: row("float32", state) }),
-    });
-    this.state &&= outputs.next_state.data;
-    return [...outputs.probabilities.data];
+    if (position.rules) requireSameCards(rules, position.rules);
+    const { observation, mask: legal } = observe(rules, position);
+    const mask = allowed ?? legal;
+    const row = (type, values) => {
+      const batch = Array.from({ length: this.#rows }, () => [...values]).flat();
+      return new this.ort.Tensor(type, batch, [this.#rows, values.length]);
+    };
+    let probabilities;
+    try {
+      const outputs = await this.session.run({
+        observation: row("float32", state ? [...observation, ...observeLastPoint(rules, position)] : observation),
+        action_mask: row("int8", mask),
+        ...(state && { state: row("float32", state) }),
+      });
+      probabilities = [...outputs.probabilities.data.slice(0, mask.length)];
+      this.state &&= outputs.next_state.data.slice(0, state.length);
+    } catch (error) {
+      throw new CardTennisError("does_not_run", `This Bot does not run under its rules: ${error.message ?? error}`, { cause: error });
+    }
+    const legalShare = probabilities.reduce((sum, share, action) => sum + share * mask[action], 0);
+    if (!(Math.abs(legalShare - 1) < 0.01)) {
+      throw new CardTennisError("does_not_run", `This Bot's probabilities of the legal shots add up to ${legalShare}, not 1. Export it again.`);
+    }
+    return probabilities;
   }
 
   /** A shot for `Match.play`. It samples: a Bot that always plays its likeliest shot can be read. */
   async choose(position) {
-    const { rules } = this;
-    const probabilities = await this.probabilities(position);
-    let mark = (1 - Math.random()) * probabilities.reduce((sum, share) => sum + share);
-    const action = probabilities.findIndex((share) => (mark -= share) <= 1e-12 && share > 0);
-    if (rules.mode === "random") return { place: action };
-    const [hand, index] = [Math.floor(action / 2 / rules.ranks), Math.floor(action / 2) % rules.ranks];
-    return { hand, card: position.hands[0][hand].find((card) => rankIndex(rules, card) === index), aim: action % 2 };
+    return drawShot(this.rules, position, await this.probabilities(position));
   }
+}
+
+/** A shot drawn by these probabilities, which are by action, as a Bot gives them. */
+export function drawShot(rules, position, probabilities) {
+  const { mask } = observe(rules, position);
+  const shares = probabilities.map((share, action) => share * mask[action]);
+  let mark = (1 - Math.random()) * shares.reduce((sum, share) => sum + share);
+  return shotOf(rules, position, shares.findIndex((share) => (mark -= share) <= 1e-12 && share > 0));
+}
+
+/** The shot that a legal action stands for. */
+export function shotOf(rules, position, action) {
+  if (rules.mode === "random") return { place: action };
+  const [hand, index] = [Math.floor(action / 2 / rules.ranks), Math.floor(action / 2) % rules.ranks];
+  return { hand, card: position.hands[0][hand].find((card) => rankIndex(rules, card) === index), aim: action % 2 };
+}
+
+/** The action that stands for a shot: its place among a Bot's probabilities. */
+export function actionOf(rules, { place, hand, card, aim }) {
+  return rules.mode === "random" ? place : (hand * rules.ranks + rankIndex(rules, card)) * 2 + aim;
+}
+
+function requireSameCards(own, given) {
+  const differing = CARD_RULES.filter((name) => own[name] !== given[name]);
+  if (differing.length === 0) return;
+  const listed = (rules) => differing.map((name) => `${name}=${rules[name]}`).join(", ");
+  throw new CardTennisError("other_rules", `This Bot plays ${listed(own)}, not ${listed(given)}. Start the match with bot.rules, or export a Bot for these rules.`);
+}
+
+/** The content of a Bot's file; or null for an address that only the runtime can read, such as a path on a phone. */
+async function bytesOf(model) {
+  if (ArrayBuffer.isView(model)) return new Uint8Array(model.buffer, model.byteOffset, model.byteLength);
+  if (model?.byteLength !== undefined) return new Uint8Array(model);
+  try {
+    const files = globalThis.process?.getBuiltinModule?.("node:fs"); // Node.js has it, and it is no import for a bundler to miss
+    if (files && !/^https?:/.test(model)) return files.readFileSync(model);
+    const response = await fetch(model);
+    return response.ok ? new Uint8Array(await response.arrayBuffer()) : null;
+  } catch {
+    return null;
+  }
+}
+
+/** The rules that a Bot's file was made for. It needs no runtime. */
+export function rulesInFile(bytes) {
+  const wayOut = "A Bot is the bot.onnx that card-tennis train leaves.";
+  if (bytes.length === 0) throw new CardTennisError("empty", `This file is empty. ${wayOut}`);
+  if (bytes[0] === 0x50 && bytes[1] === 0x4b) throw new CardTennisError("zip", `This file is a zip, such as a checkpoint, and no Bot. ${wayOut}`);
+  let entries;
+  try {
+    entries = onnxMetadata(bytes);
+  } catch (error) {
+    throw new CardTennisError("damaged", `This file is damaged, or is not an ONNX file. ${wayOut}`, { cause: error });
+  }
+  let version;
+  try {
+    const metadata = JSON.parse(entries.get("card_tennis"));
+    version = metadata.version;
+    if (version <= LATEST_BOT_VERSION && metadata.rules) return checkedRules(metadata.rules);
+  } catch {
+    // It is told below.
+  }
+  if (version > LATEST_BOT_VERSION) {
+    throw new CardTennisError("too_new", `This Bot has format ${version}, and this release reads up to ${LATEST_BOT_VERSION}. Upgrade Card Tennis.`);
+  }
+  throw new CardTennisError("not_a_bot", "This file is an ONNX model, but not a Card Tennis Bot. Make one with card-tennis train.");
+}
+
+/** A Map of a model's `metadata_props`. The runtimes for JavaScript do not show them. */
+function onnxMetadata(bytes) {
+  const [GRAPH, METADATA, KEY, VALUE] = [7, 14, 1, 2]; // the numbers of those fields in onnx.proto
+  const fields = protobufFields(bytes);
+  if (!fields.some(([number]) => number === GRAPH)) throw new Error("It has no graph.");
+  const text = (content = []) => Array.from(content, (byte) => String.fromCharCode(byte)).join(""); // what is read of it is ASCII
+  const entries = fields.filter(([number]) => number === METADATA).map(([, entry]) => new Map(protobufFields(entry)));
+  return new Map(entries.map((entry) => [text(entry.get(KEY)), text(entry.get(VALUE))]));
+}
+
+/** [number, content] for each field of a message that holds text, bytes or another message. ONNX has only integers beside. */
+function protobufFields(bytes) {
+  const [INTEGER, SIZED] = [0, 2];
+  const fields = [];
+  let at = 0;
+  const integer = () => {
+    let value = 0;
+    for (let scale = 1; at < bytes.length; scale *= 128) {
+      const byte = bytes[at++];
+      value += (byte % 128) * scale;
+      if (byte < 128) return value;
+    }
+    throw new Error("It ends within a number.");
+  };
+  while (at < bytes.length) {
+    const tag = integer();
+    const value = integer();
+    if (tag % 8 === INTEGER && tag > 0) continue;
+    if (tag % 8 !== SIZED || !(at + value <= bytes.length)) throw new Error("It has a field that no model has, or ends within one.");
+    fields.push([Math.floor(tag / 8), bytes.subarray(at, at + value)]);
+    at += value;
+  }
+  return fields;
 }

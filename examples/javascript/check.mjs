@@ -1,7 +1,7 @@
 // Tests a port against the .positions.json of an exported Bot. Each function throws at the first difference.
 
 import { deepStrictEqual, ok } from "node:assert";
-import { Match, observe, observeLastPoint } from "./card-tennis.mjs";
+import { Match, observe, observeLastPoint, readShot } from "./card-tennis.mjs";
 
 const close = (ours, theirs) => ours.length === theirs.length && theirs.every((value, at) => Math.abs(value - ours[at]) < 1e-4);
 
@@ -48,11 +48,4 @@ export function checkMatches({ rules, matches }) {
 function scripted(rules, script, drawn) {
   const pick = (stock) => (ok(stock.includes(drawn[0]), `${drawn[0]} is not in the stock.`), drawn.shift());
   return new Match({ ...rules, ...script.format }, { server: script.points[0].server, pick });
-}
-
-function readShot(text) {
-  const [card, rest] = text.split(" ");
-  if (/^\d+$/.test(rest)) return { place: Number(rest) };
-  const [hand, aim] = rest;
-  return { card, hand: "LR".indexOf(hand), aim: "LR".indexOf(aim) };
 }

@@ -33,8 +33,8 @@ def texts_in_use():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Call) and is_translated(node):
                 texts.add(node.args[0].value)
-    for path in STATIC.glob("*.js"):
-        texts |= set(re.findall(r'say\("([^"]+)"[,)]', path.read_text(encoding="utf-8")))
+    for path in (*STATIC.glob("*.js"), *(ROOT / "app/site").glob("*.js")):
+        texts |= set(re.findall(r'say\(\s*"([^"]+)"[,)]', path.read_text(encoding="utf-8")))
     return texts | set(re.findall(r"data-t>([^<]+)<", (STATIC / "index.html").read_text(encoding="utf-8")))
 
 

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from card_tennis_env import Card, Match, Point, Rules, Side, View, decode_action, encode_action
 
-_LONGEST = 26  # shots: beyond any rally without drawing, and far past the shots that an observation keeps in order
+_LONGEST_RALLY = (
+    26  # shots: beyond any rally without drawing, and far past the shots that an observation keeps in order
+)
 _TRIES = 50  # at finding cards for so long a rally; a small deck may have none
 _LONGEST_GAME = 16  # points, and games in a set: enough to fold the score
 
 
-class Step(NamedTuple):
+class ScriptedShot(NamedTuple):
     seen: View  # before the shot, by the mover
     before: View  # and by a spectator
     after: View
@@ -18,11 +20,12 @@ class Step(NamedTuple):
     point: Point | None  # if it ended one
 
 
-def long_rally(rules: Rules, seed: int) -> list[Step]:
-    """One point, from a deck that is set so that nobody need miss."""
+def long_rally(rules: Rules, seed: int) -> list[ScriptedShot]:
+    """Return one point, from a deck that is set so that nobody need miss."""
     generator, size = Random(seed), rules.hand_size
     draws = not rules.independent_points
-    length = min(4 * size if rules.classic and not draws else _LONGEST, len(rules.deck) - (2 * size if draws else 0))
+    longest = 4 * size if rules.classic and not draws else _LONGEST_RALLY
+    length = min(longest, len(rules.deck) - (2 * size if draws else 0))
     cards = max((_good_replies(rules, length, generator) for _ in range(_TRIES)), key=len)
     spare = [card for card in generator.sample(rules.deck, len(rules.deck)) if card not in cards]
     if not rules.classic:
@@ -47,8 +50,8 @@ def long_rally(rules: Rules, seed: int) -> list[Step]:
     return _played(rules, deck + cards[dealt:], actions)
 
 
-def close_match(rules: Rules, seed: int) -> list[Step]:
-    """Whoever is ahead plays to lose, which brings deuces, tiebreaks and final sets."""
+def close_match(rules: Rules, seed: int) -> list[ScriptedShot]:
+    """Return a match in which whoever is ahead plays to lose, which brings deuces, tiebreaks and final sets."""
     match, generator, steps = Match(rules, seed, server=seed % 2), Random(seed), []
     while match.mover is not None:
         view, score, mover = match.view(match.mover), match.score, match.mover
@@ -74,12 +77,12 @@ def _good_replies(rules: Rules, length: int, generator: Random) -> list[Card]:
     return cards
 
 
-def _played(rules: Rules, deck: list[Card], actions: list[int]) -> list[Step]:
+def _played(rules: Rules, deck: list[Card], actions: list[int]) -> list[ScriptedShot]:
     match = Match(rules, 0, server=0, decks=[" ".join(map(str, deck))])
     return [_step(match, action) for action in actions]
 
 
-def _step(match: Match, action: int) -> Step:
+def _step(match: Match, action: int) -> ScriptedShot:
     seen, before, shot = match.view(match.mover), match.view(None), match.write_shot(action)
     point = match.play(action)
-    return Step(seen, before, match.view(None), shot, point)
+    return ScriptedShot(seen, before, match.view(None), shot, point)

@@ -7,12 +7,11 @@ import numpy as np
 
 from card_tennis_env import View, layout, observe
 from card_tennis_env.agent import Floats
-from card_tennis_env.game.rules import MATCH_FORMAT
 
 from ..players.bot import RecurrentBot
 from ..players.policy import Policy
 from ..players.recurrent import turn_by_turn
-from .games import Step
+from .games import ScriptedShot
 from .positions import described, described_last_point, telling_positions
 from .scripts import script, scripted_matches
 
@@ -21,11 +20,12 @@ _PLAYED_BY_THE_BOT = ("game", "tiebreak")  # long enough to test its memory, and
 
 
 def porting_tests(bot: Policy | RecurrentBot) -> bytes:
+    """Return the content of the file of tests for this Bot."""
     recurrent = isinstance(bot, RecurrentBot)
     plan = layout(bot.rules, recurrent)
     content = {
         "version": RECURRENT_VERSION if recurrent else PLAIN_VERSION,
-        "rules": {name: value for name, value in bot.rules.options.items() if name not in MATCH_FORMAT},
+        "rules": bot.rules.card_rules,
         "layout": [{"start": plan.start[name], **piece._asdict()} for name, piece in plan.pieces.items()],
         "positions": [_position(bot, view) for view in telling_positions(bot.rules, recurrent)],
         "matches": [_match(bot, steps) for steps in scripted_matches(bot.rules)],
@@ -45,7 +45,7 @@ def _position(bot: Policy | RecurrentBot, view: View) -> dict[str, Any]:
     return {"position": position, **{name: _rounded(array) for name, array in arrays.items()}}
 
 
-def _match(bot: Policy | RecurrentBot, steps: list[Step]) -> dict[str, Any]:
+def _match(bot: Policy | RecurrentBot, steps: list[ScriptedShot]) -> dict[str, Any]:
     if not isinstance(bot, RecurrentBot) or steps[0].seen.rules.match not in _PLAYED_BY_THE_BOT:
         return script(steps)
     turns = [step.seen for step in steps if step.seen.seat == 0]
@@ -53,7 +53,7 @@ def _match(bot: Policy | RecurrentBot, steps: list[Step]) -> dict[str, Any]:
 
 
 def _in_turn(bot: RecurrentBot, views: list[View]) -> Floats:
-    """Its probabilities at each of these turns, from the start of a match."""
+    """Return its probabilities at each of these turns, from the start of a match."""
     seen = [observe(view, last_point=True) for view in views]
     observations = np.stack([one["observation"] for one in seen])
     masks = np.stack([one["action_mask"] for one in seen])

@@ -7,19 +7,21 @@ import numpy as np
 
 from card_tennis_env import Rules, Shot, View, observe
 from card_tennis_env.game.cards import ACE
+from card_tennis_env.game.rally import LastCard
 
 from .games import close_match, long_rally
 
-_LONG_RALLIES, _MATCHES = 12, 2  # to pick from: more find little that is new
+_RALLIES_SEARCHED, _MATCHES_SEARCHED = 12, 2  # more find little that is new
 
 
 def telling_positions(rules: Rules, last_point: bool = False) -> list[View]:
-    """The mover's views that each show something that none before them does."""
-    games = [long_rally(rules, seed) for seed in range(_LONG_RALLIES)]
-    games += [close_match(rules.replace(match="best_of_3"), seed) for seed in range(_MATCHES)]
+    """Return the mover's views that each show something that none before them does."""
+    games = [long_rally(rules, seed) for seed in range(_RALLIES_SEARCHED)]
+    games += [close_match(rules.replace(match="best_of_3"), seed) for seed in range(_MATCHES_SEARCHED)]
     views = [step.seen for game in games for step in game]
     if last_point:  # each long rally, as both players see it at the start of the next point
-        views += [step.seen._replace(last_point=game[-1].point) for game in games[:_LONG_RALLIES] for step in game[:2]]
+        for game in games[:_RALLIES_SEARCHED]:
+            views += [step.seen._replace(last_point=game[-1].point) for step in game[:2]]
     seen: set[Hashable] = set()
     picked = []
     for view in views:
@@ -47,7 +49,7 @@ def _traits(view: View, last_point: bool) -> Iterator[Hashable]:
 
 
 def described(view: View) -> dict[str, Any]:
-    """Whatever comes in pairs has the mover first."""
+    """Return the position as the test file has it. Whatever comes in pairs has the mover first."""
     seat = view.seat or 0
     score, seats = view.score.folded(), (seat, 1 - seat)
     return {
@@ -55,15 +57,7 @@ def described(view: View) -> dict[str, Any]:
         "piles": [list(view.piles[one]) for one in seats if view.piles],
         "shots": _shots(view.shots),
         "discards": list(map(str, view.discards)),
-        "last_cards": [
-            [
-                last
-                and {"card": str(last.card), "missed": last.missed and str(last.missed), "direction": last.direction}
-                for last in view.last_cards[one]
-            ]
-            for one in seats
-            if view.last_cards
-        ],
+        "last_cards": [list(map(_last_card, view.last_cards[one])) for one in seats if view.last_cards],
         "serving": score.server == seat,
         "tiebreak": score.tiebreak,
         **{name: [getattr(score, name)[one] for one in seats] for name in ("points", "games", "sets")},
@@ -71,10 +65,16 @@ def described(view: View) -> dict[str, Any]:
 
 
 def described_last_point(view: View) -> dict[str, Any] | None:
-    """The point that has ended since the mover's last shot, if one has."""
+    """Return the point that has ended since the mover's last shot, if one has."""
     if (point := view.last_point) is None or len(view.shots) > 1:
         return None
     return {"served": point.server == view.seat, "won": point.winner == view.seat, "shots": _shots(point.shots)}
+
+
+def _last_card(last: LastCard | None) -> dict[str, Any] | None:
+    if last is None:
+        return None
+    return {"card": str(last.card), "missed": last.missed and str(last.missed), "direction": last.direction}
 
 
 def _shots(shots: tuple[Shot, ...]) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Any
 from card_tennis_env import Card, Rules, Score, View
 from card_tennis_env.game.rules import MATCH_FORMAT
 
-from .games import Step, close_match, long_rally
+from .games import ScriptedShot, close_match, long_rally
 
 _SEEDS = 200  # to look through for a match that gets where it should
 # Each format, and a score that its match must pass through.
@@ -20,13 +20,13 @@ _FORMATS: list[tuple[dict[str, Any], Callable[[Score], bool]]] = [
 _LONG_RALLIES = 4
 
 
-def scripted_matches(rules: Rules) -> list[list[Step]]:
+def scripted_matches(rules: Rules) -> list[list[ScriptedShot]]:
     games = [_passing_through(rules.replace(**options), wanted) for options, wanted in _FORMATS]
     rallies = [long_rally(rules.replace(match="point"), seed) for seed in range(_LONG_RALLIES)]
     return [steps for steps in games + rallies if steps[-1].point]
 
 
-def _passing_through(rules: Rules, wanted: Callable[[Score], bool]) -> list[Step]:
+def _passing_through(rules: Rules, wanted: Callable[[Score], bool]) -> list[ScriptedShot]:
     for seed in range(_SEEDS):
         steps = close_match(rules, seed)
         if any(wanted(step.before.score) for step in steps):
@@ -34,7 +34,8 @@ def _passing_through(rules: Rules, wanted: Callable[[Score], bool]) -> list[Step
     return steps
 
 
-def script(steps: list[Step]) -> dict[str, Any]:
+def script(steps: list[ScriptedShot]) -> dict[str, Any]:
+    """Return the match as the test file has it."""
     start, points, shots = steps[0].before, [], []
     for step in steps:
         shots.append(step.shot)
@@ -62,8 +63,8 @@ def _dealt(view: View) -> list[Card | None]:
     return hands + [card for pile in view.piles for card in pile.values()]
 
 
-def _drawn(step: Step) -> Iterator[Card | None]:
-    """The cards that leave the stock after this shot, in order."""
+def _drawn(step: ScriptedShot) -> Iterator[Card | None]:
+    """Yield the cards that leave the stock after this shot, in order."""
     before, after = step.before, step.after
     if before.rules.independent_points:
         if step.point and after.mover is not None:

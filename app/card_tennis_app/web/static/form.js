@@ -63,7 +63,7 @@ function request() {
 }
 
 /** A row of radio buttons, one for each [value, text, disabled] of `options`. `onPick` may draw the form again. */
-export function radioField({ name, title, options, value: picked, locked = false, note = undefined, onPick }) {
+export function radioField({ name, title, options, value: picked, locked = false, note, onPick }) {
   const radios = options.map(([value, text, disabled], place) => {
     const id = `${name}-${place}`;
     const onchange = () => {
