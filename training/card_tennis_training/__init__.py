@@ -13,13 +13,26 @@ if TYPE_CHECKING:
     from .ppo.vec_env import make_vec_env
     from .run.export import export
     from .run.train import Trained, train
+    from .studied import export_best_response
     from .sweeps.search import sweep
 
-__all__ = ["Trained", "as_agent", "export", "export_bot", "make_vec_env", "plot", "sweep", "train", "train_exploiter"]
+__all__ = [
+    "Trained",
+    "as_agent",
+    "export",
+    "export_best_response",
+    "export_bot",
+    "make_vec_env",
+    "plot",
+    "sweep",
+    "train",
+    "train_exploiter",
+]
 _HOMES = {
     "Trained": ".run.train",
     "as_agent": ".exports.users",
     "export": ".run.export",
+    "export_best_response": ".studied",
     "export_bot": ".exports.users",
     "make_vec_env": ".ppo.vec_env",
     "plot": ".curves.picture",

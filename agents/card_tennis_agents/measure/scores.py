@@ -94,12 +94,12 @@ def respond_over_scores(
     `respond` takes the agent at one pair of scores, and about what share of the mean its result will have.
     """
     matches = int(np.clip((0.05 / precision) ** 2, _FEWEST_PAIRS, _MOST_PAIRS))
-    serves, returns = _drawn_scores(agent, rules, matches, generator)
+    draws = drawn_scores(agent, rules, matches, generator)
     groups, drawn, positions = ScoreGroups(agent, rules), Counter[ScorePair](), 0
     results: dict[ScorePair, Exploitability] = {}
     while True:
         more = slice(drawn.total(), max(2 * drawn.total(), _FEWEST_RESPONSES))
-        for on_serve, on_return in zip(serves[more], returns[more], strict=True):
+        for on_serve, on_return in draws[more]:
             drawn[groups.first_like(on_serve, serving=True), groups.first_like(on_return, serving=False)] += 1
         for scores in [scores for scores in drawn if scores not in results]:
             player = AtScores(agent, rules, scores)
@@ -111,7 +111,7 @@ def respond_over_scores(
         value = _mean(list(results.values()), list(drawn.values()), matches)
         # While the draws fall into few groups, more are cheap, and may find a rare score where it plays badly.
         precise = value.margin <= precision and len(results) >= _FEWEST_RESPONSES
-        if precise or spent >= 1 or drawn.total() == len(serves):
+        if precise or spent >= 1 or drawn.total() == len(draws):
             return _combined(value, results, drawn, agent, rules)
 
 
@@ -132,12 +132,13 @@ class _ScoreKeeper(Heuristic):
         return super().probabilities(observations, masks)
 
 
-def _drawn_scores(agent: Agent, rules: Rules, pairs: int, generator: np.random.Generator) -> list[list[ScoreValues]]:
-    """Scores at which the agent served in matches against `heuristic`, and as many at which it returned."""
+def drawn_scores(agent: Agent, rules: Rules, pairs: int, generator: np.random.Generator) -> list[ScorePair]:
+    """Scores of the agent's serve in so many pairs of matches against `heuristic`, each with one for its return."""
     keeper = _ScoreKeeper(rules)
     list(Duel(agent, keeper, rules, pairs).play([np.random.SeedSequence(int(generator.integers(2**63)))]))
-    draws = [generator.choice(np.vstack(met), _DRAWS_A_PAIR * pairs) for met in (keeper.on_serve, keeper.on_return)]
-    return [list(map(tuple, scores.tolist())) for scores in draws]
+    on_serve = generator.choice(np.vstack(keeper.on_serve), _DRAWS_A_PAIR * pairs).tolist()
+    on_return = generator.choice(np.vstack(keeper.on_return), _DRAWS_A_PAIR * pairs).tolist()
+    return list(zip(map(tuple, on_serve), map(tuple, on_return), strict=True))
 
 
 def _test_positions(rules: Rules, serving: bool) -> tuple[Floats, Masks]:

@@ -42,38 +42,63 @@ def exploit(
     options: Options,
     agent: Annotated[str, Argument(help=f"{AGENT}.")],
     precision: Annotated[float | None, Option(help=f"{_PRECISION_HELP} {_EXPLOIT_PRECISIONS}")] = None,
-    steps: Annotated[float, Option(min=1, max=1e12, help="Training, where there is no true best response.")] = 6e6,
+    steps: Annotated[
+        float, Option(min=1, max=1e12, help="Training, for --save or where there is no true best response.")
+    ] = 6e6,
     reward: Annotated[str, Option(help="point; or match, to train an opponent that plays for sets.")] = "point",
+    save: Annotated[str | None, Option(metavar="FILE", help="Write the opponent here, as a Bot to play.")] = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
     """Measure what an opponent who has studied the agent can win from it."""
     import card_tennis_agents as agents
+    from card_tennis_agents.estimates import checked_precision
+    from card_tennis_agents.files.paths import output_file
     from card_tennis_agents.measure.exploit import PRECISION, TRAINED_PRECISION, require_probabilities
     from card_tennis_agents.methods import has_best_response
+    from card_tennis_agents.roster.names import files_of
     from card_tennis_env.game.errors import one_of
 
     from ..reports import exploitability
 
+    file = None if save is None else output_file(save, files_of([agent]))
     rules = rules_for(options, agent)
     reward = one_of("reward", reward, tuple(TRAINED_PRECISION))
     trained = reward == "match" or not has_best_response(rules)
     if precision is None:
         precision = TRAINED_PRECISION[reward] if trained else PRECISION
-    with redirect_stdout(sys.stderr), progress("Training an opponent" if trained else "Responding") as update:
-        player = agents.load(agent, rules, seed)
+    precision = checked_precision(precision)
+    with redirect_stdout(sys.stderr):
+        player, saved = agents.load(agent, rules, seed), None
+        require_probabilities(player)
         if trained:
             from card_tennis_training import train_exploiter
 
-            require_probabilities(player)
-            result = train_exploiter(
-                player, rules, int(steps), reward=reward, seed=seed, precision=precision, on_progress=update
-            )
+            with progress("Training an opponent") as update:
+                result = saved = train_exploiter(
+                    player,
+                    rules,
+                    int(steps),
+                    reward=reward,
+                    seed=seed,
+                    precision=precision,
+                    save=file,
+                    on_progress=update,
+                )
         else:
-            result = agents.exploit(player, rules, seed=seed, precision=precision, on_progress=update)
+            if file:
+                from card_tennis_training import export_best_response
+
+                with progress("Training an opponent") as update:
+                    saved = export_best_response(player, rules, file, steps, seed=seed, on_progress=update)
+            with progress("Responding") as update:
+                result = agents.exploit(player, rules, seed=seed, precision=precision, on_progress=update)
     if result.value.margin > precision:
         note("The interval is wider than was asked for, even at the greatest effort.")
-    exploitability.report(result, agent, rules).show(json)
+    report = exploitability.report(result, agent, rules)
+    if file and saved:
+        report = exploitability.with_saved_bot(report, file, saved)
+    report.show(json)
 
 
 @with_rule_flags

@@ -54,7 +54,7 @@ class Network(nn.Module):
         gains = [*(1.0 for _ in hidden), _HEAD_GAIN]
         generator = torch.Generator().manual_seed(seed)
         self.layers = nn.ModuleList(
-            _layer(*shape, gain, generator) for shape, gain in zip(pairwise(widths), gains, strict=True)
+            linear_layer(*shape, gain, generator) for shape, gain in zip(pairwise(widths), gains, strict=True)
         )
         self._miss_penalties = Constant(_miss_penalties(rules))
 
@@ -107,7 +107,7 @@ class _AtMatchPoint(nn.Module):
         return margins.amin(dim=2).amax(dim=1, keepdim=True) > 0
 
 
-def _layer(inputs: int, outputs: int, gain: float, generator: torch.Generator) -> nn.Linear:
+def linear_layer(inputs: int, outputs: int, gain: float, generator: torch.Generator) -> nn.Linear:
     """As PPO's layers usually start, but without a draw from torch's global generator."""
     layer: nn.Linear = nn.utils.skip_init(nn.Linear, inputs, outputs)  # type: ignore[no-untyped-call]
     nn.init.orthogonal_(layer.weight, gain, generator)

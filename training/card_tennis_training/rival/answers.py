@@ -18,16 +18,14 @@ from card_tennis_agents.players.policy import Policy
 from card_tennis_env.agent import Floats
 from card_tennis_env.encoding.symmetry import OPPONENT, OWN
 
-from ..networks.network import ILLEGAL
 from ..networks.soap import Soap
 from ..tree_learner.values import Positions
-from .contest import Contestant, sample_contest
+from .contest import Contestant, policy_loss, sample_contest
 from .network import InformedNetwork
 
 _TRUST = 0.9  # the share of points in which the opponent really has the style: more wins more, and risks more
 _POSITIONS, _PUNISHED_POSITIONS, _FOCUS = 2048, 1024, 0.7  # of each sample: see `sample_contest`
 _LEARNING_RATE, _FINAL_LEARNING_RATE, _WARM_UP, _WEIGHT_DECAY = 0.004, 0.0002, 20, 0.01
-_ENTROPY, _FINAL_ENTROPY, _EXPLORATION = 0.006, 0.001, 0.003  # as the tree learner has them
 _AVERAGING = 0.1  # about this last share of the run counts in the weights that are kept
 
 
@@ -64,7 +62,7 @@ def _loss(
         """The answering network's, and then its opponent's."""
         players = (opponent, answer) if seat else (answer, opponent)
         by_seat = sample_contest(champion.rules, players, size, generator, _FOCUS)
-        return [_policy_loss(Positions.joined(by_seat[one]), left) for one in (seat, 1 - seat) if by_seat[one]]
+        return [policy_loss(Positions.joined(by_seat[one]), left) for one in (seat, 1 - seat) if by_seat[one]]
 
     (if_right,), (if_wrong, punishers) = losses(habitual, _POSITIONS), losses(punisher, _PUNISHED_POSITIONS)
     return _TRUST * if_right + (1 - _TRUST) * if_wrong + punishers
@@ -81,12 +79,3 @@ def _believable_strengths(generator: np.random.Generator) -> Floats:
 def _told(network: InformedNetwork, strengths: Floats) -> Contestant:
     told = torch.from_numpy(strengths)
     return lambda rows, masks: network(torch.from_numpy(rows), torch.from_numpy(masks), told.expand(len(rows), -1))
-
-
-def _policy_loss(positions: Positions, left: float) -> Tensor:
-    """With this share of the run left."""
-    log_probabilities = torch.where(positions.good, positions.inputs, ILLEGAL).log_softmax(dim=1)
-    entropy_weight = _FINAL_ENTROPY + _ENTROPY * left**2
-    gain = (log_probabilities.exp() * (positions.wins - entropy_weight * log_probabilities)).sum(dim=1)
-    mean_log_probability = (positions.good * log_probabilities).sum(dim=1) / positions.good.sum(dim=1)
-    return -(gain + _EXPLORATION * left**2 * mean_log_probability) @ positions.frequency

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from card_tennis_agents.players.baselines import good_shots
@@ -11,11 +12,13 @@ from card_tennis_agents.tree.nodes import Nodes
 from card_tennis_env import Rules
 from card_tennis_env.agent import Floats, Masks
 
+from ..networks.network import ILLEGAL
 from ..tree_learner.values import Player, Positions, Sample, after_hitting, exploring
 
 # From observations and masks: a learner's logits, or the probabilities of a player who does not learn.
-# Neither may miss with a good card in hand.
+# A learner may not miss with a good card in hand.
 Contestant = Callable[[Floats, Masks], Tensor | Floats]
+_ENTROPY, _FINAL_ENTROPY, _EXPLORATION = 0.006, 0.001, 0.003  # as the tree learner has them
 
 
 def sample_contest(
@@ -54,4 +57,15 @@ class _Contest(Sample):
         if isinstance(answer, Tensor):
             reach_met = self._holdings.reach_met(movers.range, waiting.range, waiting.reach)
             self.by_player[nodes.depth % 2].append(Positions.of(answer, good, values, reach_met, movers.priority))
+        elif (missed := (probabilities * ~good).sum(axis=1)).any():
+            of_waiting += self._holdings.reach_met(waiting.range, movers.range, movers.reach * missed)
         return np.einsum("ij,ij->i", probabilities, values), of_waiting
+
+
+def policy_loss(positions: Positions, left: float) -> Tensor:
+    """The loss of a learner's positions, with this share of the run left."""
+    log_probabilities = torch.where(positions.good, positions.inputs, ILLEGAL).log_softmax(dim=1)
+    entropy_weight = _FINAL_ENTROPY + _ENTROPY * left**2
+    gain = (log_probabilities.exp() * (positions.wins - entropy_weight * log_probabilities)).sum(dim=1)
+    mean_log_probability = (positions.good * log_probabilities).sum(dim=1) / positions.good.sum(dim=1)
+    return -(gain + _EXPLORATION * left**2 * mean_log_probability) @ positions.frequency
