@@ -227,7 +227,7 @@ def test_a_match_whose_bot_has_moved_goes_on_with_another(open_page, tmp_path):
 
 def test_back_returns_to_the_same_page_of_the_list_where_a_damaged_record_can_be_removed(open_page, home):
     (home / "matches").mkdir(parents=True)
-    (home / "matches/bad.json").write_text("{")
+    (home / "matches/bad.json").write_text('{"started": "2020-01-01T00:00:00+00:00"}')
     for number in range(22):
         saved_match(f"match {number}", Rules(mode="random"), opponent="random")
     page = open_page()
