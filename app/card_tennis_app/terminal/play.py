@@ -13,6 +13,7 @@ from ..matches.opening import rematch, resume_command
 from ..matches.rival import remark
 from ..matches.session import Session
 from ..matches.store import Store
+from .coach import show_hint, show_reviews
 from .keyboard import Keyboard, Position
 from .screen import Screen, waiting
 
@@ -52,8 +53,6 @@ class Terminal:
                 screen.tell(line, style="bold yellow")
         screen.tell(screen.say("The record is in {}", session.path))
         if not session.watching and self._keyboard.yes("See the review? (y/n)"):
-            from .coach import show_reviews  # the coach loads Numba
-
             show_reviews(session, screen)
 
     def _start_rematch(self) -> None:
@@ -101,8 +100,6 @@ class Terminal:
         self._looking = seat
 
     def _hint(self, seat: int) -> None:
-        from .coach import show_hint
-
         session, other = self._session, self._screen.umpire.names[1 - seat]
         if not session.hints_allowed:
             if not self._keyboard.yes("Hints are off unless both agree. Does {} agree? (y/n)", other):
