@@ -1,6 +1,6 @@
 """Actions as numbers."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .cards import ACE, SIDES, Side
 from .errors import IllegalAction
@@ -32,7 +32,7 @@ def decode_action(rules: Rules, action: int) -> tuple[Side, int, Side]:
 
 
 def action_of(rules: Rules, hand: Numbers | int, rank_index: Numbers, aim: Numbers | int) -> Numbers:
-    return aimed(hand * rules.ranks + rank_index, aim)
+    return aimed(cast(Numbers, hand * rules.ranks + rank_index), aim)
 
 
 def aimed(card: Numbers, aim: Numbers | int) -> Numbers:
