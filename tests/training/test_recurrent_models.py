@@ -107,18 +107,28 @@ def test_a_recurrent_module_is_an_agent(make):
     assert_plays(as_agent(module, RULES), over_legal(module.whole()))
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        Announced,
-        pytest.param(Layered, marks=pytest.mark.slow),
-        pytest.param(lambda: Layered(nn.LSTM, USUAL), marks=pytest.mark.slow),
-    ],
-)
-def test_and_a_bot(as_bot, make):
+@pytest.mark.parametrize("grad_mode", [torch.no_grad, pytest.param(torch.inference_mode, marks=pytest.mark.slow)])
+def test_and_a_bot_whatever_torchs_settings_are(as_bot, grad_mode):
+    module = Announced()
+    expected = over_legal(module.whole())
+    torch.set_default_dtype(torch.float64)
+    try:
+        with grad_mode():
+            module.double()
+            players = as_bot(module, RULES), as_agent(module, RULES)
+            assert (torch.get_default_dtype(), torch.is_grad_enabled()) == (torch.float64, False)
+            for player in players:
+                assert_plays(player, expected)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("make", [Layered, lambda: Layered(nn.LSTM, USUAL)])
+def test_a_recurrent_layer_is_a_bot(as_bot, make):
     module = make()
     bot = as_bot(module, RULES)
-    assert (bot.metadata["version"], bot.has_values) == (2, isinstance(module, Layered))
+    assert (bot.metadata["version"], bot.has_values) == (2, True)
     assert_plays(bot, over_legal(module.whole()))
 
 
@@ -148,14 +158,31 @@ def test_a_state_that_the_bot_would_pass_on_wrongly_is_found_by_the_check(tmp_pa
         export_bot(Forgetful(), RULES, tmp_path / "bot.onnx")
 
 
-@pytest.mark.parametrize("with_values", [True, False])
-def test_a_module_that_takes_a_state_and_ignores_it_has_no_memory(with_values):
+@pytest.mark.parametrize("wrap", [torch.compile, nn.DataParallel])
+def test_a_state_is_passed_behind_a_wrapper(wrap):
+    module = Announced()
+    assert_plays(as_agent(wrap(module), RULES), over_legal(module.whole()))
+
+
+def test_inputs_gives_the_order_of_a_state_and_a_mask_with_other_names():
+    class Unusual(Announced):
+        def forward(self, x, rnn_hxs, legal):
+            return super().forward(x, legal, rnn_hxs)
+
+    module = Unusual()
+    with pytest.raises(CardTennisError, match="whose name does not say what it is"):
+        as_agent(module, RULES)
+    assert_plays(as_agent(module, RULES, inputs=("observation", "state", "action_mask")), over_legal(module.whole()))
+
+
+def test_a_module_that_takes_a_state_and_returns_none_is_told_to_leave_it_out():
     class Polite(nn.Linear):
         def forward(self, observation, state=None):
-            outputs = super().forward(observation)
-            return outputs[:, :52], outputs[:, 52] if with_values else state
+            return super().forward(observation), state
 
-    assert isinstance(as_agent(Polite(USUAL, 53), RULES), Policy)
+    with pytest.raises(CardTennisError, match="If it has no memory, leave its state out"):
+        as_agent(Polite(USUAL, 52), RULES)
+    assert isinstance(as_agent(Polite(USUAL, 52), RULES, inputs=("observation",)), Policy)
 
 
 class GamesAsTurns(Layered):
@@ -192,7 +219,7 @@ class OneForAll(Counter):
         (KeepsIt, r"must return \(logits, state\)"),
         (WantsEpisodeEnds, "With 128 inputs: The size of tensor"),
         (OneForAll, r"shape \(5,\), which has no row for each"),
-        (lambda: Layered(size=7), "does not fit these rules, which have 88 inputs, or 128 with last_point"),
+        (lambda: Layered(size=7), "These rules have 88 inputs, or 128 with last_point"),
     ],
 )
 def test_a_module_that_cannot_be_followed_is_refused_in_words(make, why):
@@ -219,13 +246,14 @@ def test_recurrent_ppo_is_an_agent_and_a_bot_with_its_normaliser(as_bot):
     env = VecNormalize(make_vec_env(4, last_point=True, on_illegal="forfeit"))
     model = recurrent_ppo(env, n_lstm_layers=2).learn(64)
     expected = chances_in_training(model, env.normalize_obs(VECTORS))
+    model.policy = torch.compile(model.policy)
     agent = as_agent(model, RULES)
     for player in agent, pickle.loads(pickle.dumps(deepcopy(agent))), as_bot(model, RULES):
         assert_plays(player, expected)
 
 
 def test_one_that_was_trained_without_the_last_point_is_not_shown_it():
-    model = recurrent_ppo(gymnasium.make("CardTennis-v0")).learn(16)
+    model = recurrent_ppo(gymnasium.make("CardTennis-v0"))
     agent = as_agent(model, RULES)
     assert_plays(agent, chances_in_training(model, VECTORS[..., :USUAL]))
     assert evaluate(agent, load("heuristic"), Rules(match="game"), precision=0.1, matches=0).point_win_rate.high < 0.5

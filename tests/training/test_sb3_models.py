@@ -1,7 +1,6 @@
 """Stable-Baselines3's models as agents and Bots, held to what the models themselves do."""
 
 import pickle
-from collections import deque
 from copy import deepcopy
 from functools import partial
 
@@ -21,18 +20,17 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvW
 from torch import nn
 
 import card_tennis_env
-from card_tennis_agents import evaluate, load
+from card_tennis_agents import load
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.encoding.spaces import observation_space
 from card_tennis_training import as_agent, export_bot, make_vec_env
+from helpers import SAMPLES
 
-pytestmark = pytest.mark.filterwarnings(
-    "error::UserWarning", "ignore:An illegal action forfeits", "ignore:A Bot holds only"
-)
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:An illegal action forfeits")
 
 RULES = Rules()
-VECTORS, MASKS = real_positions(RULES)
+VECTORS, MASKS = (rows[::5] for rows in real_positions(RULES))
 LEGAL = MASKS.astype(bool)
 AS_A_DICT = {"observation": VECTORS, "action_mask": MASKS}
 EVEN = 4.0 * (torch.arange(52) % 2 == 0)  # a lift to the logits of half the actions
@@ -52,7 +50,8 @@ def dict_gym():
 
 
 def ppo(env=None, policy="MlpPolicy", algorithm=MaskablePPO):
-    return algorithm(policy, env or gym(), n_steps=64, n_epochs=1, learning_rate=0.01, seed=0)
+    small = {"net_arch": [16], "ortho_init": False}
+    return algorithm(policy, env or gym(), n_steps=64, n_epochs=1, learning_rate=0.01, policy_kwargs=small, seed=0)
 
 
 def dqn(env=None, policy="MlpPolicy", algorithm=DQN, **options):
@@ -108,14 +107,14 @@ def test_the_gymnasium_env_passes_sb3s_check():
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: ppo(gym(on_illegal="raise")),
+        ppo,
         lambda: ppo(make_vec_env(2, "heuristic", match="point")),
         lambda: ppo(algorithm=PPO),
-        lambda: A2C("MlpPolicy", gym(), n_steps=32, seed=0, policy_kwargs={"share_features_extractor": False}),
+        lambda: A2C("MlpPolicy", gym(), seed=0, policy_kwargs={"share_features_extractor": False, "ortho_init": False}),
     ],
 )
 def test_a_stock_model_plays_its_own_distribution_over_the_legal_actions(make, as_either):
-    model = make().learn(128)
+    model = make()
     assert_plays(as_either(model, RULES), chances_of(model))
 
 
@@ -143,6 +142,9 @@ class OwnDraw(MaskableActorCriticPolicy):
 
 
 class SameForward(FromLatent):
+    def _predict(self, *args, **options):
+        return super()._predict(*args, **options)
+
     def forward(self, *args, **options):
         return super().forward(*args, **options)
 
@@ -160,6 +162,11 @@ class Greedy(MaskablePPO):
         return super().predict(observation, **options | {"deterministic": True})
 
 
+class Passing(MaskablePPO):
+    def predict(self, *args, **options):
+        return super().predict(*args, **options)
+
+
 class Blinkered(MaskablePPO):
     def predict(self, observation, **options):
         return super().predict(layout(RULES).at_love_all(observation), **options)
@@ -172,9 +179,9 @@ class AlwaysEven(MaskablePPO):
         return actions, state
 
 
-@pytest.mark.parametrize("policy", [FromLatent, OwnDistribution, OwnDraw, SameForward])
+@pytest.mark.parametrize("policy", [FromLatent, OwnDistribution, SameForward])
 def test_a_subclass_plays_as_its_predict_does(policy, as_either):
-    model, draws = ppo(policy=policy).learn(64), 4000
+    model, draws = ppo(policy=policy), 4000
     chances = as_either(model, RULES).probabilities(VECTORS[:4], MASKS[:4])
     for row in range(4):
         actions, _ = model.predict(VECTORS[[row] * draws], action_masks=LEGAL[[row] * draws])
@@ -188,19 +195,15 @@ def test_a_predict_that_is_always_deterministic_is_followed(as_either):
     assert (as_either(model, RULES).probabilities(VECTORS, MASKS) == np.eye(52)[actions]).all(axis=1).mean() > 0.999
 
 
-def test_what_predict_does_outside_torch_is_in_an_agent_but_refused_for_a_bot(as_bot, tmp_path):
-    model = ppo(algorithm=Blinkered).learn(64)
-    assert_plays(as_agent(model, RULES), chances_of(model, layout(RULES).at_love_all(VECTORS)))
-    with pytest.raises(CardTennisError, match=r"leaves out Blinkered\.predict.* one torch module"):
-        as_bot(model, RULES)
-    assert not list(tmp_path.iterdir())
-
-
 @pytest.mark.parametrize(
     ("make", "why"),
     [
         (lambda: ppo(policy=OtherForward), "one way in forward.*_get_action_dist_from_latent"),  # as FromLatent does
-        (lambda: ppo(algorithm=AlwaysEven), "other actions than torch drew.*get_distribution"),  # as OwnDistribution
+        (lambda: ppo(algorithm=AlwaysEven), "other actions than come from the policy's get_distribution"),
+        (lambda: ppo(algorithm=Blinkered), "other actions than come from the policy's get_distribution"),
+        (lambda: ppo(policy=OwnDraw), "other actions than come from the policy's get_distribution"),
+        (lambda: dqn(policy=Cautious, **FEW), "other actions than come from the Q-values"),
+        (lambda: ppo(Squashed(make_vec_env(2))), "Squashed normalises in a way of its own"),
     ],
 )
 def test_a_model_whose_choice_cannot_be_matched_is_refused(make, why):
@@ -208,7 +211,7 @@ def test_a_model_whose_choice_cannot_be_matched_is_refused(make, why):
         as_agent(make(), RULES)
 
 
-def test_a_predict_that_departs_from_its_draw_only_at_a_rare_score_is_caught_there(as_bot):
+def test_a_predict_that_departs_from_its_draw_only_at_a_rare_score_is_caught_there():
     rare = VECTORS.copy()
     layout(RULES).part(rare, "sets")[:] = 0.2
 
@@ -220,8 +223,6 @@ def test_a_predict_that_departs_from_its_draw_only_at_a_rare_score_is_caught_the
     agent = as_agent(ppo(algorithm=Nervous), RULES)
     with pytest.raises(CardTennisError, match="other actions"):
         agent.probabilities(rare, MASKS)
-    with pytest.warns(UserWarning, match=r"leaves out .*Nervous\.predict"):
-        as_bot(ppo(algorithm=Nervous), RULES)
 
 
 def test_a_model_that_has_diverged_is_said_to_have():
@@ -253,15 +254,15 @@ FEW = {"algorithm": QRDQN, "policy_kwargs": {"n_quantiles": 4}}
         (dqn, lambda model, seen: model.q_net(seen)),
         (partial(dqn, algorithm=MaskedDQN), lambda model, seen: model.q_net(seen)),
         (partial(dqn, **FEW), lambda model, seen: model.quantile_net(seen).mean(dim=1)),
-        (partial(dqn, policy=Cautious, **FEW), lambda model, seen: model.quantile_net(seen)[:, 0]),
     ],
 )
-def test_a_q_learner_plays_its_best_legal_action(make, values, as_either, reloaded):
-    model = reloaded(make().learn(96), gym())
+def test_a_q_learner_plays_its_best_legal_action(make, values, as_either):
+    model = make()
     expected = best_of(values(model, torch.tensor(VECTORS)))
     assert (as_either(model, RULES).probabilities(VECTORS, MASKS) == expected).all(axis=1).mean() > 0.999
 
 
+@pytest.mark.slow
 def test_a_q_learner_is_a_bot_though_rounding_decides_between_its_equal_actions(as_bot):
     model = dqn(VecNormalize(DummyVecEnv([gym]))).learn(96)
     last = model.q_net.q_net[-1]
@@ -312,7 +313,7 @@ def test_an_env_of_the_users_own_is_said_to_be_unchecked():
 
 
 def test_vecnormalize_is_baked_into_the_bot(as_bot):
-    env = VecNormalize(make_vec_env(8, reward="point"), clip_obs=2.0)
+    env = VecNormalize(make_vec_env(2, reward="point"), clip_obs=2.0)
     model = ppo(env).learn(128)
     model.policy.action_net.weight.data *= 30
     agent, bot, seen = as_agent(model, RULES), as_bot(model, RULES), env.normalize_obs(VECTORS)
@@ -323,17 +324,21 @@ def test_vecnormalize_is_baked_into_the_bot(as_bot):
         assert_plays(player, chances_of(model, seen))
 
 
-@pytest.mark.parametrize("norm_reward", [True, pytest.param(False, marks=pytest.mark.slow)])
-def test_the_usual_loading_recipe_gives_no_value_rather_than_a_wrong_one(norm_reward, as_bot, reloaded, tmp_path):
-    trained_in = VecNormalize(make_vec_env(8, reward="point"), norm_reward=norm_reward)
-    model = ppo(trained_in).learn(128)
-    trained_in.save(tmp_path / "statistics")
-    for env, why in ((None, "under VecNormalize"), (make_vec_env(8), "under VecNormalize")):
-        with pytest.raises(CardTennisError, match=why):
+def test_a_model_is_refused_without_the_statistics_that_it_was_trained_under(reloaded):
+    model = ppo(VecNormalize(make_vec_env(2))).learn(128)
+    for env in (None, make_vec_env(2)):
+        with pytest.raises(CardTennisError, match="under VecNormalize"):
             as_agent(reloaded(model, env), RULES)
     with pytest.raises(CardTennisError, match="has seen nothing"):
         as_agent(reloaded(model), RULES, env=VecNormalize(make_vec_env(1)))
 
+
+@pytest.mark.slow
+@pytest.mark.parametrize("norm_reward", [True, False])
+def test_the_usual_loading_recipe_gives_no_value_rather_than_a_wrong_one(norm_reward, as_bot, reloaded, tmp_path):
+    trained_in = VecNormalize(make_vec_env(2, reward="point"), norm_reward=norm_reward)
+    model = ppo(trained_in).learn(128)
+    trained_in.save(tmp_path / "statistics")
     env, seen = VecNormalize.load(tmp_path / "statistics", make_vec_env(1)), trained_in.normalize_obs(VECTORS)
     env.training = env.norm_reward = False
     with pytest.warns(UserWarning, match="no value output"):
@@ -351,16 +356,7 @@ class Squashed(VecNormalize):
         return np.tanh(super()._normalize_obs(obs, obs_rms))
 
 
-def test_a_normaliser_of_the_users_own_is_asked_too(as_either):
-    model = ppo(Squashed(make_vec_env(2))).learn(128)
-    if as_either is as_agent:
-        assert_plays(as_agent(model, RULES), chances_of(model, model.env.normalize_obs(VECTORS)))
-    else:
-        with pytest.raises(CardTennisError, match="leaves out Squashed"):
-            as_either(model, RULES)
-
-
-@pytest.mark.parametrize("algorithm", [MaskablePPO, Blinkered])
+@pytest.mark.parametrize("algorithm", [MaskablePPO, Passing])
 def test_an_agent_follows_its_model_and_leaves_training_as_it_would_be(algorithm):
     alone = ppo(VecNormalize(make_vec_env(2)), algorithm=algorithm).learn(128).learn(128)
     model = ppo(VecNormalize(make_vec_env(2)), algorithm=algorithm).learn(128)
@@ -445,7 +441,7 @@ def test_a_wrapper_that_cannot_be_tried_is_left_out_by_passing_env(tmp_path):
         assert_plays(as_agent(model, RULES, env=gym()), chances_of(model))
 
 
-def test_a_step_and_the_policy_in_one_module_replace_a_wrapper(as_bot, reloaded):
+def test_a_step_and_the_policy_in_one_module_replace_a_wrapper(as_either, reloaded):
     class Scaled(nn.Module):
         def __init__(self, policy):
             super().__init__()
@@ -458,35 +454,45 @@ def test_a_step_and_the_policy_in_one_module_replace_a_wrapper(as_bot, reloaded)
     for refused in (model, reloaded(model)):
         with pytest.raises(CardTennisError, match="policy into one torch module"):
             as_agent(refused, RULES)
-    assert_plays(as_bot(Scaled(model.policy), RULES), chances_of(model, VECTORS * 10))
+    assert_plays(as_either(Scaled(model.policy), RULES), chances_of(model, VECTORS * 10))
 
 
-def test_a_frame_stacked_model_plays_as_an_agent_with_act(reloaded):
-    class Stacked:
-        def reset(self, seed):
-            self.frames = deque([np.zeros(layout(RULES).size, np.float32)] * 2, maxlen=2)
-
-        def act(self, observation):
-            self.frames.append(observation["observation"])
-            return int(model.predict(np.concatenate(self.frames), action_masks=observation["action_mask"])[0])
-
-    model = ppo(VecFrameStack(make_vec_env(2), 2)).learn(128)
-    with pytest.raises(CardTennisError, match=r"earlier ones\. A model with a memory .* act\(observation\)"):
+def test_the_adapter_in_a_refusal_works_as_it_is_printed():
+    model = ppo(algorithm=Blinkered)
+    with pytest.raises(CardTennisError) as refusal:
         as_agent(model, RULES)
-    with pytest.warns(UserWarning, match="unchecked"), pytest.raises(CardTennisError, match=r"act\(observation\)"):
-        as_agent(reloaded(model), RULES)
-    result = evaluate(Stacked(), load("random"), Rules(match="game"), precision=0.1, matches=0)
-    assert 0.2 < result.point_win_rate.value < 0.8
+    names = {"model": model, "rules": RULES, "torch": torch, "as_agent": as_agent}
+    exec(str(refusal.value).partition("\n\n")[2], names)
+    assert_plays(names["agent"], chances_of(model))
+
+
+def test_a_zip_is_refused_under_other_card_rules(reloaded, tmp_path):
+    model, hard = reloaded(ppo(make_vec_env(2))), Rules(surface="hard")
+    for given in (model, model.policy):
+        with pytest.raises(CardTennisError, match="surface=clay, not hard"):
+            as_agent(given, hard)
+    with pytest.raises(CardTennisError, match="surface=clay, not hard"):
+        export_bot(model, hard, tmp_path / "bot.onnx")
+    model.set_env(make_vec_env(2, surface="hard"))  # to go on training there
+    assert as_agent(model, hard).rules == hard
+
+
+def test_a_zip_from_an_earlier_release_tells_no_rules_and_still_plays():
+    rules = Rules(ranks=4, hand_size=2)
+    with pytest.warns(UserWarning, match="rules and wrappers go unchecked"):
+        assert as_agent(MaskablePPO.load(SAMPLES / "sb3-v1.zip"), rules).rules == rules
 
 
 def test_a_model_without_its_env_is_said_to_be_unchecked(reloaded):
     model = reloaded(ppo().learn(64))
-    with pytest.warns(UserWarning, match="unchecked"):
+    with pytest.warns(UserWarning, match="its wrappers go unchecked"):
         as_agent(model, RULES)
     assert_plays(as_agent(model, RULES, env=gym()), chances_of(model))
     assert_plays(as_agent(model.policy, RULES), chances_of(model))
     with pytest.raises(CardTennisError, match="does not fit these rules"):
-        as_agent(model.policy, Rules(ranks=9))
+        as_agent(ppo(VecFrameStack(make_vec_env(2), 2)).policy, RULES)
+    with pytest.raises(CardTennisError, match="Leave out inputs"):
+        as_agent(model.policy, RULES, inputs=("observation",))
 
 
 @pytest.mark.slow

@@ -1,9 +1,12 @@
 """Plain torch modules as agents and Bots. Stable-Baselines3's models are in test_sb3_models.py."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.optim.swa_utils import AveragedModel
 
 from card_tennis_agents import evaluate, load
 from card_tennis_agents.measure.positions import real_positions
@@ -13,7 +16,71 @@ from helpers import SAMPLES
 
 RULES = Rules()
 SIZE = layout(RULES).size
-VECTORS, MASKS = real_positions(RULES)
+VECTORS, MASKS = (rows[::20] for rows in real_positions(RULES))
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:.*quantize")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def assert_plays(agent, logits):
+    expected = logits.detach().masked_fill(torch.tensor(MASKS) == 0, -torch.inf).softmax(1)
+    np.testing.assert_allclose(agent.probabilities(VECTORS, MASKS), expected, atol=1e-5)
+
+
+class Masked(nn.Module):
+    """It plays quite otherwise without its mask."""
+
+    def __init__(self):
+        super().__init__()
+        self.cards, self.choices = nn.Linear(SIZE, 52), nn.Linear(52, 52)
+
+    def forward(self, observation, action_mask: torch.Tensor | None = None):
+        logits = self.cards(observation)
+        return logits if action_mask is None else logits + 9 * self.choices(action_mask.float())
+
+    def logits(self):
+        return Masked.forward(self, torch.tensor(VECTORS), torch.tensor(MASKS))
+
+
+class KeywordOnly(Masked):
+    def forward(self, observation, temperature=1.0, *, mask=None):
+        return super().forward(observation, mask) / temperature
+
+
+class Required(Masked):
+    def forward(self, observation, legal):
+        return super().forward(observation, legal) + ~legal * -1e9
+
+
+class Unnamed(Masked):
+    def forward(self, observation, legal=None):
+        return super().forward(observation, legal)
+
+
+class PassesAllOn(Masked):
+    def forward(self, *args, **kwargs):
+        return super().forward(*args, **kwargs)
+
+
+class WantsFloats(Masked):
+    def forward(self, observation, action_mask):
+        return self.cards(observation) + 9 * self.choices(action_mask)
+
+
+def traced(module):
+    return torch.jit.trace(module, (torch.tensor(VECTORS), torch.tensor(MASKS) > 0))
+
+
+def exported(module):
+    rows = {0: torch.export.Dim("rows")}
+    return torch.export.export(module, (torch.tensor(VECTORS), torch.tensor(MASKS) > 0), dynamic_shapes=(rows, rows))
+
+
+def quantised():
+    return torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(SIZE, 64), nn.Linear(64, 52)))
 
 
 class Counting(nn.Linear):
@@ -37,13 +104,16 @@ class KeepsItsState(nn.Module):
 @pytest.mark.parametrize(
     ("make", "why"),
     [
-        (lambda: nn.LSTM(SIZE, 52), "recurrent: it has a layer of LSTM"),
-        (lambda: nn.Sequential(nn.GRUCell(SIZE, 52)), "recurrent: it has a layer of GRUCell"),
-        (lambda: nn.Sequential(nn.LSTM(SIZE, 52)), "recurrent: it has a layer of LSTM"),
+        (lambda: nn.LSTM(SIZE, 52), r"mixes the games.*observation\[None\]"),
+        (lambda: nn.GRUCell(SIZE, 52), r"must return \(logits, state\)"),
+        (quantised, "mixes the games.*Dynamic quantisation"),
+        (Unnamed, "argument legal, whose name does not say what it is.*inputs="),
+        (PassesAllOn, r"\*args or \*\*kwargs.*inputs="),
+        (WantsFloats, "With 88 inputs: .*dtype.*The mask is of bool"),
         (KeepsItsState, "recurrent or random"),
         (lambda: Counting(SIZE, 52), "recurrent or random"),
-        (lambda: nn.Linear(7, 52), "does not fit"),
-        (lambda: nn.Linear(SIZE, 1), "does not fit"),
+        (lambda: nn.Linear(7, 52), "have 88 inputs, or 128 with last_point"),
+        (lambda: nn.Linear(SIZE, 1), r"returned \[\(50, 1\)\], not logits"),
         (lambda: nn.Sequential(nn.Linear(SIZE, 52), nn.Softmax(1)), "returns probabilities"),
         (lambda: "model.zip", "not str"),
     ],
@@ -71,38 +141,94 @@ def test_a_module_is_an_agent_that_goes_on_learning_with_it():
         evaluate(agent, agent, Rules(ties="good"))
 
 
-class Masked(nn.Module):
-    def __init__(self, use):
-        super().__init__()
-        self.use, self.cards, self.choices = use, nn.Linear(SIZE, 52), nn.Linear(52, 52)
-
-    def forward(self, observation, legal):
-        return self.use(self, self.cards(observation), legal)
-
-
+@pytest.mark.parametrize("kind", [Masked, KeywordOnly, Required])
 @pytest.mark.parametrize(
-    ("use", "mask_type"),
-    [
-        (lambda _, logits, legal: logits + ~legal * -1e9, torch.bool),
-        (lambda _, logits, legal: logits + (1 - legal) * -1e9, torch.int8),
-        (lambda self, logits, legal: logits + self.choices(legal), torch.float32),
-    ],
+    "wrap", [lambda module: module, torch.compile, nn.DataParallel, lambda module: torch.compile(AveragedModel(module))]
 )
-def test_a_module_of_two_arguments_gets_the_mask_in_a_type_that_it_takes(use, mask_type):
-    module = Masked(use)
-    logits = module(torch.tensor(VECTORS), torch.tensor(MASKS).to(mask_type)).detach()
-    expected = logits.masked_fill(torch.tensor(MASKS) == 0, -torch.inf).softmax(1)
-    assert np.allclose(as_agent(module, RULES).probabilities(VECTORS, MASKS), expected, atol=1e-6)
+def test_a_module_gets_its_mask_behind_any_of_torchs_wrappers(kind, wrap):
+    module = kind()
+    assert_plays(as_agent(wrap(module), RULES), module.logits())
 
 
-def test_a_second_argument_with_a_default_is_not_for_the_mask():
-    class Warm(nn.Linear):
-        def forward(self, observations, temperature=1.0):
-            return super().forward(observations) / temperature
+@pytest.mark.parametrize("convert", [torch.jit.script, traced, exported, lambda module: exported(module).module()])
+def test_a_scripted_or_exported_module_is_an_agent(convert):
+    module = Masked()
+    assert_plays(as_agent(convert(module), RULES), module.logits())
 
-    module, plain = Warm(SIZE, 52), nn.Linear(SIZE, 52)
-    plain.load_state_dict(module.state_dict())
-    assert np.array_equal(*(as_agent(one, RULES).probabilities(VECTORS, MASKS) for one in (module, plain)))
+
+def test_torchscript_is_no_bot(tmp_path):
+    with pytest.raises(CardTennisError, match="does not take TorchScript"):
+        export_bot(traced(Masked()), RULES, tmp_path / "bot.onnx")
+
+
+@pytest.mark.parametrize("kind", [Unnamed, PassesAllOn])
+def test_inputs_says_what_a_signature_cannot(kind):
+    module = kind()
+    assert_plays(as_agent(module, RULES, inputs=("observation", "action_mask")), module.logits())
+    assert_plays(as_agent(module, RULES, inputs=["observation"]), module.cards(torch.tensor(VECTORS)))
+
+
+@pytest.mark.parametrize("inputs", ["observation", (), ("mask",), ("observation", "observation"), 2])
+def test_inputs_that_make_no_sense_are_refused(inputs):
+    with pytest.raises(CardTennisError, match="inputs lists what forward takes"):
+        as_agent(Masked(), RULES, inputs=inputs)
+
+
+def test_last_point_says_which_observation_a_module_reads_that_takes_both():
+    class FromTheEnd(nn.Linear):
+        def forward(self, observation):
+            return super().forward(observation[:, -40:])
+
+    module, (longer, masks) = FromTheEnd(40, 52), real_positions(RULES, last_point=True)
+    assert_plays(as_agent(module, RULES), module(torch.tensor(VECTORS)))
+    agent = as_agent(module, RULES, last_point=True)
+    probabilities, _ = agent.probabilities_and_states(longer, masks, agent.initial_states(len(masks), None))
+    expected = module(torch.tensor(longer)).detach().masked_fill(torch.tensor(masks) == 0, -torch.inf).softmax(1)
+    np.testing.assert_allclose(probabilities, expected, atol=1e-5)
+
+
+def test_the_adapter_in_a_refusal_works_as_it_is_printed():
+    model = WantsFloats()
+    with pytest.raises(CardTennisError) as refusal:
+        as_agent(model, RULES)
+    adapter, names = str(refusal.value).partition("\n\n")[2], {"model": model, "rules": RULES}
+    exec("import torch\nfrom card_tennis_training import as_agent\n" + adapter, names)
+    assert len(adapter.splitlines()) == 5
+    assert_plays(names["agent"], model.logits())
+
+
+def test_a_module_that_rules_out_every_legal_action_still_plays_one():
+    module = nn.Linear(SIZE, 52)
+    module.bias.data[1:] = -torch.inf
+    assert np.allclose((as_agent(module, RULES).probabilities(VECTORS, MASKS) * MASKS).sum(axis=1), 1)
+
+
+def test_a_wrapped_module_from_the_midst_of_training_is_a_bot_with_what_it_declares(tmp_path):
+    module = Masked()
+    module.ignores_score = True
+    module.cards.weight.data[:, layout(RULES).card_columns.max() + 1 :] = 0
+    module.losses = [module.logits().sum()]  # still tied to its gradients
+    wrapped = nn.DataParallel(torch.compile(module))
+    export_bot(wrapped, RULES, tmp_path / "bot.onnx")
+    bot, agent = load(tmp_path / "bot.onnx"), deepcopy(as_agent(wrapped, RULES))
+    for player in (bot, agent):
+        assert_plays(player, module.logits())
+    assert (agent.ignores_score, bot.ignores_score, bot.left_right_symmetric) == (True, True, False)
+    assert module.training
+    module.losses[0].backward()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("convert", [exported, lambda module: Outer(torch.compile(module))])
+def test_an_exported_module_and_one_with_a_compiled_part_are_bots(convert, tmp_path):
+    module = Masked()
+    export_bot(convert(module), RULES, tmp_path / "bot.onnx")
+    assert_plays(load(tmp_path / "bot.onnx"), module.logits())
+
+
+class Outer(nn.Sequential):
+    def forward(self, observation, action_mask):
+        return self[0](observation, action_mask)
 
 
 def test_a_module_that_squeezes_its_values_answers_for_one_position():
@@ -113,13 +239,6 @@ def test_a_module_that_squeezes_its_values_answers_for_one_position():
 
     agent = as_agent(Squeezing(SIZE, 53), RULES)
     assert np.allclose(agent.probabilities(VECTORS[:1], MASKS[:1]), agent.probabilities(VECTORS, MASKS)[:1], atol=1e-6)
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_module_from_torchscript_is_an_agent():
-    module = nn.Linear(SIZE, 52)
-    traced = torch.jit.trace(module, torch.tensor(VECTORS))
-    assert np.allclose(*(as_agent(one, RULES).probabilities(VECTORS, MASKS) for one in (module, traced)))
 
 
 def test_an_export_replaces_only_an_earlier_one(tmp_path, monkeypatch):

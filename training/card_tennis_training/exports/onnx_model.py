@@ -3,10 +3,11 @@
 import json
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import onnx
@@ -20,20 +21,22 @@ from card_tennis_agents.players.bot_file import METADATA_KEY, PLAIN_VERSION, REC
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.agent import Floats
 
-from .states import InRows
+from .model import at_rest
+from .states import StateRows
 
 _OPSET = 18  # the oldest that torch's exporter writes directly, so the most runtimes take it
+_TRACED_ROWS = 64
 _TOLERANCE = 1e-4  # in a probability: well above rounding, and too small to change play
 
 
 def require_exporter() -> None:
-    """torch looks for this only when it exports, which may be an hour away."""
+    """Raise if onnxscript is missing. torch looks for it only when it exports, which may be an hour away."""
     if not find_spec("onnxscript"):
         raise ModuleNotFoundError(name="onnxscript")
 
 
 def bot_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:
-    """`policy` takes observations and masks, and gives masked logits and, perhaps, values."""
+    """A Bot's file for `policy`, which takes observations and masks, and gives masked logits and perhaps values."""
     content, positions = unchecked_model(policy, rules, training), real_positions(rules)
     with torch.no_grad():
         expected = _Graph(policy)(*map(torch.tensor, positions))[0].numpy()
@@ -44,13 +47,13 @@ def bot_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> byte
 def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:
     """The same, for a caller that has something better than `policy` to check it against."""
     require_exporter()
-    recurrent = isinstance(policy, InRows)
-    observations, masks = map(torch.tensor, real_positions(rules, recurrent))
-    if isinstance(policy, InRows):
+    recurrent = isinstance(policy, StateRows)
+    observations, masks = (torch.tensor(rows[-_TRACED_ROWS:]) for rows in real_positions(rules, recurrent))
+    if isinstance(policy, StateRows):
         states = torch.zeros_like(policy.initial_states(len(masks)))
-        model = _to_onnx(_RecurrentGraph(policy).eval(), (observations, masks, states), ["next_state", "value"])
+        model = _to_onnx(_RecurrentGraph(policy), (observations, masks, states), ["next_state", "value"])
     else:
-        model = _to_onnx(_Graph(policy).eval(), (observations, masks), ["value"])
+        model = _to_onnx(_Graph(policy), (observations, masks), ["value"])
     metadata = {
         "version": RECURRENT_VERSION if recurrent else PLAIN_VERSION,
         "package_version": version("card-tennis"),
@@ -58,8 +61,7 @@ def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -
         **training,
     }
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
-    content: bytes = model.SerializeToString()
-    return content
+    return model.SerializeToString()
 
 
 def require_match(exported: Floats, expected: Floats, cause: str = "", what: str = "probabilities") -> None:
@@ -70,14 +72,14 @@ def require_match(exported: Floats, expected: Floats, cause: str = "", what: str
 
 
 def _to_onnx(graph: nn.Module, inputs: tuple[Tensor, ...], further_outputs: list[str]) -> onnx.ModelProto:
+    """The graph for any number of rows. Its first output is called "probabilities"."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns about torchvision
     batch = {0: torch.export.Dim("batch", min=2)}  # torch 2.9 cannot trace a size that may be 1; the Bot takes 1 too
     try:
-        with torch.no_grad():
+        with at_rest(graph):
             results = graph(*inputs)
         outputs = ["probabilities", *further_outputs][: len(results)]
-        # A distribution's checks of its arguments depend on the data, and so cannot be traced.
-        with warnings.catch_warnings(action="ignore"), patch.object(Distribution, "_validate_args", False):
+        with warnings.catch_warnings(action="ignore"), at_rest(graph), _unchecked_distributions():
             program = torch.onnx.export(
                 graph,
                 inputs,
@@ -100,8 +102,19 @@ def _to_onnx(graph: nn.Module, inputs: tuple[Tensor, ...], further_outputs: list
     return model
 
 
+@contextmanager
+def _unchecked_distributions() -> Iterator[None]:
+    """Turn off their checks of arguments, which depend on the data, and so cannot be traced."""
+    before = Distribution._validate_args
+    Distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        Distribution.set_default_validate_args(before)
+
+
 def _first_cause(error: BaseException) -> str:
-    """torch wraps it in pages of advice."""
+    """The first line of the innermost error, which torch wraps in pages of advice."""
     while error.__cause__:
         error = error.__cause__
     first_line = str(error).strip().partition("\n")[0].rstrip(".")

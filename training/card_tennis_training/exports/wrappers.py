@@ -1,24 +1,31 @@
 """What stood between the game and a model in training. An agent meets the game bare, so none of it may matter."""
 
+import io
+import pickle
 import re
 import warnings
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
-from unittest.mock import patch
 
+import cloudpickle
 import gymnasium
 import numpy as np
 from gymnasium.wrappers import FrameStackObservation
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
-from card_tennis_env import CardTennisError, Rules
+from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import require_same_cards
 from card_tennis_env.faces.single import SingleSeatEnv
 
-from .choosers import WAY_OUT, WITH_MEMORY, Seen, as_seen, has_last_point, in_form_of, own_code
+from .model import POLICY_ADAPTER, WITH_MEMORY, Inputs
 
-WAYS_OUT = f"{WAY_OUT} That will not do for a step that remembers. {WITH_MEMORY}"
+WAYS_OUT = (
+    "Put that step and the model's policy into one torch module, which takes the game's own observation and mask. "
+    f"{WITH_MEMORY} {POLICY_ADAPTER}"
+)
+_LIBRARIES = ("gymnasium", "stable_baselines3", "sb3_contrib")
 # Those of Gymnasium and SB3 that only watch. Some hold files, and so cannot be copied and tried like the rest.
 _WATCHERS = {
     *("Monitor", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics", "RecordVideo", "TimeLimit"),
@@ -28,7 +35,7 @@ _TRIAL_SHOTS = 200  # enough to reach a second set, whose score a wrapper may hi
 
 
 def checked_wrappers(env: Any, rules: Rules, model: object) -> list[Any]:
-    """Those around the whole env, innermost first. Other rules are refused, as is any change but `VecNormalize`'s."""
+    """The wrappers around the whole env, innermost first. Raise on other rules, or any change but `VecNormalize`'s."""
     outer, games = _peeled(env)
     if not isinstance(games, VecEnv | gymnasium.Env):
         raise CardTennisError(f"env takes a Gymnasium env or an SB3 VecEnv, not {type(games).__name__}.")
@@ -46,8 +53,29 @@ def checked_wrappers(env: Any, rules: Rules, model: object) -> list[Any]:
     return outer
 
 
-def normalised(wrapper: VecNormalize, seen: Seen) -> Seen:
-    return seen | as_seen(wrapper.normalize_obs(in_form_of(wrapper.observation_space, seen)))
+def by_name(observation: Any) -> Inputs:
+    """The parts of an observation or of its space, be it a dict or the bare vector."""
+    return dict(observation) if isinstance(observation, Mapping) else {"observation": observation}
+
+
+def in_form_of(space: Any, inputs: Inputs) -> Any:
+    """A dict or the bare vector, whichever the space holds."""
+    return {name: inputs[name] for name in space} if isinstance(space, Mapping) else inputs["observation"]
+
+
+def has_last_point(space: Any, rules: Rules) -> bool:
+    """Whether this observation space is that of `last_point=True`."""
+    vector = by_name(space).get("observation")
+    return getattr(vector, "shape", None) == (layout(rules, last_point=True).size,)
+
+
+def is_users_own(code: Any) -> bool:
+    """Whether this class or method is the user's, and not a library's."""
+    return getattr(code, "__module__", "").partition(".")[0] not in _LIBRARIES
+
+
+def normalised(wrapper: VecNormalize, inputs: Inputs) -> Inputs:
+    return inputs | by_name(wrapper.normalize_obs(in_form_of(wrapper.observation_space, inputs)))
 
 
 def _peeled(env: Any) -> tuple[list[Any], Any]:
@@ -60,7 +88,7 @@ def _peeled(env: Any) -> tuple[list[Any], Any]:
 
 
 def _rules_elsewhere(games: Any) -> Any:
-    """Those of a `SubprocVecEnv`, which tells only the names of its wrappers."""
+    """The rules of each game in a `SubprocVecEnv`, which tells only the names of its wrappers."""
     stand_in = "Pass env= one env that is built in the same way, but in this process."
     if games.closed:
         raise CardTennisError(f"The model's env is closed, so its rules and wrappers cannot be checked. {stand_in}")
@@ -86,13 +114,12 @@ def _try_out(real: Any, wrappers: list[Any], rules: Rules) -> None:
         if isinstance(wrapper, VecEnvWrapper) and not isinstance(stack, VecEnv):
             stack = stand_ins[id(wrapper.venv)] = _InEveryRow(stack, wrapper.num_envs)
         masks_another_env = isinstance(wrapper, ActionMasker) and not isinstance(real, SingleSeatEnv)
-        if masks_another_env or (name in _WATCHERS and not own_code(type(wrapper))):
+        if masks_another_env or (name in _WATCHERS and not is_users_own(type(wrapper))):
             stack = stand_ins[id(wrapper)] = stack if isinstance(stack, VecEnv) else gymnasium.Wrapper(stack)
             continue
         try:
             stack = _copy_of(wrapper, stand_ins)
-            with patch.object(real, "action_masks", game.action_masks, create=True):  # a closure may hold the real one
-                changed = _change_made_by(stack if isinstance(stack, VecEnv) else _InEveryRow(stack, 1), game)
+            changed = _change_made_by(stack if isinstance(stack, VecEnv) else _InEveryRow(stack, 1), game)
         except Exception as error:  # whatever the wrapper raises
             raise CardTennisError(
                 f"{name} may change what the model sees, and could not be tried ({type(error).__name__}: {error}). "
@@ -103,10 +130,27 @@ def _try_out(real: Any, wrappers: list[Any], rules: Rules) -> None:
 
 
 def _copy_of(wrapper: Any, stand_ins: dict[int, Any]) -> Any:
-    """By its attributes, as `deepcopy` of a whole `VecEnvWrapper` recurses for ever."""
+    """A copy that holds the stand-ins in the place of the user's envs, which they are listed by the ids of.
+
+    It is made with cloudpickle, since `deepcopy` would leave the user's env in a function's closure.
+    """
     copy = stand_ins[id(wrapper)] = object.__new__(type(wrapper))
-    for name, value in vars(wrapper).items():
-        vars(copy)[name] = value if name == "class_attributes" else deepcopy(value, stand_ins)
+
+    class Writer(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, item: Any) -> int | None:
+            if isinstance(item, type):  # classes are shared
+                stand_ins[id(item)] = item
+            return id(item) if id(item) in stand_ins else None
+
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, key: int) -> Any:
+            return stand_ins[key]
+
+    # By its attributes, as a whole VecEnvWrapper recurses for ever, and VecNormalize leaves some out.
+    attributes, content = vars(wrapper).copy(), io.BytesIO()
+    vars(copy)["class_attributes"] = attributes.pop("class_attributes", None)
+    Writer(content).dump(attributes)
+    vars(copy).update(Reader(io.BytesIO(content.getvalue())).load())
     return copy
 
 
@@ -119,7 +163,7 @@ def _change_made_by(stack: VecEnv, game: "_Game") -> str | None:
         expected, mask = game.gave, game.action_masks()
         for normaliser in normalisers:
             expected = normalised(normaliser, expected)
-        for name, rows in as_seen(seen).items():
+        for name, rows in by_name(seen).items():
             if name not in expected or rows.shape[1:] != expected[name].shape or (rows != expected[name]).any():
                 return "observations"
         if not np.array_equal(np.asarray(stack.env_method("action_masks")[0], bool), mask):
