@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from card_tennis_agents import load
-from card_tennis_agents.coach.guess import Turn, guess_deals, unseen_cards
+from card_tennis_agents import determinize, load
 from card_tennis_agents.coach.shots import has_a_choice
-from card_tennis_env import Match, observe
-from card_tennis_env.game.chance import Stock
+from card_tennis_env import Match, View, observe
 
 
 class Position(NamedTuple):
     match: Match
-    past: list[Turn]  # as the mover saw it
+    past: list[View]  # the mover's, before each shot
     played: int  # what the champion chose there
 
     @property
@@ -37,36 +35,25 @@ def real_positions(rules, seed=0):
             action = champion.act(observe(views[mover]))
             if has_a_choice(views[mover]):
                 yield Position(deepcopy(match), list(pasts[mover]), action)
-            shot = (match.play(action) or match.view(0)).shots[-1]
+            match.play(action)
             for view, past in zip(views, pasts, strict=True):
-                past.append(Turn(view, shot))
+                past.append(view)
 
 
 def with_real_cards(position, copies):
     """Copies of the match that differ in the cards still to come."""
-    chance = random.Random(f"{position.match.seed} {len(position.past)}")  # or all positions would share their luck
-    return [_reshuffled(deepcopy(position.match), chance.getrandbits(64)) for _ in range(copies)]
+    return determinize(position.match.view(None), copies, seed=_seed_of(position))
 
 
 def with_guessed_cards(position, copies):
-    """Likewise, but the opponent's hidden cards are drawn as the coach believes them to lie."""
-    view, matches = position.view, with_real_cards(position, copies)
-    if view.rules.open_hands:
-        return matches
-    opponent = 1 - view.mover
-    generator = np.random.default_rng(matches[0]._table._seed)
-    deals = guess_deals(view, position.past, load("champion", view.rules), copies, generator).deals
-    for match, *hands in zip(matches, *deals.of_seat(opponent), strict=True):
-        unseen = unseen_cards(view)
-        for side, rank_indices in enumerate(hands):
-            match._table.hands[opponent][side] = [_take(unseen, view.rules.lowest + index) for index in rank_indices]
-        match._table.stock = Stock(unseen, match._table._seed, 0)
-    return matches
+    """Likewise, but the opponent's hidden cards are drawn by how the champion would have played with them."""
+    champion = load("champion", position.view.rules)
+    return determinize(position.view, copies, champion, _seed_of(position), earlier=position.past)
 
 
 def plain_chances(matches, action, champion):
     """The mover's share of the points in play, and of the matches, after this action."""
-    seat, matches, chance = matches[0].mover, deepcopy(matches), random.Random(matches[0]._table._seed + action)
+    seat, matches, chance = matches[0].mover, deepcopy(matches), random.Random(matches[0].seed + action)
     first_points = [match.play(action) for match in matches]
     while going := [number for number, match in enumerate(matches) if match.mover is not None]:
         seen = [observe(matches[number].view(matches[number].mover)) for number in going]
@@ -78,11 +65,6 @@ def plain_chances(matches, action, champion):
     return np.mean(points_won), np.mean([match.score.winner == seat for match in matches])
 
 
-def _reshuffled(match, seed):
-    table = match._table
-    table._seed, table.stock = seed, Stock(unseen_cards(match.view(None)), seed, 0)
-    return match
-
-
-def _take(cards, rank):
-    return cards.pop([card.rank for card in cards].index(rank))
+def _seed_of(position):
+    """One of its own, or all positions would share their luck."""
+    return random.Random(f"{position.match.seed} {len(position.past)}").getrandbits(64)

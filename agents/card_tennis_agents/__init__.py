@@ -17,6 +17,7 @@ from .players.recurrent import RecurrentPolicy
 from .roster.names import load
 
 if TYPE_CHECKING:
+    from .coach.determinization import determinize
     from .measure.exploit import exploit
     from .measure.responder import best_response
     from .perfect.solve import Solution, solve
@@ -34,6 +35,7 @@ __all__ = [
     "Standing",
     "adapt",
     "best_response",
+    "determinize",
     "evaluate",
     "exploit",
     "from_openspiel",
@@ -44,6 +46,7 @@ __all__ = [
 ]
 _HOMES = {
     "best_response": ".measure.responder",
+    "determinize": ".coach.determinization",
     "exploit": ".measure.exploit",
     "solve": ".perfect.solve",
     "Solution": ".perfect.solve",

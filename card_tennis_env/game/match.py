@@ -8,7 +8,7 @@ from typing import Self, SupportsIndex
 from .actions import action_count, decode_action, encode_action
 from .cards import RANK_NAMES, SIDES, Side
 from .chance import TOSS, checked_seed, random_bits
-from .errors import IllegalAction, whole_number
+from .errors import CardTennisError, IllegalAction, whole_number
 from .notation import read_shot, write_shot
 from .rally import LastCard, Point, Shot
 from .rules import Rules
@@ -38,6 +38,17 @@ class Match:
         self._shots: tuple[Shot, ...] = ()
         self._last_cards: list[list[LastCard | None]] = [[None, None], [None, None]] if rules.refill else []
 
+    @classmethod
+    def from_view(cls, view: View, seed: int | None = None) -> Self:
+        """A match that goes on from a spectator's view. The seed fixes the draws and deals to come."""
+        if view.seat is not None:
+            raise CardTennisError("A seat's view hides cards. card_tennis_agents.determinize fills them in.")
+        match = cls(view.rules, seed)
+        match.score, match.mover, match.last_point = view.score, view.mover, view.last_point
+        match._shots, match._last_cards = view.shots, [list(pair) for pair in view.last_cards]
+        match._table.lay_out(view)
+        return match
+
     def __repr__(self) -> str:
         changed = [f"{name}={value!r}" for name, value in self.rules.changed.items()]
         games = " ".join(f"{first}-{second}" for first, second in self.score.games_by_set)
@@ -48,7 +59,7 @@ class Match:
         return f"<Match Rules({', '.join(changed)}), seed {self.seed}: {', '.join(parts)}>"
 
     def __deepcopy__(self, memo: object) -> Self:
-        """Searches copy a match at every node, so this copies only what a shot can change."""
+        """Copy only what a shot can change, since a search copies a match at every node."""
         twin = copy(self)
         twin._table = self._table.copy()
         twin._last_cards = [list(pair) for pair in self._last_cards]

@@ -7,6 +7,7 @@ from typing import Self
 from .cards import Card
 from .chance import Stock, parse_decks
 from .rules import Rules
+from .view import View
 
 
 class Table:
@@ -37,6 +38,15 @@ class Table:
             self.hands = [hands[:2], hands[2:]]
         else:
             self.piles = [dict(enumerate(self.stock.draw(len(rules.deck) // 2))) for _ in range(2)]
+
+    def lay_out(self, view: View) -> None:
+        """Put the cards where a spectator's view has them, and shuffle the rest into the stock."""
+        self.hands = [[list(filter(None, hand)) for hand in pair] for pair in view.hands]
+        self.piles = [{place: card for place, card in pile.items() if card} for pile in view.piles]
+        self.discards = list(view.discards)
+        out = {*self.discards, *(shot.card for shot in view.shots)}
+        out.update(*(hand for pair in self.hands for hand in pair), *(pile.values() for pile in self.piles))
+        self._shuffle(card for card in self._rules.deck if card not in out)
 
     def draw_into(self, hand: list[Card]) -> None:
         if not self.stock and self.discards:

@@ -1,1 +1,1 @@
-"""Hints and reviews, from playing positions out as the champion would."""
+"""Search: filling in hidden cards, and hints from playing positions out as the champion would."""

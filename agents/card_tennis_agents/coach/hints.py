@@ -13,7 +13,7 @@ from card_tennis_env.batch.tables import score_graph
 
 from ..measure.odds import match_odds
 from ..players.policy import threads_for
-from .guess import Guess, Turn, guess_deals
+from .determinization import Guess, guess_deals
 from .playouts import LOST, WON, Outcomes, Playouts
 from .shots import has_no_answer, is_good, miss_keeps_nothing, same_by_symmetry
 
@@ -32,6 +32,8 @@ _OPEN_DEALS = _FRESH_DEALS._replace(most_deals=8)  # where nothing is hidden, an
 # A card that is kept may wait that many points to be played. What it does later still can come to a tenth of a point.
 _CARDS_KEPT = _Effort(8, 6000, 1000, smallest_mistake=0.1)
 _DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
+_TREMBLE = 0.02  # the share of a person's shots taken to be at random, as they do not play just like the champion
+_MOST_BATCHES = 6  # of deals to weigh, before the wait grows long
 
 _NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
 _POINTS_AVERAGED = 4  # to say what a point is worth, where a shot bears on later ones
@@ -90,11 +92,11 @@ class Coach:
             return self.importance(score)
         return max(self.importance(score), self._importance_ahead(score, _POINTS_AVERAGED) / _POINTS_AVERAGED)
 
-    def hint(self, view: View, past: Sequence[Turn]) -> list[Advice]:
+    def hint(self, view: View, earlier: Sequence[View]) -> list[Advice]:
         """The legal Classic shots, best first. It is given only the mover's views, so it cannot peek."""
-        seat, same = view.mover, same_by_symmetry(view, past)
+        seat, same = view.mover, same_by_symmetry(view, earlier)
         assert seat is not None
-        guess, outcomes = self._try_shots(view, past, sorted(set(same.values())))
+        guess, outcomes = self._try_shots(view, earlier, sorted(set(same.values())))
         worth = self.point_worth(view.score)
         match = {action: self._chances_by_score[seat, outcomes[first].score] for action, first in same.items()}
         won = {action: outcomes[first].won.astype(float) for action, first in same.items()}
@@ -123,14 +125,14 @@ class Coach:
     def deal_chance(self, view: View, seat: int) -> float:
         """This seat's chance of winning a point, from a spectator's view of its start."""
         generator, count = np.random.default_rng(0), min(_DEAL_PLAYOUTS, self._effort.most_deals)
-        games, step = guess_deals(view, (), self._playouts.champion, count, generator).deals.lay_out(view, generator)
+        games, step = guess_deals(view, (), None, count, generator).deals.lay_out(view, generator)
         return float(self._playouts.play_on(games, step, seat, points=1).won.mean())
 
-    def _try_shots(self, view: View, past: Sequence[Turn], actions: list[int]) -> tuple[Guess, dict[int, Outcomes]]:
+    def _try_shots(self, view: View, earlier: Sequence[View], actions: list[int]) -> tuple[Guess, dict[int, Outcomes]]:
         """Play each shot on the same deals."""
         generator, effort, champion = np.random.default_rng(0), self._effort, self._playouts.champion
         count = min(effort.playouts // len(actions), effort.most_deals)
-        guess = guess_deals(view, past, champion, count, generator)
+        guess = guess_deals(view, earlier, champion, count, generator, _TREMBLE, _MOST_BATCHES)
         games, _ = guess.deals.lay_out(view, generator)
 
         def try_shot(action: int) -> Outcomes:

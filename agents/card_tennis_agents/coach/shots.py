@@ -7,7 +7,8 @@ import numpy as np
 from card_tennis_env import Side, View, decode_action, observe
 from card_tennis_env.encoding.symmetry import OPPONENT, OWN, swap_hands
 
-from .guess import Turn, clues, unseen_cards
+from .determinization import clues
+from .turns import turns_up_to, unseen_cards
 
 
 def is_good(view: View, action: int) -> bool:
@@ -25,11 +26,11 @@ def has_a_choice(view: View) -> bool:
     return len(listed_shots(view)) > 1 and not (view.forced_miss and miss_keeps_nothing(view))
 
 
-def same_by_symmetry(view: View, past: Sequence[Turn]) -> dict[int, int]:
+def same_by_symmetry(view: View, earlier: Sequence[View]) -> dict[int, int]:
     """Each listed shot, and the first one that differs from it only in what two like hands are called."""
     vector, same = observe(view)["observation"], {action: action for action in listed_shots(view)}
     # Earlier shots can tell the opponent's hands apart where the observation does not.
-    for player in (OWN,) if clues(view, past) else (OWN, OPPONENT):
+    for player in (OWN,) if clues(view, turns_up_to(view, earlier)) else (OWN, OPPONENT):
         swap = swap_hands(view.rules, player)
         if np.array_equal(vector @ swap.observation, vector):
             same = {action: min(first, int(swap.actions[first])) for action, first in same.items()}

@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 
-from card_tennis_agents.coach.guess import Turn
 from card_tennis_agents.coach.hints import Advice, Coach
 from card_tennis_agents.roster.champion import stand_in
 from card_tennis_env import Rules, View, decode_action
@@ -23,7 +22,7 @@ def hint(history: History, seat: Viewer, turn: int | None = None) -> list[Advice
     view = history.view(seat, len(history.steps) if turn is None else turn)
     if seat is None or view.mover != seat or not view.rules.classic:
         raise Refusal("A hint is for your own turn, in Classic.")
-    return coach_for(view.rules).hint(view, [Turn(step.views[seat], step.shot) for step in history.steps[:turn]])
+    return coach_for(view.rules).hint(view, [step.views[seat] for step in history.steps[:turn]])
 
 
 def advice_on(action: int, advice: list[Advice]) -> Advice:

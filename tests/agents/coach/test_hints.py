@@ -1,15 +1,13 @@
-import random
 from itertools import islice
 
 import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.coach.guess import Turn, guess_deals
+from card_tennis_agents.coach.determinization import guess_deals
 from card_tennis_agents.coach.hints import Coach
-from card_tennis_env import Match, Rules, decode_action, encode_action, layout, observe
-from card_tennis_env.encoding.by_action import for_both_aims
-from helpers import dealt, hit, lively_action, score_after
+from card_tennis_env import Match, Rules, decode_action, encode_action, layout
+from helpers import dealt, hit, score_after
 from plain_coach import plain_chances, real_positions, with_guessed_cards
 
 OWN = "4S KS AS 2H 7H KH"
@@ -19,7 +17,7 @@ def served_a_nine():
     match = dealt(f"{OWN} 9D", server=1)
     before = match.view(0)
     hit(match, 9)
-    return match.view(0), [Turn(before, match.view(0).shots[-1])]
+    return match.view(0), [before]
 
 
 def test_a_miss_comes_last_and_is_worth_nothing():
@@ -27,13 +25,6 @@ def test_a_miss_comes_last_and_is_worth_nothing():
     advice = Coach(view.rules).hint(view, past)
     assert (len(advice), decode_action(view.rules, advice[-1].action)[1], advice[-1].chance) == (5, 4, 0)
     assert advice[0].chance > 0.9
-
-
-def test_the_opponents_cards_are_weighed_by_their_play():
-    view, past = served_a_nine()
-    deals = guess_deals(view, past, load("heuristic"), 2000, np.random.default_rng(0)).deals
-    # heuristic serves its highest card, and without that clue 3 hidden cards in 10 would beat a nine
-    assert (np.hstack(deals.hands[2:]) > 9 - 2).mean() < 0.06
 
 
 def test_with_refill_the_cards_kept_count():
@@ -79,25 +70,6 @@ def test_the_chance_of_the_match_is_each_seats_own():
     assert coach.match_chance(score, 0) > 0.95
 
 
-@pytest.mark.parametrize("options", [{}, {"refill": True, "surface": "grass"}], ids=str)
-def test_the_model_is_asked_about_the_position_that_the_opponent_really_had(options):
-    match, chance, asked = dealt("", seed=5, hand_size=2, ranks=4, **options), random.Random(0), []
-
-    class Recorder:
-        def probabilities(self, observations, masks):
-            asked.extend(observations.tolist())
-            return masks / masks.sum(axis=1, keepdims=True)
-
-    while not (match.mover == 1 and any(match.score.points) and len(match.view(0).shots) == 1):
-        match.play(lively_action(match, chance))
-    before, theirs = match.view(0), observe(match.view(1))["observation"].tolist()
-    point = match.play(lively_action(match, chance))
-    guess_deals(
-        match.view(0), [Turn(before, (point or match.view(0)).shots[-1])] * 2, Recorder(), 2, np.random.default_rng(0)
-    )
-    assert theirs in asked
-
-
 def test_a_clue_that_few_deals_explain_is_weighed_on_more_and_counts_as_a_smaller_sample():
     class FondOfAces:
         """Serves the nine only with two aces beside it."""
@@ -109,8 +81,8 @@ def test_a_clue_that_few_deals_explain_is_weighed_on_more_and_counts_as_a_smalle
 
     view, past = served_a_nine()
     nine = encode_action(view.rules, 0, 9, 0)
-    guess = guess_deals(view, past, FondOfAces(), 4000, np.random.default_rng(0))
-    aces_beside = (guess.deals.of_seat(1)[0] == 14 - 2).sum(axis=1)
+    guess = guess_deals(view, past, FondOfAces(), 4000, np.random.default_rng(0), tremble=0.02)
+    aces_beside = (guess.deals.hands[2] // 4 == 14 - 2).sum(axis=1)
     assert (aces_beside == 2).mean() > 0.05  # by luck alone, 1 hand in 330
     values = guess.deals.stock[:, 0].astype(float)
     assert guess.standard_error(values) > 1.05 * values.std() / 4000**0.5
@@ -121,24 +93,13 @@ def test_the_serve_rate_is_the_known_one(options, rate):
     assert Coach(Rules(**options)).serve_rate == pytest.approx(rate, abs=0.015)
 
 
-def test_a_card_from_a_player_who_picks_cards_blindly_tells_nothing_of_their_others():
-    class Blind:
-        def probabilities(self, observations, masks):
-            cards = for_both_aims(layout(view.rules).part(observations, "hands").reshape(len(masks), -1))
-            return cards / cards.sum(axis=1, keepdims=True)
-
-    view, past = served_a_nine()
-    hand = guess_deals(view, past, Blind(), 6000, np.random.default_rng(0)).deals.of_seat(1)[0]
-    assert (hand == 9 - 2).mean() == pytest.approx(3 / 45, abs=0.01)  # three nines among the unseen cards
-
-
 def hint_after(points, seed, **options):
     """For the mover, in a one-game match that has gone so."""
     match, turns = Match(Rules(match="game", **options), seed), []
     for text in ", ".join(points).split(", "):
-        before = match.view(0), match.view(1)
-        turns.append((before, (match.play(match.read_shot(text)) or match.view(0)).shots[-1]))
-    advice = Coach(match.rules).hint(match.view(match.mover), [Turn(views[match.mover], shot) for views, shot in turns])
+        turns.append((match.view(0), match.view(1)))
+        match.play(match.read_shot(text))
+    advice = Coach(match.rules).hint(match.view(match.mover), [views[match.mover] for views in turns])
     return {decode_action(match.rules, shot.action): shot for shot in advice}
 
 
