@@ -1,9 +1,11 @@
 """What an opponent's shots say of its habits, to someone who cannot see its cards.
 
-Each shot gives two *signs*: the card, given the ball and the size of the hand; and the aim, given the card and which
-hand is shorter. The rival's recipe counts how often each sign comes from the champion, and from a player with a habit.
+Each shot gives three *signs*: the card, given the ball and the size of the hand; the aim, given the card and which hand
+is shorter; and whether it went across. A serve also shows its hand. The rival's recipe counts how often each sign comes
+from the champion, and from a player with a habit.
 """
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.encoding.symmetry import OPPONENT, OWN
 
 _TURNS_READ = 3  # of the opponent's in a point: later ones are too rare to count
+_SHOTS = 2 * _TURNS_READ
 _SHORTER = 3  # the left hand, neither or the right
 
 
@@ -27,8 +30,9 @@ class Signs(NamedTuple):
 
 
 def table_shape(rules: Rules) -> tuple[int, int]:
-    """The situations, and the outcomes: a rank index or a miss; or an aim."""
-    return 2 * _TURNS_READ * rules.ranks * (rules.hand_size + _SHORTER), rules.ranks + 1
+    """The situations, and the outcomes: a rank index or a miss; or a side."""
+    for_cards_and_aims = _SHOTS * rules.ranks * (rules.hand_size + _SHORTER)
+    return for_cards_and_aims + _SHOTS + 1, rules.ranks + 1
 
 
 def signs(rules: Rules, observations: Floats) -> Signs:
@@ -41,24 +45,30 @@ def signs(rules: Rules, observations: Floats) -> Signs:
 
     ranks = np.rint(heights * rules.ranks).astype(np.intp) - 1
     card, ball = ranks[row, OPPONENT, turn], ranks[row, OWN, own_turns - 1]
-    directions = np.array([rules.direction(number) for number in range(2 * _TURNS_READ)])
+    directions = np.array([rules.direction(number) for number in range(_SHOTS)])
     good = (shot == 0) | good_replies(rules)[directions[shot] + 1, ball, card]
     if rules.surface == "hard":
         card, ball = rules.ranks - 1 - card, rules.ranks - 1 - ball
 
     gone_from_the_hand = _sum_before(hands[row, OPPONENT] == hands[row, OPPONENT, turn, None], turn)
     shorter = np.sign(_sum_before(hands[row, OWN], own_turns)) + 1
-    shape = len(directions), rules.ranks, rules.hand_size + _SHORTER
+    shape = _SHOTS, rules.ranks, rules.hand_size + _SHORTER
     for_card = np.ravel_multi_index((shot, ball * (shot > 0), gone_from_the_hand), shape)
     for_aim = np.ravel_multi_index((shot, card, rules.hand_size + shorter), shape)
-    return Signs(  # a miss has no aim to speak of
-        np.concatenate([row, row[good]]),
-        np.concatenate([for_card, for_aim[good]]),
-        np.concatenate([np.where(good, card, rules.ranks), aims[row, OPPONENT, turn][good] > 0]),
-    )
+    for_crossing = prod(shape) + shot
+    for_serving_hand = np.full_like(shot, prod(shape) + _SHOTS)
+
+    from_right, to_right = hands[row, OPPONENT, turn] > 0, aims[row, OPPONENT, turn] > 0
+    kinds = [
+        np.stack([row, for_card, np.where(good, card, rules.ranks)]),
+        np.stack([row, for_aim, to_right])[:, good],  # a miss has no aim to speak of
+        np.stack([row, for_crossing, from_right != to_right])[:, good],
+        np.stack([row, for_serving_hand, from_right])[:, shot == 0],
+    ]
+    return Signs(*np.hstack(kinds))
 
 
 def _sum_before(by_turn: np.ndarray, turns: NDArray[np.intp]) -> NDArray[np.intp]:
     """[shot]: the sum of each [shot, turn] row over so many turns."""
-    sums: NDArray[np.intp] = (by_turn * (np.arange(by_turn.shape[1]) < turns[:, None])).sum(axis=1).astype(np.intp)
-    return sums
+    before = np.arange(by_turn.shape[1]) < turns[:, None]
+    return (by_turn * before).sum(axis=1).astype(np.intp)

@@ -37,6 +37,6 @@ HELD_OUT = {
     "mimic": Opponent({"aims_straight": 1}, {"replies_weakest": 0.8, "aims_right": 0.9}),
 }
 HALVES = {"training": TRAINING, "held_out": HELD_OUT}
-# The kinds of habit in the training half, which are all that the rival knows of.
-KNOWN = tuple(name for name in HABITS if any(name in {**one.style, **(one.later or {})} for one in TRAINING.values()))
+TRAINING_STYLES = [style for one in TRAINING.values() for style in (one.style, one.later) if style]
+TRAINING_HABITS = tuple(name for name in HABITS if any(name in style for style in TRAINING_STYLES))
 BAIT, BAITS_FOR = _TEXTBOOK, 6  # what the baiting player shows, and for how many games, before it punishes the answer

@@ -16,7 +16,7 @@ from card_tennis_env.game.errors import whole_number
 from ..estimates import Estimate, Totals
 from ..habits.opponents import RULES, baiter, pinned_champion, player_of
 from ..habits.population import HELD_OUT, TRAINING
-from ..habits.rival import FOLDER
+from ..habits.rival import FOLDER, Rival
 from .duel import POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Counts, Duel
 
 MATCHES = 1024
@@ -41,6 +41,7 @@ class Adaptation:
     champion, and 1 for a best response. `held_out` is None if that half was left out. `lost_to_champion` and
     `lost_to_baiter` are the share of points by which it does worse than the champion against those two. `opponents`
     has, for each player, the share of points won by the `agent`, the `champion` and a `best_response`.
+    `restricted` says that the agent is the rival, and that one with only the training half's habits met the other half.
     """
 
     training: Estimate
@@ -49,6 +50,7 @@ class Adaptation:
     lost_to_baiter: Estimate
     opponents: dict[str, Matchup]
     points: int
+    restricted: bool = False
 
 
 def adapt(
@@ -69,12 +71,14 @@ def adapt(
     population = TRAINING | HELD_OUT if held_out else TRAINING
     players = {"champion": pinned_champion(), "baiter": baiter()}
     players |= {name: player_of(opponent) for name, opponent in population.items()}
+    # The rival is given the held-out half's kinds of habit too, so its own score there would mean nothing.
+    newcomer = agent.restricted() if held_out and isinstance(agent, Rival) else agent
 
     counts, rates = dict[str, Counts](), dict[str, Estimate]()
     work = [pairs * _TIMES_AS_MANY.get(name, 1) for name in players]
     for number, (name, player) in enumerate(players.items()):
         rounds = ceil(work[number] / _MOST_PAIRS)
-        duel = Duel(agent, player, RULES, ceil(work[number] / rounds))
+        duel = Duel(newcomer if name in HELD_OUT else agent, player, RULES, ceil(work[number] / rounds))
         counts[name] = np.vstack(list(duel.play(np.random.SeedSequence([seed, number]).spawn(rounds))))
         rates[name] = duel.point_win_rate
         on_progress(sum(work[: number + 1]) / sum(work))
@@ -92,6 +96,7 @@ def adapt(
             for name in population
         },
         points=int(sum(rows[:, POINTS].sum() for rows in counts.values())),
+        restricted=newcomer is not agent,
     )
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.game.actions import action_count
 
-from .onnx_file import MOST_MEMORY, MOST_SECONDS, OUT_OF_MEMORY, Session, time_limit
+from .onnx_file import MOST_MEMORY, MOST_SECONDS, OUT_OF_MEMORY, OnnxSession, time_limit
 
 PLAIN_VERSION, RECURRENT_VERSION = 1, 2  # a Bot without a state keeps the first, so that every release can play it
 METADATA_KEY = "card_tennis"
@@ -27,7 +27,7 @@ def facts_of_our_network(rules: Rules) -> dict[str, bool]:
     return {"ignores_score": rules.independent_points, "left_right_symmetric": rules.classic}
 
 
-class BotFile(Session):
+class BotFile(OnnxSession):
     """A file that is known to run, with the inputs and outputs that its rules need. `name` is for messages."""
 
     def __init__(self, model: bytes, name: str) -> None:

@@ -28,7 +28,7 @@ class Shipped(bytes):
     """The content of a file that comes with the package. Its graph needs no check, so a match starts sooner."""
 
 
-class Session:
+class OnnxSession:
     """A graph that is ready to run. Unlike onnxruntime's own session, it can be pickled and copied."""
 
     def __init__(self, model: bytes, name: str) -> None:

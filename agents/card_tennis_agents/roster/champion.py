@@ -17,7 +17,7 @@ from ..methods import Method, method_for
 from ..players.baselines import Heuristic, Uniform
 from ..players.bot import Bot
 from ..players.match_points import a_miss_can_pay
-from ..players.onnx_file import Session, Shipped
+from ..players.onnx_file import OnnxSession, Shipped
 from ..players.policy import BasePolicy, Policy, declares
 from .shipped import LEVELS, level_file, shipped, slips_for
 
@@ -118,7 +118,7 @@ class _Slipping(Policy):
 
         super().__init__(rules, seed)
         self.name, self._champion = level, champion(rules)
-        self._level = Session(Shipped(level_alone(rules, slips_for(level, rules))), level)
+        self._level = OnnxSession(Shipped(level_alone(rules, slips_for(level, rules))), level)
 
     @property
     def ignores_score(self) -> bool:

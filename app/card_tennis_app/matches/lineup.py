@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from card_tennis_agents import load
-from card_tennis_agents.habits.rival import Rival
+from card_tennis_agents.habits.rival import Rival, recalled
 from card_tennis_agents.players.guest import MODULE_AND_FACTORY
 from card_tennis_env import Agent, CardTennisError, observe
 from card_tennis_env.agent import States
@@ -136,10 +136,8 @@ def packed(state: States) -> str:
 def unpacked(memory: str, fresh: States) -> States:
     """Return the rival's state from a record, or the fresh one if the record holds no state of the rival's."""
     content = b64decode(memory)
-    if len(content) != 4 * fresh.size:
-        return fresh
-    beliefs = np.frombuffer(content, "<f4").astype(fresh.dtype)
-    return beliefs if ((beliefs >= 0) & (beliefs <= 1)).all() and beliefs.any() else fresh
+    state = None if len(content) % 4 else recalled(np.frombuffer(content, "<f4"))
+    return fresh if state is None else state
 
 
 def _seed_for(seat: int, record: Record) -> int:

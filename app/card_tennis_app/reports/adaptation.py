@@ -18,10 +18,11 @@ _KEY = (
     "The gap is what a best response wins beyond the champion.",
     "Points given up are those that the champion would win from the same opponent, less the agent's.",
 )
+_RESTRICTED = "The held-out half met a rival from the same recipe that knows only the training half's kinds of habit."
 
 
 def report(result: Adaptation, agent: str, rules: Rules) -> Report:
-    data: dict[str, Any] = {"agent": agent, "points": result.points}
+    data: dict[str, Any] = {"agent": agent, "points": result.points, "restricted": result.restricted}
     scores = [("", "", "95% interval")]
     for name, title in _SCORES.items():
         if score := getattr(result, name):
@@ -37,4 +38,5 @@ def report(result: Adaptation, agent: str, rules: Rules) -> Report:
         }
 
     title = f"{agent} on the task adapt ({setting(rules)}): {result.points:,} points"
-    return Report([title, "", *table(rates), "", *table(scores), "", *_KEY], data, rules, [agent])
+    key = [*_KEY, _RESTRICTED] if result.restricted else _KEY
+    return Report([title, "", *table(rates), "", *table(scores), "", *key], data, rules, [agent])

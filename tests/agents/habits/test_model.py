@@ -3,7 +3,7 @@ import pytest
 
 from card_tennis_agents import load
 from card_tennis_agents.habits.model import HABITS, Choices, Habitual, keeping
-from card_tennis_agents.habits.population import HELD_OUT, KNOWN, TRAINING
+from card_tennis_agents.habits.population import HELD_OUT, TRAINING, TRAINING_HABITS
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import Rules
 
@@ -30,6 +30,6 @@ def test_a_habits_strength_is_the_share_of_turns_that_it_decides(name):
     assert np.allclose(bent.sum(axis=1), 1, atol=1e-5)
 
 
-def test_the_held_out_half_has_kinds_of_habit_that_the_rival_does_not_know():
+def test_the_held_out_half_has_kinds_of_habit_that_the_training_half_lacks():
     assert len(HELD_OUT) == len(TRAINING)
-    assert {name for one in HELD_OUT.values() for name in one.style} - set(KNOWN)
+    assert {name for one in HELD_OUT.values() for name in one.style} - set(TRAINING_HABITS)

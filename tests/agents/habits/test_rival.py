@@ -6,14 +6,16 @@ import pytest
 
 import card_tennis_env
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.habits.beliefs import PRIOR, STYLES
-from card_tennis_agents.habits.model import Habitual
+from card_tennis_agents.habits.beliefs import OF_ALL_HABITS
+from card_tennis_agents.habits.model import HABITS, Habitual
+from card_tennis_agents.habits.rival import RIVALS, recalled
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.roster.champion import NoChampion
 from card_tennis_env import Rules, layout
-from card_tennis_env.encoding.symmetry import upside_down
+from card_tennis_env.encoding.symmetry import OPPONENT, swap_hands, upside_down
 
 TIES = Rules(ties="good")
+NOT_YET = pytest.mark.xfail(strict=True, reason="the files of these rules' rival have only the training half's habits")
 
 
 def play(rival, style, rules, seed=1):
@@ -34,6 +36,12 @@ def with_no_last_point(rules, positions):
     return np.pad(positions, ((0, 0), (0, layout(rules, last_point=True).size - layout(rules).size)))
 
 
+def sure_of(style, rows):
+    strengths = [style.get(name, 0) for name in HABITS]
+    beliefs = (OF_ALL_HABITS.strengths == strengths).all(axis=1)
+    return np.tile(beliefs / beliefs.sum(), (rows, 1)).astype(np.float32)
+
+
 @pytest.mark.parametrize("rules", [Rules(), Rules(surface="grass"), TIES.replace(surface="hard")])
 def test_it_starts_as_the_champion(rules):
     rival, (positions, masks) = load("rival", rules), real_positions(rules)
@@ -51,12 +59,18 @@ def test_it_starts_as_the_champion(rules):
         (TIES.replace(surface="hard"), "serves_weakest"),
         (Rules(surface="grass"), "aims_right"),
         (TIES.replace(surface="grass"), "serves_weakest"),
+        pytest.param(TIES, "aims_across", marks=NOT_YET),
+        (Rules(surface="hard"), "aims_straight"),
+        (Rules(), "serves_from_left"),
+        pytest.param(TIES.replace(surface="grass"), "serves_from_right", marks=NOT_YET),
+        (Rules(), "serves_second_strongest"),
     ],
 )
 def test_it_notices_a_habit_and_lets_go_when_the_habit_ends(rules, habit):
     rival = load("rival", rules, seed=1)
     noticed = [rival.noticed(rival.state) for _ in play(rival, {habit: 1}, rules)]
-    assert noticed.count([habit]) > len(noticed) / 3  # it is less than sure after a few points with no evidence
+    least = 1 / 4 if habit.startswith("serves_from") else 1 / 3  # a serving hand shows only in every other game
+    assert noticed.count([habit]) > least * len(noticed)  # it is less than sure after a few points with no evidence
     list(play(rival, {}, rules))
     assert rival.noticed(rival.state) == []
 
@@ -73,13 +87,49 @@ def test_its_state_follows_from_what_it_saw_and_survives_copying():
         watcher.watch(observation)
     for twin in (watcher, deepcopy(rival), pickle.loads(pickle.dumps(rival))):
         assert np.array_equal(twin.state, rival.state)
-    assert not np.allclose(rival.state, PRIOR)
+    assert not np.allclose(rival.state, OF_ALL_HABITS.prior)
+
+
+def test_it_recalls_what_a_rival_that_knew_fewer_habits_had_seen():
+    """A record of format 3 holds such a state."""
+    rival = load("rival", TIES, seed=1)
+    earlier = rival.restricted()
+    assert recalled(earlier.state) == pytest.approx(rival.state, rel=1e-4)
+    list(play(earlier, {"aims_left": 1, "serves_weakest": 1}, TIES.replace(match="set")))
+    rival.state = recalled(earlier.state)
+    assert set(rival.noticed(rival.state)) == set(earlier.noticed(earlier.state)) == {"aims_left", "serves_weakest"}
+    assert np.array_equal(recalled(rival.state), rival.state)
+
+
+@pytest.mark.parametrize("stored", [np.ones(1), *(OF_ALL_HABITS.prior * factor for factor in (0, -1, np.nan))])
+def test_it_recalls_nothing_that_is_no_state_of_a_rival(stored):
+    assert recalled(stored) is None
+
+
+@pytest.mark.parametrize("habit", ["aims_straight", "aims_across"])
+@pytest.mark.parametrize(
+    "rules", [pytest.param(rules, id=name, marks=() if name == "rival" else NOT_YET) for name, rules in RIVALS.items()]
+)
+def test_its_answer_to_a_players_line_is_mirrored_with_that_players_hands(rules, habit):
+    """With the opponent's hands renamed, straight is across. Before the serve, only the habit tells those apart."""
+    rival, (positions, masks) = load("rival", rules), real_positions(rules)
+    matrix, actions = swap_hands(rules, OPPONENT)
+    (other,) = {"aims_straight", "aims_across"} - {habit}
+
+    def answers(habit, positions, masks):
+        states = sure_of({habit: 1}, len(masks))
+        return rival.probabilities_and_states(with_no_last_point(rules, positions), masks, states)[0]
+
+    own = answers(habit, positions, masks)
+    assert np.allclose(own, answers(other, positions @ matrix, masks[:, actions])[:, actions], atol=1e-3)
+    serving = layout(rules).part(positions, "directions")[:, 0] == 0
+    assert np.abs(own - own[:, actions])[serving].max() > 0.5
 
 
 def test_its_answers_on_hard_are_those_on_clay_upside_down():
     hard = TIES.replace(surface="hard")
     (positions, masks), (turn, lift) = real_positions(hard), upside_down(hard)
-    states = np.eye(len(STYLES), dtype=np.float32)[np.ones(len(masks), int)]  # sure of a style with habits
+    states = sure_of({"serves_strongest": 1, "aims_across": 1}, len(masks))
 
     def answers(rules, positions, masks):
         return load("rival", rules).probabilities_and_states(with_no_last_point(rules, positions), masks, states)[0]
@@ -96,6 +146,13 @@ def test_it_wins_far_more_from_the_heuristic_than_the_champion_does(surface):
     result = evaluate(load("rival", rules), load("heuristic", rules), rules, precision=0.03, matches=0)
     assert result.points > 20_000
     assert result.point_win_rate.value > 0.54  # the champion wins 0.51
+
+
+@NOT_YET
+def test_it_reads_a_player_who_aims_across():
+    player = Habitual(load("champion", TIES), {"aims_across": 1})
+    result = evaluate(load("rival", TIES), player, TIES, precision=0.03, matches=0)
+    assert result.point_win_rate.value > 0.55  # the champion wins 0.514
 
 
 @pytest.mark.parametrize(("rules", "stand_in"), [(Rules(ranks=9), "champion"), (Rules(hand_size=5), "heuristic")])

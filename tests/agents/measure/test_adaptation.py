@@ -39,6 +39,24 @@ def test_the_champion_scores_nothing():
     assert all(0.003 < matchup.agent.margin < 0.02 for matchup in result.opponents.values())
 
 
+@pytest.mark.slow
+def test_the_rival_meets_the_held_out_half_with_only_the_training_halfs_habits():
+    rival = load("rival", RULES)
+    asked, ask = [], rival.probabilities_and_states
+
+    def counted(observations, masks, states):
+        asked[-1] += len(masks)
+        return ask(observations, masks, states)
+
+    rival.probabilities_and_states = counted
+    asked.append(0)
+    result = adapt(rival, matches=16, on_progress=lambda share: asked.append(0))
+    met = {name for name, rows in zip(["champion", "baiter", *result.opponents], asked, strict=False) if rows}
+    assert (met, result.restricted) == ({"champion", "baiter", *TRAINING}, True)
+    assert result.held_out.low > 0
+    assert set(rival.restricted().styles.habits) == {name for one in TRAINING.values() for name in one.style}
+
+
 def test_an_agent_for_other_rules_and_an_unknown_half_are_refused():
     with pytest.raises(CardTennisError, match="ties"):
         adapt(load("rival", Rules()))

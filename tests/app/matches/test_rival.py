@@ -1,12 +1,13 @@
 import re
 import shutil
+from base64 import b64decode
 
 import numpy as np
 import pytest
 
-from card_tennis_agents.habits.beliefs import PRIOR
+from card_tennis_agents.habits.beliefs import OF_ALL_HABITS, OF_TRAINING_HABITS
 from card_tennis_agents.habits.model import HABITS
-from card_tennis_agents.habits.rival import ANSWERED, STRENGTHS, Rival
+from card_tennis_agents.habits.rival import Rival
 from card_tennis_app.matches import opening
 from card_tennis_app.matches.habit_words import habit_in_words, how_often
 from card_tennis_app.matches.lineup import packed
@@ -15,9 +16,10 @@ from card_tennis_app.matches.rival import Rivalry, remark
 from card_tennis_app.matches.session import Session
 from card_tennis_app.matches.store import Store
 from card_tennis_env import Rules, Side
+from helpers import SAMPLES
 from people import LEFTY, play_on, played
 
-SET = Rules(match="set")
+SET, PRIOR = Rules(match="set"), OF_ALL_HABITS.prior
 
 
 def says(session):
@@ -38,7 +40,7 @@ def beliefs(session):
 
 def knows_of_the_habit(session):
     """Surer than a fresh rival by far, though it may not be sure enough to speak."""
-    return beliefs(session) @ (STRENGTHS[:, ANSWERED.index("aims_left")] > 0) > 0.7
+    return beliefs(session) @ (OF_ALL_HABITS.strengths[:, list(HABITS).index("aims_left")] > 0) > 0.7
 
 
 @pytest.mark.parametrize("players", [[HUMAN, "rival"], ["Rival", HUMAN]])
@@ -90,6 +92,16 @@ def test_a_memory_that_the_rival_cannot_hold_is_set_aside(memory):
     match = new_match()
     match.path.write_bytes(match.record._replace(memory=packed(memory)).to_bytes())
     assert np.array_equal(beliefs(Session.open(match.path)), PRIOR)
+
+
+def test_a_stored_record_keeps_what_the_rival_of_its_release_had_seen(tmp_path):
+    match = Session.open(shutil.copy(SAMPLES / "record-v3.json", tmp_path))
+    stored = np.frombuffer(b64decode(match.record.memory), "<f4")
+    now = match.agents.in_seat(1).state(match.history, 0)
+    then = stored @ OF_TRAINING_HABITS.strengths
+    assert then.max() > 0.5
+    known = [list(HABITS).index(name) for name in OF_TRAINING_HABITS.habits]
+    assert (now @ OF_ALL_HABITS.strengths)[known] == pytest.approx(then, abs=0.1)
 
 
 def test_the_terminal_has_the_line_after_a_game(command):

@@ -3,17 +3,22 @@
 import argparse
 from pathlib import Path
 
-from card_tennis_agents.habits.rival import RIVALS
+from card_tennis_agents.habits.beliefs import OF_ALL_HABITS, OF_TRAINING_HABITS
+from card_tennis_agents.habits.opponents import RULES
+from card_tennis_agents.habits.rival import RESTRICTED, RIVALS
 
 from .files import train_rival
 
 UPDATES = {"miss": 600, "good": 2000}  # by `ties`: the default rules have short rallies, and less to learn
 
 parser = argparse.ArgumentParser("python -m card_tennis_training.rival", description=__doc__)
-parser.add_argument("name", choices=RIVALS, help="ties stands for ties=good; the rivals for clay play on hard too")
-name = parser.parse_args().name
-rules = RIVALS[name]
-train_rival(
-    rules, Path("runs/rival", name), UPDATES[rules.ties], on_progress=lambda done: print(f"{done:.0%}", end="\r")
+parser.add_argument(
+    "name",
+    choices=[*RIVALS, RESTRICTED],
+    help=f"ties stands for ties=good; the rivals for clay play on hard too; {RESTRICTED} meets the held-out half",
 )
-print(f"Wrote runs/rival/{name}.onnx, {name}.npy and {name}_punisher.onnx.")
+name = parser.parse_args().name
+rules, styles = (RULES, OF_TRAINING_HABITS) if name == RESTRICTED else (RIVALS[name], OF_ALL_HABITS)
+files = Path("runs/rival", name)
+train_rival(rules, files, UPDATES[rules.ties], styles, on_progress=lambda done: print(f"{done:.0%}", end="\r"))
+print(f"Wrote {files}.onnx, {name}.npy and {name}_punisher.onnx.")

@@ -11,9 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from card_tennis_agents.habits.beliefs import PRIOR
+from card_tennis_agents.habits.beliefs import Styles
 from card_tennis_agents.habits.model import Habitual
-from card_tennis_agents.habits.rival import ANSWERED, STRENGTHS
 from card_tennis_agents.players.policy import Policy
 from card_tennis_env.agent import Floats
 from card_tennis_env.encoding.symmetry import OPPONENT, OWN
@@ -30,16 +29,16 @@ _AVERAGING = 0.1  # about this last share of the run counts in the weights that 
 
 
 def train_answers(
-    champion: Policy, updates: int, generator: np.random.Generator, on_progress: Callable[[float], None]
+    champion: Policy, styles: Styles, updates: int, generator: np.random.Generator, on_progress: Callable[[float], None]
 ) -> list[InformedNetwork]:
     """The answering network, and the punisher."""
-    networks = [InformedNetwork(champion.rules, target) for target in (OWN, OPPONENT)]
+    networks = [InformedNetwork(champion.rules, styles.answered, target) for target in (OWN, OPPONENT)]
     optimizers = [Soap(network.parameters(), 0, weight_decay=_WEIGHT_DECAY) for network in networks]
     averages = deepcopy(networks)
     for update in range(updates):
         left, warm = 1 - update / updates, min((update + 1) / _WARM_UP, 1)
         for seat in (0, 1):
-            _loss(champion, networks, seat, left, generator).backward()  # type: ignore[no-untyped-call]
+            _loss(champion, styles, networks, seat, left, generator).backward()  # type: ignore[no-untyped-call]
         for network, optimizer, average in zip(networks, optimizers, averages, strict=True):
             optimizer.param_groups[0]["lr"] = warm * (_FINAL_LEARNING_RATE + _LEARNING_RATE * left)
             optimizer.step()
@@ -51,12 +50,17 @@ def train_answers(
 
 
 def _loss(
-    champion: Policy, networks: list[InformedNetwork], seat: int, left: float, generator: np.random.Generator
+    champion: Policy,
+    styles: Styles,
+    networks: list[InformedNetwork],
+    seat: int,
+    left: float,
+    generator: np.random.Generator,
 ) -> Tensor:
     """Of both networks, for one style, with the answering one as the server (seat 0) or the returner."""
-    strengths = _believable_strengths(generator)
+    strengths = _believable_strengths(styles, generator)
     answer, punisher = (_told(network, strengths) for network in networks)
-    habitual = Habitual(champion, dict(zip(ANSWERED, strengths.tolist(), strict=True))).probabilities
+    habitual = Habitual(champion, dict(zip(styles.answered, strengths.tolist(), strict=True))).probabilities
 
     def losses(opponent: Contestant, size: int) -> list[Tensor]:
         """The answering network's, and then its opponent's."""
@@ -68,12 +72,11 @@ def _loss(
     return _TRUST * if_right + (1 - _TRUST) * if_wrong + punishers
 
 
-def _believable_strengths(generator: np.random.Generator) -> Floats:
-    """The rival acts on the mean of its beliefs, which is near one style with habits, and pulled towards another."""
-    weights = PRIOR[1:].astype(float)
-    near, other = generator.choice(STRENGTHS[1:], 2, p=weights / weights.sum())
-    strengths: Floats = near + np.float32(generator.random() ** 3 / 2) * (other - near)
-    return strengths
+def _believable_strengths(styles: Styles, generator: np.random.Generator) -> Floats:
+    """Draw strengths like the mean of the rival's beliefs: near one style with habits, and pulled towards another."""
+    weights = styles.prior[1:].astype(float)
+    near, other = generator.choice(styles.answered_strengths[1:], 2, p=weights / weights.sum())
+    return near + np.float32(generator.random() ** 3 / 2) * (other - near)
 
 
 def _told(network: InformedNetwork, strengths: Floats) -> Contestant:
