@@ -5,7 +5,7 @@ from copy import copy
 from functools import cache
 from itertools import starmap
 from types import ModuleType
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -78,15 +78,19 @@ class Engine:
         self._set_formats()
 
     def _set_formats(self) -> None:
-        count = len(self.games)
-        self.formats: tuple[tuple[tuple[int, ...], Any], ...] = (  # the shape and type of each field of a BatchStep
-            ((count, layout(self.rules, bool(self.last_points)).size), self._kind),
-            ((count, self._actions), np.int8),
-            ((count,), np.int8),
-            ((count, 2), np.float32),
-            ((count,), np.bool_),
-            *[((count,), np.int8)] * 3,
-        )
+        count, size = len(self.games), layout(self.rules, bool(self.last_points)).size
+        formats: dict[str, tuple[tuple[int, ...], type]] = {
+            "observation": ((count, size), self._kind),
+            "action_mask": ((count, self._actions), np.int8),
+            "player": ((count,), np.int8),
+            "rewards": ((count, 2), np.float32),
+            "done": ((count,), np.bool_),
+            "point_server": ((count,), np.int8),
+            "point_winner": ((count,), np.int8),
+            "point_length": ((count,), np.int8),
+        }
+        # The shape and type of each field of a BatchStep. NumPy compares and allocates sooner by a dtype.
+        self.formats = [(shape, np.dtype(kind)) for shape, kind in formats.values()]
 
     def start(self, seeds: Seeds, servers: ArrayLike, mirrored: ArrayLike, decks: Decks | None) -> None:
         """Replace all games. `servers` holds for their later matches too."""

@@ -146,7 +146,7 @@ class BatchEnv:
             if not (
                 isinstance(array, np.ndarray) and array.shape == shape and array.dtype == kind and array.flags.carray
             ):
-                wanted = f"a writable, C-contiguous NumPy array of {kind.__name__} in the shape {shape}"
+                wanted = f"a writable, C-contiguous NumPy array of {kind} in the shape {shape}"
                 raise CardTennisError(f"out.{name} must be {wanted}.")
         _require_no_overlap(out)
         return out
