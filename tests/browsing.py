@@ -26,13 +26,14 @@ NO_PAUSES = "{ const wait = setTimeout; window.setTimeout = (then, time) => wait
 
 
 class Server:
-    def __init__(self, language=None, named=()):
+    def __init__(self, language=None, named=(), lan=()):
+        self._lan = dict.fromkeys(lan, "wlan0")  # only ever shown: it listens on loopback alone
         self.named, self._language, self._port = named, language, 0
 
     def __enter__(self):
         listeners = [network.listen(network.LOOPBACK, self._port)]
         self._port = listeners[0].getsockname()[1]
-        state = ServerState(Store(), Rules(match="set"), self.named, self._language, self._port, {})
+        state = ServerState(Store(), Rules(match="set"), self.named, self._language, self._port, self._lan)
         state.links.keep()
         self.address = state.url(network.LOOPBACK, state.links.owners())
         self._server = PromptServer(state)
@@ -61,6 +62,11 @@ def new_page(browser, pauses=False, **settings):
     if not pauses:
         page.add_init_script(NO_PAUSES)
     return page
+
+
+def settled(page):
+    """Wait until a page without pauses takes any key again."""
+    page.evaluate("new Promise((resolve) => setTimeout(resolve))")
 
 
 def stop_the_clock(page):

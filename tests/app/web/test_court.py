@@ -145,7 +145,9 @@ def test_a_watched_match_can_be_paused_and_stepped(open_page):
         page.get_by_role("button", name="Go on").press("Enter")
 
 
-@pytest.mark.parametrize("viewport", [PHONE, DESKTOP, pytest.param(PHONE_ON_ITS_SIDE, marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize(
+    "viewport", [PHONE, *(pytest.param(one, marks=pytest.mark.slow) for one in (DESKTOP, PHONE_ON_ITS_SIDE))], ids=str
+)
 def test_a_watchers_buttons_stay_where_they_are(open_page, viewport):
     page = open_page(locale="ru-RU", viewport=viewport)
     without_the_coach(page)

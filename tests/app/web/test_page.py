@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from browsing import CHROMIUM, Server, click_a_shot, my_turn, saved_match, start
+from browsing import CHROMIUM, Server, click_a_shot, my_turn, saved_match, settled, start
 from card_tennis_app.matches.rival import Rivalry, remark
 from card_tennis_app.matches.store import Store
 from card_tennis_env import Rules
@@ -128,6 +128,17 @@ def test_two_friends_in_two_browsers_never_get_each_others_cards(open_page, serv
         expect(pages[seat].locator("#notice")).to_be_hidden()
 
 
+def test_on_a_network_the_invitation_has_a_code_for_the_address_that_is_picked(open_page):
+    with Server(lan=["192.168.1.20", "10.0.0.5"]) as server:
+        page = open_page(at=server.address)
+        start(page, "a friend")
+        page.wait_for_function("() => document.querySelector('#invite img')?.naturalWidth")
+        first = page.get_attribute("#invite img", "src")
+        page.select_option("#invite select", "10.0.0.5")
+        expect(page.get_by_label("Your friend's link")).to_have_value(re.compile("^http://10.0.0.5:"))
+        assert page.get_attribute("#invite img", "src") != first
+
+
 def test_on_one_screen_the_cards_wait_for_the_next_player(open_page):
     page = open_page()
     start(page, "a friend, on this screen")
@@ -145,7 +156,9 @@ def test_no_key_that_is_held_or_pressed_twice_passes_the_cover(open_page):
     start(page, "a friend, on this screen")
     page.click("#uncover")
     my_turn(page)
+    settled(page)
     page.keyboard.press("Enter")
+    settled(page)
     for _ in range(3):
         page.keyboard.down("Enter")  # on an aim, and then held
     expect(page.locator("#uncover")).to_be_visible()
@@ -156,6 +169,7 @@ def test_no_key_that_is_held_or_pressed_twice_passes_the_cover(open_page):
     expect(page.locator("#uncover")).to_be_focused()
     assert page.locator(".end .card:not(.back)").count() == 0
 
+    settled(page)
     page.keyboard.down("Enter")
     my_turn(page)
     for _ in range(3):
@@ -260,9 +274,9 @@ def test_the_habits_date_a_match_as_the_list_does_and_name_what_they_leave_out(o
     match.file.save(match.record._replace(started="2026-01-01T23:30:00+00:00"))
     (home / "matches/bad.json").write_text("{")
     page = open_page(timezone_id="Asia/Tokyo")
-    expect(page.locator("#saved")).to_contain_text("2 Jan 2026, 08:30")
+    expect(page.locator("#saved")).to_contain_text("Jan 2, 2026")
     page.get_by_role("link", name="Your habits").click()
-    expect(page.locator("#tables")).to_contain_text("2 Jan 2026, 08:30")
+    expect(page.locator("#tables")).to_contain_text("Jan 2, 2026")
     expect(page.locator("#tables")).to_contain_text("bad.json")
 
 

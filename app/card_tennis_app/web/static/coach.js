@@ -69,6 +69,7 @@ export function showAdvice({ legend }, advice, tried = null) {
 
 export function clearChance() {
   chanceFor = null;
+  $("#chance-bar").value = 0;
   fill($("#chance b"));
 }
 

@@ -10,7 +10,7 @@ let settling = null;
 
 /** With no text, it takes the notice away. */
 export function notify(text, link = undefined) {
-  fill($("#error"), text, link);
+  fill($("#error"), text, link && " ", link);
   $("#notice").hidden = !text;
 }
 

@@ -29,7 +29,7 @@ function item(match) {
   const facts = [turn, match.rules, say("points: {}", match.points), localTime(match.started)].filter(Boolean).join(" · ");
   const outcome = outcomeClass({ ...match, seat: match.people[0] }, match.winner);
   const link = h("a", { href: `#${encodeURIComponent(match.id)}` }, match.winner === null ? say("Resume") : say("Review"));
-  return h("li", {}, h("div", {}, h("b", { class: outcome }, match.result), ` ${players}`, h("small", { class: "soft" }, facts)), controls(match.id, link));
+  return h("li", {}, h("div", {}, h("b", { class: outcome }, match.result), ` ${players}`), controls(match.id, link), h("small", { class: "soft" }, facts));
 }
 
 function controls(id, link = null) {
