@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from card_tennis_env import Rules, Side, layout
-from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.agent import Flags, Floats, Masks
 from card_tennis_env.batch.tables import good_replies
 from card_tennis_env.encoding.by_action import for_each_action
 from card_tennis_env.encoding.symmetry import OPPONENT
@@ -22,7 +22,6 @@ from card_tennis_env.game.actions import action_count, aim_of, hand_of
 from ..players.baselines import good_shots, normalised
 from ..players.policy import Policy
 
-Flags = NDArray[np.bool_]
 Style = Mapping[str, float]
 Part = Literal["serve", "reply", "aim", "slip"]
 PARTS: tuple[Part, ...] = ("serve", "reply", "aim", "slip")  # of a shot, in the order in which habits bend them
@@ -45,8 +44,7 @@ class Choices:
     def longer_by(self) -> Floats:
         """How much longer the hand aimed at is than the opponent's other hand."""
         left, right = layout(self._rules).part(self._observations, "sizes")[:, OPPONENT].T
-        longer_by: Floats = (right - left)[:, None] * (2 * self.aim - 1).astype(np.float32)
-        return longer_by
+        return (right - left)[:, None] * (2 * self.aim - 1).astype(np.float32)
 
     def strongest(self, among: Flags) -> Flags:
         return self._least(self._answers, among)
@@ -60,8 +58,7 @@ class Choices:
 
     @staticmethod
     def _least(order: NDArray[np.int8], among: Flags) -> Flags:
-        least: Flags = among & (order == np.where(among, order, np.int8(127)).min(axis=1, keepdims=True))
-        return least
+        return among & (order == np.where(among, order, np.int8(127)).min(axis=1, keepdims=True))
 
 
 class Habit(NamedTuple):
@@ -92,8 +89,7 @@ def keeping(name: str, at: Choices) -> Flags:
     part, shots = HABITS[name]
     open_to_it = {"serve": at.good & at.serving, "reply": at.good & ~at.serving, "aim": at.good}.get(part, at.legal)
     kept = open_to_it & shots(at)
-    choice: Flags = kept & (kept != open_to_it).any(axis=1, keepdims=True)
-    return choice
+    return kept & (kept != open_to_it).any(axis=1, keepdims=True)
 
 
 def bent(probabilities: Floats, at: Choices, style: Mapping[str, float | Floats]) -> Floats:

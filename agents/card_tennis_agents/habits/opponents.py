@@ -17,8 +17,7 @@ from ..players.onnx_file import Shipped
 from ..players.policy import Policy
 from ..players.recurrent import RecurrentPolicy
 from .model import Habitual
-from .population import BAIT, BAITS_FOR, HALVES, Opponent
-from .rival import FOLDER
+from .population import BAIT, BAITS_FOR, FOLDER, HALVES, Opponent
 
 RULES = Rules(ties="good")
 

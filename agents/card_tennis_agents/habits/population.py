@@ -1,9 +1,11 @@
 """The opponents of the task `adapt`. They never change, so that results from different releases compare."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from .model import HABITS, Style
 
+FOLDER = Path(__file__).with_name("files")  # of the task, and of the rival
 A_SET = 13  # games, which no first set outlasts
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from card_tennis_env import Rules, View, observe
-from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.agent import Flags, Floats, Masks
 
 from ..players.policy import Policy
-from .model import HABITS, Choices, Flags, bent, keeping
+from .model import HABITS, Choices, bent, keeping
 
 ERROR = 0.05  # the chance, at most, that `clearest` finds any habit in the champion's own shots
 _CLEAR = np.log(len(HABITS) / ERROR)
@@ -40,7 +40,7 @@ class Shots(NamedTuple):
         return cls(champion, vectors, masks, np.array([action for _, action in played]))
 
 
-class Count(NamedTuple):
+class HabitCount(NamedTuple):
     """How often a player kept to one habit."""
 
     name: str
@@ -61,7 +61,7 @@ class Count(NamedTuple):
         return float(np.logaddexp.reduce(ratios) - np.log(len(_ODDS)))
 
 
-def counts(played: Sequence[Shots]) -> dict[str, Count]:
+def counts(played: Sequence[Shots]) -> dict[str, HabitCount]:
     """For each habit that had a chance to show."""
     tallies, found = [_tally(shots) for shots in played], {}
     for name in HABITS:
@@ -69,13 +69,13 @@ def counts(played: Sequence[Shots]) -> dict[str, Count]:
             chances, kept, usual, always = np.sum([tally[name] for tally in tallies], axis=0).tolist()
             strength = min(max((kept - usual) / max(always - usual, 1e-9), 0), 1)
             rules = played[int(np.argmax(sizes))].champion.rules
-            found[name] = Count(name, round(kept), round(chances), usual, strength, rules)
+            found[name] = HabitCount(name, round(kept), round(chances), usual, strength, rules)
     return found
 
 
-def clearest(played: Sequence[Shots]) -> list[Count]:
+def clearest(played: Sequence[Shots]) -> list[HabitCount]:
     """The habits that chance does not explain, clearest first: one at most for each part of a shot, as they overlap."""
-    by_part: dict[str, Count] = {}
+    by_part: dict[str, HabitCount] = {}
     for count in sorted(counts(played).values(), key=lambda count: -count.evidence):
         if count.evidence >= _CLEAR and count.chances >= _FEWEST_CHANCES:
             by_part.setdefault(HABITS[count.name].part, count)
@@ -98,5 +98,4 @@ def _tally(shots: Shots) -> dict[str, list[float]]:
 
 def _share(probabilities: Floats, part: Flags, whole: Flags) -> NDArray[np.float64]:
     top, bottom = ((probabilities * shots).sum(axis=1, dtype=np.float64) for shots in (part, whole))
-    share: NDArray[np.float64] = np.divide(top, bottom, out=np.ones_like(top), where=bottom > 0)
-    return share
+    return np.divide(top, bottom, out=np.ones_like(top), where=bottom > 0)

@@ -13,8 +13,8 @@ from ..players.policy import Policy
 from ..players.recurrent import RecurrentPolicy
 from .beliefs import OF_ALL_HABITS, OF_TRAINING_HABITS, Styles
 from .evidence import signs
+from .population import FOLDER
 
-FOLDER = Path(__file__).with_name("files")
 # The card rules that have a rival, by the name of its files. Hard is clay upside down, and shares them.
 RIVALS = {
     "rival": Rules(),

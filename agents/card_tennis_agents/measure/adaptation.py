@@ -15,8 +15,8 @@ from card_tennis_env.game.errors import whole_number
 
 from ..estimates import Estimate, Totals
 from ..habits.opponents import RULES, baiter, pinned_champion, player_of
-from ..habits.population import HELD_OUT, TRAINING
-from ..habits.rival import FOLDER, Rival
+from ..habits.population import FOLDER, HELD_OUT, TRAINING
+from ..habits.rival import Rival
 from .duel import POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Counts, Duel
 
 MATCHES = 1024

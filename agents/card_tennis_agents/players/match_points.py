@@ -10,6 +10,7 @@ from card_tennis_env.encoding.layout import SCORE_SCALE
 
 
 def a_miss_can_pay(rules: Rules) -> bool:
+    """Whether missing on purpose can help a player later on."""
     return rules.classic and not rules.independent_points
 
 
@@ -18,8 +19,8 @@ def match_point_tests(rules: Rules) -> tuple[Floats, Floats]:
     """Weights by [input, (case, test)], and thresholds by [case, test]: a case holds if all its tests are passed.
 
     An observation does not tell the match format, so the cases are every score at which a tiebreak or a set can end.
-    The two shorter formats add to them. It is all linear, so that the guard in a Bot's file
-    (`roster/graphs.py`) and a network that learns with one can read the same table.
+    The two shorter formats add to them. It is all linear, so that the guard in a Bot's file and a network that
+    learns with one can read the same table.
     """
     plan = layout(rules)
     inputs = np.eye(plan.size, dtype=np.float32)

@@ -20,7 +20,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 MOST_MEMORY = 2**30  # bytes, for the work of all Bots together; a Bot of ours needs a few megabytes
 MOST_SECONDS = 3  # for one position; a Bot of ours needs a ten-thousandth of one
 OUT_OF_MEMORY = re.compile(r"Available memory|Failed to allocate|bad_alloc|would require more|[Ii]nteger overflow")
-DAMAGED = Message("is damaged, or is not an ONNX file. A Bot is the bot.onnx that card-tennis train leaves.")
+_DAMAGED = Message("is damaged, or is not an ONNX file. A Bot is the bot.onnx that card-tennis train leaves.")
 _TOO_NEW = re.compile(r"Unsupported model IR version|under development|official support")
 
 
@@ -51,9 +51,7 @@ def open_session(model: bytes, name: str) -> Any:
     if not model:
         raise CardTennisError("{} is empty. A Bot is the bot.onnx that card-tennis train leaves.", name)
     if not isinstance(model, Shipped):
-        from .onnx_limits import check_graph  # onnx takes most of a second to load
-
-        check_graph(model, name)
+        _check_limits(model, name)
 
     onnxruntime = _runtime()
     options = onnxruntime.SessionOptions()
@@ -72,11 +70,22 @@ def open_session(model: bytes, name: str) -> Any:
         )
     except Exception as error:  # its errors share no narrower base class
         if not _TOO_NEW.search(str(error)):
-            raise CardTennisError("{} {}", name, DAMAGED) from None
+            raise CardTennisError("{} {}", name, _DAMAGED) from None
     raise CardTennisError(
         f"{name} uses a newer ONNX than onnxruntime {onnxruntime.__version__} reads. "
         "Upgrade onnxruntime, or export it with opset 18."
     )
+
+
+def _check_limits(model: bytes, name: str) -> None:
+    from google.protobuf.message import DecodeError
+
+    from .onnx_limits import check_graph  # onnx takes most of a second to load
+
+    try:
+        check_graph(model, name)
+    except DecodeError:
+        raise CardTennisError("{} {}", name, _DAMAGED) from None
 
 
 @contextmanager

@@ -7,8 +7,6 @@ from google.protobuf.message import DecodeError, Message
 
 from card_tennis_env import CardTennisError
 
-from .onnx_file import DAMAGED
-
 MOST_NODES = 10_000  # with every call of a function written out; a Bot of ours has about 100
 MOST_DEPTH = 16  # of branches and functions within one another
 _TOO_DEEP = f"has branches or functions more than {MOST_DEPTH} deep, or a function that calls itself. Flatten them."
@@ -17,11 +15,13 @@ Functions = dict[tuple[str, str, str], onnx.FunctionProto]  # by domain, name an
 
 
 def check_graph(content: bytes, name: str) -> None:
-    """Refuse a file that is beyond the limits, with the first cause that is found."""
+    """Raise the first cause why a file is beyond the limits, or protobuf's `DecodeError` if it is no ONNX at all."""
     try:
         fault = next(_faults(onnx.load_from_string(content)), None)
     except (DecodeError, RecursionError) as error:  # protobuf has a limit of its own on depth
-        fault = _TOO_DEEP if "depth" in str(error).lower() else DAMAGED
+        if "depth" not in str(error).lower():
+            raise
+        fault = _TOO_DEEP
     if fault:
         raise CardTennisError("{} {}", name, fault)
 

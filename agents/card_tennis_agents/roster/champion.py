@@ -31,6 +31,7 @@ class NoChampion(UserWarning):
 
 
 def train_command(rules: Rules) -> str:
+    """The command that trains a Bot for these rules."""
     flags = [_flag(name.replace("_", "-"), value) for name, value in rules.unusual.items()]
     return " ".join(["card-tennis train best --minutes 10", *flags])
 
@@ -93,6 +94,7 @@ def _trained_run(rules: Rules) -> Path | None:
 
 
 def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
+    """What makes the champion: a shipped Bot, a solver, or else a stand-in."""
     if shipped(rules):
         return lambda _, seed: Bot(level_file("champion", rules), "champion", seed)
     if method_for(rules) is Method.LUCK:

@@ -87,9 +87,6 @@ def rules_for(names: Iterable[str], options: Mapping[str, Any]) -> Rules:
 
 def files_of(names: Sequence[str]) -> list[Path]:
     """The files that these agents come from: Bots, and modules in the current folder."""
-    modules = [
-        Path(*name.partition(":")[0].split(".")).with_suffix(".py")
-        for name in names
-        if MODULE_AND_FACTORY.fullmatch(name)
-    ]
-    return [path for name in names if (path := bot_path(name))] + modules
+    bots = [path for name in names if (path := bot_path(name))]
+    modules = [name.partition(":")[0] for name in names if MODULE_AND_FACTORY.fullmatch(name)]
+    return bots + [Path(*module.split(".")).with_suffix(".py") for module in modules]

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from card_tennis_agents.habits.model import Habitual
-from card_tennis_agents.habits.report import ERROR, Count, Shots, clearest
+from card_tennis_agents.habits.report import ERROR, HabitCount, Shots, clearest
 from card_tennis_agents.methods import has_best_response
 from card_tennis_agents.roster.champion import champion
 from card_tennis_agents.roster.shipped import shipped
@@ -122,7 +122,7 @@ def _results(matches: list[Summary], say: Say) -> ReportTable:
     return ReportTable(say("Your record"), [say("Opponent"), say("Won"), say("Lost"), say("Unfinished")], rows)
 
 
-def _habits(habits: list[Count], shots: int, say: Say) -> ReportTable:
+def _habits(habits: list[HabitCount], shots: int, say: Say) -> ReportTable:
     rows = [
         [
             habit_in_words(name, say),
@@ -145,7 +145,7 @@ def _habits(habits: list[Count], shots: int, say: Say) -> ReportTable:
     )
 
 
-def _prices(store: Store, habits: list[Count]) -> ReportPart:
+def _prices(store: Store, habits: list[HabitCount]) -> ReportPart:
     """Return the table of what a best response wins from a champion that has one of the person's habits."""
     figures, jobs = {}, []
     for habit in habits:
@@ -160,7 +160,7 @@ def _prices(store: Store, habits: list[Count]) -> ReportPart:
         note = say("Points in 100 above a half, won from a champion that has this one habit as strongly as you.")
         return ReportTable(say("What a best response would win"), head, rows, note, text_columns=2) if rows else None
 
-    def price(habit: Count, say: Say) -> str:
+    def price(habit: HabitCount, say: Say) -> str:
         if habit not in figures:
             return say("not known")
         return " ±".join(decimal(100 * share, 1, say) for share in figures[habit].answer or ()) or _NOT_YET

@@ -7,8 +7,7 @@ import pytest
 
 from card_tennis_agents import Estimate, Population, adapt, evaluate, exploit, load
 from card_tennis_agents.habits.opponents import RULES, pinned_champion, player_of
-from card_tennis_agents.habits.population import HALVES, TRAINING
-from card_tennis_agents.habits.rival import FOLDER
+from card_tennis_agents.habits.population import FOLDER, HALVES, TRAINING
 from card_tennis_agents.measure.adaptation import BASELINES, share_of_gap
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_env import CardTennisError, Rules, layout
