@@ -141,11 +141,13 @@ def test_the_form_and_random_mode_load_no_runtime_and_fit_a_phone_in_russian(vis
 
 def test_forced_misses_are_played_for_you_and_two_windows_keep_in_step(visit, host):
     page = visit(host.address)
-    page.evaluate("localStorage['plays forced misses'] = 'yes'")
-    start(page, "champion", "one game")
-    while page.wait_for_selector("#match:not([hidden]) :is(#hint, #rematch)").get_attribute("id") == "hint":
-        click_a_shot(page)  # only where there is a choice
-    assert "Player misses" in page.inner_text("#instruction")
+    start(page, "champion", "one set")
+    while my_turn(page) and not page.locator(".switch").count():
+        click_a_shot(page)
+    shots = kept(page, "match")["match"]["shots"]
+    page.get_by_label("Play forced misses for me").click()
+    page.wait_for_selector("#hint")
+    assert len(kept(page, "match")["match"]["shots"]) > len(shots)
 
     other = page.context.new_page()
     other.goto(host.address)
