@@ -18,6 +18,7 @@ export const build = await (await fetch("site/build.json")).json();
 /** @type {Level[]} */
 export const LEVELS = ["easy", "medium", "champion"];
 const MOST_MEGABYTES = 256;
+const LONGEST_NAME = 22; // characters, as on the served page
 
 /** @type {Map<string, Promise<any>>} */
 const loaded = new Map();
@@ -93,17 +94,28 @@ export async function loadOwn(bytes) {
  * @returns {Promise<BotFile>}
  */
 export async function checkedBot(file) {
-  const { name } = file;
+  const name = shortened(file.name);
   if (file.size > MOST_MEGABYTES * 2 ** 20) {
     throw new Error(say("{} is too large for a Bot, which has {} MB at most.", name, MOST_MEGABYTES));
   }
   try {
     const bytes = new Uint8Array(await file.arrayBuffer());
-    if (rulesInFile(bytes).mode === "classic") await loadOwn(bytes);
+    if (rulesInFile(bytes).mode === "classic") await (await loadBot(bytes)).session.release();
     return { name, bytes };
   } catch (error) {
     throw inWords(error, name);
   }
+}
+
+/**
+ * Returns a name that fits a phone's scoreboard. A long one keeps its start and its end.
+ * @param {string} name
+ */
+function shortened(name) {
+  const letters = [...name];
+  if (letters.length <= LONGEST_NAME) return name;
+  const half = LONGEST_NAME / 2;
+  return [...letters.slice(0, half - 1), "…", ...letters.slice(-half)].join("");
 }
 
 /**

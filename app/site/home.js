@@ -3,7 +3,7 @@
 
 import { whileHere } from "../api.js";
 import { $, button, fill, h, say } from "../common.js";
-import { announce, showingWait } from "../feedback.js";
+import { announce, notify, showingWait } from "../feedback.js";
 import { build, checkedBot } from "./bots.js";
 import { openForm, pick, start } from "./form.js";
 import { savedSession, titleOf } from "./play.js";
@@ -35,6 +35,7 @@ export async function openHome() {
  * @param {File} file
  */
 export async function openBot(file) {
+  notify("");
   await writeBot("opened", await showingWait(checkedBot(file)));
   pick({ opponent: "opened" });
   if ($("#home").hidden) return;
@@ -51,7 +52,7 @@ function drawUnfinished() {
   const games = gamesOnBoard(score).map((pair) => say("{}-{}", ...pair));
   const facts = [titleOf(session.opponent), say(rules.surface), games.join(" "), call(score)].filter(Boolean);
   const note = h("p", { class: "note" }, say("A new match takes the place of this one."));
-  const resume = h("a", { href: "#match", class: "primary" }, say("Resume"));
+  const resume = h("a", { href: "#play", class: "primary" }, say("Resume"));
   fill($("#unfinished"), h("div", {}, h("b", {}, facts.join(" · ")), note), resume);
 }
 

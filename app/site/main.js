@@ -16,7 +16,7 @@ async function show() {
   leaveScreen();
   notify("");
   settle();
-  const session = location.hash === "#match" && savedSession();
+  const session = location.hash === "#play" && savedSession();
   if (session) {
     $("#home").hidden = true;
     scrollTo(0, 0);

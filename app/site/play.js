@@ -37,7 +37,7 @@ export async function startMatch(rules, against) {
   if (typeof against !== "string") await writeBot("playing", against);
   const opponent = typeof against === "string" ? { level: against } : { name: against.name };
   newSession(rules, opponent);
-  location.hash = "match";
+  location.hash = "play";
 }
 
 /**
@@ -212,24 +212,12 @@ async function showHint(match) {
     shares.set(words, (shares.get(words) ?? 0) + share);
   }
   const ranked = [...shares].sort((one, other) => other[1] - one[1]);
-  const titles = [say("The champion would play"), say("how often")];
+  const title = say("The champion would play");
   const rows = ranked.map(([words, share]) =>
     h("tr", {}, h("td", {}, words), h("td", {}, percent(share, ranked.length === 1))),
   );
-  fill(
-    $("#advice"),
-    h(
-      "table",
-      {},
-      h(
-        "tr",
-        {},
-        titles.map((title) => h("th", { scope: "col" }, title)),
-      ),
-      rows,
-    ),
-  );
-  announce(`${titles[0]}: ${ranked[0][0]}`);
+  fill($("#advice"), h("table", {}, h("caption", {}, title), rows));
+  announce(`${title}: ${ranked[0][0]}`);
 }
 
 /**
