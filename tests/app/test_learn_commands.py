@@ -15,6 +15,13 @@ from helpers import SAMPLES, TINY_RUN
 EVERY_SHOT = "".join(f"{rank} l\ny\nl\n" for rank in [*range(2, 11), *"JQKA"]) * 200
 
 
+@pytest.fixture(autouse=True)
+def rough_figures(monkeypatch):
+    """A run measures itself over millions of points, and no test here reads those figures."""
+    monkeypatch.setattr("card_tennis_app.commands.learn._FINAL_PRECISION", 0.02)
+    monkeypatch.setattr("card_tennis_training.curves.readings.WIN_RATE_PRECISION", 0.02)
+
+
 def test_train_export_evaluate_play(command):
     trained = command("train", *TINY_RUN, "--steps", "3e4", "--surface", "hard", "--seed", 1, "--out", "run")
     assert "Points won" in trained.out
@@ -36,12 +43,13 @@ def test_train_export_evaluate_play(command):
 
 
 def test_random_mode_is_said_to_be_luck(command):
-    assert "nothing to learn" in command("train", "--mode", "random", *TINY_RUN).err
+    assert "nothing to learn" in command("train", "--mode", "random", *TINY_RUN, "--set", "readings=0").err
     for name in ("evaluate", "exploit"):
         result = command(name, "runs/default", "--precision", 0.01, "--json")
         assert ("luck alone" in result.err, json.loads(result.out)["rules"]["mode"]) == (True, "random")
 
 
+@pytest.mark.slow
 def test_exploit_trains_an_opponent_where_it_must(command):
     arguments = ["--refill", "--ranks", 9, "--match", "game", "--steps", 6e5, "--precision", 0.005, "--json"]
     result = json.loads(command("exploit", "heuristic", *arguments).out)
@@ -87,10 +95,12 @@ def test_a_checkpoint_is_told_how_to_become_an_agent(command):
     assert ("card-tennis export" in said, "pickle" in said) == (True, False)
 
 
-def test_a_run_takes_its_rules_from_its_bot_and_resumes_without_it(command):
-    command("export", "champion", "--surface", "grass", "--out", "start.onnx")
+def test_a_run_takes_its_rules_from_its_bot_and_resumes_without_it(command, monkeypatch):
+    on_grass = load("champion", Rules(surface="grass")).model
+    Path("start.onnx").write_bytes(on_grass)
+    monkeypatch.setattr("card_tennis_training.run.checkpoint.Checkpoint.bot_file", lambda _: on_grass)  # saves seconds
     train = ["train", *TINY_RUN[:-2], "--set", "hidden=[256, 128]", "--start-from", "start.onnx", "--match", "point"]
-    assert "on grass" in command(*train, "--steps", 1).out
+    assert "on grass" in command(*train, "--steps", 1, "--set", "readings=0").out
     Path("start.onnx").unlink()
     assert "on grass" in command(*train, "--resume", "--steps", 1000).out
     assert choose(None, None, True, {})[0].rules.surface == "grass"
