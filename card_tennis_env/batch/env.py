@@ -1,7 +1,6 @@
 """The batch environment."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -175,9 +174,12 @@ class BatchEnv:
 
 
 def _require_no_overlap(out: BatchStep) -> None:
-    owners = {id(array) for array in out if array.base is None}
-    if len(owners) == len(out):  # each has its own memory, which is the usual case and much quicker to see
-        return
-    for (name, array), (other_name, other) in combinations(zip(out._fields, out, strict=True), 2):
-        if np.may_share_memory(array, other):  # which is exact for contiguous arrays
-            raise CardTennisError(f"out.{name} and out.{other_name} overlap. Lend each an array of its own.")
+    """Raise if two arrays share memory. One that is no view, and is lent once, can overlap only a view."""
+    lent_once = len(set(map(id, out))) == len(out)
+    for place, array in enumerate(out):
+        if lent_once and array.base is None:
+            continue
+        for other_place, other in enumerate(out):
+            if other_place != place and np.may_share_memory(array, other):  # which is exact for contiguous arrays
+                first, second = (out._fields[one] for one in sorted((place, other_place)))
+                raise CardTennisError(f"out.{first} and out.{second} overlap. Lend each an array of its own.")
