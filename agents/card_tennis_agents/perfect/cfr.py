@@ -55,8 +55,7 @@ class Tree:
     def shares(self, depth: int, weights: Weights) -> Weights:
         """Each shot's share of its mover's weight; equal shares if there is none."""
         movers, weights = self.plies[depth].hits.source, weights + 1e-30
-        shares: Weights = weights / np.bincount(movers, weights)[movers]
-        return shares
+        return weights / np.bincount(movers, weights)[movers]
 
 
 def average_strategies(tree: Tree, every: int) -> Iterator[tuple[int, Strategy]]:

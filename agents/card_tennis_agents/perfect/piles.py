@@ -9,7 +9,7 @@ from card_tennis_env.game.cards import SUITS
 
 from ..tree.holdings import Weights
 
-TOLERANCE = 1e-6  # well above how far the pooling below moves the value
+POOLING_ERROR = 1e-6  # well above how far the pooling below moves the value
 _RARE = 2e-8  # a smaller one moves the value less, and keeps more states
 _SUITS = len(SUITS)
 

@@ -9,7 +9,7 @@ from card_tennis_env.agent import checked_rules
 
 from ..estimates import Estimate, Totals
 from ..methods import Method, method_for
-from . import piles
+from .piles import POOLING_ERROR, server_value
 from .equilibrium import TOLERANCE, equilibrium
 from .search import Search
 
@@ -35,8 +35,8 @@ def solve(rules: Rules, *, seed: int = 0) -> Solution:
     """
     match method_for(checked_rules(rules)):
         case Method.LUCK:
-            value = piles.server_value(rules)
-            return Solution(Estimate(value, value - piles.TOLERANCE, value + piles.TOLERANCE), "a sum over all rallies")
+            value = server_value(rules)
+            return Solution(Estimate(value, value - POOLING_ERROR, value + POOLING_ERROR), "a sum over all rallies")
         case Method.SEARCH:
             return _by_search(rules, seed)
     low, high, iterations, *_ = equilibrium(rules.cards_only, TOLERANCE)  # or it says what would fit

@@ -14,7 +14,7 @@ import numpy as np
 from card_tennis_env import Agent, Rules
 from card_tennis_env.agent import Floats
 
-from . import bounds
+from .bounds import BOUNDS, add_up, as_bounds, best_of
 from .holdings import Weights, holdings
 from .nodes import Nodes
 from .ranges import Actions, Flags, Indices, Range
@@ -54,7 +54,7 @@ class BestResponse(Generic[Findings]):
 
         movers, correction = self._resampled(able, hitters)
         policy = nodes.policy(self._agent, movers.range)
-        values = np.zeros((hitters.range.entries, bounds.BOUNDS))
+        values = np.zeros((hitters.range.entries, BOUNDS))
         missed = np.ones(movers.range.entries)  # the chance that it misses with a good card in hand
         at, actions = nodes.good_shots(movers.range)
         for part in parts(movers.range.sizes[at] + hitters.range.sizes[at]):
@@ -63,7 +63,7 @@ class BestResponse(Generic[Findings]):
             values += self.after_agents_shots(nodes.after(at[part], actions[part]), hitters, shooters, at[part])
         if missed.max(initial=0) > _NEVER:
             won += self._against(hitters.range, movers.range, movers.reach * missed[:, None])
-        return values + bounds.as_bounds(won + correction)
+        return values + as_bounds(won + correction)
 
     def after_agents_shots(
         self, nodes: Nodes, waiting: ResponderRange, shooters: AgentRange, parents: Indices
@@ -71,11 +71,11 @@ class BestResponse(Generic[Findings]):
         """The responder is to move, and loses if it has no good card. Values are summed for its parents' entries."""
         able = waiting.narrowed_to(waiting.range.holding(parents, nodes.good_cards()))
         shooters, correction = self._resampled(shooters, able, cheap=True)
-        values = bounds.as_bounds(correction)
+        values = as_bounds(correction)
         movers = able.keep(able.range.each(shooters.range.sizes > 0))  # the agent never plays its way to the others
         if movers.range.entries:
             values[movers.range.source] += self._at_own_nodes(nodes, movers, shooters)
-        return bounds.add_up(able.range.source, values, waiting.range.entries)
+        return add_up(able.range.source, values, waiting.range.entries)
 
     def _at_own_nodes(self, nodes: Nodes, movers: ResponderRange, waiting: AgentRange) -> Weights:
         asked, odds = self._sampler.lookups(movers, waiting)
@@ -106,11 +106,11 @@ class BestResponse(Generic[Findings]):
     ) -> Weights:
         """Take each entry's best shot. Where the agent was `asked`, summarise what its own choice gives away."""
         preference = self._sampler.preference(nodes, movers, waiting, shots)
-        best = bounds.best(shots.entry, shots.values, preference, movers.range.entries)
+        best = best_of(shots.entry, shots.values, preference, movers.range.entries)
         if self._summarise and asked.any():
             known = ShotValues._make(column[asked[shots.entry]] for column in shots)
             known = known._replace(entry=_renumbered(asked)[known.entry])
-            own = bounds.add_up(known.entry, known.probability[:, None] * known.values, int(asked.sum()))
+            own = add_up(known.entry, known.probability[:, None] * known.values, int(asked.sum()))
             decisions = Decisions(nodes, movers.keep(asked), waiting, known, best[asked] - own)
             self.summaries.append(self._summarise(decisions))
         return best

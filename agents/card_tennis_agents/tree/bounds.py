@@ -22,8 +22,7 @@ _SHARES = np.array([[0.5, 1, 0, 0, 1], [0.5, 0, 1, 1, 0]])  # [sample, bound]
 
 def as_bounds(by_sample: Weights) -> Weights:
     """From [entry, sample] to [entry, bound], where no choice is made."""
-    values: Weights = by_sample @ _SHARES
-    return values
+    return by_sample @ _SHARES
 
 
 def lower(values: Weights) -> Weights:
@@ -47,7 +46,7 @@ def add_up(entry: Indices, values: Weights, entries: int) -> Weights:
 
 
 @compiled
-def best(entry: Indices, values: Weights, preference: Weights, entries: int) -> Weights:
+def best_of(entry: Indices, values: Weights, preference: Weights, entries: int) -> Weights:
     """[entry, bound]: the best of the rows that belong to each. Each sample adds its [row, sample] `preference`."""
     result, to_beat = np.full((entries, BOUNDS), -np.inf), np.full((entries, SAMPLES), -np.inf)
     for row, own in enumerate(entry):

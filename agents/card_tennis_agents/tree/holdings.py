@@ -85,8 +85,7 @@ class Holdings:
         """Left for right."""
         one_hand = np.uint64(2 ** (COUNT_BITS * self._ranks))
         right, left = np.divmod(held, one_hand)
-        swapped: Packed = left * one_hand + right
-        return swapped
+        return left * one_hand + right
 
     def either_way(self, dealt: Range) -> Range:
         """One node's entries, and then the same again with left for right."""
@@ -98,8 +97,7 @@ class Holdings:
 
         Each weight is scaled by how much likelier that holding is, given the own cards, than it was before.
         """
-        totals: Weights = _against(own, other, weights, self.cards, self._subsets, self._terms)
-        return totals
+        return _against(own, other, weights, self.cards, self._subsets, self._terms)
 
     def reach_met(self, own: Range, other: Range, reach: Weights) -> Weights:
         """`against`, for one column."""

@@ -47,8 +47,7 @@ class Nodes(NamedTuple):
         rules = self.rules
         answers = good_replies(rules)[rules.direction(self.depth + 1) + 1].mean(axis=1)  # [ball]: the share of ranks
         by_size = (1 - answers[:, None]) ** np.arange(rules.hand_size + 1)  # [ball, cards in the hand]
-        odds: Floats = by_size[rank_index_of(rules, actions), self.hand_sizes()[parents, OPPONENT, aim_of(actions)]]
-        return odds
+        return by_size[rank_index_of(rules, actions), self.hand_sizes()[parents, OPPONENT, aim_of(actions)]]
 
     def hand_sizes(self) -> Indices:
         """[node, player, hand], with the mover first."""
@@ -68,10 +67,9 @@ class Nodes(NamedTuple):
         """The observations and masks, at love-all, of movers at these nodes with these cards left."""
         plan, rules = layout(self.rules), self.rules
         starts = _Starts(*(plan.start[name] for name in _Starts._fields))
-        position: tuple[Floats, Masks] = _observe(
+        return _observe(
             _at_any_node(rules, self.depth), starts, self.shots, nodes, held, rules.ranks, rules.hand_size
         )
-        return position
 
     def policy(self, agent: Agent, movers: Range) -> Floats:
         """[entry, action]: the agent's probabilities."""

@@ -73,8 +73,7 @@ class Range(NamedTuple):
 
     def cards_among(self, cards: Packed) -> tuple[Indices, Indices]:
         """Each (node, card) where one of the node's `cards` is held by an entry there."""
-        found: tuple[Indices, Indices] = _cards_among(self.starts, self.held, cards)
-        return found
+        return _cards_among(self.starts, self.held, cards)
 
     def keep(self, kept: Flags) -> Self:
         """The same nodes, with only these entries."""

@@ -48,10 +48,9 @@ class Sampler:
             return opponents.reach
         node_reach = opponents.node_reach
         sizes = self.sample_size(node_reach, priority[:, None]) * (_CHEAP if cheap else 1)
-        reach: Weights = _resampled(
+        return _resampled(
             opponents.range.starts, opponents.reach, node_reach, sizes, self._generator.random(SAMPLES)
         )
-        return reach
 
     def lookups(self, movers: ResponderRange, waiting: AgentRange) -> tuple[Flags, Weights]:
         """[entry]: whether to ask the agent what it would play in the responder's place, and the chance of that."""

@@ -21,4 +21,4 @@ def test_random_mode(options, value):
 
 def test_pooling_rare_rallies_stays_within_its_tolerance():
     first, second = (piles.server_value(Rules(mode="random", surface="grass"), phase) for phase in (0.1, 0.7))
-    assert 0 < abs(first - second) < piles.TOLERANCE
+    assert 0 < abs(first - second) < piles.POOLING_ERROR

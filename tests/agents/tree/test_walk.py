@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.tree.bounds import UPPER, as_bounds, best, lower
+from card_tennis_agents.tree.bounds import UPPER, as_bounds, best_of, lower
 from card_tennis_agents.tree.holdings import holdings
 from card_tennis_agents.tree.ranges import pack
 from card_tennis_agents.tree.sampling import EXACT
@@ -29,5 +29,5 @@ def test_the_worked_example_of_the_docs():
 def test_the_bounds_lie_on_each_side_of_the_best_of_noisy_values():
     noise = np.random.default_rng(0).normal(size=(2, 20_000))
     values = as_bounds((noise + np.tile([0.0, 1.0], 10_000)).T)  # each entry has a shot worth 0, and one worth 1
-    found = best(np.arange(20_000) // 2, values, np.zeros((20_000, 2)), 10_000).mean(axis=0)
+    found = best_of(np.arange(20_000) // 2, values, np.zeros((20_000, 2)), 10_000).mean(axis=0)
     assert (lower(found), found[UPPER]) == pytest.approx((0.760, 1.083), abs=0.025)  # from the normal distribution
