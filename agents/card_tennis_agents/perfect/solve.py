@@ -9,8 +9,8 @@ from card_tennis_env.agent import checked_rules
 
 from ..estimates import Estimate, Totals
 from ..methods import Method, method_for
-from .piles import POOLING_ERROR, server_value
 from .equilibrium import TOLERANCE, equilibrium
+from .piles import POOLING_ERROR, server_value
 from .search import Search
 
 _DEALS_AT_ONCE, _ROUNDS = 25_000, 80  # two million deals give ±0.0005

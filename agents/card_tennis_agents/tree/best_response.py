@@ -12,12 +12,12 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from card_tennis_env import Agent, Rules
-from card_tennis_env.agent import Floats
+from card_tennis_env.agent import Flags, Floats
 
 from .bounds import BOUNDS, add_up, as_bounds, best_of
 from .holdings import Weights, holdings
 from .nodes import Nodes
-from .ranges import Actions, Flags, Indices, Range
+from .ranges import Actions, Indices, Range
 from .reach import AgentRange, Decisions, ResponderRange, ShotValues
 from .sampling import BASELINE, Sampler, explored
 

@@ -67,9 +67,7 @@ class Nodes(NamedTuple):
         """The observations and masks, at love-all, of movers at these nodes with these cards left."""
         plan, rules = layout(self.rules), self.rules
         starts = _Starts(*(plan.start[name] for name in _Starts._fields))
-        return _observe(
-            _at_any_node(rules, self.depth), starts, self.shots, nodes, held, rules.ranks, rules.hand_size
-        )
+        return _observe(_at_any_node(rules, self.depth), starts, self.shots, nodes, held, rules.ranks, rules.hand_size)
 
     def policy(self, agent: Agent, movers: Range) -> Floats:
         """[entry, action]: the agent's probabilities."""

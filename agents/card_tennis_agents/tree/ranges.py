@@ -6,11 +6,11 @@ import numpy as np
 from numba import uint64 as u
 from numpy.typing import NDArray
 
+from card_tennis_env.agent import Flags
 from card_tennis_env.batch.compiled import Array, compiled
 from card_tennis_env.game.actions import card_of
 
 Indices = NDArray[np.intp]
-Flags = NDArray[np.bool_]
 Actions = NDArray[np.uint8]
 Packed = NDArray[np.uint64]  # a count for each `card_of` an action, in COUNT_BITS bits each
 COUNT_BITS, FULL_COUNT = 2, 0b11

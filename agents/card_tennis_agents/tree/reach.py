@@ -2,11 +2,11 @@
 
 from typing import NamedTuple, Self
 
-from card_tennis_env.agent import Floats
+from card_tennis_env.agent import Flags, Floats
 
 from .holdings import Weights
 from .nodes import Nodes
-from .ranges import Actions, Flags, Indices, Range
+from .ranges import Actions, Indices, Range
 
 
 class ResponderRange(NamedTuple):

@@ -8,13 +8,13 @@ from math import inf
 
 import numpy as np
 
-from card_tennis_env.agent import Floats
+from card_tennis_env.agent import Flags, Floats
 from card_tennis_env.batch.compiled import Array, compiled
 
 from .bounds import SAMPLES
 from .holdings import Weights
 from .nodes import Nodes
-from .ranges import Flags, Indices
+from .ranges import Indices
 from .reach import AgentRange, ResponderRange, ShotValues
 
 EXACT = inf  # as a budget: nothing is left out
@@ -48,9 +48,7 @@ class Sampler:
             return opponents.reach
         node_reach = opponents.node_reach
         sizes = self.sample_size(node_reach, priority[:, None]) * (_CHEAP if cheap else 1)
-        return _resampled(
-            opponents.range.starts, opponents.reach, node_reach, sizes, self._generator.random(SAMPLES)
-        )
+        return _resampled(opponents.range.starts, opponents.reach, node_reach, sizes, self._generator.random(SAMPLES))
 
     def lookups(self, movers: ResponderRange, waiting: AgentRange) -> tuple[Flags, Weights]:
         """[entry]: whether to ask the agent what it would play in the responder's place, and the chance of that."""

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import Policy, best_response, evaluate, exploit, load, tournament
+from card_tennis_agents.measure.declarations import CheckedAgent
 from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.players.baselines import Heuristic, Uniform, good_shots, normalised
 from card_tennis_agents.players.policy import declares
@@ -136,6 +137,15 @@ def test_only_an_agent_that_ignores_the_score_is_spared_whole_matches():
 def test_our_own_agents_keep_their_shortcuts(name, options):
     agent = load(name, Rules(**options))
     assert [declares(agent, fact) for fact in FACTS] == [True, True]
+
+
+@pytest.mark.parametrize("name", ["easy", "champion"])
+@pytest.mark.parametrize("options", [{}, {"surface": "hard"}, {"surface": "grass"}, {"ties": "good"}], ids=str)
+def test_and_they_pass_the_check(name, options):
+    rules = Rules(**options)
+    checked = CheckedAgent(load(name, rules), rules, ignores_score=True, symmetric=True, whole=True)
+    checked.probabilities(*(rows[::4].copy() for rows in real_positions(rules)))
+    checked.check()
 
 
 class Forwarding:

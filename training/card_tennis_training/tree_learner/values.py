@@ -16,9 +16,9 @@ from torch import Tensor
 
 from card_tennis_agents.tree.holdings import Weights, holdings
 from card_tennis_agents.tree.nodes import Nodes
-from card_tennis_agents.tree.ranges import Actions, Flags, Indices, Range
+from card_tennis_agents.tree.ranges import Actions, Indices, Range
 from card_tennis_env import Rules, Side
-from card_tennis_env.agent import Floats
+from card_tennis_env.agent import Flags, Floats
 from card_tennis_env.game.actions import action_of, aim_of, hand_of, rank_index_of
 
 from ..networks.network import ILLEGAL, Network
