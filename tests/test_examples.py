@@ -21,6 +21,12 @@ def test_the_quick_examples(name, low, high, tmp_path):
 
 
 @pytest.mark.slow
+def test_search_beats_the_bot_that_plays_its_rollouts(tmp_path):
+    printed = subprocess.check_output([sys.executable, ROOT / "examples/search.py"], cwd=tmp_path, text=True)
+    assert float(re.search(r"([\d.]+)%", printed)[1]) > 50
+
+
+@pytest.mark.slow
 def test_self_play_in_jax_learns_and_its_curve_can_be_drawn(tmp_path):
     command = [sys.executable, ROOT / "examples/self_play_jax.py", "--steps", "5e5"]
     first, *_, last = map(float, re.findall(r"([\d.]+)%", subprocess.check_output(command, cwd=tmp_path, text=True)))

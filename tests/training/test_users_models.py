@@ -168,6 +168,17 @@ def test_inputs_says_what_a_signature_cannot(kind):
     assert_plays(as_agent(module, RULES, inputs=["observation"]), module.cards(torch.tensor(VECTORS)))
 
 
+def test_a_sequence_of_plain_layers_takes_the_observation_whatever_its_signature():
+    class Perceptron(nn.Sequential):
+        def forward(self, *inputs):
+            return super().forward(torch.cat(inputs, dim=1))
+
+    module = Perceptron(nn.Linear(SIZE, 52), nn.Tanh())
+    assert_plays(as_agent(module, RULES), module(torch.tensor(VECTORS)))
+    with pytest.raises(CardTennisError, match="inputs="):
+        as_agent(Perceptron(Masked()), RULES)
+
+
 @pytest.mark.parametrize("inputs", ["observation", (), ("mask",), ("observation", "observation"), 2])
 def test_inputs_that_make_no_sense_are_refused(inputs):
     with pytest.raises(CardTennisError, match="inputs lists what forward takes"):

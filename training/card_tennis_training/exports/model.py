@@ -27,17 +27,15 @@ WITH_MEMORY = (
 ONE_STEP = (
     "Each call is one turn in many games, so give an LSTM or GRU layer a sequence of one step, as in observation[None]."
 )
-_ADAPTER = """Pass a module that makes the call itself, such as this one:
+_ADAPTER = """Pass a module that makes the call itself. Change this one to fit:
 
 class Adapter(torch.nn.Sequential):
     def forward(self, observation, action_mask):
-        logits = self[0]{call}
-        return logits
+        (inner,) = self
+        return inner{call}  # a logit for each action
 agent = as_agent(Adapter({inner}), rules)"""
 MODULE_ADAPTER = _ADAPTER.format(call="(observation, action_mask.float())", inner="model")
-POLICY_ADAPTER = _ADAPTER.format(
-    call=".get_distribution(observation).distribution.logits  # add your own steps", inner="model.policy"
-)
+POLICY_ADAPTER = _ADAPTER.format(call=".get_distribution(observation).distribution.logits", inner="model.policy")
 CHECKED_ROWS = 50  # enough to show a fault, and too few to notice the wait
 _TIE = 1e-5  # between scores closer than this share of their size, rounding may decide
 

@@ -45,15 +45,15 @@ def bot_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> byte
 
 
 def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:
-    """The same, for a caller that has something better than `policy` to check it against."""
+    """A Bot's file that has not been compared with `policy`, for a caller that compares it with the user's model."""
     require_exporter()
     recurrent = isinstance(policy, StateRows)
     observations, masks = (torch.tensor(rows[-_TRACED_ROWS:]) for rows in real_positions(rules, recurrent))
     if isinstance(policy, StateRows):
         states = torch.zeros_like(policy.initial_states(len(masks)))
-        model = _to_onnx(_RecurrentGraph(policy), (observations, masks, states), ["next_state", "value"])
+        model = to_onnx(_RecurrentGraph(policy), (observations, masks, states), ["next_state", "value"])
     else:
-        model = _to_onnx(_Graph(policy), (observations, masks), ["value"])
+        model = to_onnx(_Graph(policy), (observations, masks), ["value"])
     metadata = {
         "version": RECURRENT_VERSION if recurrent else PLAIN_VERSION,
         "package_version": version("card-tennis"),
@@ -71,7 +71,7 @@ def require_match(exported: Floats, expected: Floats, cause: str = "", what: str
         raise CardTennisError(f"{fault} {cause}".strip())
 
 
-def _to_onnx(graph: nn.Module, inputs: tuple[Tensor, ...], further_outputs: list[str]) -> onnx.ModelProto:
+def to_onnx(graph: nn.Module, inputs: tuple[Tensor, ...], further_outputs: list[str]) -> onnx.ModelProto:
     """The graph for any number of rows. Its first output is called "probabilities"."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns about torchvision
     batch = {0: torch.export.Dim("batch", min=2)}  # torch 2.9 cannot trace a size that may be 1; the Bot takes 1 too

@@ -15,7 +15,6 @@ from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from sb3_contrib.qrdqn.policies import QRDQNPolicy
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
-from torch.distributions import Categorical
 
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
@@ -82,7 +81,8 @@ class SB3Model(Model):
             vars(bare).update(dict.fromkeys(["env", "_vec_normalize_env", "_logger", "replay_buffer"]))
         return state
 
-    def _distribution(self, observation: Any, mask: Tensor, state: ModelState) -> tuple[Categorical, ModelState]:
+    def _distribution(self, observation: Any, mask: Tensor, state: ModelState) -> tuple[Any, ModelState]:
+        """torch's own `Categorical` over the actions, and the next state."""
         method = self.module.get_distribution
         if not self.recurrent:
             return method(observation, **self._mask_for(method, mask)).distribution, None

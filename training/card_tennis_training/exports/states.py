@@ -63,7 +63,7 @@ class StateRows(nn.Module):
     def _unpacked(self, rows: Tensor) -> ModelState:
         if not self.model.recurrent:
             return None
-        columns = rows.split([shape.numel() for shape in self._shapes], dim=1)
+        columns = torch.split(rows, [shape.numel() for shape in self._shapes], dim=1)
         parts = [
             part.reshape(-1, *shape).movedim(0, axis).to(kind).contiguous()
             for part, shape, axis, kind in zip(columns, self._shapes, self._axes, self._types, strict=True)

@@ -65,7 +65,7 @@ def torch_model(
     module: nn.Module, normalisers: Sequence[nn.Module], rules: Rules, inputs: Any, last_point: bool | None
 ) -> TorchModel:
     """The module, with the size of observation that it takes. If it takes both, one with a state gets the longer."""
-    observations, masks = (rows[-CHECKED_ROWS:] for rows in real_positions(rules, last_point=True))
+    observations, masks = real_positions(rules, last_point=True)
     choices = (False, True) if last_point is None else (last_point,)
     models = [TorchModel(module, normalisers, rules, choice, inputs) for choice in choices]
     if models[0].recurrent:
@@ -74,7 +74,7 @@ def torch_model(
     for model in models:
         try:
             with at_rest(module):
-                model.try_turns(observations, masks)
+                model.try_turns(observations[-CHECKED_ROWS:], masks[-CHECKED_ROWS:])
             return model
         except Exception as error:  # whatever the user's code raises
             errors[model.size] = error
@@ -115,6 +115,8 @@ def _read_signature(module: nn.Module) -> tuple[tuple[str, ...], dict[str, str]]
     """What `forward` takes in order, and the keywords for the rest. One from torch.export takes no keywords."""
     parameters, forward = _parameters_of(module), f"{type(module).__name__}.forward"
     if any(one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD) for one in parameters):
+        if isinstance(module, nn.Sequential) and all(map(_takes_one_input, module)):
+            return ("observation",), {}  # as with TorchRL's MLP: no layer could take a mask or a state
         raise CardTennisError(f"{forward} has *args or **kwargs, which do not show what it takes. {_SAY_SO}")
     positional, keywords = ["observation"], dict[str, str]()
     for place, parameter in enumerate(parameters[1:], start=1):
@@ -132,6 +134,10 @@ def _read_signature(module: nn.Module) -> tuple[tuple[str, ...], dict[str, str]]
     return tuple(positional), keywords
 
 
+def _takes_one_input(layer: nn.Module) -> bool:
+    return [parameter.kind for parameter in _parameters_of(layer)] == [Parameter.POSITIONAL_OR_KEYWORD]
+
+
 def _argument_for(parameter: Parameter) -> str | None:
     if parameter.name in _STATE_NAMES:
         return "state"
@@ -143,7 +149,8 @@ def _argument_for(parameter: Parameter) -> str | None:
 def _parameters_of(module: nn.Module) -> list[Parameter]:
     if not isinstance(module, torch.jit.ScriptModule):
         return list(signature(module.forward).parameters.values())
-    _, *arguments = module.forward.schema.arguments  # the first is self
+    forward: Any = module.forward
+    _, *arguments = forward.schema.arguments  # the first is self
     defaults = {one.name: one.default_value if one.has_default_value() else Parameter.empty for one in arguments}
     return [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default) for name, default in defaults.items()]
 

@@ -31,7 +31,7 @@ def load_bot_weights(network: Network, name: str) -> None:
 
 
 def _match_features(weights: Arrays, network: Network, name: str) -> None:
-    """From `features: basic` to `full`, with no regard for the new ones yet; or back, as if always at love-all."""
+    """Fit the first layer to `features: full`, ignoring the new ones yet; or to `basic`, as if always at love-all."""
     first = weights["layers.0.weight"]
     basic, full = Features(network.rules).size, Features(network.rules, full=True).size
     if first.shape[1] == basic:
@@ -44,7 +44,7 @@ def _match_features(weights: Arrays, network: Network, name: str) -> None:
 
 
 def _layers(bot: Bot) -> Arrays:
-    """The weights tell their own shapes. The metadata may have been edited."""
+    """The weights in the Bot's graph, which tell their own shapes. The metadata may have been edited."""
     constants = onnx.load_from_string(bot.model).graph.initializer
     ours = [item for item in constants if item.name.startswith(f"{_PREFIX}layers.")]
     return {item.name.removeprefix(_PREFIX): onnx.numpy_helper.to_array(item) for item in ours}

@@ -87,8 +87,7 @@ class Network(nn.Module):
         *trunk, head = self.layers
         for layer in trunk:
             features = layer(features).relu_()
-        outputs: Tensor = head(features)
-        return outputs
+        return head(features)
 
     def _can_reply(self, observation: Tensor, misses: Tensor) -> Tensor:
         return self.features.good_cards(observation, misses).sum(dim=1, keepdim=True) > 0
@@ -101,14 +100,14 @@ class _AtMatchPoint(nn.Module):
         self._counts, self._thresholds = map(Constant, match_point_tests(any_format))
 
     def forward(self, observations: Tensor) -> Tensor:
-        """[row, 1]"""
+        """[row, 1]: whether this may be a match point, for either player."""
         thresholds = self._thresholds.value
         margins: Tensor = self._counts(observations).reshape(-1, *thresholds.shape) - thresholds
         return margins.amin(dim=2).amax(dim=1, keepdim=True) > 0
 
 
 def linear_layer(inputs: int, outputs: int, gain: float, generator: torch.Generator) -> nn.Linear:
-    """As PPO's layers usually start, but without a draw from torch's global generator."""
+    """A layer that starts as PPO's usually do, but without a draw from torch's global generator."""
     layer: nn.Linear = nn.utils.skip_init(nn.Linear, inputs, outputs)  # type: ignore[no-untyped-call]
     nn.init.orthogonal_(layer.weight, gain, generator)
     nn.init.zeros_(layer.bias)
@@ -116,7 +115,7 @@ def linear_layer(inputs: int, outputs: int, gain: float, generator: torch.Genera
 
 
 def _miss_penalties(rules: Rules) -> NDArray[np.float64]:
-    """[rank index that would miss, action]"""
+    """[rank index that would miss, action]: what is taken off the logit."""
     if not rules.classic:  # the cards are face down
         return np.zeros((rules.ranks, action_count(rules)))
     penalty = _MISS_PENALTY if a_miss_only_loses(rules) else _MISS_PENALTY_IF_IT_CAN_PAY
@@ -144,5 +143,4 @@ class NetworkPolicy(Policy):
         device = self.network.device
         with torch.no_grad():
             logits, _ = self.network(torch.as_tensor(observations).to(device), torch.as_tensor(masks).to(device))
-        probabilities: Floats = logits.softmax(dim=1).cpu().numpy()
-        return probabilities
+        return logits.softmax(dim=1).cpu().numpy()

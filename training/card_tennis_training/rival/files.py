@@ -16,7 +16,7 @@ from card_tennis_agents.measure.positions import real_positions
 from card_tennis_agents.roster.champion import champion
 from card_tennis_env import Rules
 
-from ..exports.onnx_model import _to_onnx, bot_model, require_exporter
+from ..exports.onnx_model import bot_model, require_exporter, to_onnx
 from ..networks.settings import torch_settings
 from .answers import train_answers
 from .counts import count_effects
@@ -44,7 +44,7 @@ def train_rival(
 
     observations, masks = map(torch.tensor, real_positions(rules))
     strengths = torch.zeros(len(masks), len(styles.answered))
-    graph = _to_onnx(_Answers(answer).eval(), (observations, masks, strengths), [])
+    graph = to_onnx(_Answers(answer).eval(), (observations, masks, strengths), [])
     write_whole(files.with_suffix(".onnx"), graph.SerializeToString())
     write_whole(files.with_suffix(".npy"), effects.getvalue())
     write_whole(files.with_name(f"{files.name}_punisher.onnx"), bot_model(_Told(punisher, BAIT), rules, {}))
