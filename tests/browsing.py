@@ -10,7 +10,7 @@ from threading import Thread
 from card_tennis_app.matches.history import History
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.store import Store
-from card_tennis_app.web import network
+from card_tennis_app.web.network import LOOPBACK, listen
 from card_tennis_app.web.serve import PromptServer
 from card_tennis_app.web.state import ServerState
 from card_tennis_env import Match, Rules
@@ -31,11 +31,11 @@ class Server:
         self.named, self._language, self._port = named, language, 0
 
     def __enter__(self):
-        listeners = [network.listen(network.LOOPBACK, self._port)]
+        listeners = [listen(LOOPBACK, self._port)]
         self._port = listeners[0].getsockname()[1]
         state = ServerState(Store(), Rules(match="set"), self.named, self._language, self._port, self._lan)
         state.links.keep()
-        self.address = state.url(network.LOOPBACK, state.links.owners())
+        self.address = state.url(LOOPBACK, state.links.owners())
         self._server = PromptServer(state)
         self._thread = Thread(target=self._server.run, args=[listeners])
         self._thread.start()

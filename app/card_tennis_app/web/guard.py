@@ -1,6 +1,7 @@
 """What the server turns away, before any route sees it."""
 
 import re
+from collections.abc import Iterable
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
@@ -8,10 +9,9 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..words import Refusal
-from .links import Visitor
+from .links import Links, Visitor
 from .network import LOOPBACK
 from .replies import Forbidden, TooLarge, refuse
-from .state import ServerState
 
 MAX_REQUEST = 4096  # bytes
 _HEADERS = {
@@ -29,9 +29,9 @@ class Guard:
     The routes get the rest of the path, and the `Visitor` whose link it is.
     """
 
-    def __init__(self, app: ASGIApp, server: ServerState) -> None:
-        self._app, self._links = app, server.links
-        self._hosts = {LOOPBACK, "[::1]", "localhost", *server.lan}
+    def __init__(self, app: ASGIApp, links: Links, lan: Iterable[str]) -> None:
+        self._app, self._links = app, links
+        self._hosts = {LOOPBACK, "[::1]", "localhost", *lan}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:

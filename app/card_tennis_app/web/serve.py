@@ -28,7 +28,7 @@ from ..matches.record import HUMAN
 from ..matches.store import Store
 from ..terminal.screen import waiting
 from ..words import Refusal, chosen_language, speaker
-from . import network
+from .network import LOOPBACK, listen, local_addresses
 from .server import create_app
 from .state import ServerState
 
@@ -78,14 +78,14 @@ def serve(
             load(name, rules)  # a fault is better told here than on the page
     if no_champion := stand_in_note(rules, say):
         note(no_champion)  # the page says who stands in, but not how to train one
-    interfaces = network.local_addresses(address) if lan else {}
-    loopback = network.listen(network.LOOPBACK, port)
+    interfaces = local_addresses(address) if lan else {}
+    loopback = listen(LOOPBACK, port)
     port = loopback.getsockname()[1]
     listeners = _listen_where_possible(interfaces, port, say)
     server = ServerState(store, rules, named, language, port, {one: interfaces[one] for one in listeners})
 
     path = _owners_path(server, say)
-    here = server.url(network.LOOPBACK, path)
+    here = server.url(LOOPBACK, path)
     show(say("Card Tennis is at {}  (Ctrl-C stops it)", here))
     if lan:
         _show_links(server, path, say)
@@ -121,7 +121,7 @@ def _listen_where_possible(interfaces: Mapping[str, str], port: int, say: Say) -
     listeners = {}
     for address, interface in interfaces.items():
         try:
-            listeners[address] = network.listen(address, port)
+            listeners[address] = listen(address, port)
         except Refusal as refusal:
             note(say("{} ({}) is left out. {}", address, interface, refusal.worded(say)))
     if interfaces and not listeners:

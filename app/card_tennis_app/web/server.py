@@ -18,7 +18,7 @@ _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".
 def create_app(server: ServerState) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.server = server
-    app.add_middleware(Guard, server=server)
+    app.add_middleware(Guard, links=server.links, lan=server.lan)
     for kind in (*EXPECTED, Exception):  # any other is still raised, and so logged
         app.add_exception_handler(kind, refuse)
     app.include_router(lobby.router)

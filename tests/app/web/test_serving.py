@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from card_tennis_app.web import network
+from card_tennis_app.web.network import local_addresses
 from card_tennis_env import CardTennisError
 from helpers import COMMAND
 
@@ -55,10 +55,10 @@ def bound(monkeypatch, tmp_path):
 def test_only_private_addresses_of_working_interfaces_are_served(machine):
     useless = {"lo": "127.0.0.1", "eth0": "8.8.8.8", "down": "10.0.0.5"}
     machine(useless | {"docker0": "172.17.0.1", "wlan0": WIFI})
-    assert network.local_addresses() == {WIFI: "wlan0", "172.17.0.1": "docker0"}
+    assert local_addresses() == {WIFI: "wlan0", "172.17.0.1": "docker0"}
     machine(useless)
     with pytest.raises(CardTennisError, match="no local network"):
-        network.local_addresses()
+        local_addresses()
 
 
 @pytest.mark.parametrize("real", ["wlp3s0", "enp0s31f6", "en0", "Wi-Fi", "WLAN", "Ethernet"])
@@ -75,7 +75,7 @@ def test_the_real_interface_comes_before_any_virtual_one(machine, real):
         "en5": "169.254.3.3",
     }
     machine(virtual | {real: WIFI})
-    assert next(iter(network.local_addresses())) == WIFI
+    assert next(iter(local_addresses())) == WIFI
 
 
 def test_lan_prints_the_owners_link_and_code_and_says_that_it_is_no_invitation(command, machine, bound):
