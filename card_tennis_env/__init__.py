@@ -14,6 +14,7 @@ from .batch.env import BatchEnv
 from .encoding.layout import layout, state_layout
 from .encoding.observation import Observation, observe
 from .encoding.spaces import ActionSpace
+from .encoding.views import view_of
 from .faces.aec import CardTennisEnv
 from .faces.parallel import ParallelCardTennisEnv
 from .faces.single import SingleSeatEnv
@@ -25,7 +26,8 @@ from .game.match import Match
 from .game.rally import Point, Shot
 from .game.rules import Rules
 from .game.score import Score
-from .game.view import View
+from .game.view import View, covered
+from .render.description import NAMES, describe
 from .tasks import TASKS
 
 __all__ = [
@@ -48,12 +50,14 @@ __all__ = [
     "SingleSeatVectorEnv",
     "View",
     "decode_action",
+    "describe",
     "encode_action",
     "env",
     "layout",
     "observe",
     "parallel_env",
     "state_layout",
+    "view_of",
 ]
 
 
@@ -70,6 +74,16 @@ def parallel_env(**options: Any) -> ParallelCardTennisEnv:
     """The PettingZoo parallel environment, with the keywords of `env`. Only the mover's action is played."""
     return ParallelCardTennisEnv(env(**options))
 
+
+def _notebook_picture(shown: Match | View) -> bytes:
+    """A view's picture as a PNG. A match shows only what both players see."""
+    from .render.picture import png  # Pillow loads only for those who ask for pictures
+
+    return png(covered(shown.view(0)) if isinstance(shown, Match) else shown, NAMES)
+
+
+# Notebooks look for this method. It is added from here, since the game itself imports no display library.
+Match._repr_png_ = View._repr_png_ = _notebook_picture  # type: ignore[attr-defined]
 
 pettingzoo.register("parallel", "card_tennis/card_tennis-v0", entry_point="card_tennis_env:parallel_env")
 pettingzoo.register("aec", "card_tennis/card_tennis-v0", entry_point="card_tennis_env:env")

@@ -16,7 +16,7 @@ from ..game.chance import NEXT_MATCH, checked_seed, random_bits
 from ..game.errors import one_of, true_or_false, whole_number
 from ..game.rules import Rules
 from ..game.view import View
-from ..render.text import describe
+from ..render.text import ansi
 from .options import PLAYERS, reset_options, seat_of
 
 _SEATS = {"player_0": 0, "player_1": 1}
@@ -155,8 +155,8 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
 
             return paint(view, PLAYERS)
         if self.render_mode == "ansi":
-            return describe(view, PLAYERS)
-        print(describe(view, PLAYERS), end="\n\n")
+            return ansi(view, PLAYERS)
+        print(ansi(view, PLAYERS), end="\n\n")
         return None
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ from .actions import action_count, decode_action, encode_action
 from .cards import RANK_NAMES, SIDES, Side
 from .chance import TOSS, checked_seed, random_bits
 from .errors import CardTennisError, IllegalAction, whole_number
-from .notation import read_shot, write_shot
+from .notation import RECORDED_SHOT, read_recorded_shot, write_shot
 from .rally import LastCard, Point, Shot
 from .rules import Rules
 from .score import Score
@@ -82,8 +82,13 @@ class Match:
         return write_shot(self._shot(self._hitter(), number), number)
 
     def read_shot(self, text: str) -> int:
-        """The legal action that `write_shot` writes so."""
-        card, action = read_shot(text, self.rules)
+        """The legal action that `write_shot` writes so, or that is typed so, as in `View.read_shot`: `K l`."""
+        if RECORDED_SHOT.fullmatch(text):
+            return self.read_recorded_shot(text)
+        return self.view(self._hitter()).read_shot(text)
+
+    def read_recorded_shot(self, text: str) -> int:
+        card, action = read_recorded_shot(text, self.rules)
         dealt = self._shot(self._hitter(), self._checked(action)).card
         if dealt != card:
             raise IllegalAction("the seed deals {} there, not {}.", dealt, card)

@@ -1,13 +1,18 @@
 """What one seat, or a spectator, may know."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
-from .cards import SIDES, Card, Side
+from .actions import encode_action
+from .cards import RANK_NAMES, SIDES, Card, Side
+from .errors import CardTennisError, IllegalAction, Message
+from .notation import parse_shot
 from .rally import LastCard, Point, Shot
 from .rules import Direction, Rules
 from .score import Score
 
 Hand = tuple[Card | None, ...]  # None is a card that this viewer cannot see
+AskSide = Callable[[Literal["hand", "aim"]], Side]
 
 
 class View(NamedTuple):
@@ -50,3 +55,47 @@ class View(NamedTuple):
     def is_good(self, rank: int) -> bool:
         """Whether a card of this rank would be good as the next shot."""
         return self.ball is None or self.rules.beats(rank, self.ball.rank, self.direction)
+
+    def read_shot(self, text: str, ask: AskSide | None = None) -> int:
+        """The legal action that the mover means by this text, as typed in the terminal: `K l`, `kl` or `10 right`.
+
+        A miss needs no aim. If both hands hold the card, the hand comes first: `K lr`. What the text leaves open is an
+        error, unless `ask("aim")` or `ask("hand")` can give the `Side`. In Random mode a card is a number from 1.
+        """
+        if self.mover is None:
+            raise IllegalAction("The match is over.")
+        if self.seat not in (self.mover, None):
+            raise IllegalAction(f"It is player {self.mover}'s turn. Take that seat's view.")
+        if not self.rules.classic:
+            return _place_in_pile(list(self.piles[self.mover]), text)
+        if not (typed := parse_shot(text)):
+            raise CardTennisError(Message("Type a rank (2 to 10, J, Q, K, A), then l or r to aim."))
+
+        rank, hand, aim = typed
+        name, held = RANK_NAMES[rank], self.hands[self.mover]
+        hands = [side for side in self.playable if any(card and card.rank == rank for card in held[side])]
+        if not hands or hand not in (*hands, None):
+            raise IllegalAction("You have no {} to play here.", Message(name))
+        if aim is None and self.is_good(rank):
+            if not ask:
+                raise CardTennisError(f"A good shot needs an aim: {name} l, or {name} r.")
+            aim = ask("aim")
+        if hand is None and len(hands) > 1:
+            if not ask:
+                raise CardTennisError(f"Both hands hold the {name}. Give the hand and then the aim, as in {name} lr.")
+            hand = ask("hand")
+        return encode_action(self.rules, hands[0] if hand is None else hand, rank, aim or Side.LEFT)
+
+
+def covered(view: View) -> View:
+    """Return what is left of a seat's view for both players to see."""
+    if view.rules.open_hands:
+        return view
+    return view._replace(hands=tuple(tuple((None,) * len(hand) for hand in seat) for seat in view.hands))
+
+
+def _place_in_pile(places: list[int], text: str) -> int:
+    by_number = {str(number): place for number, place in enumerate(places, 1)}
+    if text.strip() not in by_number:
+        raise IllegalAction(f"Pick a card by its number, from 1 to {len(places)}.")
+    return by_number[text.strip()]

@@ -1,5 +1,6 @@
 """A view as a picture: a court seen from behind the viewer's baseline, under a scoreboard."""
 
+import io
 from collections.abc import Sequence
 from functools import cache
 
@@ -46,6 +47,12 @@ def paint(view: View, names: Sequence[str]) -> NDArray[np.uint8]:
     for number, line in enumerate(lines):
         canvas.text(WIDTH / 2, HEIGHT - 28 + 22 * (number - (len(lines) - 1) / 2), line, 17, _WHITE)
     return np.array(canvas.image.reduce(_ZOOM))
+
+
+def png(view: View, names: Sequence[str]) -> bytes:
+    content = io.BytesIO()
+    Image.fromarray(paint(view, names)).save(content, "png")
+    return content.getvalue()
 
 
 class _Canvas:

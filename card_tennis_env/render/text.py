@@ -16,7 +16,8 @@ from ..game.view import View
 _SHOT = "{} from {} to {}"
 
 
-def describe(view: View, names: Sequence[str]) -> str:
+def ansi(view: View, names: Sequence[str]) -> str:
+    """What an environment renders as text."""
     near = view.seat or 0
     rally = ", ".join(f"{card}" if aim is None else f"{card} to the {aim}" for card, _, aim in view.shots)
     sets = " ".join(f"{first}-{second}" for first, second in view.score.games_by_set)

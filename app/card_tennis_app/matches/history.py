@@ -94,16 +94,9 @@ def replay(match: Match, points: Sequence[str], play: Callable[[int], Point | No
     for number, line in enumerate(points, 1):
         try:
             for place, text in enumerate(line.split(",")):
-                action = match.read_shot(text)
+                action = match.read_recorded_shot(text)
                 if in_a_rally != (place > 0):
                     raise CardTennisError(Message("its line does not hold one whole point."))
                 in_a_rally = not play(action)
         except CardTennisError as error:
             raise CardTennisError("point {}: {}", number, error.message) from None
-
-
-def covered(view: View) -> View:
-    """Return what two people who share a screen may both see."""
-    if view.rules.open_hands:
-        return view
-    return view._replace(hands=tuple(tuple((None,) * len(hand) for hand in seat) for seat in view.hands))

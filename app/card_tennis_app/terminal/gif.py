@@ -9,10 +9,10 @@ from PIL import GifImagePlugin, Image, ImageChops
 from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.files.paths import AnyPath, output_file
 from card_tennis_env import CardTennisError, View
+from card_tennis_env.game.view import covered
 from card_tennis_env.render.picture import paint
 
 from ..console import progress, show
-from ..matches.history import covered
 from ..matches.session import Session
 from .replay import visible
 

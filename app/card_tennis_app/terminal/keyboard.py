@@ -2,14 +2,16 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
-from card_tennis_env import Side, View, encode_action
+from card_tennis_env import CardTennisError, Side, View, decode_action, encode_action
+from card_tennis_env.game.notation import parse_side
 
 from ..matches.primer import rules_in_a_minute
 from ..words import LANGUAGES
 from .screen import Screen
-from .typed import parse_shot, parse_side
 
 _QUIT, _HELP, _HINT = ("quit", "exit", "выход"), ("help", "помощь"), ("hint", "?", "h", "совет")
 _YES, _AUTO, _OK = ("y", "yes", "д", "да"), ("auto", "авто"), ("ok", "ок")
@@ -42,7 +44,8 @@ class Keyboard:
                     answer = self.ask("Press Enter to go on, or type auto to skip such turns", position)
                     self._plays_forced_misses = answer in _AUTO
                 hand = view.playable[0]
-                return encode_action(view.rules, hand, min(_ranks(view, hand)), Side.LEFT)
+                lowest = min(card.rank for card in view.hands[view.mover or 0][hand] if card)
+                return encode_action(view.rules, hand, lowest, Side.LEFT)
         return self._shot(position)
 
     def wait_for(self, name: str) -> None:
@@ -75,11 +78,10 @@ class Keyboard:
 
     def _place_in_pile(self, position: Position) -> int:
         view = position.view
-        left = list(view.piles[view.mover or 0])
         while True:
-            text = self.ask("Pick a card, 1 to {}, or press Enter", position, len(left)) or "1"
-            if text in map(str, range(1, len(left) + 1)):
-                return left[int(text) - 1]
+            text = self.ask("Pick a card, 1 to {}, or press Enter", position, len(view.piles[view.mover or 0]))
+            with suppress(CardTennisError):
+                return view.read_shot(text or "1")
 
     def _shot(self, position: Position) -> int:
         screen, view = self._screen, position.view
@@ -88,26 +90,26 @@ class Keyboard:
                 text = self.ask("Which card to shed?", position)
             else:
                 text = self.ask("Card and aim (K l, 10 r)", position)
-            if not (typed := parse_shot(text, screen.language)):
+            if screen.language == "ru" and text.startswith("t"):  # a Latin T is a ten, but looks like the Russian ace
                 screen.tell(screen.say("Type a rank (2 to 10, J, Q, K, A), then l or r to aim."))
                 continue
-            rank, aim = typed
-            hands = [side for side in view.playable if rank in _ranks(view, side)]
-            if not hands:
-                screen.tell(screen.say("You have no {} to play here.", screen.umpire.rank(rank)))
-            elif view.is_good(rank):
-                aim = self._ask_side("Aim left or right? (l/r)", position) if aim is None else aim
-                hand = hands[0] if len(hands) == 1 else self._ask_side("From which hand? (l/r)", position)
-                return encode_action(view.rules, hand, rank, aim)
-            elif view.forced_miss or self.yes("{} will miss. Play it anyway? (y/n)", screen.umpire.rank(rank)):
-                return encode_action(view.rules, hands[0], rank, Side.LEFT)
+            try:
+                action = view.read_shot(text, partial(self._side, position))
+            except CardTennisError as error:
+                screen.tell(error.message.worded(screen.say))
+                continue
+            hand, rank, _ = decode_action(view.rules, action)
+            if view.is_good(rank):
+                return action
+            if view.forced_miss or self.yes("{} will miss. Play it anyway? (y/n)", screen.umpire.rank(rank)):
+                return encode_action(view.rules, hand, rank, Side.LEFT)
 
-    def _ask_side(self, question: str, position: Position) -> Side:
-        while (side := parse_side(self.ask(question, position))) is None:
-            pass
-        return side
-
-
-def _ranks(view: View, side: Side) -> list[int]:
-    """Return the ranks in one of the mover's hands."""
-    return [card.rank for card in view.hands[view.mover or 0][side] if card]
+    def _side(self, position: Position, wanted: str) -> Side:
+        """Ask for the aim or the hand, which a typed shot has left open."""
+        while True:
+            if wanted == "aim":
+                answer = self.ask("Aim left or right? (l/r)", position)
+            else:
+                answer = self.ask("From which hand? (l/r)", position)
+            if (side := parse_side(answer)) is not None:
+                return side

@@ -4,9 +4,10 @@ import sys
 from functools import cache
 
 from card_tennis_env import View
+from card_tennis_env.game.view import covered
 
 from ..console import note, progress, show, table
-from ..matches.history import PlayedShot, covered
+from ..matches.history import PlayedShot
 from ..matches.names import titles
 from ..matches.record_file import Damaged
 from ..matches.rematch import between_friends

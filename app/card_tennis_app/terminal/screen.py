@@ -1,15 +1,16 @@
 """The table, drawn in the terminal."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Timer
 
 from rich.console import Console
 from rich.text import Text
 
-from card_tennis_env import Card, Side, View
-from card_tennis_env.game.umpire import Say, games_on_board, points_on_board
+from card_tennis_env import Card, View
+from card_tennis_env.game.umpire import Say
+from card_tennis_env.render.description import Line, heading, holding_lines, rally_line, shot_line
 
 from ..console import note, plain
 from ..matches.history import PlayedShot
@@ -49,8 +50,8 @@ class Screen:
 
     def speak(self, language: str) -> None:
         self.language, self.say = language, speaker(language)
-        self.umpire = self._session.umpire(self.say)
-        self._names = [plain(name) for name in self.umpire.names]
+        umpire = self._session.umpire(self.say)
+        self.umpire = umpire._replace(names=[plain(name) for name in umpire.names])
 
     def tell(self, *parts: str | Text, style: str = "") -> None:
         safe = (plain(part) if isinstance(part, str) else part for part in parts)
@@ -72,25 +73,18 @@ class Screen:
 
     def table(self, view: View) -> None:
         """Draw the score and both players' cards, the viewer's below. The hand that must play is in brackets."""
-        umpire, score, near = self.umpire, view.score, view.seat or 0
-        title = ", ".join(filter(None, (self._setting(), umpire.call(score), umpire.stake(score))))
+        title = heading(view, self.umpire, self._setting())
         self._console.print()
         self._console.rule(Text(plain(title), "bold"), style=_COURTS[view.rules.surface], align="left")
-        for seat in (1 - near, near):
-            games = "".join(f"{games[seat]} " for games in games_on_board(score))
-            name, points = self._names[seat].ljust(max(map(len, self._names))), points_on_board(score)[seat]
-            board = f"{name}  {games} {self.say('AD') if points == 'AD' else points:>2}   "
-            self.tell("* " if seat == score.server else "  ", board, *self._holding(view, seat))
+        for line in holding_lines(view, self.umpire):
+            self._draw(line)
         if view.shots:
-            self.tell(self.say("Rally"), ": ", self._cards(shot.card for shot in view.shots))
+            self._draw(rally_line(view, self.umpire))
 
     def shot(self, step: PlayedShot) -> None:
         """Tell what was played and, if that ended the point, why."""
-        umpire, say, (card, hand, aim), point = self.umpire, self.say, step.shot, step.point
-        how = [] if hand is None else [say("from the right hand") if hand else say("from the left hand")]
-        if aim is not None and not (point and point.reason == "miss"):
-            how.append(say("aimed right") if aim else say("aimed left"))
-        self.tell(f"{self._names[step.hitter]}: ", self._cards([card]), " ", ", ".join(how))
+        umpire, point = self.umpire, step.point
+        self._draw(shot_line(step.shot, step.hitter, umpire, missed=bool(point and point.reason == "miss")))
         if point:
             reason, wrap = f"{umpire.explain(point, self.rules)}.", umpire.wrap(point, self.rules)
             call = f"{umpire.announce(step.score, point.winner)}."
@@ -109,19 +103,8 @@ class Screen:
             return "bold"
         return "bold green" if winner in people else "bold red"
 
-    def _holding(self, view: View, seat: int) -> list[str | Text]:
-        say = self.say
-        if not view.rules.classic:
-            return [say("cards in the pile: {}", len(view.piles[seat]))]
-        parts: list[str | Text] = []
-        for side, title in zip(Side, (say("left"), say("right")), strict=True):
-            cards = self._cards(sorted(view.hands[seat][side], key=lambda card: card.rank if card else 0))
-            opens, closes = "[]" if seat == view.mover and side in view.playable else "  "
-            parts += [f"{title} {opens}", cards, closes + " " * (4 * view.rules.hand_size + 1 - len(cards))]
-        return parts
-
-    def _cards(self, cards: Iterable[Card | None]) -> Text:
-        return Text(" ").join(map(self._card, cards))
+    def _draw(self, line: Line) -> None:
+        self.tell(*(part if isinstance(part, str) else self._card(part) for part in line))
 
     def _card(self, card: Card | None) -> Text:
         if card is None:

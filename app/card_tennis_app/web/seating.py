@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from card_tennis_env import View
+from card_tennis_env.game.view import covered
 
-from ..matches.history import Viewer, covered
+from ..matches.history import Viewer
 from ..matches.session import Session
 from .links import Visitor
 from .replies import Forbidden

@@ -28,7 +28,7 @@ def test_shots_are_written_as_in_records():
 
 @pytest.mark.parametrize(
     ("text", "why"),
-    [("9S", "not a shot, such as 9S LR"), ("1S LR", "not a card"), ("9S RR", "holds no 9"), ("9H LR", "deals 9S")],
+    [("9S 1", "such as 9S LR"), ("1S LR", "not a card"), ("9S RR", "holds no 9"), ("9H LR", "deals 9S")],
 )
 def test_a_bad_shot_says_why(text, why):
     with pytest.raises(CardTennisError, match=why):
