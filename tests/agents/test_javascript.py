@@ -10,7 +10,7 @@ from card_tennis_agents import load
 from card_tennis_agents.porting.games import close_match
 from card_tennis_agents.porting.scripts import script
 from card_tennis_env import CardTennisError, Rules, observe
-from helpers import EACH_OPTION, SAMPLES
+from helpers import EACH_OPTION, ROOT, SAMPLES
 from javascript import MODULE, in_node, needs_node
 from onnx_bots import EVENLY, counting_bot, written_bot, written_model
 
@@ -185,3 +185,11 @@ def test_the_types_name_all_that_the_module_has():
     for name, members in classes:
         declaration = types.split(f"export class {name} ")[1].split("\n}")[0]
         assert set(re.findall(r"^  (?:get |static )?(\w+)", declaration, re.MULTILINE)) == set(members)
+
+
+def test_what_biome_lints_is_type_checked_too_and_the_lock_names_no_registry():
+    exempt = re.search(r"!.*\{(.*)\}\.js", (ROOT / "biome.json").read_text())[1].split(",")
+    page = [path for path in (ROOT / "app/card_tennis_app/web/static").glob("*.js") if path.stem not in exempt]
+    for path in (*page, *(ROOT / "app/site").glob("*.js")):
+        assert path.read_text(encoding="utf-8").startswith("// @ts-check\n"), path
+    assert '"resolved"' not in (ROOT / "package-lock.json").read_text()

@@ -137,7 +137,7 @@ def test_the_javascript_module_plays_a_bot_that_remembers(tmp_path, rules):
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ("this.state &&= outputs.next_state.data;", ""),
+        ("this.state &&= outputs.next_state.data.slice(0, state.length);", ""),
         ("this.state &&= new Float32Array(this.state.length);", ""),
         ("this.shots.length < 2 ? this.lastPoint : null", "this.lastPoint"),
         ("point?.served ? [0, 1] : [1, 0]", "[0, 1]"),
