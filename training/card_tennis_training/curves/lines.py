@@ -15,16 +15,15 @@ from ..recipes.recipe import Recipe
 from .table import ENDS, READINGS_NAME, Row, read_table
 
 Group = list[list[Row]]  # a list of rows for each seed
-Numbers = NDArray[np.float64]
 _RUN_FILES = (READINGS_NAME, "curve.csv")  # the first release's runs have only the second
 _SAME_LINE = ("seed", "readings", "exploitability", "precision")  # runs may differ in these, and make one line
 
 
 class Line(NamedTuple):
-    x: Numbers
-    y: Numbers
-    low: Numbers
-    high: Numbers
+    x: NDArray[np.float64]
+    y: NDArray[np.float64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
     band: str  # what lies between low and high; empty if nothing does
 
 

@@ -10,7 +10,6 @@ from card_tennis_env import Rules
 
 from .finding import shipped_settings
 
-Settings = dict[str, Any]
 USUAL_MINUTES = 5
 
 
@@ -32,7 +31,7 @@ _SIZES_FOR_A_LARGE_GAME = (  # a smaller game keeps to the first
 )
 
 
-def best_settings(rules: Rules, minutes: float, changes: Settings) -> tuple[Settings, str]:
+def best_settings(rules: Rules, minutes: float, changes: dict[str, Any]) -> tuple[dict[str, Any], str]:
     """Return the settings, and why they were chosen. `changes` are the user's, which will go on top of them."""
     if not rules.classic:
         return shipped_settings("default"), "Using one round of PPO, as no training can beat luck."
@@ -44,7 +43,7 @@ def best_settings(rules: Rules, minutes: float, changes: Settings) -> tuple[Sett
     return shared | _for_the_tree_learner(rules, minutes, _cores()), why
 
 
-def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> Settings:
+def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> dict[str, Any]:
     large_game = rules.ranks >= 9 and rules.hand_size == MOST_CARDS_IN_A_TREE
     sizes = _SIZES_FOR_A_LARGE_GAME if large_game else _SIZES_FOR_A_LARGE_GAME[:1]
     size = [size for size in sizes if minutes >= size.from_minutes][-1]
@@ -65,7 +64,7 @@ def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> Settings:
     }
 
 
-def _for_single_points(rules: Rules, minutes: float) -> Settings:
+def _for_single_points(rules: Rules, minutes: float) -> dict[str, Any]:
     settings = shipped_settings("default")
     if minutes >= 10:
         settings |= {"hidden": [256, 128], "batch_size": 2048, "learning_rate": 3e-3}
@@ -74,7 +73,7 @@ def _for_single_points(rules: Rules, minutes: float) -> Settings:
     return settings
 
 
-def _for_refill(minutes: float) -> Settings:
+def _for_refill(minutes: float) -> dict[str, Any]:
     """Return the champions' recipe if there is time, or else their first stage alone, sharpened as the second is."""
     if minutes >= 30:
         return shipped_settings("champion-refill-clay")
@@ -82,7 +81,7 @@ def _for_refill(minutes: float) -> Settings:
     return shipped_settings("champion-refill-start") | {"temperature": 0.3} | smaller
 
 
-def _why_not_the_tree_learner(rules: Rules, changes: Settings) -> str | None:
+def _why_not_the_tree_learner(rules: Rules, changes: dict[str, Any]) -> str | None:
     if rules.refill:
         return "the tree learner needs a fresh deal for each point"
     if rules.open_hands:

@@ -7,8 +7,7 @@ from typing import Any, Self
 from card_tennis_env import CardTennisError
 
 from ..text import read_text
-from . import yaml_text
-from .yaml_text import Key, Places
+from .yaml_text import Key, Places, load_yaml
 
 MAX_BYTES = 64 * 1024
 
@@ -21,7 +20,7 @@ class Config:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        values, places = yaml_text.load(read_text(path, "a config", MAX_BYTES), str(path))
+        values, places = load_yaml(read_text(path, "a config", MAX_BYTES), str(path))
         if not isinstance(values, dict):
             found = "is empty" if values is None else "is not a config"
             raise CardTennisError(f"{path} {found}. Write one setting a line, such as steps: 2e6.")

@@ -6,8 +6,8 @@ from typing import Any
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.rules import OPTIONS
 
-from . import yaml_text
 from .recipe import RETIRED, SETTINGS, no_such_setting
+from .yaml_text import clean_name, load_yaml
 
 
 def as_changes(rules: Rules | None, keywords: dict[str, Any]) -> dict[str, Any]:
@@ -27,10 +27,10 @@ def typed_settings(texts: Iterable[str]) -> dict[str, Any]:
         label, equals, value = text.partition("=")
         if not equals:
             raise CardTennisError(f"{text!r} is not a setting. Write NAME=VALUE, such as entropy=0.02.")
-        name = yaml_text.clean_name(label)
+        name = clean_name(label)
         if name.partition(".")[0] not in {*SETTINGS, *RETIRED, *OPTIONS, "sweep"}:
             raise CardTennisError(no_such_setting(name))
-        settings[name] = yaml_text.load(value, f"--set {label}", (name,))[0]
+        settings[name] = load_yaml(value, f"--set {label}", (name,))[0]
     if isinstance(section := settings.pop("rules", {}) or {}, dict):
         return {f"rules.{name}": value for name, value in section.items()} | settings
     raise CardTennisError("rules holds options. Write one at a time, such as rules.surface=grass.")

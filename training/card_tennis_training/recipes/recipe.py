@@ -24,8 +24,8 @@ from card_tennis_env.agent import name_of
 from card_tennis_env.game.errors import one_of, suggestion
 from card_tennis_env.game.rules import OPTIONS
 
-from . import yaml_text
 from .config import Config, as_whole
+from .yaml_text import Key, dump_yaml
 
 FORMAT_VERSION = 1
 MAX_ROUND = 2**23  # steps held in memory at once
@@ -220,7 +220,7 @@ class Recipe(BaseModel):
         return [f"{name}={own[name]}, not {theirs[name]}" for name in names if own[name] != theirs[name]]
 
     def to_yaml(self) -> str:
-        return yaml_text.dump(self.settings)
+        return dump_yaml(self.settings)
 
 
 SETTINGS = Recipe.model_fields
@@ -246,7 +246,7 @@ def no_such_setting(name: str) -> str:
     return f"There is no setting {name!r}. {way_out.get(name) or suggestion(name, SETTINGS)}"
 
 
-def _first_fault(faults: ValidationError) -> tuple[yaml_text.Key, str]:
+def _first_fault(faults: ValidationError) -> tuple[Key, str]:
     """Return the setting that pydantic first objects to, and the objection in a recipe's words."""
     fault = faults.errors()[0]
     key = fault["loc"]

@@ -31,7 +31,7 @@ def clean_name(name: str) -> str:
     return name.strip().lower().replace("-", "_")
 
 
-def load(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
+def load_yaml(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
     """Return plain dicts, lists and scalars, and where each was written. The whole text is the value of `key`."""
     text = _tidied(text)
     lines: dict[Key, int] = {}
@@ -60,7 +60,7 @@ def load(text: str, source: str, key: Key = ()) -> tuple[Any, Places]:
     return values, {place: f"{source}, line {line + 1}" for place, line in lines.items()}
 
 
-def dump(values: dict[str, Any]) -> str:
+def dump_yaml(values: dict[str, Any]) -> str:
     """Return YAML in block style and in order, spelled so that readers of YAML 1.1 and 1.2 agree."""
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.version, yaml.default_flow_style, yaml.width = (1, 1), False, 10_000

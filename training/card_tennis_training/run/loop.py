@@ -22,11 +22,11 @@ from .checkpoint import Checkpoint
 from .folder import RunFolder
 from .setup import Learner, make_learner
 
-OnProgress = Callable[[float, Curve], None]
+OnRound = Callable[[float, Curve], None]
 
 
 def run_recipe(
-    recipe: Recipe, folder: Path, resume: bool, on_progress: OnProgress = lambda *_: None, opponent: Agent | None = None
+    recipe: Recipe, folder: Path, resume: bool, on_progress: OnRound = lambda *_: None, opponent: Agent | None = None
 ) -> Checkpoint:
     """Learn, and export the Bot. However the learning stops, its last whole round is saved."""
     require_exporter()
@@ -50,7 +50,7 @@ def run_recipe(
     return end
 
 
-def _start(learner: Learner, run: RunFolder, on_progress: OnProgress) -> Checkpoint:
+def _start(learner: Learner, run: RunFolder, on_progress: OnRound) -> Checkpoint:
     recipe, bot, changed = learner.recipe, learner.recipe.start_from, list[str]()
     if recipe.first_stage:
         stage = RunFolder(run.path / FIRST_STAGE_NAME)
@@ -62,7 +62,7 @@ def _start(learner: Learner, run: RunFolder, on_progress: OnProgress) -> Checkpo
     return Checkpoint(recipe, 0, 0.0, (), learner.state(), tuple(changed))
 
 
-def _learn(learner: Learner, now: Checkpoint, run: RunFolder, on_progress: OnProgress) -> Checkpoint:
+def _learn(learner: Learner, now: Checkpoint, run: RunFolder, on_progress: OnRound) -> Checkpoint:
     total, log = now.recipe.steps, TensorBoardLog(run.path / "tensorboard", now.steps + 1)
     with Autosave(run, now) as autosave:
         on_progress(min(now.steps / total, 1), now.curve)
