@@ -18,6 +18,7 @@ from .roster.names import load
 
 if TYPE_CHECKING:
     from .coach.determinization import determinize
+    from .coach.strategy import ShotValue, StrategyChart, strategy, strategy_chart
     from .measure.exploit import exploit
     from .measure.responder import best_response
     from .perfect.solve import Solution, solve
@@ -31,8 +32,10 @@ __all__ = [
     "Policy",
     "Population",
     "RecurrentPolicy",
+    "ShotValue",
     "Solution",
     "Standing",
+    "StrategyChart",
     "adapt",
     "best_response",
     "determinize",
@@ -42,6 +45,8 @@ __all__ = [
     "load",
     "match_odds",
     "solve",
+    "strategy",
+    "strategy_chart",
     "tournament",
 ]
 _HOMES = {
@@ -50,6 +55,10 @@ _HOMES = {
     "exploit": ".measure.exploit",
     "solve": ".perfect.solve",
     "Solution": ".perfect.solve",
+    "strategy": ".coach.strategy",
+    "strategy_chart": ".coach.strategy",
+    "ShotValue": ".coach.strategy",
+    "StrategyChart": ".coach.strategy",
 }
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from .commands import adapt, learn, measure, play
+from .commands import adapt, learn, measure, play, strategy
 from .commands.spelling import read_alike
 from .console import note
 
@@ -16,7 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 for _command in (
     *(play.play, play.replay, play.habits),
     *(learn.train, learn.export, learn.sweep, learn.plot),
-    *(measure.evaluate, measure.exploit, adapt.adapt, measure.solve, measure.tournament),
+    *(measure.evaluate, measure.exploit, adapt.adapt, strategy.strategy, measure.solve, measure.tournament),
 ):
     app.command()(read_alike(_command))
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from card_tennis_env import Rules, Score, View
 from card_tennis_env.batch.tables import score_graph
 
+from ..estimates import Z95
 from ..measure.odds import match_odds
 from ..players.policy import threads_for
 from .determinization import Guess, guess_deals
@@ -47,6 +48,7 @@ class Advice(NamedTuple):
     action: int
     match_chance: float  # of winning the match: the one figure that shots are ranked and judged by
     chance: float  # of winning this point
+    margin: float  # half the width of the 95% interval of `chance`
     kept: float  # what the cards kept add in later points, compared with the average shot
     cost: float  # compared with the best shot
     noise: float  # a cost below this may be luck
@@ -113,6 +115,7 @@ class Coach:
                     action,
                     match_chance=float(match[action].mean()),
                     chance=float(won[action].mean()),
+                    margin=float(np.hypot(Z95 * guess.standard_error(won[action]), 3 / len(won[action]))),
                     kept=float(kept[action] - np.mean([*kept.values()])),
                     cost=float(behind_best.mean()),
                     noise=_NOISE * guess.standard_error(behind_best),

@@ -108,7 +108,7 @@ def _faults(view: View) -> Iterator[str]:
     if view.mover != _hitter(view, length):
         yield f"after these shots it is player {_hitter(view, length)}'s turn"
     if rules.classic:
-        sizes, expected = [[len(hand) for hand in pair] for pair in view.hands], _hand_sizes(view, length)
+        sizes, expected = [[len(hand) for hand in pair] for pair in view.hands], hand_sizes(view, length)
     else:
         played = [sum(_hitter(view, number) == seat for number in range(length)) for seat in (0, 1)]
         sizes, expected = [[len(pile)] for pile in view.piles], [[len(rules.deck) // 2 - count] for count in played]
@@ -146,7 +146,7 @@ def _turns_of_the_rally(view: View) -> list[Turn]:
         for seat, side, last in _last_cards_of_the_last_point(view):
             last_cards[seat][side] = last
     for number, shot in enumerate(view.shots):
-        hands = tuple(tuple((None,) * size for size in pair) for pair in _hand_sizes(view, number))
+        hands = tuple(tuple((None,) * size for size in pair) for pair in hand_sizes(view, number))
         mover, shots = _hitter(view, number), view.shots[:number]
         then = view._replace(mover=mover, shots=shots, hands=hands, last_cards=tuple(map(tuple, last_cards)))
         turns.append(Turn(then, shot))
@@ -164,7 +164,7 @@ def _last_cards_of_the_last_point(view: View) -> Iterator[tuple[int, Side, LastC
         yield (point.server + number) % 2, shot.hand or Side.LEFT, last
 
 
-def _hand_sizes(view: View, shots: int) -> list[list[int]]:
+def hand_sizes(view: View, shots: int) -> list[list[int]]:
     """[seat][side], after so many of this point's shots. With `refill`, a hand shrinks once no card is left to draw."""
     sizes = [[view.rules.hand_size] * 2 for _ in range(2)]
     for number in range(_spare_cards(view.rules), shots):
