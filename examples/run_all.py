@@ -1,4 +1,4 @@
-"""Run every example, or those named, each in an empty folder. Those whose pins clash get a venv of their own."""
+"""Run every example, or those named, each in an empty folder. Those with needs of their own get a venv of their own."""
 
 import shutil
 import subprocess
@@ -9,7 +9,12 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-NEEDS = {"tianshou_dqn": "tianshou==2.0.1", "rllib_ppo": "ray[rllib]==2.61.0", "torchrl_ppo": "torchrl==0.15.0"}
+NEEDS = {
+    "tianshou_dqn": "tianshou==2.0.1",
+    "rllib_ppo": "ray[rllib]==2.61.0",
+    "torchrl_ppo": "torchrl==0.15.0",
+    "language_model": "transformers==5.27.1",
+}
 
 
 def python_for(name: str) -> Path | str:
