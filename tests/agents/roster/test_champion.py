@@ -4,13 +4,13 @@ import numpy as np
 import onnx
 import pytest
 
-from card_tennis_agents import evaluate, exploit, load
+from card_tennis_agents import Policy, evaluate, exploit, load
 from card_tennis_agents.files.output import write_whole
-from card_tennis_agents.habits.model import Habitual
 from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.players.baselines import good_shots, normalised
 from card_tennis_agents.roster.champion import NoChampion, stand_in, stand_in_note
 from card_tennis_agents.roster.shipped import FOLDER, VARIANTS
-from card_tennis_env import Match, Rules, observe
+from card_tennis_env import Match, Rules, layout, observe
 from card_tennis_env.encoding.symmetry import upside_down
 from card_tennis_training import train_exploiter
 
@@ -83,19 +83,43 @@ def test_the_champion_on_hard_is_the_one_on_clay_upside_down(variant):
     assert np.abs(load("champion", hard).probabilities(observations, masks) - on_clay).max() < 1e-3
 
 
+class MissesTens(Policy):
+    """The champion, but it misses a ten whenever it can."""
+
+    def __init__(self, champion):
+        super().__init__(champion.rules)
+        self.champion = champion
+
+    def probabilities(self, observations, masks):
+        ten = layout(self.rules).part(observations, "ball")[:, [10 - 2]]
+        misses = ten * (masks - good_shots(self.rules, observations, masks))
+        usual = self.champion.probabilities(observations, masks)
+        return normalised(np.where(misses.any(axis=1, keepdims=True), misses, usual))
+
+
+def trained_for_sets(agent, precision):
+    return train_exploiter(agent, agent.rules, 1_000_000, reward="match", precision=precision).value
+
+
+@pytest.mark.slow
+def test_an_opponent_trained_for_sets_gains_from_a_flaw_that_is_planted_in_the_refill_champion():
+    assert trained_for_sets(MissesTens(load("champion", Rules(refill=True))), 0.03).low > 0.1
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("surface", ["clay", "grass"])
-def test_an_opponent_trained_for_sets_gains_nothing_from_the_refill_champion(surface):
-    """It starts as a copy, so it would gain nothing if it learned nothing. It must find a flaw that is planted."""
-    rules = Rules(surface=surface, refill=True, match="set")
-    champion = load("champion", rules)
-    flawed = Habitual(champion, {"aims_across": 1})
-    untrained = evaluate(champion, flawed, rules, precision=0.5, matches=4096).match_win_rate
-    from_the_flaw, from_the_champion = (
-        train_exploiter(agent, rules, 1_000_000, reward="match", precision=0.015) for agent in (flawed, champion)
-    )
-    assert 0.5 + from_the_flaw.value.low > untrained.high
-    assert (from_the_champion.unit, from_the_champion.value.value) == ("sets", pytest.approx(0, abs=0.025))
+def test_it_draws_with_the_champion_itself(surface):
+    """An opponent that training had spoiled would gain nothing from anyone, so it may not lose either."""
+    champion = load("champion", Rules(surface=surface, refill=True))
+    found = trained_for_sets(champion, 0.015)
+    assert found.value == pytest.approx(0, abs=0.02)
+
+
+@pytest.mark.parametrize("surface", ["clay", "grass"])
+def test_so_did_the_far_longer_run_that_the_champions_file_records(surface):
+    measured = load("champion", Rules(surface=surface, refill=True)).metadata["measured"]
+    low, high = measured["exploitability_ci95"]
+    assert (measured["unit"], low < 0 < high < 0.01) == ("sets", True)
 
 
 def test_the_champions_are_small():
