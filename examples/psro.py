@@ -18,7 +18,7 @@ from card_tennis_training import plot
 
 RULES = TASKS["small"]
 REFERENCE = Path(__file__).resolve().parents[1] / "benchmarks/reference/results/small.csv"
-ITERATIONS = int(sys.argv[1]) if sys.argv[1:] else 20
+ITERATIONS = int(sys.argv[1]) if sys.argv[1:] else 15
 
 
 def equilibrium(payoffs: np.ndarray) -> np.ndarray:
@@ -28,7 +28,7 @@ def equilibrium(payoffs: np.ndarray) -> np.ndarray:
         weights = regrets / regrets.sum()
         regrets = np.maximum(regrets + payoffs @ weights, 1e-12)
         total += step * weights
-    return total / total.sum()
+    return np.round(total / total.sum(), 3)  # a mixture never asks an agent of weight 0
 
 
 agents, payoffs = [load("random", RULES)], np.zeros((ITERATIONS + 1, ITERATIONS + 1))

@@ -32,7 +32,7 @@ _HIDDEN, _LOPSIDED_HIDDEN = (192, 128), 96
 _POSITIONS, _FOCUS = 2048, 0.7  # of each sample: see `sample_contest`
 _LEARNING_RATE, _WARM_UP = 0.006, 20
 _MATCHES = 64  # pairs of them, to draw the agent's scores from
-_TRAINING = 0.9  # about its share of the time
+_LEARNING = 0.9  # about its share of the time
 
 
 class _ResponseNetwork(nn.Module):
@@ -81,7 +81,7 @@ def export_best_response(
     file, seed, updates = output_file(path), whole_number("seed", seed, 0), ceil(steps / 2 / _POSITIONS)
     require_exporter()
     with torch_settings(threads=1):
-        network = _learn(agent, rules, updates, seed, lambda share: on_progress(_TRAINING * share))
+        network = _learn(agent, rules, updates, seed, lambda share: on_progress(_LEARNING * share))
         model = bot_model(network, rules, {"response_to": name_of(agent), "ignores_score": True})
     write_whole(file, model)
 
@@ -92,7 +92,7 @@ def export_best_response(
         seed=seed,
         precision=TRAINED_PRECISION["point"],
         matches=0,
-        on_progress=lambda share: on_progress(_TRAINING + (1 - _TRAINING) * share),
+        on_progress=lambda share: on_progress(_LEARNING + (1 - _LEARNING) * share),
     )
     method = f"a network that learned from {2 * _POSITIONS * updates:,} positions, judged over {result.points:,} points"
     return Exploitability(Estimate(*(rate - 0.5 for rate in result.point_win_rate)), method, lower_bound=True)

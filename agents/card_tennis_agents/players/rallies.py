@@ -22,7 +22,7 @@ def latest_shots(rules: Rules, observations: Floats, count: int) -> NDArray[np.i
     """[row, shot]: the actions of so many of the latest shots, in the order of play."""
     heights, hands, aims = (layout(rules).part(observations, name)[:, :count] for name in _SHOT_PIECES)
     rank_indices = np.rint(heights * rules.ranks).astype(np.intp) - 1
-    return action_of(rules, hands > 0, rank_indices, aims > 0)[:, ::-1]
+    return action_of(rules, (hands > 0).astype(np.intp), rank_indices, (aims > 0).astype(np.intp))[:, ::-1]
 
 
 def previous_turn(rules: Rules, observations: Floats) -> tuple[Floats, Masks, NDArray[np.intp]]:

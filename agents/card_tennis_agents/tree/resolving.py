@@ -31,7 +31,7 @@ def shot_values(
     movers = _movers(rules, rallies, node_of, held)
     priority = max(_FEWEST_POSITIONS / len(held), 1)
     sampler, values = Sampler(budget, generator), np.zeros((len(held), action_count(rules)))
-    wanted = _SPARE_HOLDINGS * sampler.sample_size(np.ones(len(rallies)), priority * movers.sizes)
+    wanted = _SPARE_HOLDINGS * sampler.sample_size(np.ones(len(rallies)), priority * movers.sizes.astype(np.float64))
     counts = np.minimum(wanted, len(holdings(rules).prior)).astype(np.intp)
 
     for part in parts(counts + movers.sizes):
