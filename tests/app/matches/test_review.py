@@ -88,7 +88,8 @@ def test_at_match_point_no_card_is_worth_keeping():
     ]
     history = History(Match(Rules(refill=True, match="game"), 1119), points)
     advice = hint(history, 0)
-    assert (decode_action(history.match.rules, advice[0].action)[1], advice[0].chance > 0.5) == (14, True)
+    assert [decode_action(history.match.rules, shot.action)[1] for shot in advice[:2]] == [14, 14]
+    assert max(shot.chance for shot in advice[:2]) > 0.5  # the order of the two aims is within the noise
     assert all(shot.mistake for shot in advice if not shot.good)
 
 
