@@ -33,6 +33,7 @@ def view_of(observation: Observation, rules: Rules) -> View:
 
     ranks = np.arange(rules.ranks) + rules.lowest
     own = [ranks.repeat(counts).tolist() for counts in plan.part(vector, "hands").astype(int)]
+    other: RankedHands
     if rules.open_hands:
         other = [ranks.repeat(counts).tolist() for counts in plan.part(vector, "opponent_hands").astype(int)]
     else:

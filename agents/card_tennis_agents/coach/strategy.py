@@ -146,7 +146,8 @@ def _first_turn(actor: Actor, step: BatchStep, generator: np.random.Generator) -
     count = len(step.action_mask)
     probabilities, _ = actor.step(step.observation, step.action_mask, actor.start(np.arange(count), generator))
     by_hand = (count, len(Side), actor.rules.ranks, len(Side))
-    return probabilities.reshape(by_hand).sum(axis=1), step.action_mask.reshape(by_hand).any(axis=(1, 3))
+    held = step.action_mask.reshape(by_hand).sum(axis=(1, 3)) > 0
+    return probabilities.reshape(by_hand).sum(axis=1), held
 
 
 class _Tally:

@@ -67,7 +67,7 @@ def draw_chart(chart: StrategyChart, agent: str, rules: Rules, path: Path) -> No
 
 
 def _bars(axes: Axes, shares: Shares, names: list[str], title: str, label: str) -> None:
-    places = np.arange(len(names))
+    places = range(len(names))
     axes.bar(places, 100 * shares.value, yerr=100 * shares.margin, color=_BAR, error_kw={"linewidth": 0.8})
     for place, value, margin in zip(places, 100 * shares.value, 100 * shares.margin, strict=True):
         if not np.isnan(value):

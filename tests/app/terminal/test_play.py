@@ -47,6 +47,12 @@ def test_a_forced_miss_needs_no_aim(command, flags, question):
     assert [words in result.out for words in ("No card will do", question, "Bot wins the match")] == [True] * 3
 
 
+def test_a_latin_t_is_neither_ten_nor_ace_in_russian(command):
+    seed, _ = seed_where(lambda match: match.mover == 0 and 10 in ranks(match, 0, 0) and 14 in ranks(match, 0, 1))
+    command("play", "--seed", seed, "--lang", "ru", "--record", "match.json", text="T ll\nТ пл\n")
+    assert re.match("A. RL", shots()[0])
+
+
 def test_a_match_resumes_as_if_it_had_never_stopped(command):
     start = ["play", "--mode", "random", "--seed", 3, "--lang", "ru"]
     assert "Гейм, сет и матч" in command(*start, "--record", "match.json", text="\n" * 999).out
