@@ -15,7 +15,7 @@ from card_tennis_app.matches.coaching import advice_on
 from card_tennis_env import Rules
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from plain_coach import plain_chances, real_positions, with_guessed_cards, with_real_cards
+from plain_coach import example_positions, plain_chances, with_guessed_cards, with_real_cards
 
 RULES = {"default": Rules(), "`refill`": Rules(refill=True)}
 TWINNED = RULES | {"`refill`, open hands": Rules(refill=True, open_hands=True)}
@@ -31,7 +31,7 @@ def mean_and_margin(values: list[float]) -> str:
 def beside_the_twin(rules: Rules, count: int) -> list[object]:
     """Compare every shot of so many positions."""
     coach, champion = Coach(rules), load("champion", rules)
-    positions = list(islice(real_positions(rules), 0, FOR_THE_TWIN * count, FOR_THE_TWIN))
+    positions = list(islice(example_positions(rules), 0, FOR_THE_TWIN * count, FOR_THE_TWIN))
     gaps, variances, guessed_bias, real_bias = [], [], [], []
     for position in positions:
         advice = coach.hint(position.view, position.past)
@@ -58,7 +58,7 @@ def beside_the_twin(rules: Rules, count: int) -> list[object]:
 def mistakes(rules: Rules, count: int) -> list[object]:
     """Judge so many of the champion's own shots, and the others that it could have played."""
     coach, own, any_shot = Coach(rules), [], []
-    for position in islice(real_positions(rules), 0, FOR_MISTAKES * count, FOR_MISTAKES):
+    for position in islice(example_positions(rules), 0, FOR_MISTAKES * count, FOR_MISTAKES):
         advice = coach.hint(position.view, position.past)
         own.append(advice_on(position.played, advice).mistake)
         any_shot.append(np.mean([shot.mistake for shot in advice]))

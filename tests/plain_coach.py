@@ -25,7 +25,7 @@ class Position(NamedTuple):
         return self.match.score.after(seat).winner is not None
 
 
-def real_positions(rules, seed=0):
+def example_positions(rules, seed=0):
     """Every turn with a choice, as the champion plays match after match against itself."""
     champion = load("champion", rules, seed)
     for match_seed in count(seed):

@@ -22,7 +22,7 @@ from .compiled import Array, compiled, fetch_and_add, inlined
 from .state import NO_SERVER
 from .tables import DECK, SCORE_VALUES, shape_of
 
-Record = Any
+Struct = Any
 
 # Frozen into the cache, which is safe: changing any would change what a seed means.
 _GOLDEN, _MIX_1, _MIX_2 = np.uint64(chance.GOLDEN), np.uint64(chance.MIX_1), np.uint64(chance.MIX_2)
@@ -48,14 +48,14 @@ def _random_bits(seed: Any, index: Any) -> Any:
 
 
 @inlined
-def _shuffle(game: Record, size: int) -> None:
+def _shuffle(game: Struct, size: int) -> None:
     game.stock_size, game.stock_set = size, 0
     game.generator = _random_bits(game.seed, u(chance.FIRST_SHUFFLE) + game.shuffles)
     game.shuffles += u(1)
 
 
 @inlined
-def _draw(game: Record, size: Any, generator: Any) -> Any:
+def _draw(game: Struct, size: Any, generator: Any) -> Any:
     """Draw at random from a stock of this size. Return the card, and the generator's next state."""
     generator = generator * _MULTIPLIER + _INCREMENT
     place = (generator >> u(32)) * size >> u(32)
@@ -65,7 +65,7 @@ def _draw(game: Record, size: Any, generator: Any) -> Any:
 
 
 @inlined
-def _draw_one(game: Record) -> Any:
+def _draw_one(game: Struct) -> Any:
     size = u(game.stock_size)
     game.stock_size -= 1
     if game.stock_set:
@@ -76,7 +76,7 @@ def _draw_one(game: Record) -> Any:
 
 
 @inlined
-def _deal_hands(game: Record, shape: Record) -> None:
+def _deal_hands(game: Struct, shape: Struct) -> None:
     """What `_draw_one` would do with no set cards, but with the stock's size and the generator held in registers."""
     size, generator = u(4) * u(shape.ranks), game.generator
     for slot in range(4):
@@ -89,7 +89,7 @@ def _deal_hands(game: Record, shape: Record) -> None:
 
 
 @inlined
-def _deal(game: Record, shape: Record, set_deals: Array) -> None:
+def _deal(game: Struct, shape: Struct, set_deals: Array) -> None:
     deal = game.shuffles
     _shuffle(game, 4 * shape.ranks)
     if deal < game.set_deals:
@@ -114,7 +114,7 @@ def _deal(game: Record, shape: Record, set_deals: Array) -> None:
 
 
 @inlined
-def _draw_into(game: Record, slot: int) -> None:
+def _draw_into(game: Struct, slot: int) -> None:
     if game.stock_size == 0 and game.discard_size:
         for place in range(game.discard_size):
             game.stock[place] = game.discards[place]
@@ -129,7 +129,7 @@ def _draw_into(game: Record, slot: int) -> None:
 
 
 @inlined
-def _open_match(game: Record, shape: Record, scores: Array, set_deals: Array) -> None:
+def _open_match(game: Struct, shape: Struct, scores: Array, set_deals: Array) -> None:
     toss = _random_bits(game.seed, chance.TOSS) & u(1)
     game.score = toss if game.first_server == NO_SERVER else game.first_server
     game.mover = scores[game.score].server
@@ -140,7 +140,7 @@ def _open_match(game: Record, shape: Record, scores: Array, set_deals: Array) ->
 
 
 @inlined
-def _next_match(game: Record, shape: Record, scores: Array, set_deals: Array) -> None:
+def _next_match(game: Struct, shape: Struct, scores: Array, set_deals: Array) -> None:
     game.seed, game.set_deals = _random_bits(game.seed, chance.NEXT_MATCH), 0
     _open_match(game, shape, scores, set_deals)
 
@@ -160,7 +160,7 @@ def _take(hand: Array, dealt: Any, rank_index: Any) -> Any:
 
 
 @inlined
-def _play(game: Record, shape: Record, book: Record, action: Any) -> Any:
+def _play(game: Struct, shape: Struct, book: Struct, action: Any) -> Any:
     """Play a legal action. Return who won the point, or -1 if the rally goes on."""
     hitter, length = u(game.mover), u(game.length)
     if shape.classic:
@@ -192,7 +192,7 @@ def _play(game: Record, shape: Record, book: Record, action: Any) -> Any:
 
 
 @inlined
-def _next_point(game: Record, shape: Record, scores: Array, set_deals: Array, winner: Any) -> Any:
+def _next_point(game: Struct, shape: Struct, scores: Array, set_deals: Array, winner: Any) -> Any:
     """Score the point and lay out the next. Return whether the match is over."""
     game.score = scores[game.score].after[u(winner)]
     score = scores[game.score]
@@ -213,7 +213,7 @@ def _next_point(game: Record, shape: Record, scores: Array, set_deals: Array, wi
 
 
 @inlined
-def _clear(shape: Record, vector: Array, mask: Array) -> None:
+def _clear(shape: Struct, vector: Array, mask: Array) -> None:
     for place in range(u(shape.size)):
         vector[place] = 0
     for action in range(u(shape.actions)):
@@ -228,7 +228,7 @@ def _copy_four(source: Array, start: Any, target: Array, at: Any) -> None:
 
 
 @inlined
-def _count_hands(game: Record, shape: Record, book: Record, left_slot: Any, vector: Array, start: Any) -> None:
+def _count_hands(game: Struct, shape: Struct, book: Struct, left_slot: Any, vector: Array, start: Any) -> None:
     for hand in range(u(2)):
         cards, held = game.hands[left_slot + hand], book.held[game.sizes[left_slot + hand]]
         for index in range(MAX_HAND_SIZE):
@@ -237,7 +237,7 @@ def _count_hands(game: Record, shape: Record, book: Record, left_slot: Any, vect
 
 
 @inlined
-def _observe(game: Record, shape: Record, book: Record, scores: Array, seat: Any, vector: Array) -> None:
+def _observe(game: Struct, shape: Struct, book: Struct, scores: Array, seat: Any, vector: Array) -> None:
     """Fill a cleared vector with what this seat sees, as if it were to move."""
     length, own = u(game.length), u(2) * seat
     if shape.classic:
@@ -284,7 +284,7 @@ def _observe(game: Record, shape: Record, book: Record, scores: Array, seat: Any
 
 
 @inlined
-def _allow_hand(game: Record, shape: Record, hand: Any, mask: Array) -> Any:
+def _allow_hand(game: Struct, shape: Struct, hand: Any, mask: Array) -> Any:
     slot, legal = u(2) * u(game.mover) + hand, u(0)
     last = u(game.sizes[slot]) - u(1)
     for index in range(MAX_HAND_SIZE):
@@ -297,7 +297,7 @@ def _allow_hand(game: Record, shape: Record, hand: Any, mask: Array) -> Any:
 
 
 @inlined
-def _allow(game: Record, shape: Record, mask: Array) -> Any:
+def _allow(game: Struct, shape: Struct, mask: Array) -> Any:
     """Fill a cleared mask with the mover's legal actions. Return them again, as bits."""
     if not shape.classic:
         legal = u(game.unplayed[game.mover])
@@ -311,7 +311,7 @@ def _allow(game: Record, shape: Record, mask: Array) -> Any:
 
 
 @inlined
-def _look(game: Record, shape: Record, book: Record, scores: Array, seat: Any, vector: Array, mask: Array) -> None:
+def _look(game: Struct, shape: Struct, book: Struct, scores: Array, seat: Any, vector: Array, mask: Array) -> None:
     """The observation and mask of either seat, in a finished match too."""
     _clear(shape, vector, mask)
     _observe(game, shape, book, scores, seat, vector)
@@ -368,7 +368,7 @@ def look(games: Array, shapes: Array, books: Array, scores: Array, seats: Array,
 
 @inlined
 def _advance_block(
-    first: Any, stop: Any, shape: Record, batch: _Batch, actions: Array, moving: Array, out: Any
+    first: Any, stop: Any, shape: Struct, batch: _Batch, actions: Array, moving: Array, out: Any
 ) -> None:
     """Play every shot, then sort the games by whether their point ended, so that the branches after come in runs."""
     games, scores, set_deals, order = batch.games, batch.scores, batch.set_deals, batch.order
@@ -404,7 +404,7 @@ def _advance_block(
 
 @inlined
 def _advance_blocks(
-    first: Any, stop: Any, shape: Record, batch: _Batch, actions: Array, moving: Array, out: Any
+    first: Any, stop: Any, shape: Struct, batch: _Batch, actions: Array, moving: Array, out: Any
 ) -> None:
     while first < stop:
         _advance_block(first, min(first + u(_BLOCK), stop), shape, batch, actions, moving, out)

@@ -5,7 +5,7 @@ from open_spiel.python import policy as policies
 
 import card_tennis_env.openspiel  # noqa: F401
 from card_tennis_agents import exploit, from_openspiel, load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 
 TINY = Rules(ranks=3, hand_size=1, ties="good")
@@ -30,7 +30,7 @@ class Spy:
     "rules", [Rules(), TINY, Rules(ranks=3, ties="good"), Rules(surface="grass", open_hands=True)], ids=str
 )
 def test_the_policy_is_shown_the_very_position_at_love_all(rules):
-    observations, masks = (rows[::61] for rows in real_positions(rules))
+    observations, masks = (rows[::61] for rows in example_positions(rules))
     spy = Spy()
     chances = from_openspiel(spy, rules).probabilities(observations, masks)
     np.testing.assert_array_equal(np.float32(spy.seen), layout(rules).at_love_all(observations))
@@ -50,7 +50,7 @@ def test_a_solver_from_cpp_is_as_exploitable_as_openspiel_says():
 
 def test_a_holding_that_the_rally_rules_out_is_played_evenly():
     rules = Rules(ranks=4, hand_size=2)
-    observations, masks = real_positions(rules)
+    observations, masks = example_positions(rules)
     plan = layout(rules)
     row = np.flatnonzero((plan.part(observations, "shot_ranks") > 0).sum(axis=1) == 1)[0]
     observation, spy = observations[[row]], Spy()
@@ -79,4 +79,4 @@ def test_what_does_not_fit_is_refused(policy, rules, message):
 def test_a_table_without_the_position_is_named(table):
     agent = from_openspiel(pyspiel.TabularPolicy(table), TINY)
     with pytest.raises(CardTennisError, match=r"TabularPolicy .* holding .* Check that it was trained on"):
-        agent.probabilities(*real_positions(TINY))
+        agent.probabilities(*example_positions(TINY))

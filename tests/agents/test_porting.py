@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.players.bot import bot_of
 from card_tennis_agents.porting.kit import porting_tests
 from card_tennis_agents.porting.positions import telling_positions
@@ -160,6 +160,6 @@ def test_the_positions_show_every_length_of_rally_and_every_piece(options):
 @pytest.mark.parametrize(("level", "options"), [("easy", {}), ("Medium", {"surface": "grass", "refill": True})])
 def test_a_level_is_exported_as_it_plays(tmp_path, level, options):
     path, tests = export(level, tmp_path, **options)
-    rules, positions = Rules(**options), real_positions(Rules(**options))
+    rules, positions = Rules(**options), example_positions(Rules(**options))
     assert np.abs(load(path).probabilities(*positions) - load(level, rules).probabilities(*positions)).max() < 1e-6
     assert ("measured" in load(path).metadata, len(json.loads(tests.read_text())["matches"]) >= 5) == (False, True)

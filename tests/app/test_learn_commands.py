@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_training.recipes.choice import choose
 from helpers import SAMPLES, TINY_RUN
@@ -82,7 +82,7 @@ def test_a_users_bot_gets_gentler_levels(command, source, level):
     own, gentle, (observations, masks) = (
         load(SAMPLES / "bot-v1.onnx"),
         load(f"{level}_bot.onnx"),
-        real_positions(Rules()),
+        example_positions(Rules()),
     )
     slips, evenly = load(level).metadata["slips"], masks / masks.sum(axis=1, keepdims=True)
     expected = (1 - slips) * own.probabilities(observations, masks) + slips * evenly

@@ -5,7 +5,7 @@ import torch
 from onnx.reference import ReferenceEvaluator
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.players.baselines import good_shots
 from card_tennis_agents.players.bot import Bot
 from card_tennis_agents.roster.shipped import VARIANTS, level_file, shipped
@@ -34,7 +34,7 @@ def test_any_network_is_symmetric_and_blind_to_the_score(options, full_features)
     rules = Rules(**options)
     network = Network(rules, [16], full_features=full_features)
     network.layers[-1].weight.data *= 300
-    agent, (observations, masks) = NetworkPolicy(network), real_positions(rules)
+    agent, (observations, masks) = NetworkPolicy(network), example_positions(rules)
     plain = agent.probabilities(observations, masks)
     assert (agent.ignores_score, agent.left_right_symmetric) == (True, True)
     assert np.abs(agent.probabilities(layout(rules).at_love_all(observations), masks) - plain).max() < 1e-4
@@ -62,7 +62,7 @@ def test_full_features_spell_out_the_cards_of_a_rally():
 
 def test_a_bot_that_may_not_throw_match_points_keeps_them_in_a_match_of_one_game():
     rules = Rules(refill=True)
-    observations, masks = (array.copy() for array in real_positions(rules))
+    observations, masks = (array.copy() for array in example_positions(rules))
     observations = layout(rules).at_love_all(observations)
     layout(rules).part(observations, "points")[:] = 0, 0.3
     good = good_shots(rules, observations, masks) > 0
@@ -76,7 +76,7 @@ def test_a_bot_that_may_not_throw_match_points_keeps_them_in_a_match_of_one_game
 @pytest.mark.parametrize("surface", ["clay", "hard", "grass"])
 def test_each_champions_weights_play_in_our_network_as_in_its_file(surface, variant):
     rules = variant.replace(surface=surface)
-    positions = real_positions(rules)
+    positions = example_positions(rules)
     ours = NetworkPolicy(champions_network(rules)).probabilities(*positions)
     assert np.abs(ours - load(shipped(rules)).probabilities(*positions)).max() < 1e-4
 
@@ -85,7 +85,7 @@ def test_each_champions_weights_play_in_our_network_as_in_its_file(surface, vari
 def test_the_order_of_two_hands_is_the_sign_of_one_sum(dtype):
     """Stored weights rest on it. These rules have every term, at its largest."""
     rules = Rules(hand_size=6, open_hands=True, refill=True)
-    plan, observations = layout(rules), real_positions(rules)[0].copy()
+    plan, observations = layout(rules), example_positions(rules)[0].copy()
     plan.part(observations, "shot_aims")[::2] = plan.part(observations, "shot_hands")[::2] = 0
     hands = plan.part(observations, "opponent_hands")
     hands[::4, 0, 5:] = hands[::4, 1, 5:]  # so that the low terms decide
@@ -115,7 +115,7 @@ def assert_same_in_float16(bot, every):
     """The reference evaluator really rounds after each step. onnxruntime would work in float32 on a CPU."""
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
-    observations, masks = (array[::every] for array in real_positions(bot.rules))
+    observations, masks = (array[::every] for array in example_positions(bot.rules))
     halved = ReferenceEvaluator(convert_float_to_float16(onnx.load_from_string(bot.model), op_block_list=[]))
     chances = halved.run(["probabilities"], {"observation": observations.astype(np.float16), "action_mask": masks})[0]
     assert chances.dtype == np.float16

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_training.exports.onnx_model import bot_model
 from card_tennis_training.networks.network import NetworkPolicy
@@ -124,7 +124,7 @@ def test_playing_for_the_match_weighs_each_point_by_its_importance():
 
 def test_a_run_starts_from_a_bot_with_other_features(tmp_path):
     rules = Rules(refill=True)
-    observations, masks = real_positions(rules)
+    observations, masks = example_positions(rules)
     positions = layout(rules).at_love_all(observations), masks
     basic = learner_for(rules={"refill": True}, start_from="champion", hidden=[256, 128])
     probabilities = NetworkPolicy(basic.network).probabilities(*positions)
@@ -139,7 +139,7 @@ def test_a_run_starts_from_a_bot_with_other_features(tmp_path):
 
 
 def test_the_cards_played_can_be_added_to_a_bots_features_but_not_taken_away(tmp_path):
-    start, positions = SAMPLES / "bot-v1.onnx", real_positions(RULES)
+    start, positions = SAMPLES / "bot-v1.onnx", example_positions(RULES)
     full = learner_for(start_from=start, hidden=[16], features="full")
     probabilities = NetworkPolicy(full.network).probabilities(*positions)
     assert np.abs(probabilities - load(start).probabilities(*positions)).max() < 1e-4
@@ -186,7 +186,7 @@ def test_learning_leaves_global_state_alone():
 
 
 def test_a_run_can_start_from_a_bot_or_go_on_from_a_stored_checkpoint():
-    bot, positions = load(SAMPLES / "bot-v1.onnx"), real_positions(RULES)
+    bot, positions = load(SAMPLES / "bot-v1.onnx"), example_positions(RULES)
     checkpoint = Checkpoint.read(SAMPLES / "checkpoint-v1.npz")
     resumed = make_learner(checkpoint.recipe)
     resumed.restore(checkpoint.arrays)

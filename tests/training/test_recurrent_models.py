@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 from card_tennis_agents import Policy, RecurrentPolicy, evaluate, load
-from card_tennis_agents.measure.positions import real_turns
+from card_tennis_agents.measure.positions import example_turns
 from card_tennis_agents.players.recurrent import turn_by_turn
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_training import as_agent, export_bot, make_vec_env, train_exploiter
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:An illegal
 
 RULES = Rules()
 USUAL, SIZE = layout(RULES).size, layout(RULES, last_point=True).size
-VECTORS, MASKS = (rows[:40, :4] for rows in real_turns(RULES))
+VECTORS, MASKS = (rows[:40, :4] for rows in example_turns(RULES))
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from card_tennis_agents import Policy, exploit, load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import TASKS, CardTennisError, Rules
 from card_tennis_training import export, train, train_exploiter
 from card_tennis_training.curves.readings import affordable_readings, with_any_reading_due
@@ -500,7 +500,7 @@ def test_a_lower_temperature_sharpens_the_bot_and_changes_nothing_that_is_learne
         train(out=name, temperature=temperature, steps=2048, readings=0, **TINY)
     assert_same_end("plain", "sharp")
     plain, sharp = (NetworkPolicy(RunFolder(Path(name)).latest().network()) for name in ("plain", "sharp"))
-    positions = real_positions(Rules())
+    positions = example_positions(Rules())
     squared = plain.probabilities(*positions) ** 2
     assert sharp.probabilities(*positions) == pytest.approx(squared / squared.sum(axis=1, keepdims=True), abs=1e-4)
 

@@ -21,7 +21,7 @@ from torch import nn
 
 import card_tennis_env
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.encoding.spaces import observation_space
 from card_tennis_training import as_agent, export_bot, make_vec_env
@@ -30,7 +30,7 @@ from helpers import SAMPLES
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:An illegal action forfeits")
 
 RULES = Rules()
-VECTORS, MASKS = (rows[::5] for rows in real_positions(RULES))
+VECTORS, MASKS = (rows[::5] for rows in example_positions(RULES))
 LEGAL = MASKS.astype(bool)
 AS_A_DICT = {"observation": VECTORS, "action_mask": MASKS}
 EVEN = 4.0 * (torch.arange(52) % 2 == 0)  # a lift to the logits of half the actions

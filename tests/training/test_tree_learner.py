@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from card_tennis_agents import evaluate, exploit
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import BatchEnv, CardTennisError, Rules, Side, encode_action, layout
 from card_tennis_training.networks.network import Network, NetworkPolicy
 from card_tennis_training.recipes.choice import choose
@@ -98,7 +98,7 @@ def test_a_sample_has_about_the_size_asked_for_and_weighs_each_serve_once(focus)
 def test_half_precision_plays_as_full_precision_does():
     full, half = opinionated(Rules()), HalfPrecisionNetwork(Rules(), [32])
     half.load_state_dict(full.state_dict())
-    positions = real_positions(Rules())
+    positions = example_positions(Rules())
     difference = NetworkPolicy(half).probabilities(*positions) - NetworkPolicy(full).probabilities(*positions)
     assert np.abs(difference).max() < 0.02
 
@@ -179,7 +179,7 @@ def test_the_callers_threads_do_not_change_the_first_weights():
 
 def test_it_starts_from_a_bot():
     learner = learner_for(rules={}, hidden=[16], start_from=SAMPLES / "bot-v1.onnx", learning_rate=1e-9, rollout=1)
-    agent, positions = NetworkPolicy(learner.network), real_positions(Rules())
+    agent, positions = NetworkPolicy(learner.network), example_positions(Rules())
     before = agent.probabilities(*positions)
     learner.learn(0)
     assert np.abs(agent.probabilities(*positions) - before).max() < 1e-4

@@ -9,14 +9,14 @@ from torch import nn
 from torch.optim.swa_utils import AveragedModel
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_training import as_agent, export_bot
 from helpers import SAMPLES
 
 RULES = Rules()
 SIZE = layout(RULES).size
-VECTORS, MASKS = (rows[::20] for rows in real_positions(RULES))
+VECTORS, MASKS = (rows[::20] for rows in example_positions(RULES))
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:.*quantize")
 
 
@@ -190,7 +190,7 @@ def test_last_point_says_which_observation_a_module_reads_that_takes_both():
         def forward(self, observation):
             return super().forward(observation[:, -40:])
 
-    module, (longer, masks) = FromTheEnd(40, 52), real_positions(RULES, last_point=True)
+    module, (longer, masks) = FromTheEnd(40, 52), example_positions(RULES, last_point=True)
     assert_plays(as_agent(module, RULES), module(torch.tensor(VECTORS)))
     agent = as_agent(module, RULES, last_point=True)
     probabilities, _ = agent.probabilities_and_states(longer, masks, agent.initial_states(len(masks), None))

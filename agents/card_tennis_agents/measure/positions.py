@@ -14,13 +14,13 @@ _MATCHES, _TURNS = 16, 400  # more turns than nearly any best of three has
 _CARE = 4  # careful shots to each careless one: long rallies need the first, odd positions the second
 
 
-def real_positions(rules: Rules, last_point: bool = False) -> tuple[Floats, Masks]:
+def example_positions(rules: Rules, last_point: bool = False) -> tuple[Floats, Masks]:
     """Always the same 6,400 observations and masks, from all stages of matches. The caller may edit them."""
     observations, masks = _positions(rules.cards_only)
     return observations[:, : layout(rules, last_point).size].copy(), masks.copy()
 
 
-def real_turns(rules: Rules) -> tuple[Floats, Masks]:
+def example_turns(rules: Rules) -> tuple[Floats, Masks]:
     """[turn, game, ...]: seat 0's 6,400 turns in order, with the last point. Where a match ends, the next goes on."""
     steps = _played(rules.cards_only, _MATCHES, 3 * _TURNS)
     observations, masks, players = (np.stack(field) for field in list(zip(*steps, strict=True))[:3])

@@ -20,7 +20,7 @@ from ..players.rallies import shots_played
 from .declarations import TOLERANCE, at_score
 from .duel import Duel
 from .leaks import STAGES, Exploitability, Leak, worst
-from .positions import real_positions
+from .positions import example_positions
 
 ScoreValues = tuple[float, ...]  # the layout's `score_columns`, from the agent's side
 ScorePair = tuple[ScoreValues, ScoreValues]  # where the agent serves, and where it returns
@@ -143,7 +143,7 @@ def drawn_scores(agent: Agent, rules: Rules, pairs: int, generator: np.random.Ge
 
 def _test_positions(rules: Rules, serving: bool) -> tuple[Floats, Masks]:
     """Different positions at love-all, in which the mover has a good shot."""
-    observations, masks = real_positions(rules)
+    observations, masks = example_positions(rules)
     observations = layout(rules).at_love_all(observations)
     in_its_seat = layout(rules).part(observations, "serving")[:, 0] == serving
     rows = np.flatnonzero(in_its_seat & good_shots(rules, observations, masks).any(axis=1))

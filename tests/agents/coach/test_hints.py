@@ -8,7 +8,7 @@ from card_tennis_agents.coach.determinization import guess_deals
 from card_tennis_agents.coach.hints import Coach
 from card_tennis_env import Match, Rules, decode_action, encode_action, layout
 from helpers import dealt, hit, score_after
-from plain_coach import plain_chances, real_positions, with_guessed_cards
+from plain_coach import example_positions, plain_chances, with_guessed_cards
 
 OWN = "4S KS AS 2H 7H KH"
 
@@ -143,12 +143,12 @@ def test_every_figure_is_what_plain_matches_come_to(options, count, playouts):
     """benchmarks/coach.py does this for hundreds of positions."""
     rules = Rules(match="game", **options)
     coach, champion = Coach(rules), load("champion", rules)
-    replies = (position for position in real_positions(rules) if position.view.shots)
+    replies = (position for position in example_positions(rules) if position.view.shots)
     own, against = (
         list(islice((one for one in replies if one.match_point_for(one.match.mover ^ other)), count))
         for other in (0, 1)
     )
-    earlier = list(islice(real_positions(rules, seed=99), 0, 7 * (count - 1), 7))
+    earlier = list(islice(example_positions(rules, seed=99), 0, 7 * (count - 1), 7))
     for position in (*own, *against, *earlier):
         advice, matches = coach.hint(position.view, position.past), with_guessed_cards(position, playouts)
         for shot in advice:

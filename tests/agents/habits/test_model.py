@@ -4,7 +4,7 @@ import pytest
 from card_tennis_agents import load
 from card_tennis_agents.habits.model import HABITS, Choices, Habitual, keeping
 from card_tennis_agents.habits.population import HELD_OUT, TRAINING, TRAINING_HABITS
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import Rules
 
 TIES = Rules(ties="good")
@@ -12,7 +12,7 @@ TIES = Rules(ties="good")
 
 @pytest.mark.parametrize("rules", [TIES, Rules(surface="hard")])
 def test_the_textbook_players_cards_are_the_heuristics(rules):
-    positions = real_positions(rules)
+    positions = example_positions(rules)
     own = Habitual(load("champion", rules), TRAINING["textbook"].style).probabilities(*positions)
     can_reply = Choices(rules, *positions).good.any(axis=1)
     assert (own * (load("heuristic", rules).probabilities(*positions) == 0))[can_reply].max() < 1e-5
@@ -20,7 +20,7 @@ def test_the_textbook_players_cards_are_the_heuristics(rules):
 
 @pytest.mark.parametrize("name", sorted(set(HABITS) - {"slips"}))
 def test_a_habits_strength_is_the_share_of_turns_that_it_decides(name):
-    champion, positions = load("champion", TIES), real_positions(TIES)
+    champion, positions = load("champion", TIES), example_positions(TIES)
     kept = keeping(name, Choices(TIES, *positions))
     rows = kept.any(axis=1)
     usual, bent = (agent.probabilities(*positions) for agent in (champion, Habitual(champion, {name: 0.6})))

@@ -9,7 +9,7 @@ from card_tennis_agents import evaluate, load
 from card_tennis_agents.habits.beliefs import OF_ALL_HABITS
 from card_tennis_agents.habits.model import HABITS, Habitual
 from card_tennis_agents.habits.rival import RIVALS, recalled
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.roster.champion import NoChampion
 from card_tennis_env import Rules, layout
 from card_tennis_env.encoding.symmetry import OPPONENT, swap_hands, upside_down
@@ -44,7 +44,7 @@ def sure_of(style, rows):
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(surface="grass"), TIES.replace(surface="hard")])
 def test_it_starts_as_the_champion(rules):
-    rival, (positions, masks) = load("rival", rules), real_positions(rules)
+    rival, (positions, masks) = load("rival", rules), example_positions(rules)
     states = rival.initial_states(len(masks), np.random.default_rng(0))
     probabilities, _ = rival.probabilities_and_states(with_no_last_point(rules, positions), masks, states)
     assert np.array_equal(probabilities, load("champion", rules).probabilities(positions, masks))
@@ -112,7 +112,7 @@ def test_it_recalls_nothing_that_is_no_state_of_a_rival(stored):
 )
 def test_its_answer_to_a_players_line_is_mirrored_with_that_players_hands(rules, habit):
     """With the opponent's hands renamed, straight is across. Before the serve, only the habit tells those apart."""
-    rival, (positions, masks) = load("rival", rules), real_positions(rules)
+    rival, (positions, masks) = load("rival", rules), example_positions(rules)
     matrix, actions = swap_hands(rules, OPPONENT)
     (other,) = {"aims_straight", "aims_across"} - {habit}
 
@@ -128,7 +128,7 @@ def test_its_answer_to_a_players_line_is_mirrored_with_that_players_hands(rules,
 
 def test_its_answers_on_hard_are_those_on_clay_upside_down():
     hard = TIES.replace(surface="hard")
-    (positions, masks), (turn, lift) = real_positions(hard), upside_down(hard)
+    (positions, masks), (turn, lift) = example_positions(hard), upside_down(hard)
     states = sure_of({"serves_strongest": 1, "aims_across": 1}, len(masks))
 
     def answers(rules, positions, masks):

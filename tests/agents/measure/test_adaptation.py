@@ -9,7 +9,7 @@ from card_tennis_agents import Estimate, Population, adapt, evaluate, exploit, l
 from card_tennis_agents.habits.opponents import RULES, pinned_champion, player_of
 from card_tennis_agents.habits.population import FOLDER, HALVES, TRAINING
 from card_tennis_agents.measure.adaptation import BASELINES, share_of_gap
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 
 STORED = json.loads(BASELINES.read_text())
@@ -73,7 +73,7 @@ def test_an_agent_for_other_rules_and_an_unknown_half_are_refused():
     ],
 )
 def test_a_player_changes_its_style_when_its_time_comes(name, games, sets, changed):
-    positions, masks = (array.copy() for array in real_positions(RULES))
+    positions, masks = (array.copy() for array in example_positions(RULES))
     layout(RULES).part(positions, "games")[:] = np.array(games) / 10
     layout(RULES).part(positions, "sets")[:] = sets / 10, 0
     opponent = TRAINING[name]

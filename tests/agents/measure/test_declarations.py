@@ -8,7 +8,7 @@ import pytest
 
 from card_tennis_agents import Policy, best_response, evaluate, exploit, load, tournament
 from card_tennis_agents.measure.declarations import CheckedAgent
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.players.baselines import Heuristic, Uniform, good_shots, normalised
 from card_tennis_agents.players.policy import declares
 from card_tennis_env import CardTennisError, Rules, layout
@@ -115,7 +115,9 @@ def test_a_sampled_walk_finds_a_false_symmetry():
         lambda agent: evaluate(agent, load("heuristic"), FIVE_SETS, precision=0.5, matches=0),
         lambda agent: evaluate(load("heuristic"), agent, FIVE_SETS, precision=0.5, matches=0),
         lambda agent: tournament({"mine": agent, "random": load("random")}, FIVE_SETS, points=10_000),
-        lambda agent: best_response(agent, FIVE_SETS).probabilities(*(rows[:8] for rows in real_positions(FIVE_SETS))),
+        lambda agent: best_response(agent, FIVE_SETS).probabilities(
+            *(rows[:8] for rows in example_positions(FIVE_SETS))
+        ),
     ],
     ids=["evaluate", "against", "tournament", "best_response"],
 )
@@ -144,7 +146,7 @@ def test_our_own_agents_keep_their_shortcuts(name, options):
 def test_and_they_pass_the_check(name, options):
     rules = Rules(**options)
     checked = CheckedAgent(load(name, rules), rules, ignores_score=True, symmetric=True, whole=True)
-    checked.probabilities(*(rows[::4].copy() for rows in real_positions(rules)))
+    checked.probabilities(*(rows[::4].copy() for rows in example_positions(rules)))
     checked.check()
 
 
@@ -193,7 +195,7 @@ def test_an_agent_with_fixed_shapes_gets_few_sizes_of_batch_and_the_same_figures
             exploit(agent, rules).value,
             evaluate(agent, load("random"), rules, precision=0.05, matches=200),
             tournament({"mine": agent, "random": load("random")}, rules, points=10_000),
-            checked_probabilities(agent, rules, *real_positions(rules)).tolist(),
+            checked_probabilities(agent, rules, *example_positions(rules)).tolist(),
         )
         for agent in (free, fixed)
     ]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import evaluate, load, tournament
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.players.baselines import Heuristic
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.seat import Seat
@@ -67,7 +67,7 @@ class Unseeded:
 
 @pytest.mark.parametrize("generator", [random.Random(0), np.random.default_rng(0), np.random.RandomState(0)], ids=type)
 def test_copies_of_an_agent_that_takes_no_seed_do_not_draw_alike(generator):
-    same_position = [rows[:1].repeat(50, axis=0) for rows in real_positions(RULES)]
+    same_position = [rows[:1].repeat(50, axis=0) for rows in example_positions(RULES)]
     actions = Seat(Unseeded(generator), RULES, 50).choose(np.arange(50), *same_position, np.random.default_rng(0))
     assert len(set(actions)) > 4
 
@@ -87,12 +87,12 @@ class Scribbler(Heuristic):
 
 
 def test_an_agent_that_edits_its_input_harms_nothing():
-    before = real_positions(RULES)
+    before = example_positions(RULES)
     results = [
         evaluate(kind(RULES), load("random"), RULES, precision=0.5, matches=0) for kind in (Scribbler, Heuristic)
     ]
     assert results[0] == results[1]
-    np.testing.assert_equal(real_positions(RULES), before)
+    np.testing.assert_equal(example_positions(RULES), before)
 
 
 class FirstCard:

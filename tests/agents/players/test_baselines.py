@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import Policy, evaluate, load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import Rules, decode_action, observe
 from helpers import dealt, hit
 
@@ -42,6 +42,6 @@ def test_heuristic_picks_evenly_among_equals():
 def test_random_draws_as_any_policy_does():
     quick, plain = load("random", seed=1), load("random", seed=1)
     positions = [
-        {"observation": vector, "action_mask": mask} for vector, mask in zip(*real_positions(Rules()), strict=True)
+        {"observation": vector, "action_mask": mask} for vector, mask in zip(*example_positions(Rules()), strict=True)
     ]
     assert [quick.act(position) for position in positions] == [Policy.act(plain, position) for position in positions]

@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.players.bot import Bot
 from card_tennis_env import CardTennisError, Match, Rules, observe
 from helpers import SAMPLES
@@ -120,7 +120,7 @@ def fixed_batch(model, rows):
 
 @pytest.mark.parametrize("change", [named_location, partial(fixed_batch, rows=1), partial(fixed_batch, rows=8)])
 def test_an_unusual_bot_plays_like_the_usual_one(change):
-    positions = [rows[:21] for rows in real_positions(Rules())]
+    positions = [rows[:21] for rows in example_positions(Rules())]
     assert Bot(edited(change), "mine").probabilities(*positions) == pytest.approx(
         load(BOT).probabilities(*positions), abs=1e-6
     )

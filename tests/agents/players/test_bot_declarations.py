@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.roster.shipped import VARIANTS
 from card_tennis_env import Rules, layout
 from card_tennis_env.encoding.symmetry import OPPONENT, OWN, swap_hands
@@ -23,7 +23,7 @@ def declared(bot):
 
 
 def shown_in_play(bot):
-    observations, masks = (rows[::5] for rows in real_positions(bot.rules))
+    observations, masks = (rows[::5] for rows in example_positions(bot.rules))
     plain = bot.probabilities(observations, masks)
     at_love_all = bot.probabilities(layout(bot.rules).at_love_all(observations), masks)
     swaps = swap_hands(bot.rules, OWN), swap_hands(bot.rules, OPPONENT)
@@ -78,7 +78,7 @@ def test_a_level_with_the_guard_at_match_point_no_longer_ignores_the_score(tmp_p
 @pytest.mark.filterwarnings("ignore:No champion")
 @pytest.mark.parametrize("rules", [Rules(), Rules(refill=True, ties="good")], ids=["shipped", "stand-in"])
 def test_a_level_survives_copying_and_takes_an_empty_batch(rules):
-    easy, (observations, masks) = load("easy", rules), (rows[:50] for rows in real_positions(rules))
+    easy, (observations, masks) = load("easy", rules), (rows[:50] for rows in example_positions(rules))
     for twin in deepcopy(easy), pickle.loads(pickle.dumps(easy)):
         assert np.array_equal(twin.probabilities(observations, masks), easy.probabilities(observations, masks))
     assert easy.probabilities(observations[:0], masks[:0]).shape == (0, masks.shape[1])
@@ -87,7 +87,7 @@ def test_a_level_survives_copying_and_takes_an_empty_batch(rules):
 @pytest.mark.filterwarnings("ignore:No champion")
 @pytest.mark.parametrize("rules", [Rules(), Rules(ranks=10)], ids=["shipped", "stand-in"])
 def test_a_level_is_the_champion_with_a_share_of_shots_at_random(rules):
-    observations, masks = real_positions(rules)
+    observations, masks = example_positions(rules)
     champion, evenly, easy = (
         load(name, rules).probabilities(observations, masks) for name in ("champion", "random", "easy")
     )

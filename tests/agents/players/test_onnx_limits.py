@@ -5,7 +5,7 @@ import numpy as np
 import onnx
 import pytest
 
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.players.bot import Bot
 from card_tennis_agents.players.onnx_limits import check_graph
 from card_tennis_agents.roster.shipped import FOLDER
@@ -102,7 +102,7 @@ def recurrent(operator, gates):
     "content", [lambda: recurrent("LSTM", 4), lambda: recurrent("GRU", 3), lambda: fanning_out(3, 3)]
 )
 def test_recurrent_layers_and_functions_are_within_the_limits(content):
-    observations, masks = (rows[:9] for rows in real_positions(Rules()))
+    observations, masks = (rows[:9] for rows in example_positions(Rules()))
     probabilities = Bot(content(), "mine").probabilities(observations, masks)
     assert probabilities == pytest.approx(masks / masks.sum(axis=1, keepdims=True))
 

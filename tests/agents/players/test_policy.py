@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import CardTennisError, Match, Rules, observe
 from card_tennis_env.seat import Seat
 
@@ -22,7 +22,7 @@ def test_another_decks_observation_is_refused(name):
     with pytest.raises(CardTennisError, match="rules in play"):
         load(name).act(opening(ranks=9))
     with pytest.raises(CardTennisError, match="rules in play"):
-        load(name).probabilities(*real_positions(Rules(ranks=9)))
+        load(name).probabilities(*example_positions(Rules(ranks=9)))
 
 
 @pytest.mark.parametrize("name", ["heuristic", "champion"])
@@ -33,7 +33,7 @@ def test_other_rules_with_the_same_actions_are_refused(name, options):
 
 
 def test_one_position_at_a_time_draws_as_a_batch_does():
-    vectors, masks = (rows[::20] for rows in real_positions(Rules()))
+    vectors, masks = (rows[::20] for rows in example_positions(Rules()))
     agent = load("easy", seed=3)
     alone = [
         agent.act({"observation": vector, "action_mask": mask}) for vector, mask in zip(vectors, masks, strict=True)

@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 from card_tennis_agents import RecurrentPolicy, evaluate, exploit, load
-from card_tennis_agents.measure.positions import real_turns
+from card_tennis_agents.measure.positions import example_turns
 from card_tennis_agents.players.bot import bot_of
 from card_tennis_agents.players.recurrent import turn_by_turn
 from card_tennis_env import CardTennisError, Match, Rules, layout, observe
@@ -51,7 +51,7 @@ def test_a_copy_goes_on_alike_with_a_state_of_its_own():
 
 def test_states_of_another_shape_are_refused():
     bot = load(BOT)
-    (vectors, *_), (masks, *_) = real_turns(bot.rules)
+    (vectors, *_), (masks, *_) = example_turns(bot.rules)
     with pytest.raises(CardTennisError, match=r"takes states of shape \(16, \d+\) .*, not \(16,\)"):
         bot.probabilities_and_states(vectors, masks, np.zeros(16))
 
@@ -69,7 +69,7 @@ def test_a_gentler_level_keeps_its_memory_and_fights_for_match_points(tmp_path):
     rules = Rules(refill=True, ranks=4, hand_size=2)
     (tmp_path / "mine.onnx").write_bytes(counting_bot(rules))
     path, tests = export(tmp_path / "mine.onnx", tmp_path, level="easy")
-    easy, (vectors, masks) = load(path), real_turns(rules)
+    easy, (vectors, masks) = load(path), example_turns(rules)
     usual = vectors[..., : layout(rules).size]
     with pytest.warns(UserWarning, match="No champion"):
         guarded = load("easy", rules)  # it slips into every shot that the guard allows

@@ -6,7 +6,7 @@ import pytest
 
 from card_tennis_agents import Policy, evaluate, exploit, load
 from card_tennis_agents.files.output import write_whole
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.players.baselines import good_shots, normalised
 from card_tennis_agents.roster.champion import NoChampion, stand_in, stand_in_note
 from card_tennis_agents.roster.shipped import FOLDER, VARIANTS
@@ -77,7 +77,7 @@ def test_each_champion_wins_its_share_from_heuristic(variant, surface):
 def test_the_champion_on_hard_is_the_one_on_clay_upside_down(variant):
     """So the figures that were measured on clay hold for it."""
     hard = variant.replace(surface="hard")
-    (turn, lift), (observations, masks) = upside_down(hard), real_positions(hard)
+    (turn, lift), (observations, masks) = upside_down(hard), example_positions(hard)
     turned = observations @ turn.observation + np.sign(observations) * lift
     on_clay = load("champion", variant).probabilities(turned, masks[:, turn.actions])[:, turn.actions]
     assert np.abs(load("champion", hard).probabilities(observations, masks) - on_clay).max() < 1e-3

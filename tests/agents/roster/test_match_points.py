@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.players.baselines import good_shots
 from card_tennis_agents.players.bot import Bot
 from card_tennis_agents.roster.graphs import with_level
@@ -23,7 +23,7 @@ FORMATS = [
 
 def choices(rules):
     """Positions with both a good card and a miss to choose from, and [row, action] where the misses are."""
-    observations, masks = real_positions(rules)
+    observations, masks = example_positions(rules)
     misses = masks > good_shots(rules, observations, masks)
     kept = misses.any(axis=1) & (masks > misses).any(axis=1)
     return observations[kept], masks[kept], misses[kept]

@@ -8,7 +8,7 @@ import torch
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.agent import require_same_cards
 from card_tennis_env.encoding.spaces import vector_space
@@ -89,7 +89,7 @@ class Normaliser(nn.Module):
         return inputs
 
     def _require_same_as(self, wrapper: VecNormalize, rules: Rules) -> None:
-        observations, masks = real_positions(rules, has_last_point(wrapper.observation_space, rules))
+        observations, masks = example_positions(rules, has_last_point(wrapper.observation_space, rules))
         inputs = {"observation": observations, "action_mask": masks}
         ours = self({name: torch.tensor(rows) for name, rows in inputs.items()})
         if not all(np.allclose(ours[name], rows, 1e-4, 1e-4) for name, rows in normalised(wrapper, inputs).items()):

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Distribution
 
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.players.bot import Bot
 from card_tennis_agents.players.bot_file import METADATA_KEY, PLAIN_VERSION, RECURRENT_VERSION
 from card_tennis_env import CardTennisError, Rules
@@ -37,7 +37,7 @@ def require_exporter() -> None:
 
 def bot_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:
     """A Bot's file for `policy`, which takes observations and masks, and gives masked logits and perhaps values."""
-    content, positions = unchecked_model(policy, rules, training), real_positions(rules)
+    content, positions = unchecked_model(policy, rules, training), example_positions(rules)
     with torch.no_grad():
         expected = _Graph(policy)(*map(torch.tensor, positions))[0].numpy()
     require_match(Bot(content, "The export").probabilities(*positions), expected)
@@ -48,7 +48,7 @@ def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -
     """A Bot's file that has not been compared with `policy`, for a caller that compares it with the user's model."""
     require_exporter()
     recurrent = isinstance(policy, StateRows)
-    observations, masks = (torch.tensor(rows[-_TRACED_ROWS:]) for rows in real_positions(rules, recurrent))
+    observations, masks = (torch.tensor(rows[-_TRACED_ROWS:]) for rows in example_positions(rules, recurrent))
     if isinstance(policy, StateRows):
         states = torch.zeros_like(policy.initial_states(len(masks)))
         model = to_onnx(_RecurrentGraph(policy), (observations, masks, states), ["next_state", "value"])

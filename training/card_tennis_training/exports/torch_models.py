@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel
 
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
 
@@ -65,7 +65,7 @@ def torch_model(
     module: nn.Module, normalisers: Sequence[nn.Module], rules: Rules, inputs: Any, last_point: bool | None
 ) -> TorchModel:
     """The module, with the size of observation that it takes. If it takes both, one with a state gets the longer."""
-    observations, masks = real_positions(rules, last_point=True)
+    observations, masks = example_positions(rules, last_point=True)
     choices = (False, True) if last_point is None else (last_point,)
     models = [TorchModel(module, normalisers, rules, choice, inputs) for choice in choices]
     if models[0].recurrent:

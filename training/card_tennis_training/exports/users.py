@@ -14,7 +14,7 @@ from torch import nn
 
 from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.files.paths import AnyPath, names_a_folder, require_writable, user_path
-from card_tennis_agents.measure.positions import real_positions, real_turns
+from card_tennis_agents.measure.positions import example_positions, example_turns
 from card_tennis_agents.players.bot import Bot, RecurrentBot
 from card_tennis_agents.players.policy import Policy
 from card_tennis_agents.players.recurrent import RecurrentPolicy
@@ -118,7 +118,7 @@ def _checked_model(given: Any, rules: Rules, env: Any, inputs: Any, last_point: 
     else:
         raise CardTennisError("A Stable-Baselines3 model says itself what it takes. Leave out inputs and last_point.")
     with at_rest(module):
-        model.check(*real_positions(rules, last_point=True))
+        model.check(*example_positions(rules, last_point=True))
     return model
 
 
@@ -137,7 +137,7 @@ def _state_rows(model: Model, rules: Rules) -> StateRows | None:
     if not (model.recurrent or model.last_point):
         return None
     with at_rest(model.module):
-        return StateRows(model, *real_positions(rules, last_point=True))
+        return StateRows(model, *example_positions(rules, last_point=True))
 
 
 def _bot_file(model: Model, rules: Rules, metadata: dict[str, Any]) -> bytes:
@@ -157,7 +157,7 @@ def _bot_file(model: Model, rules: Rules, metadata: dict[str, Any]) -> bytes:
             scale = 1 + np.abs(after)  # a count may grow large, and its rounding with it
             require_match(states / scale, after / scale, cause, "states")
         else:
-            observations, masks = real_positions(rules)
+            observations, masks = example_positions(rules)
             expected, tied = model.ask(observations, masks)[0], model.tied(observations, masks)
             exported = Bot(content, "The export").probabilities(observations, masks)
         drops_values = not model.knows_rewards and traced.answer(observations, masks).values is not None
@@ -177,7 +177,7 @@ def _own_play(state_rows: StateRows, rules: Rules) -> list[NDArray[Any]]:
     The model gets its state back just as it gave it. A Bot that agrees at every one of these turns, from a state of
     zeros on, is faithful. Left to carry its own state, it could drift away by rounding alone.
     """
-    (observations, masks), model = real_turns(rules), state_rows.model
+    (observations, masks), model = example_turns(rules), state_rows.model
     games, state, turns = masks.shape[1], None, []
     before = np.zeros(state_rows.initial_states(games).shape, np.float32)
     for position in zip(observations, masks, strict=True):

@@ -12,7 +12,7 @@ from card_tennis_agents.files.output import write_whole
 from card_tennis_agents.habits.beliefs import OF_ALL_HABITS, Styles
 from card_tennis_agents.habits.model import Style
 from card_tennis_agents.habits.population import BAIT
-from card_tennis_agents.measure.positions import real_positions
+from card_tennis_agents.measure.positions import example_positions
 from card_tennis_agents.roster.champion import champion
 from card_tennis_env import Rules
 
@@ -42,7 +42,7 @@ def train_rival(
     with torch_settings(threads=1):
         answer, punisher = train_answers(player, styles, updates, generator, on_progress)
 
-    observations, masks = map(torch.tensor, real_positions(rules))
+    observations, masks = map(torch.tensor, example_positions(rules))
     strengths = torch.zeros(len(masks), len(styles.answered))
     graph = to_onnx(_Answers(answer).eval(), (observations, masks, strengths), [])
     write_whole(files.with_suffix(".onnx"), graph.SerializeToString())
