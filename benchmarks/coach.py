@@ -11,7 +11,7 @@ import numpy as np
 from card_tennis_agents import load
 from card_tennis_agents.coach.hints import Coach
 from card_tennis_agents.estimates import Z95
-from card_tennis_app.matches.coaching import advice_on
+from card_tennis_app.matches.review import advice_on
 from card_tennis_env import Rules
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

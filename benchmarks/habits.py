@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from card_tennis_agents import evaluate, exploit, load
-from card_tennis_agents.players.baselines import good_shots, normalised
-from card_tennis_agents.players.policy import Policy
+from card_tennis_agents.baselines import good_shots, normalised
+from card_tennis_agents.policy import Policy
 from card_tennis_env import BatchEnv, Rules, layout
 from card_tennis_env.agent import Floats, Masks, sample
 from card_tennis_env.game.actions import action_count, aim_of, rank_index_of

@@ -8,27 +8,22 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
+from .aec import CardTennisEnv, ParallelCardTennisEnv
 from .agent import Agent
-from .batch.engine import BatchStep
-from .batch.env import BatchEnv
-from .encoding.layout import layout, state_layout
-from .encoding.observation import Observation, observe
-from .encoding.spaces import ActionSpace
-from .encoding.views import view_of
-from .faces.aec import CardTennisEnv
-from .faces.parallel import ParallelCardTennisEnv
-from .faces.single import SingleSeatEnv
-from .faces.vector import SingleSeatVectorEnv
+from .description import NAMES, describe
+from .engine.batch import BatchEnv
+from .engine.stepping import BatchStep
 from .game.actions import decode_action, encode_action
-from .game.cards import Card, Side
+from .game.cards import Card, Point, Shot, Side
 from .game.errors import CardTennisError, IllegalAction
 from .game.match import Match
-from .game.rally import Point, Shot
-from .game.rules import Rules
+from .game.rules import TASKS, Rules
 from .game.score import Score
 from .game.view import View, covered
-from .render.description import NAMES, describe
-from .tasks import TASKS
+from .gym import SingleSeatEnv, SingleSeatVectorEnv
+from .observation import Observation, layout, observe, state_layout
+from .spaces import ActionSpace
+from .views import view_of
 
 __all__ = [
     "TASKS",
@@ -77,7 +72,7 @@ def parallel_env(**options: Any) -> ParallelCardTennisEnv:
 
 def _notebook_picture(shown: Match | View) -> bytes:
     """A view's picture as a PNG. A match shows only what both players see."""
-    from .render.picture import png  # Pillow loads only for those who ask for pictures
+    from .picture import png  # Pillow loads only for those who ask for pictures
 
     return png(covered(shown.view(0)) if isinstance(shown, Match) else shown, NAMES)
 

@@ -9,10 +9,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .encoding.observation import Observation
 from .game.errors import CardTennisError, IllegalAction, Message
 from .game.rules import Rules
-from .render.text import position
+from .observation import Observation
+from .text import position
 
 Floats = NDArray[np.float32]
 Masks = NDArray[np.int8]

@@ -11,17 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .agent import checked_rules
-from .batch.tables import rule_book
-from .encoding.layout import DIRECTIONS_AHEAD, SCORE_PIECES, layout
-from .encoding.observation import score_values
+from .engine.tables import rule_book
 from .extras import with_install_advice
 from .game.actions import action_count, aim_of, hand_of, rank_index_of
 from .game.cards import SUITS
 from .game.errors import CardTennisError, one_of
-from .game.rules import Rules
+from .game.rules import TASKS, Rules
 from .game.score import Score
-from .render.text import position
-from .tasks import TASKS
+from .observation import DIRECTIONS_AHEAD, SCORE_PIECES, layout, score_values
+from .text import position
 
 with with_install_advice():
     import jax

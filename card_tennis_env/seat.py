@@ -28,10 +28,9 @@ from .agent import (
     sample,
     sample_one,
 )
-from .encoding.layout import layout
-from .encoding.observation import Observation
 from .game.errors import CardTennisError
 from .game.rules import Rules
+from .observation import Observation, layout
 
 GameNumbers = NDArray[np.intp]  # rows of a batch
 

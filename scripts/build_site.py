@@ -10,11 +10,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from card_tennis_agents.players.bot import Bot
-from card_tennis_agents.roster.names import bot_path
-from card_tennis_agents.roster.shipped import LEVELS, shipped, slips_for
-from card_tennis_app.matches.names import labels
-from card_tennis_app.words import translations
+from card_tennis_agents.bot import Bot
+from card_tennis_agents.levels import LEVELS, shipped, slips_for
+from card_tennis_agents.registry import bot_path
+from card_tennis_app.matches.wording import labels
+from card_tennis_app.translation import translations
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.rules import CHOICES
 

@@ -12,10 +12,9 @@ from itertools import count
 import numpy as np
 
 from card_tennis_agents import Exploitability, evaluate, exploit
-from card_tennis_agents.files.output import write_whole
+from card_tennis_agents.files import write_whole
 from card_tennis_agents.habits.model import Habitual
-from card_tennis_agents.habits.opponents import RULES, baiter, pinned_champion, player_of
-from card_tennis_agents.habits.population import HELD_OUT, TRAINING, Opponent
+from card_tennis_agents.habits.population import HELD_OUT, RULES, TRAINING, Opponent, baiter, pinned_champion, player_of
 from card_tennis_agents.measure.adaptation import BASELINES
 from card_tennis_env import Score
 

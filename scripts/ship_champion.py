@@ -12,9 +12,9 @@ from typing import Any
 
 import onnx
 
-from card_tennis_agents.files.output import write_whole
-from card_tennis_agents.roster.graphs import amend_metadata
-from card_tennis_agents.roster.shipped import shipped
+from card_tennis_agents.files import write_whole
+from card_tennis_agents.level_graph import amend_metadata
+from card_tennis_agents.levels import shipped
 from card_tennis_env import Rules
 from card_tennis_training import export
 from card_tennis_training.run.folder import find_checkpoint

@@ -1,4 +1,4 @@
-"""Find the slips at which `easy` and `medium` lose their share of sets to each champion, for roster/shipped.py.
+"""Find the slips at which `easy` and `medium` lose their share of sets to each champion, for levels.py.
 
 python scripts/tune_slips.py [ties_grass ...]
 """
@@ -7,9 +7,9 @@ import sys
 from statistics import NormalDist
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.players.bot import Bot
-from card_tennis_agents.roster.graphs import with_level
-from card_tennis_agents.roster.shipped import VARIANTS, shipped, slips_for
+from card_tennis_agents.bot import Bot
+from card_tennis_agents.level_graph import with_level
+from card_tennis_agents.levels import VARIANTS, shipped, slips_for
 from card_tennis_env import Rules
 
 SETS_LOST = {"easy": 0.85, "medium": 0.65}

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from itertools import count
 from threading import Thread
 
-from card_tennis_app.matches.history import History
 from card_tennis_app.matches.record import HUMAN, Record
+from card_tennis_app.matches.session import History
 from card_tennis_app.matches.store import Store
-from card_tennis_app.web.network import LOOPBACK, listen
-from card_tennis_app.web.serve import PromptServer
+from card_tennis_app.web.access import LOOPBACK, listen
+from card_tennis_app.web.server import PromptServer
 from card_tennis_app.web.state import ServerState
 from card_tennis_env import Match, Rules
 from helpers import lively_action

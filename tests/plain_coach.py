@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from card_tennis_agents import determinize, load
-from card_tennis_agents.coach.shots import has_a_choice
+from card_tennis_agents.coach.hints import has_a_choice
 from card_tennis_env import Match, View, observe
 
 

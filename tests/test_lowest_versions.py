@@ -17,9 +17,9 @@ TOOLS = ["httpx", "hypothesis", "playwright", "pytest"]
 # Between them, these use every dependency.
 TESTS = [
     "tests/env",
-    "tests/agents/players",
+    *(f"tests/agents/test_{name}.py" for name in ("baselines", "bot", "onnx_limits", "policy", "recurrent_bot")),
     "tests/agents/measure/test_exploit.py",
-    "tests/agents/perfect/test_search.py",
+    "tests/agents/solvers/test_search.py",
     "tests/training/test_config.py",
     "tests/training/test_runs.py",
     "tests/training/test_sb3_models.py",

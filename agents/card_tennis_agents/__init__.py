@@ -4,24 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .estimates import Estimate
-from .habits.opponents import Population
+from .habits.population import Population
 from .measure.adaptation import Adaptation, adapt
-from .measure.evaluation import Evaluation, evaluate
+from .measure.evaluation import Evaluation, evaluate, match_odds
 from .measure.leaks import Exploitability
-from .measure.odds import match_odds
 from .measure.tournament import Standing, tournament
-from .players.mixture import Mixture
-from .players.openspiel import from_openspiel
-from .players.policy import Policy
-from .players.recurrent import RecurrentPolicy
-from .roster.names import load
+from .mixture import Mixture
+from .openspiel import from_openspiel
+from .policy import Policy, RecurrentPolicy
+from .registry import load
 
 if TYPE_CHECKING:
     from .coach.determinization import determinize
     from .coach.strategy import ShotValue, StrategyChart, strategy, strategy_chart
-    from .measure.exploit import exploit
+    from .measure.exploitability import exploit
     from .measure.responder import best_response
-    from .perfect.solve import Solution, solve
+    from .solvers.solve import Solution, solve
 
 __all__ = [
     "Adaptation",
@@ -52,9 +50,9 @@ __all__ = [
 _HOMES = {
     "best_response": ".measure.responder",
     "determinize": ".coach.determinization",
-    "exploit": ".measure.exploit",
-    "solve": ".perfect.solve",
-    "Solution": ".perfect.solve",
+    "exploit": ".measure.exploitability",
+    "solve": ".solvers.solve",
+    "Solution": ".solvers.solve",
     "strategy": ".coach.strategy",
     "strategy_chart": ".coach.strategy",
     "ShotValue": ".coach.strategy",

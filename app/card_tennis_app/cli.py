@@ -8,15 +8,15 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from .commands import adapt, learn, measure, play, strategy
-from .commands.spelling import read_alike
+from .commands import learn, measure, play
+from .commands.options import read_alike
 from .console import note
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _command in (
     *(play.play, play.replay, play.habits),
     *(learn.train, learn.export, learn.sweep, learn.plot),
-    *(measure.evaluate, measure.exploit, adapt.adapt, strategy.strategy, measure.solve, measure.tournament),
+    *(measure.evaluate, measure.exploit, measure.adapt, measure.strategy, measure.solve, measure.tournament),
 ):
     app.command()(read_alike(_command))
 
@@ -51,7 +51,7 @@ def main() -> None:
             raise
         _fail(advice)
     except OSError as error:
-        from .words import message_of
+        from .translation import message_of
 
         _fail(message_of(error))
     except MemoryError:

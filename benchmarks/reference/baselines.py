@@ -5,16 +5,15 @@ import time
 import numpy as np
 
 from card_tennis_agents import Estimate, Policy, exploit, load
+from card_tennis_agents.baselines import good_shots, normalised
 from card_tennis_agents.estimates import Z95
 from card_tennis_agents.measure.declarations import CheckedAgent
-from card_tennis_agents.measure.effort import Effort, WalkResult
-from card_tennis_agents.perfect.cfr import RECEIVER, SERVER, Tree, average_strategies
-from card_tennis_agents.players.baselines import good_shots, normalised
-from card_tennis_agents.players.policy import declares
-from card_tennis_agents.tree.bounds import add_up
+from card_tennis_agents.measure.exploitability import Effort, WalkResult
+from card_tennis_agents.policy import declares
+from card_tennis_agents.solvers.equilibrium import RECEIVER, SERVER, Tree, average_strategies
+from card_tennis_agents.tree.best_response import Walk
 from card_tennis_agents.tree.holdings import Weights, holdings
-from card_tennis_agents.tree.reach import Decisions
-from card_tennis_agents.tree.walk import Walk
+from card_tennis_agents.tree.sampling import Decisions, add_up
 from card_tennis_env import TASKS, BatchEnv, Rules
 from card_tennis_env.agent import Floats, Masks, checked_probabilities, sample
 

@@ -8,7 +8,7 @@ from statistics import mean, median
 
 from scipy import stats
 
-from card_tennis_agents.files.output import write_whole
+from card_tennis_agents.files import write_whole
 from card_tennis_env import CardTennisError
 
 from .baselines import FLOORS, SOLVED, UNSOLVED

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from card_tennis_agents.files.output import csv_bytes, write_whole
+from card_tennis_agents.files import csv_bytes, write_whole
 from card_tennis_env import CardTennisError
 
 

@@ -1,7 +1,7 @@
-"""Cards and their notation: `AS`, `TH` or `10H`, `2D`."""
+"""Cards and their notation, shots, and the points that they add up to."""
 
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from .errors import CardTennisError
 
@@ -40,3 +40,28 @@ class Card(NamedTuple):
         if rank not in RANKS_BY_NAME or suit not in set(SUITS):
             raise CardTennisError(f"{text!r} is not a card. Write a rank, then one of SHDC: AS, 10H, 2D.")
         return cls(RANKS_BY_NAME[rank], suit)
+
+
+class Shot(NamedTuple):
+    """A card as it was played, from one `hand` and with an `aim`. Both are None in Random mode."""
+
+    card: Card
+    hand: Side | None = None
+    aim: Side | None = None
+
+
+class Point(NamedTuple):
+    """A finished point. Its `reason` is "miss", or "no_card" if a good shot left the other player nothing to play."""
+
+    server: int
+    winner: int
+    reason: Literal["miss", "no_card"]
+    shots: tuple[Shot, ...]
+
+
+class LastCard(NamedTuple):
+    """The card last played from a hand. With `refill` it tells of the cards that stay there."""
+
+    card: Card
+    missed: Card | None  # the ball that it failed to beat
+    direction: int  # which way it had to go

@@ -5,15 +5,12 @@ from collections.abc import Sequence
 from copy import copy
 from typing import Self, SupportsIndex
 
-from .actions import action_count, decode_action, encode_action
-from .cards import RANK_NAMES, SIDES, Side
-from .chance import TOSS, checked_seed, random_bits
+from .actions import RECORDED_SHOT, action_count, decode_action, encode_action, read_recorded_shot, write_shot
+from .cards import RANK_NAMES, SIDES, LastCard, Point, Shot, Side
+from .chance import TOSS, Table, checked_seed, random_bits
 from .errors import CardTennisError, IllegalAction, whole_number
-from .notation import RECORDED_SHOT, read_recorded_shot, write_shot
-from .rally import LastCard, Point, Shot
 from .rules import Rules
 from .score import Score
-from .table import Table
 from .view import Hand, View
 
 

@@ -1,8 +1,10 @@
-"""The options of the game, and what beats what under them."""
+"""The options of the game, what beats what under them, and the benchmark's tasks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, Self, final
 
 from .cards import ACE, SUITS, Card
@@ -146,3 +148,17 @@ class Rules:
 
 
 OPTIONS = tuple(field.name for field in fields(Rules))
+
+
+# A name keeps its rules for good, so that results from different releases compare.
+# The first three play one point an episode, which is the game that exploitability measures. They differ only in
+# size. With ties good, rallies run longer and simple rules of thumb are far from perfect.
+TASKS: Mapping[str, Rules] = MappingProxyType(
+    {
+        "small": Rules(match="point", ties="good", ranks=4, hand_size=2),
+        "medium": Rules(match="point", ties="good", ranks=7, hand_size=2),
+        "full": Rules(match="point", ties="good"),
+        "default": Rules(),
+        "refill": Rules(refill=True),
+    }
+)

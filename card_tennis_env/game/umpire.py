@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .cards import ACE, RANK_NAMES
-from .rally import Point
+from .cards import ACE, RANK_NAMES, Point
 from .rules import Rules
 from .score import Score
 from .view import View

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from .actions import encode_action
-from .cards import RANK_NAMES, SIDES, Card, Side
+from .actions import encode_action, parse_shot
+from .cards import RANK_NAMES, SIDES, Card, LastCard, Point, Shot, Side
 from .errors import CardTennisError, IllegalAction, Message
-from .notation import parse_shot
-from .rally import LastCard, Point, Shot
 from .rules import Direction, Rules
 from .score import Score
 

@@ -7,8 +7,7 @@ import onnx
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.porting.games import close_match
-from card_tennis_agents.porting.scripts import script
+from card_tennis_agents.porting import close_match, script
 from card_tennis_env import CardTennisError, Rules, observe
 from helpers import EACH_OPTION, ROOT, SAMPLES
 from javascript import MODULE, in_node, needs_node

@@ -5,7 +5,7 @@ from open_spiel.python import policy as policies
 
 import card_tennis_env.openspiel  # noqa: F401
 from card_tennis_agents import exploit, from_openspiel, load
-from card_tennis_agents.measure.positions import example_positions
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 
 TINY = Rules(ranks=3, hand_size=1, ties="good")

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import example_positions
-from card_tennis_agents.players.bot import bot_of
-from card_tennis_agents.porting.kit import porting_tests
-from card_tennis_agents.porting.positions import telling_positions
+from card_tennis_agents.bot import bot_of
+from card_tennis_agents.porting import porting_tests, telling_positions
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import Rules, layout, observe
 from card_tennis_training import export
 from helpers import ROOT

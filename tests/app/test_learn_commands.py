@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import example_positions
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_training.recipes.choice import choose
 from helpers import SAMPLES, TINY_RUN
@@ -98,7 +98,7 @@ def test_a_checkpoint_is_told_how_to_become_an_agent(command):
 def test_a_run_takes_its_rules_from_its_bot_and_resumes_without_it(command, monkeypatch):
     on_grass = load("champion", Rules(surface="grass")).model
     Path("start.onnx").write_bytes(on_grass)
-    monkeypatch.setattr("card_tennis_training.run.checkpoint.Checkpoint.bot_file", lambda _: on_grass)  # saves seconds
+    monkeypatch.setattr("card_tennis_training.run.folder.Checkpoint.bot_file", lambda _: on_grass)  # saves seconds
     train = ["train", *TINY_RUN[:-2], "--set", "hidden=[256, 128]", "--start-from", "start.onnx", "--match", "point"]
     assert "on grass" in command(*train, "--steps", 1, "--set", "readings=0").out
     Path("start.onnx").unlink()

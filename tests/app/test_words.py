@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from card_tennis_app.console import RANDOM_MODE
-from card_tennis_app.words import decimal, message_of, percent, speaker, system_language, translations
+from card_tennis_app.translation import decimal, message_of, percent, speaker, system_language, translations
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.rules import CHOICES
 

@@ -17,7 +17,7 @@ from benchmarks.reference.learners import deep_cfr, maskable_ppo, nfsp
 from benchmarks.reference.learners.fitting import Memory, Reservoir
 from card_tennis_agents import exploit, from_openspiel, load
 from card_tennis_env import TASKS, BatchEnv, Rules, layout
-from card_tennis_env.batch.branches import Branches
+from card_tennis_env.engine.batch import Branches
 from card_tennis_training import as_agent
 
 SMALL, TINY = TASKS["small"], Rules(match="point", ranks=4, hand_size=1, ties="good")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from card_tennis_env import Card, Match, Rules, observe
-from card_tennis_env.encoding.symmetry import OPPONENT, OWN, swap_hands, upside_down
 from card_tennis_env.game.cards import ACE
+from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands, upside_down
 from helpers import lively_action
 
 CLASSIC = [{}, {"refill": True}, {"open_hands": True}, {"refill": True, "ties": "good", "hand_size": 2}]

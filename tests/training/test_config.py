@@ -6,14 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from card_tennis_agents import load
-from card_tennis_agents.roster.shipped import VARIANTS
+from card_tennis_agents.levels import VARIANTS
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_training.recipes.choice import choose
+from card_tennis_training.recipes.choice import as_changes, choose, find_config, typed_settings
 from card_tennis_training.recipes.config import Config
-from card_tennis_training.recipes.finding import find_config
-from card_tennis_training.recipes.keywords import as_changes, typed_settings
 from card_tennis_training.recipes.recipe import Recipe
-from card_tennis_training.sweeps.plan import plan
+from card_tennis_training.sweeps.search import plan
 from helpers import ROOT, SAMPLES
 
 CLEAN = "steps: 2000000\nlearning_rate: 0.001\nrules:\n  surface: clay\n  match: best_of_3\n"

@@ -5,17 +5,15 @@ import torch
 from onnx.reference import ReferenceEvaluator
 
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import example_positions
-from card_tennis_agents.players.baselines import good_shots
-from card_tennis_agents.players.bot import Bot
-from card_tennis_agents.roster.shipped import VARIANTS, level_file, shipped
+from card_tennis_agents.baselines import good_shots
+from card_tennis_agents.bot import Bot
+from card_tennis_agents.levels import VARIANTS, level_file, shipped
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import Rules, layout
-from card_tennis_env.encoding.symmetry import OPPONENT, OWN, swap_hands
-from card_tennis_training.exports.onnx_model import bot_model
-from card_tennis_training.exports.weights import load_bot_weights
-from card_tennis_training.networks.canonical import CanonicalForm
-from card_tennis_training.networks.features import Features
-from card_tennis_training.networks.network import Network, NetworkPolicy
+from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands
+from card_tennis_training.exports.bot_file import bot_model
+from card_tennis_training.features import CanonicalForm, Features
+from card_tennis_training.network import Network, NetworkPolicy, load_bot_weights
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
 

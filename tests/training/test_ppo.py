@@ -9,17 +9,16 @@ import pytest
 import torch
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.measure.positions import example_positions
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
-from card_tennis_training.exports.onnx_model import bot_model
-from card_tennis_training.networks.network import NetworkPolicy
-from card_tennis_training.ppo.algorithm import Round
-from card_tennis_training.ppo.buffer import TwoSeatBuffer
-from card_tennis_training.ppo.importance import importance
+from card_tennis_training.exports.bot_file import bot_model
+from card_tennis_training.network import NetworkPolicy
+from card_tennis_training.ppo.learner import Round
+from card_tennis_training.ppo.rollouts import TwoSeatBuffer, importance
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
-from card_tennis_training.run.checkpoint import Checkpoint
-from card_tennis_training.run.setup import make_learner
+from card_tennis_training.run.folder import Checkpoint
+from card_tennis_training.run.loop import make_learner
 from helpers import SAMPLES
 
 RULES, ROUND = Rules(), 512 * 16

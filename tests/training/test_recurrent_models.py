@@ -14,8 +14,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 from card_tennis_agents import Policy, RecurrentPolicy, evaluate, load
-from card_tennis_agents.measure.positions import example_turns
-from card_tennis_agents.players.recurrent import turn_by_turn
+from card_tennis_agents.policy import turn_by_turn
+from card_tennis_agents.positions import example_turns
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_training import as_agent, export_bot, make_vec_env, train_exploiter
 

@@ -20,21 +20,17 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from card_tennis_agents import Policy, exploit, load
-from card_tennis_agents.measure.positions import example_positions
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import TASKS, CardTennisError, Rules
 from card_tennis_training import export, train, train_exploiter
-from card_tennis_training.curves.readings import affordable_readings, with_any_reading_due
-from card_tennis_training.curves.table import read_table
-from card_tennis_training.exports.weights import load_bot_weights
-from card_tennis_training.networks.arrays import weights_of, within
-from card_tennis_training.networks.network import Network, NetworkPolicy
-from card_tennis_training.recipes.choice import choose
+from card_tennis_training.curves.readings import affordable_readings, read_table, with_any_reading_due
+from card_tennis_training.network import Network, NetworkPolicy, load_bot_weights
+from card_tennis_training.recipes.choice import as_changes, choose
 from card_tennis_training.recipes.config import Config
-from card_tennis_training.recipes.keywords import as_changes
 from card_tennis_training.recipes.recipe import Recipe
-from card_tennis_training.run.board import TensorBoardLog
-from card_tennis_training.run.checkpoint import Checkpoint
-from card_tennis_training.run.folder import RunFolder
+from card_tennis_training.run.folder import Checkpoint, RunFolder
+from card_tennis_training.run.loop import TensorBoardLog
+from card_tennis_training.tensors import weights_of, within
 from helpers import COMMAND, SAMPLES, TINY_RUN, run
 
 TRAIN = ["train", *TINY_RUN, "--steps", "8e4", "--checkpoint-every", "4_000", "--opponent", "pool"]
@@ -120,7 +116,7 @@ def test_a_fault_in_the_callers_code_loses_no_round(no_export):
 
 def test_a_run_is_saved_each_minute_and_those_saves_do_not_pile_up(no_export, monkeypatch):
     saved = []  # after each round, which takes half a minute
-    monkeypatch.setattr("card_tennis_training.run.autosave.monotonic", lambda: 30 * len(saved))
+    monkeypatch.setattr("card_tennis_training.run.folder.monotonic", lambda: 30 * len(saved))
 
     def rounds_saved():
         return [int(path.stem.removeprefix("step-")) // 512 for path in checkpoints(Path("run"))]
@@ -369,7 +365,7 @@ def test_a_change_on_resuming_is_said_and_stays_on_record(no_export, change, sai
 @pytest.mark.parametrize("recipe", ["best", "default"])
 def test_minutes_become_steps_and_the_config_repeats_the_run(no_export, monkeypatch, recipe):
     ticks = itertools.count()
-    monkeypatch.setattr("card_tennis_training.run.timing.monotonic", lambda: next(ticks))  # a second at each look
+    monkeypatch.setattr("card_tennis_training.run.loop.monotonic", lambda: next(ticks))  # a second at each look
     settings, remarks = {"rules": TASKS["small"], "minutes": 0.2, "readings": 0, **TINY}, []
     with pytest.raises(KeyboardInterrupt):
         train(recipe, out="timed", on_progress=stop_at(0.5), on_remark=remarks.append, **settings)
@@ -389,8 +385,8 @@ def test_minutes_become_steps_and_the_config_repeats_the_run(no_export, monkeypa
     ],
 )
 def test_minutes_stretch_both_stages_but_for_what_was_asked(no_export, monkeypatch, given, first, second):
-    monkeypatch.setattr("card_tennis_training.run.timing.monotonic", lambda: 0)
-    monkeypatch.setattr("card_tennis_training.run.timing._seconds_for_a_step", lambda *_: 60 / 6144)
+    monkeypatch.setattr("card_tennis_training.run.loop.monotonic", lambda: 0)
+    monkeypatch.setattr("card_tennis_training.run.loop._seconds_for_a_step", lambda *_: 60 / 6144)
     Path("first.yaml").write_text("learner: tree\nsteps: 1024\npolish: 512\ngames: 64\nrollout: 8")
     Path("my.yaml").write_text("start_from: first.yaml\nsteps: 2048")
     settings = {"rules": Rules(ranks=4, hand_size=2), "out": "run", "on_progress": stop_at(0), **TINY}

@@ -21,9 +21,9 @@ from torch import nn
 
 import card_tennis_env
 from card_tennis_agents import load
-from card_tennis_agents.measure.positions import example_positions
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
-from card_tennis_env.encoding.spaces import observation_space
+from card_tennis_env.spaces import observation_space
 from card_tennis_training import as_agent, export_bot, make_vec_env
 from helpers import SAMPLES
 

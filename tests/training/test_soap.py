@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from card_tennis_training.networks import soap
-from card_tennis_training.networks.soap import Soap
+from card_tennis_training import soap
+from card_tennis_training.soap import Soap
 
 
 def fitted(make_optimizer, updates=200):

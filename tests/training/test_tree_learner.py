@@ -3,15 +3,15 @@ import pytest
 import torch
 
 from card_tennis_agents import evaluate, exploit
-from card_tennis_agents.measure.positions import example_positions
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import BatchEnv, CardTennisError, Rules, Side, encode_action, layout
-from card_tennis_training.networks.network import Network, NetworkPolicy
+from card_tennis_training.network import Network, NetworkPolicy
 from card_tennis_training.recipes.choice import choose
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
-from card_tennis_training.run.setup import make_learner
+from card_tennis_training.run.loop import make_learner
 from card_tennis_training.tree_learner import values
-from card_tennis_training.tree_learner.half_precision import HalfPrecisionNetwork
+from card_tennis_training.tree_learner.learner import HalfPrecisionNetwork
 from card_tennis_training.tree_learner.values import sample_positions
 from helpers import SAMPLES
 from plain_values import serve_values

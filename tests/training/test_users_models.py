@@ -9,7 +9,7 @@ from torch import nn
 from torch.optim.swa_utils import AveragedModel
 
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.measure.positions import example_positions
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_training import as_agent, export_bot
 from helpers import SAMPLES

@@ -7,14 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .curves.picture import plot
-    from .exploiter import train_exploiter
-    from .exports.users import as_agent, export_bot
-    from .ppo.vec_env import make_vec_env
+    from .curves.plots import plot
+    from .exploiter import export_best_response, train_exploiter
+    from .exports.own_models import as_agent, export_bot
     from .run.export import export
     from .run.train import Trained, train
-    from .studied import export_best_response
     from .sweeps.search import sweep
+    from .vec_env import make_vec_env
 
 __all__ = [
     "Trained",
@@ -30,12 +29,12 @@ __all__ = [
 ]
 _HOMES = {
     "Trained": ".run.train",
-    "as_agent": ".exports.users",
+    "as_agent": ".exports.own_models",
     "export": ".run.export",
-    "export_best_response": ".studied",
-    "export_bot": ".exports.users",
-    "make_vec_env": ".ppo.vec_env",
-    "plot": ".curves.picture",
+    "export_best_response": ".exploiter",
+    "export_bot": ".exports.own_models",
+    "make_vec_env": ".vec_env",
+    "plot": ".curves.plots",
     "sweep": ".sweeps.search",
     "train": ".run.train",
     "train_exploiter": ".exploiter",

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchStep, Card, CardTennisError, Match, View, encode_action
 from card_tennis_env.agent import checked_agent, checked_probabilities, may_remember, name_of
-from card_tennis_env.batch.branches import Branches
-from card_tennis_env.batch.tables import score_graph
+from card_tennis_env.engine.batch import Branches
+from card_tennis_env.engine.tables import score_graph
 from card_tennis_env.game.cards import SUITS
 from card_tennis_env.game.chance import checked_seed
 from card_tennis_env.game.errors import whole_number

@@ -8,15 +8,118 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from card_tennis_env import Rules, Score, View
-from card_tennis_env.batch.tables import score_graph
+from card_tennis_env import BatchStep, Rules, Score, Side, View, decode_action, observe
+from card_tennis_env.agent import Floats, Masks, sample
+from card_tennis_env.engine.batch import Branches
+from card_tennis_env.engine.tables import score_graph
+from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands
 
+from ..baselines import good_shots
 from ..estimates import Z95
-from ..measure.odds import match_odds
-from ..players.policy import threads_for
-from .determinization import Guess, guess_deals
-from .playouts import LOST, WON, Outcomes, Playouts
-from .shots import has_no_answer, is_good, miss_keeps_nothing, same_by_symmetry
+from ..levels import champion
+from ..measure.evaluation import evaluate, match_odds
+from ..policy import threads_for
+from .determinization import Guess, clues, guess_deals
+from .turns import turns_up_to, unseen_cards
+
+
+def is_good(view: View, action: int) -> bool:
+    return view.is_good(decode_action(view.rules, action)[1])
+
+
+def listed_shots(view: View) -> list[int]:
+    """The legal actions. A miss has no aim to speak of, so the left stands for both."""
+    legal = np.flatnonzero(observe(view)["action_mask"]).tolist()
+    return [action for action in legal if is_good(view, action) or decode_action(view.rules, action)[2] == Side.LEFT]
+
+
+def has_a_choice(view: View) -> bool:
+    """Whether it can matter which shot the mover plays."""
+    return len(listed_shots(view)) > 1 and not (view.forced_miss and miss_keeps_nothing(view))
+
+
+def same_by_symmetry(view: View, earlier: Sequence[View]) -> dict[int, int]:
+    """Each listed shot, and the first one that differs from it only in what two like hands are called."""
+    vector, same = observe(view)["observation"], {action: action for action in listed_shots(view)}
+    # Earlier shots can tell the opponent's hands apart where the observation does not.
+    for player in (OWN,) if clues(view, turns_up_to(view, earlier)) else (OWN, OPPONENT):
+        swap = swap_hands(view.rules, player)
+        if np.array_equal(vector @ swap.observation, vector):
+            same = {action: min(first, int(swap.actions[first])) for action, first in same.items()}
+    return same
+
+
+def has_no_answer(view: View, action: int) -> bool:
+    """Whether no card that the hand aimed at may hold can beat this shot."""
+    assert view.mover is not None
+    rules, (_, rank, aim) = view.rules, decode_action(view.rules, action)
+    hand = view.hands[1 - view.mover][aim]
+    possible = unseen_cards(view) if None in hand else [card for card in hand if card]
+    direction = rules.direction(len(view.shots) + 1)
+    return not any(rules.beats(card.rank, rank, direction) for card in possible)
+
+
+def miss_keeps_nothing(view: View) -> bool:
+    """Whether the cards that a miss leaves will never be played: there is a new deal, or the match is lost."""
+    assert view.mover is not None
+    return view.rules.independent_points or view.score.after(1 - view.mover).winner is not None
+
+
+WON, LOST = -2, -1  # in the place of a score, once the match has ended
+# Points played to find the serve rate. Searching large open hands is slow, so there it is found more roughly.
+_RATE_POINTS, _RATE_POINTS_IN_A_LONG_SEARCH, _LARGE_HAND = 8192, 1024, 5
+
+
+class Outcomes(NamedTuple):
+    """For one seat, by game."""
+
+    won: NDArray[np.bool_]  # the point in play
+    score: NDArray[np.intp]  # where play stopped: a place in `score_graph`, or WON or LOST
+
+
+class Playouts:
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self.champion = rules, champion(rules)
+
+    def serve_rate(self) -> float:
+        """The share of points that the server wins."""
+        rules = self._rules
+        if not rules.independent_points:  # a first point would not stand for the rest
+            player = champion(one_game := rules.cards_only.replace(match="game"))
+            return evaluate(player, player, one_game, precision=0.5, matches=0).serve_win_rate.value
+        long_search = rules.nothing_hidden and rules.hand_size >= _LARGE_HAND
+        games = Branches(_RATE_POINTS_IN_A_LONG_SEARCH if long_search else _RATE_POINTS, **rules.options)
+        return float(self.play_on(games, games.reset(servers=0), seat=0, points=1).won.mean())
+
+    def play_on(self, games: Branches, step: BatchStep, seat: int, points: int) -> Outcomes:
+        """Play so many points, the one in play among them, or to the end of the match.
+
+        The n-th game meets the same luck in every call, which takes much noise out of the differences between shots.
+        """
+        count, generator = games.num_envs, np.random.default_rng(1)
+        outcomes = Outcomes(np.zeros(count, bool), np.zeros(count, np.intp))
+        rows, played = np.arange(count), np.zeros(count, int)  # of the games still going
+        while True:
+            won = step.point_winner == seat
+            outcomes.won[rows[won & (played == 0)]] = True
+            outcomes.score[rows] = np.where(step.done, np.where(won, WON, LOST), games.engine.games["score"])
+            played += step.point_length > 0
+
+            going = np.flatnonzero((played < points) & ~step.done)
+            if not len(going):
+                return outcomes
+            games, rows, played = games.fork(going), rows[going], played[going]
+            probabilities = self._probabilities(step.observation[going], step.action_mask[going])
+            step = games.step(sample(probabilities, generator.random(count, np.float32)[rows]))
+
+    def _probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        if not (self._rules.independent_points and self._rules.classic):
+            return self.champion.probabilities(observations, masks)
+        probabilities = masks.astype(np.float32)  # which card a forced miss gives up makes no difference
+        thinking = good_shots(self._rules, observations, masks).any(axis=1)
+        if thinking.any():
+            probabilities[thinking] = self.champion.probabilities(observations[thinking], masks[thinking])
+        return probabilities
 
 
 class _Effort(NamedTuple):

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from card_tennis_env import Card, CardTennisError, Rules, Shot, Side, View
-from card_tennis_env.game.rally import LastCard
+from card_tennis_env.game.cards import LastCard
 
 
 class Turn(NamedTuple):

@@ -1,4 +1,4 @@
-"""The model of a player: the champion, bent by habits. It serves the population, the rival and the report.
+"""The model of a player: the champion, bent by habits.
 
 A *habit* picks out some of the shots in a position. Its *strength* is the share of turns on which the player keeps to
 those shots; on the others, and among those shots, it chooses as the champion does. A *style* is a set of habits with
@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Rules, Side, layout
 from card_tennis_env.agent import Flags, Floats, Masks
-from card_tennis_env.batch.tables import good_replies
-from card_tennis_env.encoding.by_action import for_each_action
-from card_tennis_env.encoding.symmetry import OPPONENT
+from card_tennis_env.engine.tables import good_replies
 from card_tennis_env.game.actions import action_count, aim_of, hand_of
+from card_tennis_env.observation import for_each_action
+from card_tennis_env.symmetry import OPPONENT
 
-from ..players.baselines import good_shots, normalised
-from ..players.policy import Policy
+from ..baselines import good_shots, normalised
+from ..policy import Policy
 
 Style = Mapping[str, float]
 Part = Literal["serve", "reply", "aim", "slip"]

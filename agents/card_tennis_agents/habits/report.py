@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from card_tennis_env import Rules, View, observe
 from card_tennis_env.agent import Flags, Floats, Masks
 
-from ..players.policy import Policy
+from ..policy import Policy
 from .model import HABITS, Choices, bent, keeping
 
 ERROR = 0.05  # the chance, at most, that `clearest` finds any habit in the champion's own shots

@@ -1,19 +1,154 @@
-"""`rival`: the champion, until it is fairly sure of a habit; and then a network that answers the habits it expects."""
+"""The rival: the signs that it reads, the beliefs that it draws from them, and its answers.
 
+Each shot gives three *signs*: the card, given the ball and the size of the hand; the aim, given the card and which hand
+is shorter; and whether it went across. A serve also shows its hand. The rival's recipe counts how often each sign comes
+from the champion, and from a player with a habit.
+
+After any point the opponent may have changed its style, so old evidence fades. That makes it a hidden Markov model.
+"""
+
+from itertools import product
+from math import prod
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from card_tennis_env import Rules, layout
 from card_tennis_env.agent import Floats, Masks, States
-from card_tennis_env.encoding.symmetry import upside_down
+from card_tennis_env.engine.tables import good_replies
+from card_tennis_env.symmetry import OPPONENT, OWN, upside_down
 
-from ..players.onnx_file import OnnxSession, Shipped
-from ..players.policy import Policy
-from ..players.recurrent import RecurrentPolicy
-from .beliefs import OF_ALL_HABITS, OF_TRAINING_HABITS, Styles
-from .evidence import signs
-from .population import FOLDER
+from ..bot import OnnxSession, Shipped
+from ..policy import Policy, RecurrentPolicy
+from .model import HABITS, PARTS, Part, Style
+from .population import FOLDER, TRAINING_HABITS, TRAINING_STYLES
+
+_TURNS_READ = 3  # of the opponent's in a point: later ones are too rare to count
+_SHOTS = 2 * _TURNS_READ
+_SHORTER = 3  # the left hand, neither or the right
+
+
+class Signs(NamedTuple):
+    """By sign. Its probability is `table[situation, outcome]`, in a table of `table_shape`."""
+
+    row: NDArray[np.intp]  # of the observations that it was read from
+    situation: NDArray[np.intp]
+    outcome: NDArray[np.intp]
+
+
+def table_shape(rules: Rules) -> tuple[int, int]:
+    """The situations, and the outcomes: a rank index or a miss; or a side."""
+    for_cards_and_aims = _SHOTS * rules.ranks * (rules.hand_size + _SHORTER)
+    return for_cards_and_aims + _SHOTS + 1, rules.ranks + 1
+
+
+def signs(rules: Rules, observations: Floats) -> Signs:
+    """Of the opponent's shots in the last point, where the observations show one. Hard is read as clay."""
+    plan = layout(rules, last_point=True)
+    heights, hands, aims = (plan.part(observations, f"last_point_{name}") for name in ("ranks", "hands", "aims"))
+    row, turn = np.nonzero(heights[:, OPPONENT, :_TURNS_READ])
+    shot = 2 * turn + plan.part(observations, "last_point_server")[row, OWN].astype(np.intp)
+    own_turns = (shot + 1) // 2  # before that shot
+
+    ranks = np.rint(heights * rules.ranks).astype(np.intp) - 1
+    card, ball = ranks[row, OPPONENT, turn], ranks[row, OWN, own_turns - 1]
+    directions = np.array([rules.direction(number) for number in range(_SHOTS)])
+    good = (shot == 0) | good_replies(rules)[directions[shot] + 1, ball, card]
+    if rules.surface == "hard":
+        card, ball = rules.ranks - 1 - card, rules.ranks - 1 - ball
+
+    gone_from_the_hand = _sum_before(hands[row, OPPONENT] == hands[row, OPPONENT, turn, None], turn)
+    shorter = np.sign(_sum_before(hands[row, OWN], own_turns)) + 1
+    shape = _SHOTS, rules.ranks, rules.hand_size + _SHORTER
+    for_card = np.ravel_multi_index((shot, ball * (shot > 0), gone_from_the_hand), shape)
+    for_aim = np.ravel_multi_index((shot, card, rules.hand_size + shorter), shape)
+    for_crossing = prod(shape) + shot
+    for_serving_hand = np.full_like(shot, prod(shape) + _SHOTS)
+
+    from_right, to_right = hands[row, OPPONENT, turn] > 0, aims[row, OPPONENT, turn] > 0
+    kinds = [
+        np.stack([row, for_card, np.where(good, card, rules.ranks)]),
+        np.stack([row, for_aim, to_right])[:, good],  # a miss has no aim to speak of
+        np.stack([row, for_crossing, from_right != to_right])[:, good],
+        np.stack([row, for_serving_hand, from_right])[:, shot == 0],
+    ]
+    return Signs(*np.hstack(kinds))
+
+
+def _sum_before(by_turn: np.ndarray, turns: NDArray[np.intp]) -> NDArray[np.intp]:
+    """[shot]: the sum of each [shot, turn] row over so many turns."""
+    before = np.arange(by_turn.shape[1]) < turns[:, None]
+    return (by_turn * before).sum(axis=1).astype(np.intp)
+
+
+# Before any evidence: that it is the champion, that it is a style of the training half, and that it is any other.
+_NO_HABIT, _MET_IN_TRAINING, _ANY_STYLE = 0.5, 0.2, 0.3
+_CHANGE = 0.005  # the probability after each point that its style is drawn afresh
+_OUT_OF_CHARACTER = 0.02  # any style makes a sign at least this share as often as the champion, so none is ruled out
+
+
+class Styles:
+    """The styles that can be made of these habits. *Beliefs* give each a probability, and the champion's is first."""
+
+    def __init__(self, habits: tuple[str, ...]) -> None:
+        self.habits = habits
+        met = [self._row(style) for style in TRAINING_STYLES]
+        mixtures = [sum(ways) for ways in product(*map(self._ways, PARTS))]
+        self._first_mixture = 1 + len(met)
+        self.strengths: Floats = np.array([self._row({}), *met, *mixtures])  # [style, habit]
+
+        counts = np.array([1, len(met), len(mixtures)])
+        shares = np.array([_NO_HABIT, _MET_IN_TRAINING, _ANY_STYLE])
+        self.prior: Floats = np.repeat(shares / counts, counts).astype(np.float32)
+
+        # A needless miss calls for no change of play.
+        self.answered = tuple(name for name in habits if name != "slips")
+        self.answered_strengths = self._strengths_in(self.answered)
+
+    def updated(self, beliefs: Floats, found: Signs, effects: Floats) -> Floats:
+        """The [row, style] beliefs, after a point with these signs.
+
+        `effects` is by [situation, outcome, habit]: how much likelier each habit at full strength makes a sign, as a
+        share of its probability from the champion. The effects of a style's habits are taken to add up.
+        """
+        beliefs = beliefs + np.float32(_CHANGE) * (self.prior - beliefs)
+        likelihoods = 1 + effects[found.situation, found.outcome] @ self.strengths.T
+        np.maximum(likelihoods, _OUT_OF_CHARACTER, out=likelihoods)
+        for row, likelihood in zip(found.row.tolist(), likelihoods, strict=True):
+            beliefs[row] *= likelihood
+        beliefs /= beliefs.sum(axis=1, keepdims=True)
+        return beliefs
+
+    def widened(self, beliefs: Floats, fewer: "Styles") -> Floats:
+        """The same beliefs over these styles, given beliefs over the styles of fewer habits.
+
+        Nothing was seen of the other habits, so a mixture takes the evidence for the one that is left without them.
+        """
+        first = self._first_mixture
+        places = {row.tobytes(): place for place, row in enumerate(fewer.strengths[first:], first)}
+        left = [places[row.tobytes()] for row in self._strengths_in(fewer.habits)[first:]]
+        evidence = beliefs / fewer.prior
+        widened = self.prior * evidence[[*range(first), *left]]
+        return widened / widened.sum()
+
+    def _row(self, style: Style) -> Floats:
+        return np.array([style.get(name, 0) for name in self.habits], np.float32)
+
+    def _ways(self, part: Part) -> list[Floats]:
+        """The ways to play one part of a shot: with no habit, or with one that is mild or strong."""
+        strengths = (0.1, 0.3) if part == "slip" else (0.5, 1)
+        styles = [{name: strength} for name in self.habits if HABITS[name].part == part for strength in strengths]
+        return [self._row(style) for style in ({}, *styles)]
+
+    def _strengths_in(self, habits: tuple[str, ...]) -> Floats:
+        return self.strengths[:, [self.habits.index(name) for name in habits]]
+
+
+OF_ALL_HABITS = Styles(tuple(HABITS))
+OF_TRAINING_HABITS = Styles(TRAINING_HABITS)
+
 
 # The card rules that have a rival, by the name of its files. Hard is clay upside down, and shares them.
 RIVALS = {

@@ -14,8 +14,7 @@ from card_tennis_env.agent import checked_agent, reseed
 from card_tennis_env.game.errors import whole_number
 
 from ..estimates import Estimate, Totals
-from ..habits.opponents import RULES, baiter, pinned_champion, player_of
-from ..habits.population import FOLDER, HELD_OUT, TRAINING
+from ..habits.population import FOLDER, HELD_OUT, RULES, TRAINING, baiter, pinned_champion, player_of
 from ..habits.rival import Rival
 from .duel import POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Counts, Duel
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from card_tennis_env import CardTennisError, Observation, Rules, layout
 from card_tennis_env.agent import Floats, Masks, checked_probabilities, name_of
-from card_tennis_env.batch.tables import score_graph
-from card_tennis_env.encoding.observation import score_values
-from card_tennis_env.encoding.symmetry import OPPONENT, OWN, Symmetry, swap_hands
+from card_tennis_env.engine.tables import score_graph
 from card_tennis_env.game.rules import MATCH_FORMAT
-from card_tennis_env.render.text import position
+from card_tennis_env.observation import score_values
+from card_tennis_env.symmetry import OPPONENT, OWN, Symmetry, swap_hands
+from card_tennis_env.text import position
 
-from ..players.policy import declares
+from ..policy import declares
 
 TOLERANCE = 2e-3  # between two probabilities that count as the same: wide enough for half precision
 _SPARE_WORK = 16  # the checks add one question to every so many, unless all positions are checked

@@ -12,9 +12,12 @@ from card_tennis_env.agent import may_remember, needs_copies
 from card_tennis_env.seat import Seat, can_be_copied
 
 from ..estimates import Estimate, Totals
-from ..limits import MOST_POINTS
-from ..players.policy import threads_for
+from ..policy import threads_for
 from .declarations import CheckedAgent, declares_ignoring_the_score
+
+# Two agents who always hold serve never finish a tiebreak. The longest professional match had under 1,000 points.
+MOST_POINTS = 5000  # in one match
+
 
 # What is counted for each pair of matches, from the first agent's side. Rallies of each length follow.
 SERVES, RETURNS, SERVES_WON, RETURNS_WON, POINTS, SHOTS, MATCHES, MATCHES_WON, CUT_OFF, RALLIES = range(10)

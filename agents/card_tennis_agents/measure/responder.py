@@ -8,21 +8,20 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchStep, Match, Rules, Side, layout
 from card_tennis_env.agent import Floats, Masks, name_of
-from card_tennis_env.batch.branches import Branches
+from card_tennis_env.engine.batch import Branches
 from card_tennis_env.game.actions import action_count, card_of
 from card_tennis_env.game.errors import whole_number
 
+from ..baselines import Uniform, good_shots
 from ..methods import Method, method_for
-from ..players.baselines import Uniform, good_shots
-from ..players.policy import Policy
-from ..players.rallies import latest_shots, shots_played
-from ..tree.plies import MIDDLING_TREE, SMALL_TREE, plies, tree_size
-from ..tree.ranges import pack
-from ..tree.resolving import shot_values
+from ..policy import Policy
+from ..positions import latest_shots, shots_played
+from ..tree.best_response import shot_values
+from ..tree.holdings import pack
+from ..tree.nodes import MIDDLING_TREE, SMALL_TREE, plies, tree_size
 from ..tree.sampling import EXACT
 from .declarations import CheckedAgent, at_score, declares_ignoring_the_score
-from .exploit import require_best_response
-from .open_response import OpenResponse
+from .exploitability import OpenResponse, require_best_response
 from .scores import AtScores, ScoreGroups, ScoreValues, opponents_scores
 
 # On a large tree: how many of the agent's holdings a position is solved with, which sets both strength and cost.

@@ -13,14 +13,13 @@ import numpy as np
 from card_tennis_env import Agent, Observation, Rules, layout
 from card_tennis_env.agent import Floats, Masks, checked_probabilities, name_of
 
+from ..baselines import Heuristic, good_shots
 from ..estimates import Estimate, t95
-from ..players.baselines import Heuristic, good_shots
-from ..players.policy import declares
-from ..players.rallies import shots_played
+from ..policy import declares
+from ..positions import example_positions, shots_played
 from .declarations import TOLERANCE, at_score
 from .duel import Duel
 from .leaks import STAGES, Exploitability, Leak, worst
-from .positions import example_positions
 
 ScoreValues = tuple[float, ...]  # the layout's `score_columns`, from the agent's side
 ScorePair = tuple[ScoreValues, ScoreValues]  # where the agent serves, and where it returns

@@ -12,8 +12,7 @@ from card_tennis_env.agent import checked_agent, reseed
 from card_tennis_env.game.errors import whole_number
 
 from ..estimates import Estimate, t95
-from ..limits import MOST_POINTS
-from .duel import CUT_OFF, POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, one_point_stands_for_all
+from .duel import CUT_OFF, MOST_POINTS, POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, one_point_stands_for_all
 
 POINTS_A_PAIRING = 500_000
 _ROUNDS = 40  # enough to tell their spread

@@ -1,4 +1,4 @@
-"""The best response to an agent, by backward induction on the public tree.
+"""The best response by backward induction: from the root, or from the middle of a point.
 
 It is the textbook recursion (tests/plain_best_response.py has that in thirty lines), done for many holdings and
 many nodes at once. At the agent's nodes the values of its shots add up. At the responder's, the best one is taken.
@@ -6,20 +6,36 @@ Every value is counterfactual: the responder's chance of winning, times the agen
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from threading import Event
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from card_tennis_env import Agent, Rules
+from card_tennis_env import Agent, Rules, Side
 from card_tennis_env.agent import Flags, Floats
+from card_tennis_env.game.actions import action_count, action_of, aim_of, card_of, hand_of, rank_index_of
 
-from .bounds import BOUNDS, add_up, as_bounds, best_of
-from .holdings import Weights, holdings
+from .holdings import Actions, Indices, Packed, Range, Weights, holdings, one_of_each
 from .nodes import Nodes
-from .ranges import Actions, Indices, Range
-from .reach import AgentRange, Decisions, ResponderRange, ShotValues
-from .sampling import BASELINE, Sampler, explored
+from .sampling import (
+    BASELINE,
+    BOUNDS,
+    EXACT,
+    UPPER,
+    AgentRange,
+    Decisions,
+    ResponderRange,
+    Sampler,
+    ShotValues,
+    add_up,
+    as_bounds,
+    best_of,
+    explored,
+    lower,
+)
 
 Findings = TypeVar("Findings")
 _ENTRIES_AT_ONCE = 300_000  # more take memory, fewer take more calls
@@ -144,3 +160,160 @@ def parts(sizes: Indices) -> list[slice]:
     """Runs of nodes that are small enough to follow at once."""
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _ENTRIES_AT_ONCE, prepend=-1))
     return [slice(start, stop) for start, stop in zip(cuts, [*cuts[1:], len(sizes)], strict=False)]
+
+
+_USUAL_SERVES = 8  # different ones in a holding, roughly. It only steers the sampling.
+
+
+class _Dealt(NamedTuple):
+    """Both players' holdings before the serve, and how the agent would serve from each."""
+
+    responders: ResponderRange
+    opponents: AgentRange
+    responders_policy: Floats  # [entry, action]
+    opponents_policy: Floats
+
+
+@dataclass
+class Walk(Generic[Findings]):
+    agent: Agent
+    rules: Rules
+    budget: float  # see `Sampler`
+    symmetric: bool  # if the agent plays left and right alike, the serves from left to left stand for all
+    summarise: Callable[[Decisions], Findings]  # called as the walk goes, since all decisions would not fit in memory
+    threads: int = 1
+    root_budget: float = EXACT  # how many of the agent's holdings are dealt
+
+    def run(
+        self,
+        sample: Indices,
+        shares: Weights,
+        generator: np.random.Generator,
+        on_progress: Callable[[float], None] = lambda share: None,
+    ) -> list[list[Findings]]:
+        """Respond with these holdings. Return the summaries below each serve, and last that of the choice of serve."""
+        dealt, stop = self._deal(sample, shares, generator), Event()
+        tasks = [(task, serves) for task in (self._serve, self._return) for serves in self._serves()]
+        # Each task has a generator of its own, so that threads do not change the result.
+        samplers = [Sampler(self.budget, own) for own in generator.spawn(len(tasks) + 1)]
+        responses = [BestResponse(self.agent, self.rules, sampler, self.summarise, stop) for sampler in samplers]
+
+        def run_task(number: int) -> list[ShotValues]:
+            task, serves = tasks[number]
+            return task(dealt, serves, responses[number])
+
+        pool, own_serves = ThreadPoolExecutor(self.threads), list[ShotValues]()
+        try:
+            results = (pool.map if self.threads > 1 else map)(run_task, range(len(tasks)))
+            for done, shots in enumerate(results, 1):
+                own_serves += shots
+                on_progress(done / len(tasks))
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+
+        every_serve = ShotValues._make(map(np.concatenate, zip(*own_serves, strict=True)))
+        all_asked = np.ones(len(sample), bool)
+        responses[-1].choose(Nodes.root(self.rules), dealt.responders, dealt.opponents, every_serve, all_asked)
+        return [response.summaries for response in responses]
+
+    def _deal(self, sample: Indices, shares: Weights, generator: np.random.Generator) -> _Dealt:
+        root, deals = Nodes.root(self.rules), holdings(self.rules)
+        responders = ResponderRange(deals.range(sample), np.arange(len(sample)), shares, shares)
+        everyone = AgentRange(deals.range(), np.column_stack([deals.prior] * 2))
+        reach = Sampler(self.root_budget, generator).resampled(everyone, priority=np.ones(1))
+        opponents = without_zeros(everyone.range, reach)
+        return _Dealt(
+            responders, opponents, root.policy(self.agent, responders.range), root.policy(self.agent, opponents.range)
+        )
+
+    def _serves(self) -> Actions:
+        """[rank index, serve]"""
+        sides = [Side.LEFT] if self.symmetric else list(Side)
+        ranks = np.arange(self.rules.ranks, dtype=np.uint8)
+        serves = [action_of(self.rules, hand, ranks, aim) for hand in sides for aim in sides]
+        return np.column_stack(serves).astype(np.uint8)
+
+    def _return(self, dealt: _Dealt, serves: Actions, response: BestResponse[Findings]) -> list[ShotValues]:
+        """The agent serves. Only the decisions on the way matter, so there is nothing to hand back."""
+        parents = np.zeros(len(serves), np.intp)
+        shooters, _ = play(dealt.opponents, dealt.opponents_policy, parents, serves)
+        stands_for = action_count(self.rules) // self._serves().size
+        shooters = shooters._replace(reach=stands_for * shooters.reach)
+        response.after_agents_shots(Nodes.root(self.rules).after(parents, serves), dealt.responders, shooters, parents)
+        return []
+
+    def _serve(self, dealt: _Dealt, serves: Actions, response: BestResponse[Findings]) -> list[ShotValues]:
+        """The responder serves. Return the values of all the serves that these stand for."""
+        servers, policy, parents = dealt.responders, dealt.responders_policy, np.zeros(len(serves), np.intp)
+        own = servers.range
+        if self.symmetric:  # a serve from the right is one from the left of the swapped holding
+            own = holdings(self.rules).either_way(own)
+        hit = own.playing(parents, serves)
+        swapped, entry = np.divmod(hit.source, servers.range.entries)
+        serve = hit.each(serves)
+        hand = swapped + hand_of(self.rules, serve)
+        aims = list(Side) if self.symmetric else [aim_of(serve)]
+        actions = [action_of(self.rules, hand, rank_index_of(self.rules, serve), aim).astype(np.uint8) for aim in aims]
+
+        probability = len(aims) * policy[entry, actions[0]]
+        priority = servers.priority[entry] * explored(probability, _USUAL_SERVES / len(aims))
+        hitters = ResponderRange(hit, entry, servers.reach[entry] * probability, priority)
+        nodes = Nodes.root(self.rules).after(parents, serves)
+        values = response.after_own_shots(nodes, hitters, dealt.opponents, parents)
+        return [ShotValues(entry, action, policy[entry, action], values) for action in actions]
+
+
+# Every shot of the agent's is taken to have this much more chance, so that one which it never plays has an answer too.
+_TREMBLE = np.float32(1e-9)
+_SPARE_HOLDINGS = 4  # times the budget are dealt to the agent, since most would have played other shots
+_FEWEST_POSITIONS = 64  # a smaller batch gets the work of so many, as most of its cost is in the calls
+
+
+def shot_values(
+    agent: Agent, rules: Rules, shots: NDArray[np.intp], held: Packed, budget: float, generator: np.random.Generator
+) -> Weights:
+    """[row, action]: the value of each good shot, for a mover who has seen these [row, shot] shots and `held` these.
+
+    Values compare only within a row. `budget` is as for a `Sampler`.
+    """
+    rallies, node_of = np.unique(shots.astype(np.uint8), axis=0, return_inverse=True)
+    movers = _movers(rules, rallies, node_of, held)
+    priority = max(_FEWEST_POSITIONS / len(held), 1)
+    sampler, values = Sampler(budget, generator), np.zeros((len(held), action_count(rules)))
+    wanted = _SPARE_HOLDINGS * sampler.sample_size(np.ones(len(rallies)), priority * movers.sizes.astype(np.float64))
+    counts = np.minimum(wanted, len(holdings(rules).prior)).astype(np.intp)
+
+    for part in parts(counts + movers.sizes):
+        nodes, own = Nodes(rules, rallies[part]), movers.at(part)
+        entries = np.arange(own.entries)
+        responders = ResponderRange(own, entries, np.zeros(own.entries), np.full(own.entries, float(priority)))
+        opponents = _agents_range(agent, nodes, counts[part], generator)
+        found = BestResponse(agent, rules, sampler).try_shots(nodes, responders, opponents, np.ones(own.entries, bool))
+        rows = movers.source[own.source[found.entry]]
+        values[rows, found.action] = (lower(found.values) + found.values[:, UPPER]) / 2
+    return values
+
+
+def _movers(rules: Rules, rallies: Actions, node_of: Indices, held: Packed) -> Range:
+    """The rows as a range, whose `source` is the row."""
+    own_shots = rallies[:, rallies.shape[1] % 2 :: 2]
+    as_dealt = held + one_of_each(card_of(own_shots)).sum(axis=1)[node_of]
+    rows, deals = np.argsort(node_of), holdings(rules)
+    starts = np.concatenate([[0], np.bincount(node_of).cumsum()])
+    return Range(starts, held[rows], deals.range(deals.index_of(as_dealt[rows])).dealt, rows)
+
+
+def _agents_range(agent: Agent, nodes: Nodes, counts: Indices, generator: np.random.Generator) -> AgentRange:
+    """Up to so many holdings for each node, with their chances given the agent's shots so far (Bayes' rule)."""
+    deals, its_shots = holdings(nodes.rules), range((nodes.depth + 1) % 2, nodes.depth, 2)
+    its_cards = np.sort(card_of(nodes.shots[:, its_shots]), axis=1).tolist()
+    samples = [deals.sample(count, generator, tuple(cards)) for count, cards in zip(counts, its_cards, strict=True)]
+    chosen, shares = map(np.concatenate, zip(*samples, strict=True))
+    starts = np.cumsum([0, *(len(sample) for sample, _ in samples)])
+    opponents = AgentRange(deals.range(chosen)._replace(starts=starts), np.column_stack([shares, shares]))
+
+    for shot in its_shots:
+        policy = Nodes(nodes.rules, nodes.shots[:, :shot]).policy(agent, opponents.range)
+        opponents, _ = play(opponents, policy + _TREMBLE, np.arange(len(counts)), nodes.shots[:, shot])
+    return opponents._replace(reach=opponents.reach / opponents.range.each(opponents.node_reach))

@@ -1,6 +1,8 @@
-"""Nodes of equal depth: the shots that lead on from them, and what a player observes there."""
+"""Nodes of equal depth, what a player observes there, and the whole tree of a small deck."""
 
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from math import inf
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,12 +10,12 @@ from numba import uint64 as u
 
 from card_tennis_env import Agent, Rules, Side, layout
 from card_tennis_env.agent import Floats, Masks, checked_probabilities
-from card_tennis_env.batch.compiled import Array, compiled
-from card_tennis_env.batch.tables import good_replies
-from card_tennis_env.encoding.symmetry import OPPONENT, OWN
+from card_tennis_env.engine.compiled import Array, compiled
+from card_tennis_env.engine.tables import good_replies
 from card_tennis_env.game.actions import action_count, aim_of, aimed, hand_of, rank_index_of
+from card_tennis_env.symmetry import OPPONENT, OWN
 
-from .ranges import COUNT_BITS, FULL_COUNT, Actions, Indices, Packed, Range, pack
+from .holdings import COUNT_BITS, FULL_COUNT, Actions, Indices, Packed, Range, holdings, pack
 
 _ROWS_AT_ONCE = 4096  # for the agent: enough to hide the cost of a call, few enough to stay in the cache
 
@@ -135,3 +137,47 @@ def _observe(shared: Array, at: _Starts, shots: Array, nodes: Array, held: Array
                 observations[row, u(at.hands) + place] = count
                 masks[row, u(2) * place] = masks[row, u(2) * place + u(1)] = (count > 0) & is_due
     return observations, masks
+
+
+# Values of `tree_size`. A small tree is always walked whole, in about a second; one over middling never is.
+SMALL_TREE, MIDDLING_TREE = 2e6, 4e7
+
+
+class Ply(NamedTuple):
+    """All nodes of one depth, and the good shots that lead on from them. A miss is never better than those."""
+
+    nodes: Nodes
+    movers: Range  # who have a good card
+    waiting: Range  # the other player
+    hits: Range  # [shot]: the movers after each, by next node; a strategy gives each of these a chance
+    actions: Actions  # [shot]
+    able: Range  # the waiting player at the next nodes, with a reply
+    stuck: Range  # and with none
+    size: int  # of the tree down to here: see `tree_size`
+
+
+class TreeTooLarge(Exception):
+    """The next ply would take the tree past the size allowed."""
+
+
+def plies(rules: Rules, most: float = inf) -> Iterator[Ply]:
+    nodes, movers, waiting = Nodes.root(rules), holdings(rules).range(), holdings(rules).range()
+    size = 0
+    while movers.entries:
+        parents, actions = nodes.good_shots(movers)
+        size += int((movers.sizes + waiting.sizes)[parents].sum())
+        if size > most:
+            raise TreeTooLarge
+        later, hits = nodes.after(parents, actions), movers.playing(parents, actions)
+        able, stuck = waiting.holding(parents, later.good_cards()), waiting.lacking(parents, later.good_cards())
+        yield Ply(nodes, movers, waiting, hits, hits.each(actions), able, stuck, size)
+        nodes, movers, waiting = later, able, hits
+
+
+@lru_cache(maxsize=64)
+def tree_size(rules: Rules, most: float) -> float:
+    """How many entries a pass over the whole tree looks at, which time and memory follow. Infinity if over `most`."""
+    try:
+        return max(ply.size for ply in plies(rules, most))
+    except TreeTooLarge:
+        return inf

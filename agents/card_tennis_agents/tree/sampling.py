@@ -1,21 +1,122 @@
-"""Where a best response spends its effort on a tree that is too large to take whole.
+"""What a best response carries through a tree too large to take whole, and how it allows for what is left out.
+
+The best of several noisy values is too high on average. A shot that is chosen by one sample and scored by the other
+is too low on average, since the choice may be wrong. This is the double estimator of double Q-learning.
 
 All of it is importance sampling: what is left out is left out at random, and what stays is weighted up to match.
 The constants change the time taken and the width of an interval, and never what it is an interval for.
 """
 
 from math import inf
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from card_tennis_env.agent import Flags, Floats
-from card_tennis_env.batch.compiled import Array, compiled
+from card_tennis_env.engine.compiled import Array, compiled
 
-from .bounds import SAMPLES
-from .holdings import Weights
+from .holdings import Actions, Indices, Range, Weights
 from .nodes import Nodes
-from .ranges import Indices
-from .reach import AgentRange, ResponderRange, ShotValues
+
+
+class ResponderRange(NamedTuple):
+    """The holdings that the best response is worked out for."""
+
+    range: Range
+    holding: Indices  # [entry]: which of the sampled holdings it was dealt
+    reach: Weights  # [entry]: the chance of that deal, and that the agent in its place would play its way here
+    priority: Weights  # [entry]: much the same, but never 0. It steers the sampling, and is in no result.
+
+    def narrowed_to(self, later: Range) -> Self:
+        source = later.source
+        return type(self)(later, self.holding[source], self.reach[source], self.priority[source])
+
+    def keep(self, kept: Flags) -> Self:
+        return self.narrowed_to(self.range.keep(kept))
+
+
+class AgentRange(NamedTuple):
+    """The holdings that the agent may have, in two independent samples: see `bounds`."""
+
+    range: Range
+    reach: Weights  # [entry, sample]: the chance of that deal, and of the agent's shots so far
+
+    def narrowed_to(self, later: Range) -> Self:
+        return type(self)(later, self.reach.take(later.source, axis=0))
+
+    @property
+    def node_reach(self) -> Weights:
+        """[node, sample]"""
+        return self.range.total(self.reach)
+
+
+class ShotValues(NamedTuple):
+    """The good shots that some entries of the responder's can choose from."""
+
+    entry: Indices
+    action: Actions
+    probability: Floats  # that the agent, in its place, would play it
+    values: Weights  # [shot, bound]: its counterfactual value, which is the chance of winning times the agent's reach
+
+
+class Decisions(NamedTuple):
+    """Entries of the responder's at nodes of one depth below one serve, where the agent's own choice is known."""
+
+    nodes: Nodes
+    responders: ResponderRange
+    opponents: AgentRange
+    shots: ShotValues
+    regret: Weights  # [entry, bound]: what the best shot is worth, less what the agent's own choice is
+
+
+SAMPLES = 2
+# A value is a row of these five columns. The last two names stand for a column for each sample.
+UPPER = 0  # chosen and scored by both samples
+CHOOSING = 1  # chosen and scored by one sample; it is kept only to choose by
+SCORED = 3  # chosen by one sample, and scored by the other
+BOUNDS = 5
+_SHARES = np.array([[0.5, 1, 0, 0, 1], [0.5, 0, 1, 1, 0]])  # [sample, bound]
+
+
+def as_bounds(by_sample: Weights) -> Weights:
+    """From [entry, sample] to [entry, bound], where no choice is made."""
+    return by_sample @ _SHARES
+
+
+def lower(values: Weights) -> Weights:
+    """The lower bound, from [..., bound]."""
+    return (values[..., SCORED] + values[..., SCORED + 1]) / 2
+
+
+def noise(values: Weights) -> Weights:
+    """As large as the lower bound's error from sampling, and 0 on average. From [..., bound]."""
+    return (values[..., SCORED] - values[..., SCORED + 1]) / 2
+
+
+@compiled
+def add_up(entry: Indices, values: Weights, entries: int) -> Weights:
+    """[entry, bound]: the sum of the rows of `values` that belong to each."""
+    totals = np.zeros((entries, BOUNDS))
+    for row, own in enumerate(entry):
+        for bound in range(BOUNDS):
+            totals[own, bound] += values[row, bound]
+    return totals
+
+
+@compiled
+def best_of(entry: Indices, values: Weights, preference: Weights, entries: int) -> Weights:
+    """[entry, bound]: the best of the rows that belong to each. Each sample adds its [row, sample] `preference`."""
+    result, to_beat = np.full((entries, BOUNDS), -np.inf), np.full((entries, SAMPLES), -np.inf)
+    for row, own in enumerate(entry):
+        result[own, UPPER] = max(result[own, UPPER], values[row, UPPER])
+        for sample in range(SAMPLES):
+            score = values[row, CHOOSING + sample] + preference[row, sample]
+            if score >= to_beat[own, sample]:
+                to_beat[own, sample] = score
+                result[own, CHOOSING + sample] = values[row, CHOOSING + sample]
+                result[own, SCORED + sample] = values[row, SCORED + sample]
+    return result
+
 
 EXACT = inf  # as a budget: nothing is left out
 # A control variate: the responder is credited with this share of the reach that resampling takes away, and debited

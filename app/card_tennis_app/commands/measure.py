@@ -1,4 +1,4 @@
-"""evaluate, exploit, solve and tournament: each is a face on the function of its name in `card_tennis_agents`."""
+"""The commands that measure an agent."""
 
 import sys
 from contextlib import redirect_stdout
@@ -53,10 +53,10 @@ def exploit(
     """Measure what an opponent who has studied the agent can win from it."""
     import card_tennis_agents as agents
     from card_tennis_agents.estimates import checked_precision
-    from card_tennis_agents.files.paths import output_file
-    from card_tennis_agents.measure.exploit import PRECISION, TRAINED_PRECISION, require_probabilities
+    from card_tennis_agents.files import output_file
+    from card_tennis_agents.measure.exploitability import PRECISION, TRAINED_PRECISION, require_probabilities
     from card_tennis_agents.methods import has_best_response
-    from card_tennis_agents.roster.names import files_of
+    from card_tennis_agents.registry import files_of
     from card_tennis_env.game.errors import one_of
 
     from ..reports import exploitability
@@ -126,9 +126,9 @@ def tournament(
 ) -> None:
     """Play a round robin on shared deals, and rate the agents."""
     import card_tennis_agents
-    from card_tennis_agents.files.figures import picture_format
-    from card_tennis_agents.files.paths import output_file
-    from card_tennis_agents.roster.names import files_of
+    from card_tennis_agents.files import output_file
+    from card_tennis_agents.plots import picture_format
+    from card_tennis_agents.registry import files_of
     from card_tennis_env import CardTennisError
 
     from ..reports import standings
@@ -147,3 +147,63 @@ def tournament(
         standings.write_csv(result, table)
     if picture:
         standings.plot(result, picture)
+
+
+def adapt(
+    agent: Annotated[str, Argument(help=f"{AGENT}.")],
+    held_out: Annotated[bool, Option(help="Also meet the held-out half. Leave it out while you tune.")] = True,
+    matches: Annotated[int, Option(min=16, max=10**6, help="Against each player of the population.")] = 1024,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Score how well an agent learns its opponents' habits, on clay with ties=good."""
+    import card_tennis_agents as agents
+    from card_tennis_agents.habits.population import RULES
+
+    from ..reports import adaptation
+
+    with redirect_stdout(sys.stderr), progress("Playing") as update:  # a user's agent may print
+        player = agents.load(agent, RULES, seed)
+        result = agents.adapt(player, held_out=held_out, matches=matches, seed=seed, on_progress=update)
+    adaptation.report(result, agent, RULES).show(json)
+
+
+@with_rule_flags
+def strategy(
+    options: Options,
+    agent: Annotated[str, Argument(help=f"{AGENT}.")],
+    hands: Annotated[str | None, Option(help='The ranks that it holds now: "4 Q A | 6 6 7".')] = None,
+    shots: Annotated[str, Option(help='The point so far, each as rank, hand and aim: "9 lr, J rl".')] = "",
+    opponent_hands: Annotated[str | None, Option(help="The other player's ranks, with --open-hands.")] = None,
+    plot: Annotated[
+        str | None, Option(metavar="FILE", help="The chart: .png, .svg or .pdf. Default: strategy.png.")
+    ] = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Show what an agent plays with these hands, and what each shot is worth. Without hands, chart its play."""
+    import card_tennis_agents as agents
+    from card_tennis_agents.files import output_file
+    from card_tennis_agents.plots import picture_format
+    from card_tennis_agents.registry import files_of
+    from card_tennis_env import CardTennisError
+
+    from ..reports import strategy as reports
+
+    if hands is None and (shots or opponent_hands is not None):
+        raise CardTennisError('A position needs the agent\'s cards too. Add them, as in --hands "4 Q A | 6 6 7".')
+    if hands is not None and plot is not None:
+        raise CardTennisError("The chart is of all deals, and not of one position. Leave out --plot or --hands.")
+    rules = rules_for(options, agent)
+    with redirect_stdout(sys.stderr):  # a user's agent may print
+        player = agents.load(agent, rules, seed)
+        if hands is not None:
+            values = agents.strategy(player, rules, hands, shots, opponent_hands=opponent_hands)
+            report = reports.position_report(values, agent, rules)
+        else:
+            picture = output_file(plot or "strategy.png", files_of([agent]))
+            picture_format(picture)
+            chart = agents.strategy_chart(player, rules, seed=seed)
+            reports.draw_chart(chart, agent, rules, picture)
+            report = reports.chart_report(chart, agent, rules, picture)
+    report.show(json)

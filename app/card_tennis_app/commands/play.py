@@ -39,13 +39,13 @@ def play(
     forget: Annotated[bool, Option("--forget", help="First make the rival forget your earlier matches.")] = False,
 ) -> None:
     """Play a match, in the terminal or the browser. It is one set, unless --match says otherwise."""
-    from card_tennis_agents.roster.champion import NoChampion
+    from card_tennis_agents.levels import NoChampion
 
     from ..matches import opening
     from ..matches.record import HUMAN
     from ..matches.rival import Rivalry
     from ..matches.store import Store
-    from ..words import Refusal, chosen_language, speaker
+    from ..translation import Refusal, chosen_language, speaker
 
     say = speaker(spoken := chosen_language(language))
     warnings.simplefilter("ignore", NoChampion)  # both interfaces say that in the player's language
@@ -66,7 +66,7 @@ def play(
             Rivalry(Store()).forget()
             note(say("The rival has forgotten your earlier matches."))
         if web:
-            from ..web.serve import serve
+            from ..web.server import serve
 
             return serve(Store(), rules, named, language and spoken, port, browser=browser, lan=lan, address=address)
 
@@ -91,9 +91,9 @@ def replay(
     from ..matches import opening
     from ..matches.session import Session
     from ..matches.store import Store
-    from ..terminal.replay import list_matches, step_through
+    from ..terminal.saved import list_matches, step_through
     from ..terminal.screen import Screen
-    from ..words import chosen_language, speaker
+    from ..translation import chosen_language, speaker
 
     say = speaker(spoken := chosen_language(language))
     with _faults_told(say):
@@ -106,7 +106,7 @@ def replay(
 
             write_gif(file, gif)
         if review:
-            from ..terminal.coach import show_reviews
+            from ..terminal.play import show_reviews
 
             session = Session.open(file)
             try:
@@ -120,8 +120,8 @@ def replay(
 def habits(language: Language = None) -> None:
     """Show your record, your habits, and what your mistakes cost."""
     from ..matches.store import Store
-    from ..terminal.habits import show_habits
-    from ..words import chosen_language, speaker
+    from ..terminal.saved import show_habits
+    from ..translation import chosen_language, speaker
 
     with _faults_told(speaker(spoken := chosen_language(language))):
         show_habits(Store(), spoken)
@@ -132,7 +132,7 @@ def _faults_told(say: Callable[..., str]) -> Iterator[None]:
     """End on an error as every command does, but in the player's language."""
     from card_tennis_env import CardTennisError
 
-    from ..words import message_of
+    from ..translation import message_of
 
     try:
         yield

@@ -8,22 +8,18 @@ from typing import NamedTuple
 
 from card_tennis_agents.habits.model import Habitual
 from card_tennis_agents.habits.report import ERROR, HabitCount, Shots, clearest
+from card_tennis_agents.levels import champion, shipped
 from card_tennis_agents.methods import has_best_response
-from card_tennis_agents.roster.champion import champion
-from card_tennis_agents.roster.shipped import shipped
 from card_tennis_env import Rules, View
 from card_tennis_env.game.umpire import Say
 
-from ..words import decimal, percent
-from .cache import CacheEntry, fingerprint
-from .habit_words import habit_in_words
-from .names import opponents
-from .record import Record
-from .record_file import Damaged
+from ..translation import decimal, percent
+from .record import Damaged, Record
 from .review import Review
 from .session import Session
-from .store import Store
+from .store import CacheEntry, Store, fingerprint
 from .summary import Summary, cached_summaries, setting
+from .wording import habit_in_words, opponents
 
 _COUNTED, _REVIEWED = 50, 12  # of the latest matches: for habits, and for the coach
 _ENOUGH_SHOTS = 200  # about two sets: with fewer, even a strong habit often goes unseen

@@ -4,14 +4,13 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from card_tennis_agents.files.paths import AnyPath, output_file, user_path
-from card_tennis_agents.players.guest import MODULE_AND_FACTORY
-from card_tennis_agents.roster.names import NAMES
+from card_tennis_agents.files import AnyPath, output_file, user_path
+from card_tennis_agents.own_agent import MODULE_AND_FACTORY
+from card_tennis_agents.registry import NAMES
 from card_tennis_env import CardTennisError, Rules
 
-from ..words import Refusal
-from .record import HUMAN, SEATS, Record, lasting_name
-from .record_file import Damaged
+from ..translation import Refusal
+from .record import HUMAN, SEATS, Damaged, Record, lasting_name
 from .rival import Rivalry
 from .session import Session
 from .store import Store

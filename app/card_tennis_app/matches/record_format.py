@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from card_tennis_env import CardTennisError
 from card_tennis_env.game.errors import suggestion, whole_number
 
-from ..words import Refusal
+from ..translation import Refusal
 
 _BASE64 = r"^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?$"
 _ONE_PER_SEAT = Field(min_length=2, max_length=2)

@@ -9,23 +9,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from card_tennis_agents import load
-from card_tennis_agents.files.output import write_whole
+from card_tennis_agents.files import write_whole
 from card_tennis_agents.habits.report import counts
 from card_tennis_agents.habits.rival import rival_files
-from card_tennis_agents.roster.champion import stand_in
+from card_tennis_agents.levels import stand_in
 from card_tennis_env import Agent, CardTennisError, Match, Rules
 from card_tennis_env.game.umpire import Say
 
-from .cache import CacheEntry, digest, fingerprint
-from .habit_words import habit_in_words, how_often
 from .habits import persons_shots
-from .history import History
-from .lineup import SeatedAgent, packed
-from .names import RIVAL
-from .record import HUMAN, SEATS, Record, moment
-from .record_file import RecordFile, failure_to_write
-from .session import Session
-from .store import Store
+from .record import HUMAN, SEATS, Record, RecordFile, failure_to_write, moment
+from .session import History, SeatedAgent, Session, packed
+from .store import CacheEntry, Store, digest, fingerprint
+from .wording import RIVAL, habit_in_words, how_often
 
 _FEWEST_CHANCES = 8  # in this match, before a habit is spoken of
 _LEAST_EVIDENCE = log(3)  # in them: the rival is sure already, and this only checks that the shots bear it out

@@ -1,17 +1,21 @@
-"""The folder of saved matches."""
+"""The data folder: the saved matches in order, and a cache that is safe to delete."""
 
+import hashlib
 import json
 import os
 import secrets
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_data_path
 
-from card_tennis_agents.files.paths import user_path
+from card_tennis_agents.files import user_path, write_whole
 
-from .record import moment
-from .record_file import read_record
+from .record import moment, read_record
 
 
 def id_of(path: Path) -> str:
@@ -49,3 +53,44 @@ def _last_played(path: Path) -> datetime:
         return moment(fields.get("played") or fields["started"])
     except (OSError, ValueError, RecursionError, AttributeError, KeyError, TypeError):
         return datetime.max.replace(tzinfo=UTC)
+
+
+class CacheEntry:
+    """This release's answer to one question, which is told from others by its `repr`.
+
+    `answer` is anything that JSON holds. It is None if none is kept, or if its file fails the checksum.
+    """
+
+    def __init__(self, store: Store, question: object) -> None:
+        self._path = store.home / "cache" / digest((_release(), question))
+        self.answer: Any = None
+        with suppress(OSError):
+            checksum, _, content = self._path.read_bytes().partition(b"\n")
+            if checksum == _checksum(content):
+                self.answer = json.loads(content)
+
+    def keep(self, answer: object) -> None:
+        self.answer = answer
+        content = json.dumps(answer).encode()
+        with suppress(OSError):  # it can be worked out again
+            write_whole(self._path, _checksum(content) + b"\n" + content, private=True)
+
+
+def digest(value: object) -> str:
+    """Return a file name that stands for the value's `repr`."""
+    return _checksum(repr(value).encode()).decode()
+
+
+@cache
+def fingerprint(shipped_file: Path) -> str:
+    """Return a name for what a file holds. Its date would change with every copy."""
+    return _checksum(shipped_file.read_bytes()).decode()
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest()[:32].encode()
+
+
+@cache
+def _release() -> str:
+    return version("card-tennis")

@@ -1,5 +1,6 @@
-"""How a saved match stands, for a listing."""
+"""How saved matches stand, and which are rematches, for a listing."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -8,12 +9,10 @@ from typing import Any, NamedTuple
 from card_tennis_env import CardTennisError, Match, Point, Rules, Score
 from card_tennis_env.game.umpire import Say, games_on_board, points_on_board, shown_after
 
-from ..words import cause_of
-from .cache import CacheEntry, digest
-from .history import replay
-from .record import Record
-from .record_file import Damaged, RecordFile
-from .store import Store
+from ..translation import cause_of
+from .record import Damaged, Record, RecordFile
+from .session import replay
+from .store import CacheEntry, Store, digest, id_of
 
 _Standing = tuple[Score, int, int | None]  # the last three fields of a Summary
 
@@ -124,3 +123,37 @@ def length(rules: Rules, say: Say) -> str:
         "best_of_3": say("best of 3"),
         "best_of_5": say("best of 5"),
     }[rules.match]
+
+
+_REMATCH = re.compile(r"(.+)~([2-9]|[1-9][0-9]{1,5})", re.DOTALL)
+
+
+class Meeting(NamedTuple):
+    first: str  # the id of the friends' first match
+    number: int  # counted from 1
+
+
+def meeting(name: str) -> Meeting:
+    found = _REMATCH.fullmatch(name)
+    return Meeting(found[1], int(found[2])) if found else Meeting(name, 1)
+
+
+def rematch_path(path: Path) -> Path:
+    first, number = meeting(path.stem)
+    return path.with_stem(f"{first}~{number + 1}")
+
+
+def latest_meeting(store: Store, first: str) -> str:
+    """Return the id of the last rematch, or else of the first match."""
+    names = (name for name in map(id_of, store.files()) if meeting(name).first == first)
+    return max(names, key=meeting, default=first)
+
+
+def between_friends(match: Summary, say: Say) -> str | None:
+    """Return what tells one match between two people from another, in a listing."""
+    if len(match.record.people) < 2:
+        return None
+    if match.record.screens == 1:
+        return say("a friend, on this screen")
+    number = meeting(id_of(match.path)).number
+    return say("a friend, by link") if number == 1 else say("a friend, by link, rematch {}", number - 1)

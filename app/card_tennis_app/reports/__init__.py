@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from card_tennis_agents import Estimate
-from card_tennis_agents.limits import MOST_POINTS
-from card_tennis_agents.roster.champion import stand_in
-from card_tennis_agents.roster.shipped import GENTLER
+from card_tennis_agents.levels import GENTLER, stand_in
+from card_tennis_agents.measure.duel import MOST_POINTS
 from card_tennis_env import Rules
 
 from ..console import RANDOM_MODE, note, show, show_json

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from card_tennis_agents import ShotValue, StrategyChart
+from card_tennis_agents import plots as figures
 from card_tennis_agents.coach.strategy import Shares
-from card_tennis_agents.files import figures
 from card_tennis_env import Rules
 from card_tennis_env.game.cards import RANK_NAMES
 

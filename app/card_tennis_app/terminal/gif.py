@@ -6,15 +6,14 @@ from pathlib import Path
 
 from PIL import GifImagePlugin, Image, ImageChops
 
-from card_tennis_agents.files.output import write_whole
-from card_tennis_agents.files.paths import AnyPath, output_file
+from card_tennis_agents.files import AnyPath, output_file, write_whole
 from card_tennis_env import CardTennisError, View
 from card_tennis_env.game.view import covered
-from card_tennis_env.render.picture import paint
+from card_tennis_env.picture import paint
 
 from ..console import progress, show
 from ..matches.session import Session
-from .replay import visible
+from .saved import visible
 
 _SHOT_MS, _POINT_MS = 700, 1500
 _COLOURS = 64  # more would smooth the letters' edges, and swell the file

@@ -1,22 +1,24 @@
-"""The table, drawn in the terminal."""
+"""The table as the terminal draws it, and what a player types."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from threading import Timer
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.text import Text
 
-from card_tennis_env import Card, View
+from card_tennis_env import Card, CardTennisError, Side, View, decode_action, encode_action
+from card_tennis_env.description import Line, heading, holding_lines, rally_line, shot_line
+from card_tennis_env.game.actions import parse_side
 from card_tennis_env.game.umpire import Say
-from card_tennis_env.render.description import Line, heading, holding_lines, rally_line, shot_line
 
 from ..console import note, plain
-from ..matches.history import PlayedShot
-from ..matches.names import titles
-from ..matches.session import Session
-from ..words import speaker
+from ..matches.session import PlayedShot, Session
+from ..matches.wording import rules_in_a_minute, titles
+from ..translation import LANGUAGES, speaker
 
 _SUITS = dict(zip("SHDC", "♠♥♦♣", strict=True))
 _COURTS = {"clay": "dark_orange3", "hard": "dodger_blue2", "grass": "green4"}
@@ -111,3 +113,105 @@ class Screen:
             return Text("###", "blue on blue")
         face = self.umpire.rank(card.rank) + (_SUITS[card.suit] if self._unicode else card.suit.lower())
         return Text(face.rjust(3), f"{'red3' if card.suit in 'HD' else 'grey0'} on grey100")
+
+
+_QUIT, _HELP, _HINT = ("quit", "exit", "выход"), ("help", "помощь"), ("hint", "?", "h", "совет")
+_YES, _AUTO, _OK = ("y", "yes", "д", "да"), ("auto", "авто"), ("ok", "ок")
+
+
+class Position(NamedTuple):
+    """What a question is about: the one in play, or one being tried again."""
+
+    view: View
+    show_hint: Callable[[], None]
+
+
+class Keyboard:
+    """Asks the player's shots and answers. `quit` raises EOFError, as the end of the input does."""
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._plays_forced_misses = False
+
+    def turn(self, position: Position) -> int:
+        """Show the mover the table, and take their action."""
+        screen, view = self._screen, position.view
+        screen.position(view)
+        if not view.rules.classic:
+            return self._place_in_pile(position)
+        if view.forced_miss:
+            screen.tell(screen.say("No card will do."))
+            if view.rules.independent_points:
+                if not self._plays_forced_misses:
+                    answer = self.ask("Press Enter to go on, or type auto to skip such turns", position)
+                    self._plays_forced_misses = answer in _AUTO
+                hand = view.playable[0]
+                lowest = min(card.rank for card in view.hands[view.mover or 0][hand] if card)
+                return encode_action(view.rules, hand, lowest, Side.LEFT)
+        return self._shot(position)
+
+    def wait_for(self, name: str) -> None:
+        """Wait until the next player types a word. No key that is held or pressed twice may show their cards."""
+        while self.ask("Pass to {}, who types ok to see their cards", None, name) not in _OK:
+            pass
+
+    def yes(self, question: str, *values: object) -> bool:
+        return self.ask(question, None, *values) in _YES
+
+    def ask(self, question: str, position: Position | None = None, *values: object) -> str:
+        """Return the next line that is no command. The question comes in English, since the language may change."""
+        screen = self._screen
+        while True:
+            text = input(f"{screen.say(question, *values)} > ").strip().lower()
+            if not sys.stdin.isatty():
+                print()
+            if text in _QUIT:
+                raise EOFError
+            if text in LANGUAGES:
+                screen.speak(text)
+                if position:
+                    screen.position(position.view)
+            elif text in _HELP:
+                screen.tell("\n".join(rules_in_a_minute(screen.rules, screen.say)))
+            elif text in _HINT and position:
+                position.show_hint()
+            else:
+                return text
+
+    def _place_in_pile(self, position: Position) -> int:
+        view = position.view
+        while True:
+            text = self.ask("Pick a card, 1 to {}, or press Enter", position, len(view.piles[view.mover or 0]))
+            with suppress(CardTennisError):
+                return view.read_shot(text or "1")
+
+    def _shot(self, position: Position) -> int:
+        screen, view = self._screen, position.view
+        while True:
+            if view.forced_miss:
+                text = self.ask("Which card to shed?", position)
+            else:
+                text = self.ask("Card and aim (K l, 10 r)", position)
+            if screen.language == "ru" and text.startswith("t"):  # a Latin T is a ten, but looks like the Russian ace
+                screen.tell(screen.say("Type a rank (2 to 10, J, Q, K, A), then l or r to aim."))
+                continue
+            try:
+                action = view.read_shot(text, partial(self._side, position))
+            except CardTennisError as error:
+                screen.tell(error.message.worded(screen.say))
+                continue
+            hand, rank, _ = decode_action(view.rules, action)
+            if view.is_good(rank):
+                return action
+            if view.forced_miss or self.yes("{} will miss. Play it anyway? (y/n)", screen.umpire.rank(rank)):
+                return encode_action(view.rules, hand, rank, Side.LEFT)
+
+    def _side(self, position: Position, wanted: str) -> Side:
+        """Ask for the aim or the hand, which a typed shot has left open."""
+        while True:
+            if wanted == "aim":
+                answer = self.ask("Aim left or right? (l/r)", position)
+            else:
+                answer = self.ask("From which hand? (l/r)", position)
+            if (side := parse_side(answer)) is not None:
+                return side

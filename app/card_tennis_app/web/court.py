@@ -1,31 +1,52 @@
-"""The routes of one match: for its players, a guest among them."""
+"""The routes of one match, for its players, a guest among them."""
 
 import asyncio
 import os
 import time
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, StrictBool, StrictInt
 from starlette.concurrency import run_in_threadpool
 
 from card_tennis_env.game.umpire import Say
 
-from ..matches.coaching import coach_for, hint
 from ..matches.habits import keep_review
 from ..matches.record import Record
-from ..matches.rematch import meeting, rematch_path
-from ..matches.review import Review
+from ..matches.review import Review, coach_for, hint
 from ..matches.session import Session
 from ..matches.store import id_of
-from ..words import Refusal
+from ..matches.summary import meeting, rematch_path
+from ..translation import Refusal, speaker
 from . import payloads
-from .asking import Speaker, TheServer, TheVisitor
-from .links import Visitor
+from .access import Viewpoint, Visitor, is_remote, seat_for
 from .replies import Forbidden, Stale, reply
-from .seating import Viewpoint, is_remote, seat_for
 from .state import ServerState
+
+
+async def _server(request: Request) -> ServerState:
+    return request.app.state.server
+
+
+async def _visitor(request: Request) -> Visitor:
+    return request.scope["visitor"]
+
+
+async def _speaker(lang: Literal["en", "ru"] = "en") -> Say:
+    return speaker(lang)
+
+
+TheServer = Annotated[ServerState, Depends(_server)]
+TheVisitor = Annotated[Visitor, Depends(_visitor)]
+Speaker = Annotated[Say, Depends(_speaker)]
+
+
+async def owner_only(visitor: TheVisitor) -> None:
+    """Raise if a guest asks."""
+    if visitor.guest_of is not None:
+        raise Forbidden("Your link opens one seat of one match, and nothing else.")
+
 
 _REVIEW_SLICE = 0.4  # seconds of work a request: the page's bar moves that often
 _LONGEST_WAIT = 20  # seconds for news: well short of where a phone or a router gives up on a request

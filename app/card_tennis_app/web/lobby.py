@@ -8,21 +8,17 @@ from pydantic import BaseModel, StrictInt, StrictStr
 
 from card_tennis_env import CardTennisError, Rules
 
-from ..matches.lineup import AgentFault
-from ..matches.names import labels, stand_in_notice
-from ..matches.primer import rules_in_a_minute
-from ..matches.record import HUMAN, SEATS, Record
-from ..matches.record_file import Damaged
-from ..matches.rematch import meeting
+from ..matches.record import HUMAN, SEATS, Damaged, Record
 from ..matches.rival import Rivalry, rivals_seat
+from ..matches.session import AgentFault
 from ..matches.store import id_of
-from ..matches.summary import Summary, cached_summaries
-from ..words import Refusal
+from ..matches.summary import Summary, cached_summaries, meeting
+from ..matches.wording import labels, rules_in_a_minute, stand_in_notice
+from ..translation import Refusal
 from . import payloads
-from .asking import Speaker, TheServer, owner_only
-from .court import TheAsker
+from .access import is_remote
+from .court import Speaker, TheAsker, TheServer, owner_only
 from .replies import reply
-from .seating import is_remote
 from .state import ServerState, agent_id
 
 FRIENDS = {"friend": 2, "friend-here": 1}  # as opponents, with the screens that each needs

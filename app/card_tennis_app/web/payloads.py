@@ -5,23 +5,18 @@ Whatever is listed by seat has seat 0 first, whoever asks.
 
 from typing import Any
 
-from card_tennis_agents.coach.hints import Advice
-from card_tennis_agents.coach.shots import has_a_choice
+from card_tennis_agents.coach.hints import Advice, has_a_choice
 from card_tennis_env import Card, Side, View, encode_action
 from card_tennis_env.game.umpire import Say, Umpire, games_on_board, points_on_board
 
-from ..matches.coaching import legend, match_chance_in_words, shot_in_words, verdict_in_words
-from ..matches.history import PlayedShot
-from ..matches.names import titles
-from ..matches.primer import rules_in_a_minute
-from ..matches.record_file import Damaged, FromNewerRelease
-from ..matches.rematch import between_friends
-from ..matches.review import Review
+from ..matches.record import Damaged, FromNewerRelease
+from ..matches.review import Review, legend, match_chance_in_words, shot_in_words, verdict_in_words
 from ..matches.rival import remark
-from ..matches.session import Session
+from ..matches.session import PlayedShot, Session
 from ..matches.store import id_of
-from ..matches.summary import Summary, length, setting
-from .seating import Viewpoint, is_remote
+from ..matches.summary import Summary, between_friends, length, setting
+from ..matches.wording import rules_in_a_minute, titles
+from .access import Viewpoint, is_remote
 
 Json = dict[str, Any]
 

@@ -12,9 +12,9 @@ from card_tennis_env import CardTennisError, IllegalAction
 from card_tennis_env.game.umpire import Say
 
 from ..console import note
-from ..matches.lineup import AgentFault
-from ..matches.record_file import Damaged, NotSaved
-from ..words import LANGUAGES, Refusal, speaker
+from ..matches.record import Damaged, NotSaved
+from ..matches.session import AgentFault
+from ..translation import LANGUAGES, Refusal, speaker
 
 
 class Forbidden(Refusal):

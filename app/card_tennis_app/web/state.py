@@ -1,23 +1,130 @@
-"""What the server keeps between requests: the matches, who may be played, and how much work visitors may ask for."""
+"""What the server keeps between requests: open matches, work on the habits, and the agents on offer."""
 
 import hashlib
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from threading import Lock, Semaphore
 
-from card_tennis_agents.roster.names import bot_path
-from card_tennis_agents.roster.shipped import LEVELS
+from card_tennis_agents.coach.hints import Advice
+from card_tennis_agents.levels import LEVELS
+from card_tennis_agents.registry import bot_path
 from card_tennis_env import Rules
+from card_tennis_env.game.umpire import Say
 
-from ..matches.names import RIVAL
-from ..matches.record import HUMAN, lasting_name
-from ..matches.store import Store
-from ..words import Refusal
-from .habits import HabitsDesk
-from .links import Links
-from .live import LiveMatches
-from .replies import TooMany
+from ..matches.habits import ReportPart, report, work_out
+from ..matches.record import HUMAN, failure_to_write, lasting_name
+from ..matches.review import Review
+from ..matches.session import Session, Viewer
+from ..matches.store import Store, id_of
+from ..matches.wording import RIVAL
+from ..translation import Refusal
+from .access import Links
+from .replies import NotFound, TooMany
+
+MAX_LIVE = 64
+
+
+class Live:
+    """A match, and what the coach has worked out for it, so that asking again costs nothing."""
+
+    def __init__(self, session: Session) -> None:
+        self.lock = Lock()
+        self.renew(session)
+
+    def renew(self, session: Session) -> None:
+        self.session = session
+        self.reviews: dict[Viewer, Review] = {}
+        self.hints: dict[tuple[Viewer, int], list[Advice]] = {}  # the latest alone, by its seat and turn
+
+
+class LiveMatches:
+    """The matches that were used most lately. Any other is read from disk when it is asked for."""
+
+    def __init__(self, store: Store, trusted: Sequence[str]) -> None:
+        self._store, self._trusted = store, trusted
+        self._matches: dict[str, Live] = {}  # the latest used last
+        self._lock = Lock()
+
+    def __len__(self) -> int:
+        return len(self._matches)
+
+    def add(self, session: Session) -> None:
+        with self._lock:
+            self._keep(id_of(session.path), Live(session))
+
+    @contextmanager
+    def held(self, name: str) -> Iterator[Live]:
+        """Yield the match as its record now has it, to one request at a time."""
+        with self._lock:
+            live = self._matches.pop(name, None)
+            if not (live and live.session.path.exists()):
+                live = Live(Session.open(self._path(name), self._trusted))
+            self._keep(name, live)
+        with live.lock:
+            if live.session.file.changed_elsewhere:
+                live.renew(Session.open(live.session.path, self._trusted))
+            yield live
+
+    def remove(self, name: str) -> None:
+        """Delete a record without opening it, so that a damaged one can go too."""
+        with self._lock:
+            path, live = self._path(name), self._matches.pop(name, None)
+        with live.lock if live else nullcontext():  # a shot that is being saved would bring the file back
+            try:
+                path.unlink(missing_ok=True)
+            except OSError as error:
+                raise failure_to_write(error) from error
+
+    def _path(self, name: str) -> Path:
+        if not (path := self._store.find(name)):
+            raise NotFound("There is no such match. It may have been removed.")
+        return path
+
+    def _keep(self, name: str, live: Live) -> None:
+        self._matches[name] = live
+        if len(self._matches) > MAX_LIVE:
+            idle = next((other for other, old in self._matches.items() if not old.lock.locked()), name)
+            del self._matches[idle]
+
+
+_PATIENCE = 5  # seconds without a request, after which the work stops: its reader has left, perhaps for a match
+
+
+class HabitsDesk:
+    def __init__(self, store: Store) -> None:
+        self._store, self._lock, self._worker = store, Lock(), ThreadPoolExecutor(1)
+        self._parts: list[ReportPart] | None = None
+        self._work: Future[None] | None = None
+        self._progress = self._asked_at = 0.0
+
+    def answer(self, say: Say, afresh: bool, closing: Callable[[], bool]) -> dict[str, object]:
+        """Return the tables as they stand, and how far the work has come. `afresh` reads the matches again."""
+        with self._lock:
+            if afresh or self._parts is None:
+                self._parts, self._progress = report(self._store), 0.0
+            self._asked_at = time.monotonic()
+            if self._work and self._work.done():
+                finished, self._work = self._work, None
+                finished.result()  # so that a fault is not tried over and over unseen
+            ready = all(part.ready for part in self._parts)
+            if not ready and not self._work:
+                self._work = self._worker.submit(self._work_out, self._parts, closing)
+            tables = [table._asdict() for part in self._parts if (table := part.table(say))]
+            return {"tables": tables, "ready": ready, "progress": self._progress}
+
+    def _work_out(self, parts: list[ReportPart], closing: Callable[[], bool]) -> None:
+        def on_progress(share: float) -> None:
+            if parts is not self._parts or closing() or time.monotonic() > self._asked_at + _PATIENCE:
+                raise InterruptedError
+            self._progress = share
+
+        with suppress(InterruptedError):
+            work_out(parts, on_progress)
+
 
 NEW_MATCHES_AN_HOUR = 120  # with --lan: more than people can play, and too few to fill a disk
 _COACHES = 2  # at work at once: each keeps a core busy

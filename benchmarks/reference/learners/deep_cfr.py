@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from card_tennis_env import BatchStep, Rules
-from card_tennis_env.batch.branches import Branches
+from card_tennis_env.engine.batch import Branches
 
 from .fitting import Fitted, Reservoir, legal_only, sampled
 

@@ -4,7 +4,7 @@ import pytest
 from card_tennis_agents import load
 from card_tennis_agents.habits.model import HABITS, Choices, Habitual, keeping
 from card_tennis_agents.habits.population import HELD_OUT, TRAINING, TRAINING_HABITS
-from card_tennis_agents.measure.positions import example_positions
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import Rules
 
 TIES = Rules(ties="good")

@@ -6,13 +6,12 @@ import pytest
 
 import card_tennis_env
 from card_tennis_agents import evaluate, load
-from card_tennis_agents.habits.beliefs import OF_ALL_HABITS
 from card_tennis_agents.habits.model import HABITS, Habitual
-from card_tennis_agents.habits.rival import RIVALS, recalled
-from card_tennis_agents.measure.positions import example_positions
-from card_tennis_agents.roster.champion import NoChampion
+from card_tennis_agents.habits.rival import OF_ALL_HABITS, RIVALS, recalled
+from card_tennis_agents.levels import NoChampion
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import Rules, layout
-from card_tennis_env.encoding.symmetry import OPPONENT, swap_hands, upside_down
+from card_tennis_env.symmetry import OPPONENT, swap_hands, upside_down
 
 TIES = Rules(ties="good")
 NOT_YET = pytest.mark.xfail(strict=True, reason="the files of these rules' rival have only the training half's habits")

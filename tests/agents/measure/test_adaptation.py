@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import Estimate, Population, adapt, evaluate, exploit, load
-from card_tennis_agents.habits.opponents import RULES, pinned_champion, player_of
-from card_tennis_agents.habits.population import FOLDER, HALVES, TRAINING
+from card_tennis_agents.habits.population import FOLDER, HALVES, RULES, TRAINING, pinned_champion, player_of
 from card_tennis_agents.measure.adaptation import BASELINES, share_of_gap
-from card_tennis_agents.measure.positions import example_positions
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 
 STORED = json.loads(BASELINES.read_text())

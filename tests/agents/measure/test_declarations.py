@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import Policy, best_response, evaluate, exploit, load, tournament
+from card_tennis_agents.baselines import Heuristic, Uniform, good_shots, normalised
 from card_tennis_agents.measure.declarations import CheckedAgent
-from card_tennis_agents.measure.positions import example_positions
-from card_tennis_agents.players.baselines import Heuristic, Uniform, good_shots, normalised
-from card_tennis_agents.players.policy import declares
+from card_tennis_agents.policy import declares
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import checked_probabilities
 from card_tennis_env.game.actions import hand_of

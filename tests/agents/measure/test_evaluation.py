@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import evaluate, load
+from card_tennis_agents.baselines import Heuristic, normalised
 from card_tennis_agents.estimates import Totals
-from card_tennis_agents.players.baselines import Heuristic, normalised
 from card_tennis_env import CardTennisError, Rules, layout
 from helpers import legal
 

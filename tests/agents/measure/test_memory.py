@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import evaluate, load, tournament
-from card_tennis_agents.measure.positions import example_positions
-from card_tennis_agents.players.baselines import Heuristic
+from card_tennis_agents.baselines import Heuristic
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.seat import Seat
 

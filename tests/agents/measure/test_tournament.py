@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load, tournament
-from card_tennis_agents.players.baselines import Heuristic, normalised
+from card_tennis_agents.baselines import Heuristic, normalised
 from card_tennis_env import Rules, layout
 
 RULES = Rules(match="set")

@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.tree.bounds import UPPER, as_bounds, best_of, lower
-from card_tennis_agents.tree.holdings import holdings
-from card_tennis_agents.tree.ranges import pack
-from card_tennis_agents.tree.sampling import EXACT
-from card_tennis_agents.tree.walk import Walk
+from card_tennis_agents.tree.best_response import Walk
+from card_tennis_agents.tree.holdings import holdings, pack
+from card_tennis_agents.tree.sampling import EXACT, UPPER, as_bounds, best_of, lower
 from card_tennis_env import Rules, Side, encode_action
 
 RULES = Rules(ranks=4, hand_size=1)

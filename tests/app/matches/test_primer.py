@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from card_tennis_app.matches.primer import rules_in_a_minute
+from card_tennis_app.matches.wording import rules_in_a_minute
 from card_tennis_env import Match, Rules
 from card_tennis_env.game.umpire import Umpire
 from helpers import dealt, hit, lively_action

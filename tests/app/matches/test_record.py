@@ -9,11 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from card_tennis_app.matches.names import titles
-from card_tennis_app.matches.record import HUMAN, Record
-from card_tennis_app.matches.record_file import Damaged, RecordFile
+from card_tennis_app.matches.record import HUMAN, Damaged, Record, RecordFile
 from card_tennis_app.matches.session import Session
 from card_tennis_app.matches.summary import summaries
+from card_tennis_app.matches.wording import titles
 from card_tennis_env import CardTennisError, Rules
 from helpers import SAMPLES
 

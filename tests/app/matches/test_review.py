@@ -4,10 +4,9 @@ from decimal import Decimal
 import pytest
 
 from card_tennis_agents.coach.hints import Coach
-from card_tennis_app.matches.coaching import coach_for, hint, match_chance_in_words, verdict_in_words
-from card_tennis_app.matches.history import History
-from card_tennis_app.matches.review import Review
-from card_tennis_app.words import decimal, speaker
+from card_tennis_app.matches.review import Review, coach_for, hint, match_chance_in_words, verdict_in_words
+from card_tennis_app.matches.session import History
+from card_tennis_app.translation import decimal, speaker
 from card_tennis_env import Match, Rules, decode_action, encode_action
 from helpers import dealt, lively_action, score_after
 

@@ -5,16 +5,14 @@ from base64 import b64decode
 import numpy as np
 import pytest
 
-from card_tennis_agents.habits.beliefs import OF_ALL_HABITS, OF_TRAINING_HABITS
 from card_tennis_agents.habits.model import HABITS
-from card_tennis_agents.habits.rival import Rival
+from card_tennis_agents.habits.rival import OF_ALL_HABITS, OF_TRAINING_HABITS, Rival
 from card_tennis_app.matches import opening
-from card_tennis_app.matches.habit_words import habit_in_words, how_often
-from card_tennis_app.matches.lineup import packed
 from card_tennis_app.matches.record import HUMAN
 from card_tennis_app.matches.rival import Rivalry, remark
-from card_tennis_app.matches.session import Session
+from card_tennis_app.matches.session import Session, packed
 from card_tennis_app.matches.store import Store
+from card_tennis_app.matches.wording import habit_in_words, how_often
 from card_tennis_env import Rules, Side
 from helpers import SAMPLES
 from people import LEFTY, play_on, played

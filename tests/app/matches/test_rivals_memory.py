@@ -9,10 +9,9 @@ from pathlib import Path
 import pytest
 
 from card_tennis_app.matches import opening
-from card_tennis_app.matches.lineup import packed
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.rival import Rivalry
-from card_tennis_app.matches.session import Session
+from card_tennis_app.matches.session import Session, packed
 from card_tennis_app.matches.store import Store
 from card_tennis_env import Rules
 from helpers import SAMPLES

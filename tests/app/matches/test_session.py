@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import RecurrentPolicy
-from card_tennis_app.matches import record_file, session
-from card_tennis_app.matches.names import labels, names_on_court, titles
+from card_tennis_app.matches import record as record_file
+from card_tennis_app.matches import session
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.session import Session
-from card_tennis_app.words import speaker
+from card_tennis_app.matches.wording import labels, names_on_court, titles
+from card_tennis_app.translation import speaker
 from card_tennis_env import CardTennisError, Rules, observe
 from helpers import legal
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from card_tennis_app.matches import summary
-from card_tennis_app.matches.history import History, replay
 from card_tennis_app.matches.record import HUMAN, Record
+from card_tennis_app.matches.session import History, replay
 from card_tennis_app.matches.store import Store
 from card_tennis_app.matches.summary import cached_summaries, setting, summaries
 from card_tennis_env import Match, Rules

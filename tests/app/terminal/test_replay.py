@@ -12,7 +12,7 @@ from PIL import Image
 
 from card_tennis_app.matches.session import Session
 from card_tennis_app.terminal import gif
-from card_tennis_env.render.picture import paint
+from card_tennis_env.picture import paint
 from helpers import SAMPLES
 
 RECORD = SAMPLES / "record-v1.json"

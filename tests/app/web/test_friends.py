@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from card_tennis_app.web.links import KEY_FILE
+from card_tennis_app.web.access import KEY_FILE
 from visits import HERE, cards_shown, connect, move, review_of, start, visiting
 
 LAN = ["192.168.1.20", "10.0.0.5"]  # only ever written in headers: these tests open no socket

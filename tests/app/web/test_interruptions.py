@@ -7,7 +7,7 @@ from browsing import CHROMIUM, PHONE, click_a_shot, my_turn, saved_match, start,
 from card_tennis_app.matches.record import HUMAN
 from card_tennis_app.matches.session import Session
 from card_tennis_app.matches.store import Store
-from card_tennis_app.words import percent
+from card_tennis_app.translation import percent
 from card_tennis_env import Rules
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="The browser tests need Chromium on the PATH, or in $CHROMIUM.")

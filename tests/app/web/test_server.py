@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from card_tennis_agents.players.bot import Bot
-from card_tennis_app.matches import record_file
+from card_tennis_agents.bot import Bot
+from card_tennis_app.matches import record as record_file
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.session import Session
 from card_tennis_app.matches.store import Store
-from card_tennis_app.web import live
+from card_tennis_app.web import state as live
 from card_tennis_env import Match, Rules
 from helpers import SAMPLES
 from visits import cards_shown, connect, move, review_of, start

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from card_tennis_app.web.network import local_addresses
+from card_tennis_app.web.access import local_addresses
 from card_tennis_env import CardTennisError
 from helpers import COMMAND
 
@@ -48,7 +48,7 @@ def bound(monkeypatch, tmp_path):
     monkeypatch.setattr(Path, "home", lambda: tmp_path)
     monkeypatch.setattr(socket, "create_server", create_server)
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
-    monkeypatch.setattr("card_tennis_app.web.serve.Thread", lambda **_: SimpleNamespace(start=lambda: None))
+    monkeypatch.setattr("card_tennis_app.web.server.Thread", lambda **_: SimpleNamespace(start=lambda: None))
     return addresses
 
 
@@ -96,7 +96,7 @@ def test_the_browser_gets_the_link_by_a_private_file_and_not_by_its_arguments(co
             opened.append((*args, file.as_uri(), file.stat().st_mode & 0o077, file.read_text()))
         return SimpleNamespace(start=lambda: None)
 
-    monkeypatch.setattr("card_tennis_app.web.serve.Thread", thread)
+    monkeypatch.setattr("card_tennis_app.web.server.Thread", thread)
     link = re.search(r"http\S+", command("play", "--web").out)[0]
     ((argument, file, open_to_others, content),) = opened
     assert (argument, open_to_others, f'url={link}"' in content) == (file, 0, True)

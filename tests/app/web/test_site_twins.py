@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.porting.games import close_match
-from card_tennis_agents.porting.scripts import script
+from card_tennis_agents.porting import close_match, script
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.session import Session
+from card_tennis_app.translation import speaker, translations
+from card_tennis_app.web.access import Viewpoint
 from card_tennis_app.web.payloads import match_state
-from card_tennis_app.web.seating import Viewpoint
-from card_tennis_app.words import speaker, translations
 from card_tennis_env import Match, Rules, observe
 from javascript import build_site, in_node, needs_node
 

@@ -8,7 +8,7 @@ import pytest
 from card_tennis_env import CardTennisError
 from card_tennis_training import sweep
 from card_tennis_training.recipes.config import Config
-from card_tennis_training.sweeps.plan import plan
+from card_tennis_training.sweeps.search import plan
 from helpers import SAMPLES
 
 SPAN = "sweep:\n  search: random\n  samples: 2\n  seeds: [1, 2]\n  settings:\n    epochs: {low: 1, high: 9}"

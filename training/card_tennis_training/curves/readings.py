@@ -1,15 +1,26 @@
-"""Readings: how strong the network is, as a run goes on. Taking them changes nothing that is learned."""
+"""Readings of how strong a run is: when they are taken, and the CSV files that hold ours and other learners'."""
 
-from collections.abc import Sequence
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from math import inf
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from card_tennis_agents import Estimate, evaluate, exploit, load
-from card_tennis_agents.methods import Method, has_best_response, method_for
-from card_tennis_agents.tree.plies import MIDDLING_TREE, SMALL_TREE, tree_size
-from card_tennis_env import Agent, Rules
+import numpy as np
 
+from card_tennis_agents import Estimate, evaluate, exploit, load
+from card_tennis_agents.files import csv_bytes, parse_number, write_whole
+from card_tennis_agents.methods import Method, has_best_response, method_for
+from card_tennis_agents.tree.nodes import MIDDLING_TREE, SMALL_TREE, tree_size
+from card_tennis_env import Agent, CardTennisError, Rules
+
+from ..recipes.config import read_text
 from ..recipes.recipe import Recipe
 
 WIN_RATE_PRECISION = 0.003  # finer would show smaller gains, at a cost that grows as the square
@@ -91,3 +102,127 @@ def _a_part_has_ended(taken: Sequence[Reading], steps: int, total: int, parts: i
     """Whether one of the run's equal parts has ended since the last of these readings."""
     before = taken[-1].steps if taken else 0
     return min(steps, total) * parts // total > before * parts // total
+
+
+READINGS_NAME = "readings.csv"
+CLOCKS = ("steps", "cpu_seconds")
+MEASURES = {"exploitability": 0.5, "point_win_rate": 1.0}  # and the most that each can be
+ENDS = ("ci95_low", "ci95_high")
+_LABELS = ("learner", "seed")
+_NUMBERS = (*CLOCKS, *MEASURES, *ENDS, *(f"{measure}_{end}" for measure in MEASURES for end in ENDS))
+_BLANK = ("", "-", "nan", "na", "n/a", "none", "null")
+_TOTALS = re.compile(r"(grand |sub-?)?totals?:?|sum:?|(общий )?итог[ои]?:?|всего:?", re.I)  # as spreadsheets add
+_MAX_BYTES = 16 * 2**20
+
+Row = dict[str, float]  # only the cells that are filled
+
+
+def write_readings(folder: Path, curve: Curve) -> None:
+    rows: list[Sequence[object]] = [[*CLOCKS, *_with_ends("point_win_rate"), *_with_ends("exploitability")]]
+    for reading in curve:
+        exploitability = reading.exploitability or (None, None, None)
+        rows.append([reading.steps, reading.cpu_seconds, *reading.point_win_rate, *exploitability])
+    write_whole(folder / READINGS_NAME, csv_bytes(rows))
+
+
+def read_table(path: Path) -> dict[tuple[str, str], list[Row]]:
+    """Return the rows of each (learner, seed). Both are empty where the file has no such column."""
+    runs: dict[tuple[str, str], list[Row]] = {}
+    above: list[Row] = []
+    learners: set[str] = set()
+    learner = seed = ""
+    for line, cells in _lines(path):
+        is_known = cells.get("learner") in learners
+        if not is_known and _is_a_total(cells, above):
+            continue
+        try:
+            row = _row(cells)
+        except CardTennisError as error:
+            raise CardTennisError(f"{path}, line {line}: {error}") from None
+        # A spreadsheet saves a merged cell in its first row, and leaves the others blank.
+        if cells.get("learner", "") not in ("", learner):
+            learner, seed = cells["learner"], ""
+            learners.add(learner)
+        seed = cells.get("seed") or seed
+        if row.keys() & MEASURES:
+            runs.setdefault((learner, seed), []).append(row)
+            above.append(row)
+    if not runs:
+        raise CardTennisError(f"{path} has no readings under its header.")
+    return runs
+
+
+def _is_a_total(cells: dict[str, str], above: list[Row]) -> bool:
+    """Whether a spreadsheet added this row. If it could be the reading of a learner called "sum", its figures tell."""
+    column, label = next(((name, cell) for name, cell in cells.items() if cell), ("", ""))
+    if not _TOTALS.fullmatch(label):
+        return False
+    if column in _NUMBERS or not any(cells.get(clock) for clock in CLOCKS):
+        return True
+    try:
+        figures = {name: _number(name, cells[name]) for name in (*CLOCKS, *MEASURES) if cells.get(name)}
+    except CardTennisError:
+        return False
+    sums = np.cumsum([[row.get(name, 0) for name in figures] for row in reversed(above)], axis=0)
+    return any(np.allclose(of_last_rows, list(figures.values()), rtol=0.01) for of_last_rows in sums[1:])
+
+
+def _with_ends(measure: str) -> list[str]:
+    return [measure, *(f"{measure}_{end}" for end in ENDS)]
+
+
+def _lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield each row under the header: the number of its first line, and its cells by column."""
+    lines = io.StringIO(read_text(path, "a learning curve", _MAX_BYTES)).readlines()
+    header, delimiter, above = _header(path, lines)
+    for name in (*_NUMBERS, *_LABELS):
+        if header.count(name) > 1:
+            raise CardTennisError(f"{path} has two columns called {name}. Keep one.")
+    reader, line = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True), above + 1
+    try:
+        for row in reader:
+            cells = [unicodedata.normalize("NFC", cell.strip()) for cell in row]  # or one é would differ from another
+            if any(cells[len(header) :]):
+                raise CardTennisError(f"{path}, line {line} has more cells than the header.")
+            yield line, dict(zip(header, cells, strict=False))
+            line = above + reader.line_num + 1
+    except csv.Error:
+        raise CardTennisError(f"{path}, line {line}: a quote there does not close at the end of its cell.") from None
+
+
+def _header(path: Path, lines: list[str]) -> tuple[list[str], str, int]:
+    """Return the columns' names, what parts them, and the line on which they end. A title may stand above them."""
+    for delimiter in ",;\t|":
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        with suppress(csv.Error):
+            for cells in reader:
+                names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+                if set(names) & set(CLOCKS) and set(names) & set(MEASURES):
+                    return names, delimiter, reader.line_num
+    raise CardTennisError(
+        f"{path} is not a learning curve. Its header needs {' or '.join(CLOCKS)}, and {' or '.join(MEASURES)}."
+    )
+
+
+def _row(cells: dict[str, str]) -> Row:
+    row = {name: _number(name, cells[name]) for name in _NUMBERS if cells.get(name, "").lower() not in _BLANK}
+    in_file = [measure for measure in MEASURES if measure in cells]
+    for end in row.keys() & ENDS:
+        if len(in_file) > 1:
+            raise CardTennisError(f"{end} could be of either measure. Call it {in_file[0]}_{end}, or the like.")
+        row[f"{in_file[0]}_{end}"] = row.pop(end)
+    for measure in row.keys() & MEASURES:
+        if not -1e-3 <= row[measure] <= MEASURES[measure]:
+            most = MEASURES[measure]
+            raise CardTennisError(f"{measure} is a fraction from 0 to {most:g}, not {cells[measure]}. 0.012 is 1.2%.")
+    return row
+
+
+def _number(name: str, cell: str) -> float:
+    text = cell.removesuffix("%").replace("\N{MINUS SIGN}", "-")
+    if name in CLOCKS and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}" if name == "steps" else r"[1-9]\d{0,2},\d{3}", text):
+        raise CardTennisError(f"{name} is {cell}, which could be a fraction or thousands. Write plain digits.")
+    number = parse_number(text.replace(",", "."))  # a comma that is left inside a cell is a decimal one
+    if number is None or not math.isfinite(number) or (name in CLOCKS and number < 0):
+        raise CardTennisError(f"{name} cannot be {cell!r}. Write a plain number, such as 0.012 or 2e6.")
+    return number / 100 if cell.endswith("%") else number

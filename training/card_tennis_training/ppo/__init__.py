@@ -1,1 +1,1 @@
-"""PPO with action masks, on Stable-Baselines3 and the batch engine. `algorithm.py` has the whole loss."""
+"""PPO with action masks, on Stable-Baselines3 and the batch engine."""

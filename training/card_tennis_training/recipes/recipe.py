@@ -18,14 +18,13 @@ from pydantic import (
 )
 
 from card_tennis_agents.methods import Method, has_best_response, method_for
-from card_tennis_agents.roster.names import NAMES
+from card_tennis_agents.registry import NAMES
 from card_tennis_env import Agent, CardTennisError, Rules
 from card_tennis_env.agent import name_of
 from card_tennis_env.game.errors import one_of, suggestion
 from card_tennis_env.game.rules import OPTIONS
 
-from .config import Config, as_whole
-from .yaml_text import Key, dump_yaml
+from .config import Config, Key, as_whole, dump_yaml
 
 FORMAT_VERSION = 1
 MAX_ROUND = 2**23  # steps held in memory at once

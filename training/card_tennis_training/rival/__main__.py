@@ -3,11 +3,10 @@
 import argparse
 from pathlib import Path
 
-from card_tennis_agents.habits.beliefs import OF_ALL_HABITS, OF_TRAINING_HABITS
-from card_tennis_agents.habits.opponents import RULES
-from card_tennis_agents.habits.rival import RESTRICTED, RIVALS
+from card_tennis_agents.habits.population import RULES
+from card_tennis_agents.habits.rival import OF_ALL_HABITS, OF_TRAINING_HABITS, RESTRICTED, RIVALS
 
-from .files import train_rival
+from .recipe import train_rival
 
 UPDATES = {"miss": 600, "good": 2000}  # by `ties`: the default rules have short rallies, and less to learn
 

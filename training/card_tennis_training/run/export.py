@@ -3,14 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from card_tennis_agents.files.output import write_whole
-from card_tennis_agents.files.paths import AnyPath, names_a_folder, require_writable, user_path
-from card_tennis_agents.players.bot import AnyBot, Bot, bot_of
-from card_tennis_agents.players.bot_file import SB3_ADVICE
-from card_tennis_agents.porting.kit import porting_tests
-from card_tennis_agents.roster.champion import stand_in_note, train_command
-from card_tennis_agents.roster.names import NAMES
-from card_tennis_agents.roster.shipped import GENTLER, at_level, level_file, shipped
+from card_tennis_agents.bot import SB3_ADVICE, AnyBot, Bot, bot_of
+from card_tennis_agents.files import AnyPath, names_a_folder, require_writable, user_path, write_whole
+from card_tennis_agents.levels import GENTLER, at_level, level_file, shipped, stand_in_note, train_command
+from card_tennis_agents.porting import porting_tests
+from card_tennis_agents.registry import NAMES
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.errors import one_of
 

@@ -1,26 +1,122 @@
-"""The training loop."""
+"""The training loop: making a learner, fitting its steps to the time, and logging each round."""
 
+import io
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 from pathlib import Path
+from time import monotonic
 
-from card_tennis_agents.files.output import write_whole
+import torch
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from card_tennis_agents.files import write_whole
 from card_tennis_env import Agent, CardTennisError
 
-from ..curves.picture import plot
+from ..curves.plots import plot
 from ..curves.readings import Curve, with_any_reading_due
-from ..exports.onnx_model import require_exporter
-from ..exports.weights import load_bot_weights
-from ..networks.network import NetworkPolicy
-from ..networks.settings import torch_settings
-from ..recipes.finding import FIRST_STAGE_NAME
+from ..exports.bot_file import require_exporter
+from ..network import Network, NetworkPolicy, load_bot_weights
+from ..ppo.learner import PPOLearner
+from ..recipes.choice import FIRST_STAGE_NAME
 from ..recipes.recipe import Recipe
-from .autosave import Autosave
-from .board import TensorBoardLog
-from .checkpoint import Checkpoint
-from .folder import RunFolder
-from .setup import Learner, make_learner
+from ..tensors import torch_settings
+from ..tree_learner.learner import TreeLearner
+from .folder import Autosave, Checkpoint, RunFolder
+
+Learner = PPOLearner | TreeLearner
+
+
+def make_learner(recipe: Recipe, load_start: bool = True, opponent: Agent | None = None) -> Learner:
+    """Make the recipe's learner. `load_start` gives it the weights of the Bot to start from, if that exists yet."""
+    with torch_settings(recipe.threads):  # the first weights depend on the number of threads
+        network = Network.of(recipe)
+        if recipe.start_from and load_start and not recipe.first_stage:
+            load_bot_weights(network, recipe.start_from)
+        if recipe.learner == "tree":
+            return TreeLearner(recipe, network)
+        return PPOLearner(recipe, network.to(_device(recipe.device)), opponent)
+
+
+def _device(name: str) -> str:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    for device in {"auto": ("cuda", "mps", "cpu"), "gpu": ("cuda", "mps")}.get(name, (name,)):
+        if present[device]:
+            return device
+    raise CardTennisError(f"torch finds no {name} device here. Use --device cpu, or auto.")
+
+
+_TRIAL_SHARE, _LONGEST_TRIAL = 0.03, 15  # of the time, and in seconds: a longer trial is truer, and leaves less
+
+
+def fitted(recipe: Recipe, minutes: float, given: Container[str], opponent: Agent | None) -> Recipe:
+    """Return the recipe, stretched or shrunk so that this call and its learning take about that long.
+
+    The lengths in `given`, such as "first_stage.steps", are the user's, and stay. The learners that are timed are
+    thrown away: the run starts afresh, so that the steps alone repeat it.
+    """
+    started, first = monotonic(), recipe.first_stage
+    trial = min(_TRIAL_SHARE * 60 * minutes, _LONGEST_TRIAL) / (2 if first else 1)
+    for_the_first = first.steps * _seconds_for_a_step(first, trial) if first else 0
+    for_the_rest = recipe.steps * _seconds_for_a_step(recipe, trial, opponent)
+    left = max(60 * minutes - (monotonic() - started), 0)
+
+    if "first_stage.steps" not in given or not first:
+        factor = left / (for_the_first + for_the_rest)
+        first = first and _stretched(first, factor, keep_polish="first_stage.polish" in given)
+    elif for_the_first < left:
+        factor = (left - for_the_first) / for_the_rest
+    else:
+        problem = f"The first stage's {first.steps:,} steps take about {for_the_first / 60:.2g} minutes here"
+        raise CardTennisError(f"{problem}, which leaves the second none. Give more minutes, or shorten it.")
+    return _stretched(recipe, factor, keep_polish="polish" in given).model_copy(update={"first_stage": first})
+
+
+def _stretched(stage: Recipe, factor: float, keep_polish: bool) -> Recipe:
+    """Return one stage, this many times as long, in whole rounds."""
+    rounds = max(round(stage.steps * factor / stage.round_steps), 1)
+    polish = stage.polish if keep_polish else round(stage.polish * factor)
+    return stage.model_copy(update={"steps": rounds * stage.round_steps, "polish": polish})
+
+
+def _seconds_for_a_step(recipe: Recipe, trial_seconds: float, opponent: Agent | None = None) -> float:
+    learner, halfway, steps = make_learner(recipe, opponent=opponent), recipe.steps // 2, 0
+    with torch_settings(recipe.threads):
+        learner.learn(0)  # which is slow, as it loads compiled code
+        started = monotonic()
+        while not steps or monotonic() - started < trial_seconds:
+            steps += learner.learn(halfway)[0] - halfway
+    return (monotonic() - started) / steps
+
+
+class TensorBoardLog:
+    """An event file, written at once. `SummaryWriter` writes from a thread, where a full disk is a traceback."""
+
+    def __init__(self, folder: Path, first_step: int) -> None:
+        folder.mkdir(exist_ok=True)
+        self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        # A new start hides what an earlier try logged from that step on.
+        start = Event(step=first_step, session_log=SessionLog(status=SessionLog.START))
+        self._append(Event(file_version="brain.Event:2"), start)
+
+    def add(self, step: int, figures: dict[str, float]) -> None:
+        values = [Summary.Value(tag=name, simple_value=figure) for name, figure in figures.items()]
+        self._append(Event(step=step, summary=Summary(value=values)))
+
+    def _append(self, *events: Event) -> None:
+        records = io.BytesIO()
+        for event in events:
+            event.wall_time = time.time()
+            RecordWriter(records).write(event.SerializeToString())
+        try:
+            with self._path.open("ab") as file:
+                file.write(records.getvalue())
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._path)) from error
+
 
 OnRound = Callable[[float, Curve], None]
 

@@ -7,14 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from card_tennis_agents.files.paths import AnyPath, require_writable
-from card_tennis_agents.players.bot import Bot
+from card_tennis_agents.bot import Bot
+from card_tennis_agents.files import AnyPath, require_writable
 from card_tennis_env import Rules
 
 from ..curves.readings import Curve
-from ..recipes.choice import choose
-from ..recipes.finding import CONFIG_NAME, warn_of_a_fresh_start
-from ..recipes.keywords import as_changes
+from ..recipes.choice import CONFIG_NAME, as_changes, choose, warn_of_a_fresh_start
 from ..recipes.recipe import label_of
 
 
@@ -80,8 +78,7 @@ def train(
         warnings.warn("Random mode is luck alone: there is nothing to learn, and every Bot plays alike.", stacklevel=2)
 
     from .folder import RunFolder  # torch takes seconds to load, so faulty settings are refused first
-    from .loop import run_recipe
-    from .timing import fitted
+    from .loop import fitted, run_recipe
 
     RunFolder(folder).require_room(resume)
     if resume and not (folder / CONFIG_NAME).exists():

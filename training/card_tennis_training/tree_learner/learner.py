@@ -14,14 +14,30 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from ..networks.arrays import Arrays, load_moments, load_weights, moments_of, prefixed, weights_of, within
-from ..networks.network import ILLEGAL, Network
-from ..networks.settings import torch_settings
-from ..networks.soap import Soap
+from ..network import ILLEGAL, Network
 from ..recipes.recipe import Recipe
-from .half_precision import HalfPrecisionNetwork
+from ..soap import Soap
+from ..tensors import Arrays, load_moments, load_weights, moments_of, prefixed, torch_settings, weights_of, within
 from .values import Positions, sample_positions
+
+_ROWS = 64  # torch compiles a routine for each size of batch, so sizes are rounded up to a multiple of this
+
+
+class HalfPrecisionNetwork(Network):
+    """The weights stay in float32, and so does the last layer, as a logit needs the precision."""
+
+    def through_layers(self, features: Tensor) -> Tensor:
+        if not torch.cpu._is_avx512_bf16_supported():
+            return super().through_layers(features)
+        *trunk, head = self.layers
+        rows = pad(features.bfloat16(), (0, 0, 0, -len(features) % _ROWS))
+        with torch.autocast("cpu"):
+            for layer in trunk:
+                rows = layer(rows).relu_()
+        return head(rows[: len(features)].float())
+
 
 _FEWEST_POSITIONS = 2048  # for a thread: in a smaller sample few holdings meet, and most time goes on Python's calls
 _OPTIMISM = 2.0  # steps ahead that the weights are played at. Momentum would do the opposite, and widen the circles.

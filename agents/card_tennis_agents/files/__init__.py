@@ -1,1 +1,0 @@
-"""Paths that users give, and the files that are written for them."""

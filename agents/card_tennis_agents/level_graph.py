@@ -1,0 +1,153 @@
+"""What makes a level of an agent: its slips, and the guard at match point.
+
+A level plays by these ONNX nodes in Python and in its exported file alike. They mean the same in every opset from 9.
+"""
+
+import json
+
+import numpy as np
+import onnx
+import onnx.parser
+from numpy.typing import ArrayLike
+
+from card_tennis_env import Rules, layout
+from card_tennis_env.engine.tables import good_replies
+from card_tennis_env.game.actions import action_count
+from card_tennis_env.observation import for_each_action
+
+from .bot import METADATA_KEY
+from .match_points import a_miss_can_pay, match_point_tests
+
+_GIVEN = """level (
+    float[batch, {size}] observation, int8[batch, {actions}] action_mask, float[batch, {actions}] given
+) => (float[batch, {actions}] probabilities)
+{{
+    probabilities = Identity (given)
+}}"""
+_SLIPS = """slips (float[batch, actions] best, int8[batch, actions] action_mask)
+    => (float[batch, actions] probabilities)
+{
+    legal = Cast <to = 1> (action_mask)
+    choices = MatMul (legal, every_action)
+    evenly = Div (legal, choices)
+    difference = Sub (evenly, best)
+    slipped = Mul (slips, difference)
+    probabilities = Add (best, slipped)
+}"""
+# A match point is a case in which no test falls short. There, if any shot is good, only good shots are legal.
+_GUARD = """guard (float[batch, size] observation, int8[batch, actions] action_mask)
+    => (int8[batch, actions] fighting_mask)
+{
+    counts = MatMul (observation, to_counts)
+    shortfalls = Sub (thresholds, counts)
+    failed_tests = Relu (shortfalls)
+    failures = MatMul (failed_tests, by_case)
+    holds = Less (failures, nearly_nought)
+    cases = Cast <to = 1> (holds)
+    match_point = MatMul (cases, every_case)
+
+    lower_shots = MatMul (observation, to_lower)
+    higher_shots = MatMul (observation, to_higher)
+    direction = MatMul (observation, to_direction)
+    must_be_lower = Less (direction, nearly_nought)
+    beating_shots = Where (must_be_lower, lower_shots, higher_shots)
+    legal_shots = Cast <to = 1> (action_mask)
+    good_shots = Mul (beating_shots, legal_shots)
+    can_reply = MatMul (good_shots, every_action)
+
+    at_stake = Mul (match_point, can_reply)
+    must_reply = Greater (at_stake, nearly_nought)
+    fighting_shots = Where (must_reply, good_shots, legal_shots)
+    fighting_mask = Cast <to = 3> (fighting_shots)
+}"""
+
+
+def with_level(bot: bytes, rules: Rules, level: str, slips: float) -> bytes:
+    """Any Bot's file, with this share of its shots played at random, and with no needless miss at a match point."""
+    model = onnx.load_from_string(bot)
+    _add_level(model.graph, rules, slips)
+    if slips:
+        amend_metadata(model, level=level, slips=slips)
+    if a_miss_can_pay(rules):
+        amend_metadata(model, ignores_score=False)  # the guard reads it
+    return model.SerializeToString()
+
+
+def level_alone(rules: Rules, slips: float) -> bytes:
+    """The same nodes for an agent that has no file. Its probabilities go in as `given`."""
+    graph = _graph(_GIVEN.format(size=layout(rules).size, actions=action_count(rules)))
+    _add_level(graph, rules, slips)
+    model = onnx.helper.make_model_gen_version(graph, opset_imports=[onnx.helper.make_opsetid("", 18)])
+    return model.SerializeToString()
+
+
+def amend_metadata(model: onnx.ModelProto, **entries: object) -> None:
+    """Add these entries. A gentler level loses the measured figures, which were of the Bot that it was."""
+    metadata = json.loads(next(item.value for item in model.metadata_props if item.key == METADATA_KEY))
+    if "level" in entries:
+        metadata.pop("measured", None)
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata | entries)})
+
+
+def _add_level(graph: onnx.GraphProto, rules: Rules, slips: float) -> None:
+    """The guard comes before all else, so that it holds for the slips too."""
+    if slips:
+        every_action = np.ones((action_count(rules), 1))
+        _join(graph, _graph(_SLIPS, slips=slips, every_action=every_action), "probabilities", "best")
+    if a_miss_can_pay(rules):
+        _join(graph, _guard(rules, _observation_size(graph)), "action_mask", "fighting_mask")
+
+
+def _observation_size(graph: onnx.GraphProto) -> int:
+    (tensor,) = (tensor for tensor in graph.input if tensor.name == "observation")
+    return int(tensor.type.tensor_type.shape.dim[1].dim_value)
+
+
+def _guard(rules: Rules, size: int) -> onnx.GraphProto:
+    """`size` is that of the observation, which may go on with the last point."""
+    plan, (counts, thresholds) = layout(rules), match_point_tests(rules)
+    cases, tests = thresholds.shape
+    lower, _, higher = for_each_action(good_replies(rules))
+    inputs = np.eye(size, plan.size)
+    ball = inputs[:, plan.columns("ball")]
+    return _graph(
+        _GUARD,
+        to_counts=inputs @ counts,
+        thresholds=thresholds.ravel(),
+        by_case=np.eye(cases).repeat(tests, axis=0),
+        every_case=np.ones((cases, 1)),
+        to_lower=ball @ lower,
+        to_higher=ball @ higher,
+        to_direction=inputs[:, plan.columns("directions")[:1]],
+        every_action=np.ones((lower.shape[1], 1)),
+        nearly_nought=0.25,
+    )
+
+
+def _graph(text: str, **constants: ArrayLike) -> onnx.GraphProto:
+    graph = onnx.parser.parse_graph(text)
+    for name, value in constants.items():
+        graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value, np.float32), name))
+    return graph
+
+
+def _join(graph: onnx.GraphProto, addition: onnx.GraphProto, outer: str, inner: str) -> None:
+    """Put the addition between the graph's input or output `outer`, and its nodes, which get the addition's `inner`."""
+    prefix = f"{addition.name}_{len(graph.node)}/"  # so that no name is one that the graph has already
+    addition = onnx.compose.add_prefix_graph(addition, prefix)
+    for name in ("observation", "action_mask", "probabilities"):
+        _rename(addition, prefix + name, name)
+    _rename(graph, outer, prefix + inner)
+    nodes = [*graph.node, *addition.node] if outer == "probabilities" else [*addition.node, *graph.node]
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+    graph.initializer.extend(addition.initializer)
+
+
+def _rename(graph: onnx.GraphProto, old: str, new: str) -> None:
+    """In the nodes alone, so that the graph's own inputs and outputs keep their names."""
+    for node in graph.node:
+        for names in (node.input, node.output):
+            names[:] = [new if name == old else name for name in names]
+        for attribute in node.attribute:
+            _rename(attribute.g, old, new)  # the branches of an If

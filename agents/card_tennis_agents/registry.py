@@ -1,0 +1,92 @@
+"""Agents by name."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from card_tennis_env import Agent, CardTennisError, Rules
+from card_tennis_env.agent import checked_rules
+from card_tennis_env.game.errors import Message, suggestion
+
+from .baselines import Heuristic, Uniform
+from .bot import Bot
+from .files import user_path
+from .levels import NoChampion, champion, gentler, rival, stand_in, stand_in_note
+from .methods import Method, method_for
+from .own_agent import MODULE_AND_FACTORY, OwnAgent
+from .policy import BasePolicy, Policy
+
+
+def _equilibrium(rules: Rules, seed: int | None) -> Policy:
+    from .solvers.equilibrium import Equilibrium  # loads Numba
+
+    perfect_already = method_for(rules) in (Method.LUCK, Method.SEARCH)
+    return champion(rules, seed) if perfect_already else Equilibrium(rules, seed)
+
+
+_NAMED: dict[str, Callable[[Rules, int | None], BasePolicy]] = {
+    "random": Uniform,
+    "heuristic": Heuristic,
+    "easy": partial(gentler, "easy"),
+    "medium": partial(gentler, "medium"),
+    "champion": champion,
+    "rival": rival,
+    "equilibrium": _equilibrium,
+}
+NAMES = tuple(_NAMED)
+
+
+def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None = None) -> Agent:
+    """An agent by its name, a Bot by its file or its run's folder, or what `module:factory` makes.
+
+    The names are random, heuristic, easy, medium, champion, rival and equilibrium. Without `rules`, a Bot plays
+    by its own and the others by the defaults.
+
+    Where no champion or rival ships for the rules, another agent plays, with a warning. The `stand_in` of what is
+    returned names that agent, and is otherwise None.
+    """
+    if rules is not None:
+        checked_rules(rules)
+    if path := bot_path(name):
+        bot = Bot.read(path, seed)
+        if rules:
+            bot.require_rules(rules)
+        return bot
+    name, rules = str(name), rules or Rules()
+    if name.lower() not in _NAMED:
+        return OwnAgent(name, rules, seed)
+    agent = _NAMED[name.lower()](rules, seed)
+    agent.stand_in = stand_in(name, rules)
+    if agent.stand_in:
+        no_rival = f"No rival ships for these rules, so {agent.stand_in} plays."
+        warnings.warn(no_rival if name.lower() == "rival" else str(stand_in_note(rules)), NoChampion, stacklevel=2)
+    return agent
+
+
+def bot_path(name: str | PathLike[str]) -> Path | None:
+    """The file that a name stands for, or None if it names another kind of agent."""
+    path = user_path(name)
+    if isinstance(name, str) and (name.lower() in NAMES or (MODULE_AND_FACTORY.fullmatch(name) and not path.exists())):
+        return None
+    if path.is_dir():
+        path /= "bot.onnx"
+    if not path.is_file():
+        way_out = Message("Check the path.") if path.suffix or len(path.parts) > 1 else suggestion(name, NAMES)
+        raise CardTennisError("There is no agent or Bot file called {}. {}", repr(str(path)), way_out)
+    return path
+
+
+def rules_for(names: Iterable[str], options: Mapping[str, Any]) -> Rules:
+    """The rules that these agents play by: the card rules of the first Bot among them, with the options on top."""
+    paths = [path for name in names if (path := bot_path(name))]
+    return (Bot.read(paths[0]).rules if paths else Rules()).replace(**options)
+
+
+def files_of(names: Sequence[str]) -> list[Path]:
+    """The files that these agents come from: Bots, and modules in the current folder."""
+    bots = [path for name in names if (path := bot_path(name))]
+    modules = [name.partition(":")[0] for name in names if MODULE_AND_FACTORY.fullmatch(name)]
+    return bots + [Path(*module.split(".")).with_suffix(".py") for module in modules]

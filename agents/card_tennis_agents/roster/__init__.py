@@ -1,1 +1,0 @@
-"""Which agent a name stands for."""

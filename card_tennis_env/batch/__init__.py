@@ -1,1 +1,0 @@
-"""Many matches at once, compiled with Numba."""

@@ -1,1 +1,0 @@
-"""The game as arrays: observations, masks, their spaces and their symmetries."""

@@ -1,0 +1,1 @@
+"""The compiled engine, which steps many matches at once."""

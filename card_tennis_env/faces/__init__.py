@@ -1,1 +1,0 @@
-"""The game as each library wants it: PettingZoo, Gymnasium and OpenSpiel."""

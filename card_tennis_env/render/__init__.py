@@ -1,1 +1,0 @@
-"""A view as text or as a picture."""

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from card_tennis_agents import Policy, evaluate, load
+from card_tennis_agents.positions import example_positions
+from card_tennis_env import Rules, decode_action, observe
+from helpers import dealt, hit
+
+SERVER_WINS = {
+    ("random", "random"): (0.649, 0.593),
+    ("heuristic", "random"): (0.881, 0.889),
+    ("random", "heuristic"): (0.377, 0.287),
+    ("heuristic", "heuristic"): (0.690, 0.715),
+}
+
+
+@pytest.mark.parametrize("surface", ["clay", "hard", "grass"])
+@pytest.mark.parametrize("players", SERVER_WINS)
+def test_the_servers_share_of_points(players, surface):
+    rules = Rules(surface=surface)
+    rate = evaluate(*(load(name, rules) for name in players), rules, precision=0.001, matches=0).serve_win_rate
+    assert rate.value == pytest.approx(SERVER_WINS[players][surface == "grass"], abs=0.001 + rate.margin)
+
+
+def choices(match):
+    vector, mask = observe(match.view(match.mover)).values()
+    probabilities = load("heuristic", match.rules).probabilities(vector[None], mask[None])[0]
+    return {decode_action(match.rules, action): probabilities[action] for action in np.flatnonzero(probabilities)}
+
+
+def test_heuristic_gives_up_its_worst_serve_and_aims_at_the_shorter_hand():
+    match = dealt("KS 2S 3S 5S 6S 7S 4H 9H QH 2H 3H 5H")
+    hit(match, "K")
+    assert choices(match) == {(0, 4, 0): 1}
+
+
+def test_heuristic_picks_evenly_among_equals():
+    # Only one rank answers a king, and only one an ace.
+    assert choices(dealt("KS KH 3S AS 6S 7S")) == {(*card, aim): 0.25 for card in ((0, 13), (1, 14)) for aim in (0, 1)}
+
+
+def test_random_draws_as_any_policy_does():
+    quick, plain = load("random", seed=1), load("random", seed=1)
+    positions = [
+        {"observation": vector, "action_mask": mask} for vector, mask in zip(*example_positions(Rules()), strict=True)
+    ]
+    assert [quick.act(position) for position in positions] == [Policy.act(plain, position) for position in positions]

@@ -1,1 +1,0 @@
-"""Our network, and torch modules as agents."""

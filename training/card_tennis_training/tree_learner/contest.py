@@ -1,0 +1,71 @@
+"""A sample of the tree of a point between two different players, and the loss of one who learns from it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from card_tennis_agents.baselines import good_shots
+from card_tennis_agents.tree.holdings import Weights
+from card_tennis_agents.tree.nodes import Nodes
+from card_tennis_env import Rules
+from card_tennis_env.agent import Floats, Masks
+
+from ..network import ILLEGAL
+from .values import Player, Positions, Sample, after_hitting, exploring
+
+# From observations and masks: a learner's logits, or the probabilities of a player who does not learn.
+# A learner may not miss with a good card in hand.
+Contestant = Callable[[Floats, Masks], Tensor | Floats]
+_ENTROPY, _FINAL_ENTROPY, _EXPLORATION = 0.006, 0.001, 0.003  # as the tree learner has them
+
+
+def sample_contest(
+    rules: Rules, players: Sequence[Contestant], size: int, generator: np.random.Generator, focus: float = 1
+) -> list[list[Positions]]:
+    """About `size` positions: the server's and the returner's, if they learn. Their `inputs` are the logits."""
+    contest = _Contest(rules, players, size, generator, focus)
+    contest.reply(Nodes.root(rules), *contest.deal())
+    return contest.by_player
+
+
+class _Contest(Sample):
+    """Left and right keep their names, since a habit may tell them apart."""
+
+    def __init__(
+        self, rules: Rules, players: Sequence[Contestant], size: int, generator: np.random.Generator, focus: float
+    ) -> None:
+        super().__init__(rules, size, generator, focus)
+        self._players, self.by_player = players, [list[Positions]() for _ in players]
+
+    def reply(self, nodes: Nodes, movers: Player, waiting: Player) -> tuple[Weights, Weights]:
+        observations, masks = nodes.observe(movers.range.nodes, movers.range.held)
+        good = good_shots(self._rules, observations, masks) > 0
+        answer = self._players[nodes.depth % 2](observations, masks)
+        if isinstance(answer, Tensor):
+            probabilities = answer.detach().softmax(dim=1).numpy()
+            explored = exploring(probabilities, good)
+        else:
+            probabilities = explored = answer
+
+        parents, shots = nodes.good_shots(movers.range)
+        hitters, cells = after_hitting(movers, parents, shots, probabilities, explored)
+        values = np.zeros_like(probabilities)
+        values[cells], of_waiting = self._after_the_shots(nodes.after(parents, shots), hitters, waiting, parents)
+
+        if isinstance(answer, Tensor):
+            reach_met = self._holdings.reach_met(movers.range, waiting.range, waiting.reach)
+            self.by_player[nodes.depth % 2].append(Positions.of(answer, good, values, reach_met, movers.priority))
+        elif (missed := (probabilities * ~good).sum(axis=1)).any():
+            of_waiting += self._holdings.reach_met(waiting.range, movers.range, movers.reach * missed)
+        return np.einsum("ij,ij->i", probabilities, values), of_waiting
+
+
+def policy_loss(positions: Positions, left: float) -> Tensor:
+    """The loss of a learner's positions, with this share of the run left."""
+    log_probabilities = torch.where(positions.good, positions.inputs, ILLEGAL).log_softmax(dim=1)
+    entropy_weight = _FINAL_ENTROPY + _ENTROPY * left**2
+    gain = (log_probabilities.exp() * (positions.wins - entropy_weight * log_probabilities)).sum(dim=1)
+    mean_log_probability = (positions.good * log_probabilities).sum(dim=1) / positions.good.sum(dim=1)
+    return -(gain + _EXPLORATION * left**2 * mean_log_probability) @ positions.frequency
