@@ -10,7 +10,6 @@ import pettingzoo
 
 from .aec import CardTennisEnv, ParallelCardTennisEnv
 from .agent import Agent
-from .description import NAMES, describe
 from .engine.batch import BatchEnv
 from .engine.stepping import BatchStep
 from .game.actions import decode_action, encode_action
@@ -20,10 +19,11 @@ from .game.match import Match
 from .game.rules import TASKS, Rules
 from .game.score import Score
 from .game.view import View, covered
-from .gym import SingleSeatEnv, SingleSeatVectorEnv
-from .observation import Observation, layout, observe, state_layout
+from .gym import SingleSeatEnv
+from .observation import Observation, layout, observe, state_layout, view_of
 from .spaces import ActionSpace
-from .views import view_of
+from .text import NAMES, describe
+from .vector import SingleSeatVectorEnv
 
 __all__ = [
     "TASKS",

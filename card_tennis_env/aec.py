@@ -1,7 +1,8 @@
-"""The PettingZoo environments."""
+"""The PettingZoo environments. The others take their players' names and their options for a reset."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium import logger, spaces
@@ -11,15 +12,17 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from .engine.batch import REWARDS
 from .engine.match import CompiledMatch
-from .game.chance import NEXT_MATCH, checked_seed, random_bits
-from .game.errors import IllegalAction, one_of, true_or_false, whole_number
+from .game.chance import NEXT_MATCH, checked_seed, parse_decks, random_bits
+from .game.errors import CardTennisError, IllegalAction, one_of, suggestion, true_or_false, whole_number
 from .game.rules import Rules
 from .game.view import View
 from .observation import Observation, observe
-from .options import PLAYERS, reset_options, seat_of
 from .spaces import ActionSpace, observation_space, state_space
 from .text import ansi
 
+ByAgent = dict[str, Any]
+PLAYERS = ("player_0", "player_1")
+_PETTINGZOOS_PROBE = "options"  # its api_test passes this key, to see that an unknown one is no error
 _SEATS = {"player_0": 0, "player_1": 1}
 _OTHER = {"player_0": "player_1", "player_1": "player_0"}
 _VIEWERS = {**_SEATS, "spectator": None}
@@ -28,6 +31,30 @@ _NO_MATCH_YET = "There is no match yet. Call reset() first."
 _NO_REWARDS = dict.fromkeys(PLAYERS, 0.0)
 _PAID_TO = ({"player_0": 1.0, "player_1": -1.0}, {"player_0": -1.0, "player_1": 1.0})
 _NEITHER, _BOTH = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, True)
+
+
+class ResetOptions(NamedTuple):
+    server: int | None = None
+    decks: Sequence[str] = ()
+
+
+NO_OPTIONS = ResetOptions()
+
+
+def seat_of(name: str, player: object) -> int:
+    return PLAYERS.index(one_of(name, player, PLAYERS))
+
+
+def reset_options(options: Mapping[str, Any] | None, rules: Rules) -> ResetOptions:
+    if options is None:
+        return NO_OPTIONS
+    if not isinstance(options, Mapping):
+        raise CardTennisError(f'options must be a dict, such as {{"server": "player_1"}}, not {options!r}.')
+    for name in options.keys() - {*ResetOptions._fields, _PETTINGZOOS_PROBE}:
+        warnings.warn(f"reset() ignores the option {name!r}. {suggestion(name, ResetOptions._fields)}", stacklevel=3)
+    server, decks = options.get("server"), options.get("decks", ())
+    parse_decks(decks, rules)  # so that a bad one is refused before anything is reset
+    return ResetOptions(None if server is None else seat_of("server", server), tuple(decks))
 
 
 class CardTennisEnv(AECEnv):  # type: ignore[misc]
@@ -212,9 +239,6 @@ class _Turns:
         while env.agents and left > 0:
             left -= 1
             yield env.agent_selection
-
-
-ByAgent = dict[str, Any]
 
 
 class ParallelCardTennisEnv(turn_based_aec_to_parallel_wrapper):  # type: ignore[misc]

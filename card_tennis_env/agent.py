@@ -2,8 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from importlib.metadata import entry_points
 from itertools import accumulate
 from math import ceil
+from os import PathLike
 from typing import Any, Protocol
 
 import numpy as np
@@ -30,6 +32,9 @@ class Agent(Protocol):
     """
 
     def act(self, observation: Observation) -> int: ...
+
+
+AgentOrName = Agent | str | PathLike[str]  # an agent, its name, or a Bot's path
 
 
 def name_of(agent: object) -> str:
@@ -68,6 +73,18 @@ def checked_agent(agent: Any, rules: Rules) -> Agent:
     elif isinstance(getattr(agent, "rules", None), Rules):
         require_same_cards(agent, agent.rules, rules)
     return agent
+
+
+def checked_opponent(opponent: AgentOrName | None, rules: Rules) -> Agent | None:
+    """Names and paths are read by `card_tennis_agents.load`. That package lies above this one, hence an entry point."""
+    if not isinstance(opponent, str | PathLike):
+        return None if opponent is None else checked_agent(opponent, rules)
+    for loader in entry_points(group="card_tennis.agents", name="load"):
+        return checked_agent(loader.load()(opponent, rules), rules)
+    raise CardTennisError(
+        f"This install of card-tennis has no entry point with which to load the opponent {str(opponent)!r}. "
+        "Install it again with pip, or pass opponent=card_tennis_agents.load(name, rules)."
+    )
 
 
 def require_same_cards(agent: object, made_for: Rules, rules: Rules) -> None:

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from .agent import checked_rules
 from .engine.tables import rule_book
-from .extras import with_install_advice
 from .game.actions import action_count, aim_of, hand_of, rank_index_of
 from .game.cards import SUITS
-from .game.errors import CardTennisError, one_of
+from .game.errors import CardTennisError, one_of, with_install_advice
 from .game.rules import TASKS, Rules
 from .game.score import Score
 from .observation import DIRECTIONS_AHEAD, SCORE_PIECES, layout, score_values

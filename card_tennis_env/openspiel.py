@@ -7,106 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from .extras import with_install_advice
 from .game.actions import action_count, hand_of, rank_index_of
 from .game.cards import RANK_NAMES, SIDES, SUITS, Card
-from .game.errors import CardTennisError, IllegalAction, suggestion, whole_number
+from .game.errors import CardTennisError, IllegalAction, suggestion, whole_number, with_install_advice
 from .game.match import Match
 from .game.rules import Rules
 from .game.view import View
 from .observation import Vector, height, layout, observe
 from .text import hands_in_words, position, shot
 
+with with_install_advice():
+    import pyspiel
+
 __all__ = ["CardTennisGame", "CardTennisState"]
 
 Owners = Callable[[int], tuple[int, ...]]  # whose private cards a player is shown
 
-
-class Observer:
-    """The environment's own observation, which has perfect recall. It is empty until the deal is whole."""
-
-    def __init__(self, rules: Rules) -> None:
-        self._rules, self._layout = rules, layout(rules)
-        self.tensor = np.zeros(self._layout.size, np.float32)
-        self.dict = {"observation": self.tensor}
-
-    def set_from(self, state: "CardTennisState", player: int) -> None:
-        if state.match is None:
-            self.tensor[:] = 0
-        elif state.is_terminal():
-            self._set_final(state.match.view(player))
-        else:
-            self.tensor[:] = observe(state.match.view(player))["observation"]
-
-    def string_from(self, state: "CardTennisState", player: int) -> str:
-        self.set_from(state, player)
-        words = f"player {player} {position(self._rules, self.tensor)}"
-        if state.is_terminal():
-            serve = state.history()[len(state.dealt)]
-            words += f", the end of a point that began with {shot(self._rules, serve)}"
-        return words
-
-    def _set_final(self, view: View) -> None:
-        """The environment clears the rally when a point ends, so this puts it back.
-
-        A rally that used every card is one shot too long for the observation. No shot follows, so the serve's
-        height takes the place of the first direction. Its hand and aim follow from the other shots.
-        """
-        assert view.last_point is not None
-        rally = view.last_point.shots
-        (room,) = self._layout.pieces["shot_ranks"].shape
-        self.tensor[:] = observe(view._replace(shots=rally[-room:]))["observation"]
-        directions = self._layout.part(self.tensor, "directions")
-        directions[:] = 0
-        if len(rally) > room:
-            directions[0] = height(self._rules, rally[0].card.rank)
-
-
-class FactoredObserver:
-    """The public part of a point, the private part, or both. It too is empty until the deal is whole.
-
-    The shots are public. Each player's deal is private, unless hands are open. `tensor` holds these pieces in order:
-    `hands` as dealt, by [player, hand, rank index], with zeros for those not shown; then, if the public part is shown,
-    `shots`, by [shot, action].
-    """
-
-    def __init__(self, rules: Rules, public: bool, owners: Owners) -> None:
-        self._rules, self._public, self._owners = rules, public, owners
-        held, actions = 2 * len(SIDES) * rules.ranks, action_count(rules)
-        self.tensor = np.zeros(held + public * 4 * rules.hand_size * actions, np.float32)
-        self.dict: dict[str, Vector] = {"hands": self.tensor[:held].reshape(2, len(SIDES), rules.ranks)}
-        if public:
-            self.dict["shots"] = self.tensor[held:].reshape(-1, actions)
-
-    def set_from(self, state: "CardTennisState", player: int) -> None:
-        self.tensor[:] = 0
-        if state.match is None:
-            return
-        deal = np.reshape(state.dealt, (2, len(SIDES), self._rules.hand_size))
-        for owner in self._shown(player):
-            self.dict["hands"][owner] = np.eye(self._rules.ranks)[deal[owner]].sum(axis=1)
-        for number, action in enumerate(self._shots(state)):
-            self.dict["shots"][number, action] = 1
-
-    def string_from(self, state: "CardTennisState", player: int) -> str:
-        if state.match is None:
-            return ""
-        self.set_from(state, player)
-        hands = {owner: hands_in_words(self._rules, self.dict["hands"][owner]) for owner in self._shown(player)}
-        deals = [f"player {owner} was dealt {cards}" for owner, cards in hands.items()]
-        return ", ".join(deals + [shot(self._rules, action) for action in self._shots(state)])
-
-    def _shown(self, player: int) -> tuple[int, ...]:
-        if self._rules.open_hands:
-            return (0, 1) if self._public else ()
-        return self._owners(player)
-
-    def _shots(self, state: "CardTennisState") -> list[int]:
-        return state.history()[len(state.dealt) :] if self._public else []
-
-
-with with_install_advice():
-    import pyspiel
 
 # The options known to hold for a lone Classic point with one deal. A new rule stays out until it is listed.
 _PARAMETERS = {name: getattr(Rules, name) for name in ("surface", "ties", "ranks", "hand_size", "open_hands")}
@@ -160,7 +76,7 @@ class CardTennisGame(pyspiel.Game):  # type: ignore[misc]
     def max_chance_nodes_in_history(self) -> int:
         return int(self.max_game_length())
 
-    def make_py_observer(self, kind: Any = None, params: Any = None) -> Observer | FactoredObserver:
+    def make_py_observer(self, kind: Any = None, params: Any = None) -> "Observer | FactoredObserver":
         if params:
             raise CardTennisError(f"The observers of card_tennis take no parameters, not {params}.")
         if kind is None or (kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER):
@@ -266,6 +182,89 @@ def _rules(parameters: dict[str, Any]) -> Rules:
     for name in parameters.keys() - _PARAMETERS.keys():
         raise CardTennisError(f"OpenSpiel's card_tennis has no parameter {name!r}. {suggestion(name, _PARAMETERS)}")
     return Rules(match="point").replace(**parameters)
+
+
+class Observer:
+    """The environment's own observation, which has perfect recall. It is empty until the deal is whole."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self._layout = rules, layout(rules)
+        self.tensor = np.zeros(self._layout.size, np.float32)
+        self.dict = {"observation": self.tensor}
+
+    def set_from(self, state: CardTennisState, player: int) -> None:
+        if state.match is None:
+            self.tensor[:] = 0
+        elif state.is_terminal():
+            self._set_final(state.match.view(player))
+        else:
+            self.tensor[:] = observe(state.match.view(player))["observation"]
+
+    def string_from(self, state: CardTennisState, player: int) -> str:
+        self.set_from(state, player)
+        words = f"player {player} {position(self._rules, self.tensor)}"
+        if state.is_terminal():
+            serve = state.history()[len(state.dealt)]
+            words += f", the end of a point that began with {shot(self._rules, serve)}"
+        return words
+
+    def _set_final(self, view: View) -> None:
+        """The environment clears the rally when a point ends, so this puts it back.
+
+        A rally that used every card is one shot too long for the observation. No shot follows, so the serve's
+        height takes the place of the first direction. Its hand and aim follow from the other shots.
+        """
+        assert view.last_point is not None
+        rally = view.last_point.shots
+        (room,) = self._layout.pieces["shot_ranks"].shape
+        self.tensor[:] = observe(view._replace(shots=rally[-room:]))["observation"]
+        directions = self._layout.part(self.tensor, "directions")
+        directions[:] = 0
+        if len(rally) > room:
+            directions[0] = height(self._rules, rally[0].card.rank)
+
+
+class FactoredObserver:
+    """The public part of a point, the private part, or both. It too is empty until the deal is whole.
+
+    The shots are public. Each player's deal is private, unless hands are open. `tensor` holds these pieces in order:
+    `hands` as dealt, by [player, hand, rank index], with zeros for those not shown; then, if the public part is shown,
+    `shots`, by [shot, action].
+    """
+
+    def __init__(self, rules: Rules, public: bool, owners: Owners) -> None:
+        self._rules, self._public, self._owners = rules, public, owners
+        held, actions = 2 * len(SIDES) * rules.ranks, action_count(rules)
+        self.tensor = np.zeros(held + public * 4 * rules.hand_size * actions, np.float32)
+        self.dict: dict[str, Vector] = {"hands": self.tensor[:held].reshape(2, len(SIDES), rules.ranks)}
+        if public:
+            self.dict["shots"] = self.tensor[held:].reshape(-1, actions)
+
+    def set_from(self, state: CardTennisState, player: int) -> None:
+        self.tensor[:] = 0
+        if state.match is None:
+            return
+        deal = np.reshape(state.dealt, (2, len(SIDES), self._rules.hand_size))
+        for owner in self._shown(player):
+            self.dict["hands"][owner] = np.eye(self._rules.ranks)[deal[owner]].sum(axis=1)
+        for number, action in enumerate(self._shots(state)):
+            self.dict["shots"][number, action] = 1
+
+    def string_from(self, state: CardTennisState, player: int) -> str:
+        if state.match is None:
+            return ""
+        self.set_from(state, player)
+        hands = {owner: hands_in_words(self._rules, self.dict["hands"][owner]) for owner in self._shown(player)}
+        deals = [f"player {owner} was dealt {cards}" for owner, cards in hands.items()]
+        return ", ".join(deals + [shot(self._rules, action) for action in self._shots(state)])
+
+    def _shown(self, player: int) -> tuple[int, ...]:
+        if self._rules.open_hands:
+            return (0, 1) if self._public else ()
+        return self._owners(player)
+
+    def _shots(self, state: CardTennisState) -> list[int]:
+        return state.history()[len(state.dealt) :] if self._public else []
 
 
 pyspiel.register_game(_TYPE, CardTennisGame)

@@ -15,13 +15,13 @@ from ..game.chance import NEXT_MATCH, checked_seed, random_bits
 from ..game.errors import CardTennisError, IllegalAction, one_of, true_or_false, whole_number
 from ..game.rules import Rules
 from ..game.view import View
-from ..seat import Seat
 from ..spaces import state_space
 from . import saving
 from .state import NO_SERVER, central_states
 from .stepping import BatchStep, Decks, Engine, Seeds, seeds_from
 from .tables import packed_shot
 
+Ranks = NDArray[np.intp]  # rank indices
 MAX_ENVS = 2**24
 REWARDS = ("match", "point")
 
@@ -190,9 +190,6 @@ def _require_no_overlap(out: BatchStep) -> None:
                 raise CardTennisError(f"out.{first} and out.{second} overlap. Lend each an array of its own.")
 
 
-Ranks = NDArray[np.intp]  # rank indices
-
-
 class Branches(BatchEnv):
     def fork(self, games: NDArray[np.intp]) -> Self:
         """A new batch of copies of these games."""
@@ -236,28 +233,3 @@ def _lay_out_played_cards(games: NDArray[np.void], view: View) -> None:
 def _any_card(rank_indices: ArrayLike) -> NDArray[np.intp]:
     """A card of each rank. Suits never matter."""
     return np.asarray(rank_indices, np.intp) * len(SUITS)
-
-
-def after_replies(
-    batch: BatchEnv, step: BatchStep, opponent: Seat, generator: np.random.Generator, own_seat: int = 0
-) -> BatchStep:
-    """Go on from `step` until it is our own turn in every game. The result sums up all those steps."""
-    opponent.new_matches(step.done)
-    while (waiting := step.player != own_seat).any():
-        games, actions = np.flatnonzero(waiting), np.zeros(len(waiting), np.int64)
-        actions[games] = opponent.choose(games, step.observation[games], step.action_mask[games], generator)
-        later = batch.step(actions, where=waiting)
-        opponent.new_matches(later.done)
-        step = _joined(step, later)
-    return step
-
-
-def _joined(earlier: BatchStep, later: BatchStep) -> BatchStep:
-    """No serve ends a point, so at most one point ends between two turns of a seat."""
-    return later._replace(
-        rewards=earlier.rewards + later.rewards,
-        done=earlier.done | later.done,
-        point_server=np.maximum(earlier.point_server, later.point_server),
-        point_winner=np.maximum(earlier.point_winner, later.point_winner),
-        point_length=earlier.point_length + later.point_length,
-    )

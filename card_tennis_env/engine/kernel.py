@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64 as u
 
+from ..compiled import Array, compiled, fetch_and_add, inlined
 from ..game import chance
 from ..game.rules import MAX_HAND_SIZE, Rules
 from ..observation import DIRECTIONS_AHEAD
-from .compiled import Array, compiled, fetch_and_add, inlined
 from .state import NO_SERVER
 from .tables import DECK, SCORE_VALUES, shape_of
 

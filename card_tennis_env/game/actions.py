@@ -12,6 +12,19 @@ from .rules import Rules
 # counts from 0, the lowest in the deck. The helpers that end in `_of` take one number or an array, and check nothing.
 Numbers = TypeVar("Numbers", bound=Any)  # an int, or an array of them
 
+# `9S LR` is the nine of spades, from the left hand, aimed right. In Random mode `9S 12` names the place in the pile.
+_SIDES = "LR"
+RECORDED_SHOT = re.compile(r"\s*\w+[SHDC]\s+([LR]{2}|\d+)\s*", re.IGNORECASE)
+
+# People type `K l`, `kl`, `10 right` or `Т вправо`. A hand comes before the aim: `K lr`, `K from left to right`.
+_FACE_WORDS = ("jack в валет", "queen д дама", "king к король", "ace т туз")
+_SIDE_WORDS = ("l left < л лево влево налево левая левой", "r right > п право вправо направо правая правой")
+_TYPED_RANKS = {name.lower(): rank for name, rank in RANKS_BY_NAME.items()}
+_TYPED_RANKS |= {name: rank for rank, names in enumerate(_FACE_WORDS, 11) for name in names.split()}
+_TYPED_SIDES = {word: side for side, words in zip(SIDES, _SIDE_WORDS, strict=True) for word in words.split()}
+_ANY_RANK, _ANY_SIDE = "|".join(_TYPED_RANKS), "|".join(_TYPED_SIDES)
+_TYPED_SHOT = re.compile(rf"({_ANY_RANK})[shdc♠♥♦♣]?(?:(?:(?:from)?({_ANY_SIDE}))??(?:to)?({_ANY_SIDE}))?")
+
 
 def action_count(rules: Rules) -> int:
     return rules.ranks * (4 if rules.classic else 2)
@@ -61,20 +74,6 @@ def aim_of(action: Numbers) -> Numbers:
 def aimed_left(action: Numbers) -> Numbers:
     """The same card, aimed left. A miss has no aim to speak of, so this stands for both."""
     return action - aim_of(action)
-
-
-# `9S LR` is the nine of spades, from the left hand, aimed right. In Random mode `9S 12` names the place in the pile.
-_SIDES = "LR"
-RECORDED_SHOT = re.compile(r"\s*\w+[SHDC]\s+([LR]{2}|\d+)\s*", re.IGNORECASE)
-
-# People type `K l`, `kl`, `10 right` or `Т вправо`. A hand comes before the aim: `K lr`, `K from left to right`.
-_FACE_WORDS = ("jack в валет", "queen д дама", "king к король", "ace т туз")
-_SIDE_WORDS = ("l left < л лево влево налево левая левой", "r right > п право вправо направо правая правой")
-_TYPED_RANKS = {name.lower(): rank for name, rank in RANKS_BY_NAME.items()}
-_TYPED_RANKS |= {name: rank for rank, names in enumerate(_FACE_WORDS, 11) for name in names.split()}
-_TYPED_SIDES = {word: side for side, words in zip(SIDES, _SIDE_WORDS, strict=True) for word in words.split()}
-_ANY_RANK, _ANY_SIDE = "|".join(_TYPED_RANKS), "|".join(_TYPED_SIDES)
-_TYPED_SHOT = re.compile(rf"({_ANY_RANK})[shdc♠♥♦♣]?(?:(?:(?:from)?({_ANY_SIDE}))??(?:to)?({_ANY_SIDE}))?")
 
 
 class TypedShot(NamedTuple):

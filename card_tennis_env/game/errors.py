@@ -1,10 +1,17 @@
-"""What goes wrong through no fault of the program."""
+"""What goes wrong through no fault of the program: bad input, and packages that are not installed."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from typing import Self
+
+_EXTRAS = {
+    "train": ("filelock", "onnxscript", "sb3_contrib", "stable_baselines3", "tensorboard", "torch"),
+    "sweep": ("ray",),
+    "jax": ("jax", "pgx", "svgwrite"),
+    "openspiel": ("open_spiel", "pyspiel"),
+}
 
 
 class Message(str):
@@ -78,3 +85,26 @@ def whole_number(name: str, value: object, low: int, high: int | None = None) ->
     if high is None:
         raise CardTennisError(f"{name} must be a whole number of {low} or more, not {value!r}.", option=name)
     raise CardTennisError("{} must be a whole number from {} to {}, not {}.", name, low, high, repr(value), option=name)
+
+
+def install_advice(error: ModuleNotFoundError) -> str | None:
+    """Return the line that installs the missing package, or None if no extra has it.
+
+    The line names the clone, as the manual does: the project is not on PyPI, where its name may be a stranger's.
+    """
+    package, _, _ = (error.name or "").partition(".")
+    for extra, packages in _EXTRAS.items():
+        if package in packages:
+            return f'This needs {package}. In your clone of Card Tennis, run: pip install ".[{extra}]"'
+    return None
+
+
+@contextmanager
+def with_install_advice() -> Iterator[None]:
+    """Give a failed import of an extra's package the advice as its message."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if advice := install_advice(error):
+            raise ModuleNotFoundError(advice, name=error.name) from None
+        raise

@@ -10,12 +10,12 @@ from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
 from card_tennis_agents import load
 from card_tennis_env import ActionSpace, Agent, CardTennisError, Rules
-from card_tennis_env.agent import Floats, Masks
+from card_tennis_env.aec import PLAYERS, reset_options
+from card_tennis_env.agent import AgentOrName, Floats, Masks
 from card_tennis_env.game.chance import checked_seed
 from card_tennis_env.game.errors import whole_number
-from card_tennis_env.options import PLAYERS, AgentOrName, reset_options
 from card_tennis_env.spaces import vector_space
-from card_tennis_env.vector_games import Outcome, VectorGames
+from card_tennis_env.vector import Outcome, VectorGames
 
 _INSTEAD = """For that, give Stable-Baselines3's own make_vec_env the id "card_tennis_env:CardTennis-v0"."""
 _FIXED = ("rules", "last_point", "observation_space", "action_space", "render_mode", "metadata")

@@ -23,9 +23,8 @@ from card_tennis_env.agent import Floats, checked_agent, name_of, needs_copies, 
 from card_tennis_env.game.actions import TypedShot, aimed_left, hand_of, parse_shot, rank_index_of
 from card_tennis_env.game.cards import RANK_NAMES
 from card_tennis_env.game.errors import whole_number
-from card_tennis_env.observation import Observation
+from card_tennis_env.observation import Observation, RankedShot, view_from_ranks
 from card_tennis_env.seat import Actor, as_actor
-from card_tennis_env.views import RankedShot, view_from_ranks
 
 from ..estimates import Z95, Estimate
 from .hints import Coach

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Rules
 from card_tennis_env.agent import Flags
-from card_tennis_env.engine.compiled import Array, compiled, inlined
+from card_tennis_env.compiled import Array, compiled, inlined
 from card_tennis_env.game.actions import card_of
 from card_tennis_env.game.cards import SUITS
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from card_tennis_env.agent import Flags, Floats
-from card_tennis_env.engine.compiled import Array, compiled
+from card_tennis_env.compiled import Array, compiled
 
 from .holdings import Actions, Indices, Range, Weights
 from .nodes import Nodes

@@ -9,10 +9,10 @@ import pytest
 from llvmlite.binding import ExecutionEngine
 from numba.core.caching import FunctionCache
 
-from card_tennis_env.engine.compiled import compiled
+from card_tennis_env.compiled import compiled
 
 PROGRAM = """
-from card_tennis_env.batch.compiled import compiled
+from card_tennis_env.compiled import compiled
 def double(number): return 2 * number
 double.__module__ = "card_tennis_env"
 print(compiled(double)(21))
