@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from card_tennis_agents.plots import save
-from card_tennis_training.curves.plots import grouped, line
+from card_tennis_training.plots import grouped, line
 
 from .plan import LEARNERS, SEEDS, STEPS
 from .rows import Reading

@@ -19,7 +19,7 @@ EVERY_SHOT = "".join(f"{rank} l\ny\nl\n" for rank in [*range(2, 11), *"JQKA"]) *
 def rough_figures(monkeypatch):
     """A run measures itself over millions of points, and no test here reads those figures."""
     monkeypatch.setattr("card_tennis_app.commands.learn._FINAL_PRECISION", 0.02)
-    monkeypatch.setattr("card_tennis_training.curves.readings.WIN_RATE_PRECISION", 0.02)
+    monkeypatch.setattr("card_tennis_training.curves.WIN_RATE_PRECISION", 0.02)
 
 
 def test_train_export_evaluate_play(command):

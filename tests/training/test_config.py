@@ -11,7 +11,7 @@ from card_tennis_env import CardTennisError, Rules
 from card_tennis_training.recipes.choice import as_changes, choose, find_config, typed_settings
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
-from card_tennis_training.sweeps.search import plan
+from card_tennis_training.sweeps import plan
 from helpers import ROOT, SAMPLES
 
 CLEAN = "steps: 2000000\nlearning_rate: 0.001\nrules:\n  surface: clay\n  match: best_of_3\n"

@@ -8,8 +8,8 @@ from PIL import Image
 from card_tennis_agents import plots as figures
 from card_tennis_env import CardTennisError
 from card_tennis_training import plot
-from card_tennis_training.curves.plots import grouped, line, table_files
-from card_tennis_training.curves.readings import read_table
+from card_tennis_training.curves import read_table
+from card_tennis_training.plots import grouped, line, table_files
 from helpers import SAMPLES
 
 MINE = "steps,cpu_seconds,exploitability\n100000,1.5,0.2\n2000000,30,0.015\n"

@@ -23,7 +23,7 @@ from card_tennis_agents import Policy, exploit, load
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import TASKS, CardTennisError, Rules
 from card_tennis_training import export, train, train_exploiter
-from card_tennis_training.curves.readings import affordable_readings, read_table, with_any_reading_due
+from card_tennis_training.curves import affordable_readings, read_table, with_any_reading_due
 from card_tennis_training.network import Network, NetworkPolicy, load_bot_weights
 from card_tennis_training.recipes.choice import as_changes, choose
 from card_tennis_training.recipes.config import Config

@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .curves.plots import plot
     from .exploiter import export_best_response, train_exploiter
     from .exports.own_models import as_agent, export_bot
+    from .plots import plot
     from .run.export import export
     from .run.train import Trained, train
-    from .sweeps.search import sweep
+    from .sweeps import sweep
     from .vec_env import make_vec_env
 
 __all__ = [
@@ -34,8 +34,8 @@ _HOMES = {
     "export_best_response": ".exploiter",
     "export_bot": ".exports.own_models",
     "make_vec_env": ".vec_env",
-    "plot": ".curves.plots",
-    "sweep": ".sweeps.search",
+    "plot": ".plots",
+    "sweep": ".sweeps",
     "train": ".run.train",
     "train_exploiter": ".exploiter",
 }

@@ -12,7 +12,7 @@ from ..console import note, progress, show
 from .options import Json, Options, with_rule_flags
 
 if TYPE_CHECKING:
-    from card_tennis_training.curves.readings import Curve
+    from card_tennis_training.curves import Curve
 
 Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any other setting of a recipe.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with what is in --out.")]

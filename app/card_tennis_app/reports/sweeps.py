@@ -1,6 +1,6 @@
 """A sweep's ranking."""
 
-from card_tennis_training.sweeps.search import Swept
+from card_tennis_training.sweeps import Swept
 
 from ..console import table
 from . import Report

@@ -22,7 +22,7 @@ from card_tennis_agents.files import require_writable, write_whole
 from card_tennis_env import CardTennisError
 from card_tennis_env.agent import require_same_cards
 
-from ..curves.readings import READINGS_NAME, Curve, Reading, write_readings
+from ..curves import READINGS_NAME, Curve, Reading, write_readings
 from ..exports.bot_file import bot_model
 from ..network import Network
 from ..recipes.choice import CONFIG_NAME

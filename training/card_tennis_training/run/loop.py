@@ -16,10 +16,10 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from card_tennis_agents.files import write_whole
 from card_tennis_env import Agent, CardTennisError
 
-from ..curves.plots import plot
-from ..curves.readings import Curve, with_any_reading_due
+from ..curves import Curve, with_any_reading_due
 from ..exports.bot_file import require_exporter
 from ..network import Network, NetworkPolicy, load_bot_weights
+from ..plots import plot
 from ..ppo.learner import PPOLearner
 from ..recipes.choice import FIRST_STAGE_NAME
 from ..recipes.recipe import Recipe

@@ -11,7 +11,7 @@ from card_tennis_agents.bot import Bot
 from card_tennis_agents.files import AnyPath, require_writable
 from card_tennis_env import Rules
 
-from ..curves.readings import Curve
+from ..curves import Curve
 from ..recipes.choice import CONFIG_NAME, as_changes, choose, warn_of_a_fresh_start
 from ..recipes.recipe import label_of
 

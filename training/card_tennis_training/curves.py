@@ -20,8 +20,8 @@ from card_tennis_agents.methods import Method, has_best_response, method_for
 from card_tennis_agents.tree.nodes import MIDDLING_TREE, SMALL_TREE, tree_size
 from card_tennis_env import Agent, CardTennisError, Rules
 
-from ..recipes.config import read_text
-from ..recipes.recipe import Recipe
+from .recipes.config import read_text
+from .recipes.recipe import Recipe
 
 WIN_RATE_PRECISION = 0.003  # finer would show smaller gains, at a cost that grows as the square
 _USUAL_READINGS = 40  # more draw a smoother curve, and slow the run

@@ -13,10 +13,10 @@ from card_tennis_agents.files import AnyPath, output_file, user_path
 from card_tennis_env import CardTennisError
 from card_tennis_env.game.errors import one_of
 
-from ..recipes.choice import CONFIG_NAME
-from ..recipes.config import Config
-from ..recipes.recipe import Recipe
-from .readings import CLOCKS, ENDS, MEASURES, READINGS_NAME, Row, read_table
+from .curves import CLOCKS, ENDS, MEASURES, READINGS_NAME, Row, read_table
+from .recipes.choice import CONFIG_NAME
+from .recipes.config import Config
+from .recipes.recipe import Recipe
 
 Group = list[list[Row]]  # a list of rows for each seed
 _RUN_FILES = (READINGS_NAME, "curve.csv")  # the first release's runs have only the second

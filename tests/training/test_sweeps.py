@@ -8,7 +8,7 @@ import pytest
 from card_tennis_env import CardTennisError
 from card_tennis_training import sweep
 from card_tennis_training.recipes.config import Config
-from card_tennis_training.sweeps.search import plan
+from card_tennis_training.sweeps import plan
 from helpers import SAMPLES
 
 SPAN = "sweep:\n  search: random\n  samples: 2\n  seeds: [1, 2]\n  settings:\n    epochs: {low: 1, high: 9}"
@@ -17,7 +17,7 @@ RATES = {"trial-1-seed-1": 0.9, "trial-1-seed-2": 0.1, "trial-2-seed-1": 0.5, "t
 
 @pytest.fixture
 def finished(tmp_path, monkeypatch):
-    monkeypatch.setattr("card_tennis_training.sweeps.search.find_spec", lambda _: True)
+    monkeypatch.setattr("card_tennis_training.sweeps.find_spec", lambda _: True)
     (tmp_path / "my.yaml").write_text(SPAN)
     recipes = [recipe.settings for trial in plan(Config.read(tmp_path / "my.yaml")) for recipe in trial.recipes]
     old = Config.read(SAMPLES / "config-v1.yaml").values

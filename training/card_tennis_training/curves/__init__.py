@@ -1,1 +1,0 @@
-"""Learning curves: taking readings, their files, and plots."""
