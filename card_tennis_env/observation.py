@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from .game.actions import action_count, action_of
+from .game.actions import action_count, action_of, decode_action
 from .game.cards import RANK_NAMES, SIDES, SUITS, Card, LastCard, Shot, Side
 from .game.errors import CardTennisError
 from .game.rules import Rules
@@ -18,12 +18,13 @@ from .game.view import View
 
 Vector = NDArray[np.float32]
 Starts = dict[str, int]  # where each piece begins
-RankedShot = tuple[int, Side, Side]  # the rank, the hand and the aim
+RankedShot = tuple[Side, int, Side]  # the hand, the rank and the aim, as `decode_action` gives them
 RankedHands = Sequence[Sequence[int | None]]  # [side]. None is a hidden card.
 
 RECENT_SHOTS = 8  # how many are kept in order where a rally can run through the deck
 DIRECTIONS_AHEAD = 3
 SCORE_SCALE = 10
+SHOT_PIECES = ("shot_ranks", "shot_hands", "shot_aims")
 SCORE_PIECES = ("points", "games", "sets", "tiebreak")
 SIDE_VALUES = (-1, 1)  # left and right, which leaves 0 for no shot
 
@@ -311,6 +312,24 @@ def with_aim(by_action: NDArray[Any], aim: int) -> NDArray[Any]:
     return by_action[..., aim :: len(SIDES)]
 
 
+def shots_played(rules: Rules, observations: Vector) -> NDArray[np.intp]:
+    """[row]: how many of the point's shots each observation keeps in order."""
+    return np.count_nonzero(layout(rules).part(observations, "shot_ranks"), axis=1)
+
+
+def latest_shots(rules: Rules, observations: Vector, count: int) -> NDArray[np.intp]:
+    """[row, shot]: the Classic actions of so many of the latest shots, in the order of play."""
+    heights, hands, aims = (layout(rules).part(observations, name)[:, :count] for name in SHOT_PIECES)
+    rank_indices = np.rint(heights * rules.ranks).astype(np.intp) - 1
+    return action_of(rules, (hands > 0).astype(np.intp), rank_indices, (aims > 0).astype(np.intp))[:, ::-1]
+
+
+def rally_in(rules: Rules, vector: Vector) -> list[int]:
+    """The Classic actions that one observation keeps, in the order of play."""
+    (count,) = shots_played(rules, vector[None])
+    return latest_shots(rules, vector[None], count)[0].tolist()
+
+
 def view_of(observation: Observation, rules: Rules) -> View:
     """The view behind the mover's observation, with the mover as player 0, so that an agent can `describe` it.
 
@@ -331,9 +350,8 @@ def view_of(observation: Observation, rules: Rules) -> View:
         other = [ranks.repeat(counts).tolist() for counts in plan.part(vector, "opponent_hands").astype(int)]
     else:
         other = [[None] * round(share * rules.hand_size) for share in plan.part(vector, "sizes")[1].tolist()]
-    newest_first = zip(*(plan.part(vector, name) for name in ("shot_ranks", "shot_hands", "shot_aims")), strict=True)
-    shots = [(rank_at(rules, height), side_at(hand), side_at(aim)) for height, hand, aim in newest_first if height]
-    return view_from_ranks(_score_in(vector, rules), own, other, shots[::-1])
+    shots = [decode_action(rules, action) for action in rally_in(rules, vector)]
+    return view_from_ranks(_score_in(vector, rules), own, other, shots)
 
 
 def view_from_ranks(score: Score, own: RankedHands, other: RankedHands, shots: Sequence[RankedShot]) -> View:
@@ -346,7 +364,7 @@ def view_from_ranks(score: Score, own: RankedHands, other: RankedHands, shots: S
             raise CardTennisError(f"No match can be in this position: it has the {RANK_NAMES[rank]} five times.")
         return Card(rank, SUITS[used[rank] - 1])
 
-    played = tuple(Shot(card_of(rank), hand, aim) for rank, hand, aim in shots)
+    played = tuple(Shot(card_of(rank), hand, aim) for hand, rank, aim in shots)
     hands = [[tuple(card_of(rank) if rank else None for rank in hand) for hand in pair] for pair in (own, other)]
     last_cards: list[list[LastCard | None]] = [[None, None], [None, None]] if rules.refill else []
     for number, shot in enumerate(played if rules.refill else ()):

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from card_tennis_env import Agent, CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks, States, checked_agent, checked_probabilities, may_remember, name_of
+from card_tennis_env.observation import shots_played
 
 from .policy import Policy, RecurrentPolicy, declares
-from .positions import previous_turn, shots_played
+from .positions import previous_turn
 
 _MULTIPLIER, _MODULUS = 48_271, 2**31 - 1  # Lehmer's generator, whose whole state is one number
 

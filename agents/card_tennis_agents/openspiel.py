@@ -7,9 +7,9 @@ import numpy as np
 
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks, require_same_cards
-from card_tennis_env.game.actions import action_of, hand_of, rank_index_of
+from card_tennis_env.game.actions import hand_of, rank_index_of
 from card_tennis_env.game.cards import SIDES
-from card_tennis_env.observation import side_at
+from card_tennis_env.observation import rally_in
 from card_tennis_env.text import position
 
 from .policy import Policy
@@ -79,7 +79,7 @@ class OpenSpielAgent(Policy):
 
 def _history(rules: Rules, observation: Floats) -> list[int] | None:
     """A deal and the shots that lead to the mover's observation, or None if no deal can."""
-    shots, plan = _shots(rules, observation), layout(rules)
+    shots, plan = rally_in(rules, observation), layout(rules)
     own = _hands(plan.part(observation, "hands"))
     other = _hands(plan.part(observation, "opponent_hands")) if "opponent_hands" in plan else [[], []]
     players = (own, other) if len(shots) % 2 == 0 else (other, own)  # the server first
@@ -98,15 +98,3 @@ def _history(rules: Rules, observation: Floats) -> list[int] | None:
 
 def _hands(counts: Floats) -> Hands:
     return [np.repeat(np.arange(counts.shape[1]), counts[side].astype(int)).tolist() for side in SIDES]
-
-
-def _shots(rules: Rules, observation: Floats) -> list[int]:
-    """The point's actions so far, the serve first."""
-    plan = layout(rules)
-    heights, hands, aims = (plan.part(observation, name).tolist() for name in ("shot_ranks", "shot_hands", "shot_aims"))
-    latest_first = [
-        action_of(rules, side_at(hand), round(height * rules.ranks) - 1, side_at(aim))
-        for height, hand, aim in zip(heights, hands, aims, strict=True)
-        if height > 0
-    ]
-    return latest_first[::-1]

@@ -98,7 +98,7 @@ def _read_shots(rules: Rules, text: str) -> list[RankedShot]:
             raise CardTennisError(f'{part!r} is not a shot. Write a rank, a hand and an aim, as in "9 lr, J rl".')
         rank, hand = _rank_in_deck(rules, typed), typed.hand
         if shots:
-            ball, _, aimed_at = shots[-1]
+            _, ball, aimed_at = shots[-1]
             if hand not in (aimed_at, None):
                 raise CardTennisError(f"{part!r} must come from the {aimed_at} hand, where the ball was aimed.")
             if not rules.beats(rank, ball, rules.direction(len(shots))):
@@ -106,7 +106,7 @@ def _read_shots(rules: Rules, text: str) -> list[RankedShot]:
             hand = aimed_at
         if hand is None:
             raise CardTennisError(f'A serve needs its hand and then its aim, as in "{RANK_NAMES[rank]} lr".')
-        shots.append((rank, hand, typed.aim))
+        shots.append((hand, rank, typed.aim))
     return shots
 
 

@@ -11,11 +11,11 @@ from card_tennis_env.agent import Floats, Masks, name_of
 from card_tennis_env.engine.batch import Branches
 from card_tennis_env.game.actions import action_count, card_of
 from card_tennis_env.game.errors import whole_number
+from card_tennis_env.observation import latest_shots, shots_played
 
 from ..baselines import Uniform, good_shots
 from ..methods import Method, method_for
 from ..policy import Policy
-from ..positions import latest_shots, shots_played
 from ..tree.best_response import shot_values
 from ..tree.holdings import pack
 from ..tree.nodes import MIDDLING_TREE, SMALL_TREE, plies, tree_size

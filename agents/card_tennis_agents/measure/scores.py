@@ -12,11 +12,12 @@ import numpy as np
 
 from card_tennis_env import Agent, Observation, Rules, layout
 from card_tennis_env.agent import Floats, Masks, checked_probabilities, name_of
+from card_tennis_env.observation import shots_played
 
 from ..baselines import Heuristic, good_shots
 from ..estimates import Estimate, t95
 from ..policy import declares
-from ..positions import example_positions, shots_played
+from ..positions import example_positions
 from .declarations import TOLERANCE, at_score
 from .duel import Duel
 from .leaks import STAGES, Exploitability, Leak, worst

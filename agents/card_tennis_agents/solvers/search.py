@@ -12,6 +12,7 @@ from card_tennis_env.compiled import Array, compiled, inlined
 from card_tennis_env.engine.tables import good_replies
 from card_tennis_env.game.actions import aim_of, hand_of, rank_index_of
 from card_tennis_env.game.rules import MAX_RANKS
+from card_tennis_env.observation import shots_played
 
 from ..baselines import Heuristic, good_shots, normalised
 from ..policy import Policy
@@ -156,11 +157,10 @@ class Search(Policy):
         self._check_batch(observations, masks)
         rules, plan = self.rules, layout(self.rules)
         hands = np.hstack([plan.part(observations, name) for name in ("hands", "opponent_hands")]).astype(np.int8)
-        played = np.count_nonzero(plan.part(observations, "shot_ranks"), axis=1)
         rows, actions = np.nonzero(good_shots(rules, observations, masks))
         shots = np.column_stack([rows, hand_of(rules, actions), rank_index_of(rules, actions), aim_of(actions)])
         wins = np.zeros(masks.shape, np.int8)
-        wins[rows, actions] = winning(shots, hands, played, self._replies)
+        wins[rows, actions] = winning(shots, hands, shots_played(rules, observations), self._replies)
         return wins
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
