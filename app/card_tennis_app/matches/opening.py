@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from card_tennis_agents.files import AnyPath, output_file, user_path
-from card_tennis_agents.own_agent import MODULE_AND_FACTORY
-from card_tennis_agents.registry import NAMES
+from card_tennis_agents.registry import MODULE_AND_FACTORY, NAMES
 from card_tennis_env import CardTennisError, Rules
 
 from ..translation import Refusal

@@ -11,7 +11,7 @@ from card_tennis_agents import load
 from card_tennis_agents.habits.rival import Rival, recalled
 from card_tennis_agents.levels import stand_in
 from card_tennis_agents.measure.duel import MOST_POINTS
-from card_tennis_agents.own_agent import MODULE_AND_FACTORY
+from card_tennis_agents.registry import MODULE_AND_FACTORY
 from card_tennis_env import Agent, CardTennisError, Match, Point, Score, Shot, View, observe
 from card_tennis_env.agent import States
 from card_tennis_env.game.errors import Message
