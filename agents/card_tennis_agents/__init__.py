@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .estimates import Estimate
 from .habits.population import Population
 from .measure.adaptation import Adaptation, adapt
-from .measure.evaluation import Evaluation, evaluate, match_odds
-from .measure.leaks import Exploitability
-from .measure.tournament import Standing, tournament
+from .measure.evaluation import Evaluation, Standing, evaluate, match_odds, tournament
 from .mixture import Mixture
 from .openspiel import from_openspiel
 from .policy import Policy, RecurrentPolicy
@@ -18,6 +16,7 @@ if TYPE_CHECKING:
     from .coach.determinization import determinize
     from .coach.strategy import ShotValue, StrategyChart, strategy, strategy_chart
     from .measure.exploitability import exploit
+    from .measure.leaks import Exploitability
     from .measure.responder import best_response
     from .solvers.solve import Solution, solve
 
@@ -51,6 +50,7 @@ _HOMES = {
     "best_response": ".measure.responder",
     "determinize": ".coach.determinization",
     "exploit": ".measure.exploitability",
+    "Exploitability": ".measure.leaks",
     "solve": ".solvers.solve",
     "Solution": ".solvers.solve",
     "strategy": ".coach.strategy",

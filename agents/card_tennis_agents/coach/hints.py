@@ -23,47 +23,27 @@ from .determinization import Guess, clues, guess_deals
 from .turns import turns_up_to, unseen_cards
 
 
-def is_good(view: View, action: int) -> bool:
-    return view.is_good(decode_action(view.rules, action)[1])
+class _Effort(NamedTuple):
+    """It trades precision against the wait."""
+
+    points: int  # in one playout; the score alone values what comes after them
+    playouts: int  # for one hint, shared among its shots
+    most_deals: int  # for one shot
+    smallest_mistake: float  # in points, beyond the noise
 
 
-def listed_shots(view: View) -> list[int]:
-    """The legal actions. A miss has no aim to speak of, so the left stands for both."""
-    legal = np.flatnonzero(observe(view)["action_mask"]).tolist()
-    return [action for action in legal if is_good(view, action) or decode_action(view.rules, action)[2] == Side.LEFT]
+_FRESH_DEALS = _Effort(1, 18_000, 4000, smallest_mistake=0.02)  # the champion's own mixed shots differ by less
+_OPEN_DEALS = _FRESH_DEALS._replace(most_deals=8)  # where nothing is hidden, and so nothing is left to luck
+# A card that is kept may wait that many points to be played. What it does later still can come to a tenth of a point.
+_CARDS_KEPT = _Effort(8, 6000, 1000, smallest_mistake=0.1)
+_DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
+_TREMBLE = 0.02  # the share of a person's shots taken to be at random, as they do not play just like the champion
+_MOST_BATCHES = 6  # of deals to weigh, before the wait grows long
 
-
-def has_a_choice(view: View) -> bool:
-    """Whether it can matter which shot the mover plays."""
-    return len(listed_shots(view)) > 1 and not (view.forced_miss and miss_keeps_nothing(view))
-
-
-def same_by_symmetry(view: View, earlier: Sequence[View]) -> dict[int, int]:
-    """Each listed shot, and the first one that differs from it only in what two like hands are called."""
-    vector, same = observe(view)["observation"], {action: action for action in listed_shots(view)}
-    # Earlier shots can tell the opponent's hands apart where the observation does not.
-    for player in (OWN,) if clues(view, turns_up_to(view, earlier)) else (OWN, OPPONENT):
-        swap = swap_hands(view.rules, player)
-        if np.array_equal(vector @ swap.observation, vector):
-            same = {action: min(first, int(swap.actions[first])) for action, first in same.items()}
-    return same
-
-
-def has_no_answer(view: View, action: int) -> bool:
-    """Whether no card that the hand aimed at may hold can beat this shot."""
-    assert view.mover is not None
-    rules, (_, rank, aim) = view.rules, decode_action(view.rules, action)
-    hand = view.hands[1 - view.mover][aim]
-    possible = unseen_cards(view) if None in hand else [card for card in hand if card]
-    direction = rules.direction(len(view.shots) + 1)
-    return not any(rules.beats(card.rank, rank, direction) for card in possible)
-
-
-def miss_keeps_nothing(view: View) -> bool:
-    """Whether the cards that a miss leaves will never be played: there is a new deal, or the match is lost."""
-    assert view.mover is not None
-    return view.rules.independent_points or view.score.after(1 - view.mover).winner is not None
-
+_NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
+_POINTS_AVERAGED = 4  # to say what a point is worth, where a shot bears on later ones
+_LEAST_IMPORTANCE = 1e-12  # a smaller one is lost to rounding, in a match that is all but decided
+_SUREST_SERVE = 0.99  # a rate of 1 would make a match endless, and every point in it worth nothing
 
 WON, LOST = -2, -1  # in the place of a score, once the match has ended
 # Points played to find the serve rate. Searching large open hands is slow, so there it is found more roughly.
@@ -120,29 +100,6 @@ class Playouts:
         if thinking.any():
             probabilities[thinking] = self.champion.probabilities(observations[thinking], masks[thinking])
         return probabilities
-
-
-class _Effort(NamedTuple):
-    """It trades precision against the wait."""
-
-    points: int  # in one playout; the score alone values what comes after them
-    playouts: int  # for one hint, shared among its shots
-    most_deals: int  # for one shot
-    smallest_mistake: float  # in points, beyond the noise
-
-
-_FRESH_DEALS = _Effort(1, 18_000, 4000, smallest_mistake=0.02)  # the champion's own mixed shots differ by less
-_OPEN_DEALS = _FRESH_DEALS._replace(most_deals=8)  # where nothing is hidden, and so nothing is left to luck
-# A card that is kept may wait that many points to be played. What it does later still can come to a tenth of a point.
-_CARDS_KEPT = _Effort(8, 6000, 1000, smallest_mistake=0.1)
-_DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
-_TREMBLE = 0.02  # the share of a person's shots taken to be at random, as they do not play just like the champion
-_MOST_BATCHES = 6  # of deals to weigh, before the wait grows long
-
-_NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
-_POINTS_AVERAGED = 4  # to say what a point is worth, where a shot bears on later ones
-_LEAST_IMPORTANCE = 1e-12  # a smaller one is lost to rounding, in a match that is all but decided
-_SUREST_SERVE = 0.99  # a rate of 1 would make a match endless, and every point in it worth nothing
 
 
 class Advice(NamedTuple):
@@ -277,3 +234,45 @@ def _judged(view: View, advice: list[Advice], smallest_mistake: float) -> list[A
     line = max(shot.cost for shot in advice if shot.cost <= shot.noise + smallest_mistake)
     must_reply = miss_keeps_nothing(view) and not view.forced_miss
     return [shot._replace(mistake=shot.cost > line or (must_reply and not shot.good)) for shot in advice]
+
+
+def is_good(view: View, action: int) -> bool:
+    return view.is_good(decode_action(view.rules, action)[1])
+
+
+def listed_shots(view: View) -> list[int]:
+    """The legal actions. A miss has no aim to speak of, so the left stands for both."""
+    legal = np.flatnonzero(observe(view)["action_mask"]).tolist()
+    return [action for action in legal if is_good(view, action) or decode_action(view.rules, action)[2] == Side.LEFT]
+
+
+def has_a_choice(view: View) -> bool:
+    """Whether it can matter which shot the mover plays."""
+    return len(listed_shots(view)) > 1 and not (view.forced_miss and miss_keeps_nothing(view))
+
+
+def same_by_symmetry(view: View, earlier: Sequence[View]) -> dict[int, int]:
+    """Each listed shot, and the first one that differs from it only in what two like hands are called."""
+    vector, same = observe(view)["observation"], {action: action for action in listed_shots(view)}
+    # Earlier shots can tell the opponent's hands apart where the observation does not.
+    for player in (OWN,) if clues(view, turns_up_to(view, earlier)) else (OWN, OPPONENT):
+        swap = swap_hands(view.rules, player)
+        if np.array_equal(vector @ swap.observation, vector):
+            same = {action: min(first, int(swap.actions[first])) for action, first in same.items()}
+    return same
+
+
+def has_no_answer(view: View, action: int) -> bool:
+    """Whether no card that the hand aimed at may hold can beat this shot."""
+    assert view.mover is not None
+    rules, (_, rank, aim) = view.rules, decode_action(view.rules, action)
+    hand = view.hands[1 - view.mover][aim]
+    possible = unseen_cards(view) if None in hand else [card for card in hand if card]
+    direction = rules.direction(len(view.shots) + 1)
+    return not any(rules.beats(card.rank, rank, direction) for card in possible)
+
+
+def miss_keeps_nothing(view: View) -> bool:
+    """Whether the cards that a miss leaves will never be played: there is a new deal, or the match is lost."""
+    assert view.mover is not None
+    return view.rules.independent_points or view.score.after(1 - view.mover).winner is not None

@@ -1,8 +1,9 @@
-"""One agent against another, with intervals, and the exact odds of a match."""
+"""How agents fare against one another, in a pair or in a round robin, and the exact odds of a match."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import combinations
 from math import ceil, isnan, nan
 
 import numpy as np
@@ -12,64 +13,23 @@ from card_tennis_env.agent import checked_agent, needs_copies, reseed
 from card_tennis_env.engine.tables import score_graph
 from card_tennis_env.game.errors import whole_number
 
-from ..estimates import Estimate, checked_precision
+from ..estimates import Estimate, checked_precision, t95
 from . import duel
-from .duel import Duel, one_point_stands_for_all
-
-_WON, _LOST, _ENDLESS = -1, -2, -3
-
-
-def match_odds(score: Score, serve_rates: tuple[float, float]) -> float:
-    """The probability that player 0 wins from this score, given the share of points that each wins on serve.
-
-    `Score(rules, opener=0)` is the start of a match in which player 0 serves first.
-    """
-    if len(serve_rates) != 2 or not all(0 <= rate <= 1 for rate in serve_rates):
-        raise CardTennisError(f"serve_rates is two fractions, such as (0.68, 0.66), not {serve_rates!r}.")
-    if score.winner is not None:
-        return 1.0 if score.winner == 0 else 0.0
-    odds = _all_odds(score.rules, *serve_rates).get(score.folded())
-    if odds is None:
-        raise CardTennisError(f"No match reaches {score.points=}, {score.games=} and {score.sets=} unfinished.")
-    if isnan(odds):
-        raise CardTennisError(f"With serve rates of {serve_rates}, this match may never end.")
-    return odds
-
-
-@lru_cache(maxsize=32)
-def _all_odds(rules: Rules, *rates: float) -> dict[Score, float]:
-    """Gaussian elimination, latest score first. Only deuce and the like lead back, so the rows stay short."""
-    scores, after = score_graph(rules)
-    order = sorted(range(len(scores)), key=lambda at: _progress(scores[at]))
-    rows: dict[int, dict[int, float]] = {}  # the probability of each end, or earlier score, being reached next
-    for at in reversed(order):
-        wins = rates[0] if scores[at].server == 0 else 1 - rates[1]
-        won, lost = after[at]
-        pending = [(_WON if won < 0 else won, wins), (_LOST if lost < 0 else lost, 1 - wins)]
-        row: dict[int, float] = {}
-        while pending:
-            to, probability = pending.pop()
-            if to in rows:
-                pending += [(further, probability * share) for further, share in rows[to].items()]
-            elif probability and to != at:
-                row[to] = row.get(to, 0) + probability
-        rows[at] = {to: probability / sum(row.values()) for to, probability in row.items()} or {_ENDLESS: 1}
-
-    odds = {_WON: 1.0, _LOST: 0.0, _ENDLESS: nan}
-    for at in order:
-        odds[at] = sum(probability * odds[to] for to, probability in rows[at].items())
-    return {score: odds[at] for at, score in enumerate(scores)}
-
-
-def _progress(score: Score) -> tuple[int, int, int]:
-    return sum(score.sets), sum(score.games), sum(score.points)
-
+from .duel import CUT_OFF, MOST_POINTS, POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, one_point_stands_for_all
 
 PRECISION, MATCHES = 0.0005, 2048
 # Pairs in one round. More are quicker by the point, and overshoot a rough precision by more.
 _POINT_PAIRS, _MATCH_PAIRS = 4096, 512
 _FEWEST_PAIRS = 64  # of matches, to tell an interval by. An agent that is asked one position at a time gets no more.
 _ROUNDS_AT_ONCE = 32  # between two looks at the interval; enough to keep the threads busy
+
+POINTS_A_PAIRING = 500_000
+_ROUNDS = 40  # enough to tell their spread
+_POINTS_A_MATCH = {"point": 1, "game": 6, "tiebreak": 12, "set": 60, "best_of_3": 150, "best_of_5": 250}  # roughly
+_ROUNDS_OF_MATCHES_AT_ONCE = 5  # one has too few games to make a quick batch
+_ELO = 400 / np.log(10)
+
+_WON, _LOST, _ENDLESS = -1, -2, -3
 
 
 @dataclass(frozen=True)
@@ -167,3 +127,121 @@ def _odds(rules: Rules, overall: Estimate, on_serve: float) -> Estimate:
         return sum(match_odds(Score(rules, opener), (first, second)) for opener in (0, 1)) / 2
 
     return Estimate(*map(odds, overall))
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One agent's result in a tournament.
+
+    `rating` is an Elo rating for one point, with the mean of all at 0. `against` has its share of the points against
+    each other agent, by name. It played so many `points`, and `cut_off` of its matches never found a winner.
+    """
+
+    name: str
+    rating: Estimate
+    against: dict[str, Estimate]
+    points: int
+    cut_off: int = 0
+
+
+def tournament(
+    agents: Mapping[str, Agent],
+    rules: Rules,
+    *,
+    seed: int = 0,
+    points: int = POINTS_A_PAIRING,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> list[Standing]:
+    """The standings, best first. Every pairing plays the same rounds of deals, from both seats, with its own draws.
+
+    They are whole matches of the rules' format, unless single points are known to tell the same, as in `evaluate`.
+    A rating is the least-squares fit to the log-odds of the point rates. Its interval comes from the spread
+    between rounds, which allows for the deals being shared.
+    """
+    if not isinstance(agents, Mapping):
+        raise CardTennisError('agents maps names to agents, such as {"mine": agent, "champion": load("champion")}.')
+    names, players = list(agents), [checked_agent(agent, rules) for agent in agents.values()]
+    if len(names) < 2:
+        raise CardTennisError("A tournament needs two different agents or more.")
+    pairs = whole_number("points", points, 10_000, 10**8) / 2 / _ROUNDS
+    single_points = one_point_stands_for_all(players, rules)
+    match = "point" if single_points else rules.match
+    pairs = ceil(pairs / _POINTS_A_MATCH[match])
+    at_once = 1 if match == "point" else _ROUNDS_OF_MATCHES_AT_ONCE
+    seeds = np.random.SeedSequence(whole_number("seed", seed, 0)).spawn(_ROUNDS // at_once)
+    for number, player in enumerate(players):
+        reseed(player, seed * len(players) + number)
+
+    log_odds = np.zeros((len(names), len(names), _ROUNDS))
+    played, cut_off = np.zeros((2, len(names)), int)
+    rates: list[dict[str, Estimate]] = [{} for _ in names]
+    pairings = list(combinations(range(len(names)), 2))
+    for done, (first, second) in enumerate(pairings):
+        duel = Duel(players[first], players[second], rules, at_once * pairs, single_points)
+        rounds = (part.sum(axis=0) for counts in duel.play(seeds, pairing=done) for part in np.split(counts, at_once))
+        for number, sums in enumerate(rounds):
+            rate = (sums[SERVES_WON] / sums[SERVES] + sums[RETURNS_WON] / sums[RETURNS]) / 2
+            edge = np.log((rate + 1e-6) / (1 - rate + 1e-6))  # finite, even for a whitewash
+            log_odds[[first, second], [second, first], number] = edge, -edge
+            on_progress((done + (number + 1) / _ROUNDS) / len(pairings))
+        if duel.stalled:
+            raise CardTennisError(
+                f"{names[first]} and {names[second]} cannot be rated: {duel.totals.sums[CUT_OFF]:,.0f} of their "
+                f"matches had no winner after {MOST_POINTS:,} points, and were cut off. Leave one of them out."
+            )
+        value, low, high = rates[first][names[second]] = duel.point_win_rate
+        rates[second][names[first]] = Estimate(1 - value, 1 - high, 1 - low)
+        played[[first, second]] += int(duel.totals.sums[POINTS])
+        cut_off[[first, second]] += int(duel.totals.sums[CUT_OFF])
+
+    by_round = _ELO * log_odds.mean(axis=1)
+    means, margins = by_round.mean(axis=1), t95(_ROUNDS) * by_round.std(axis=1, ddof=1) / np.sqrt(_ROUNDS)
+    ratings = map(Estimate, means.tolist(), (means - margins).tolist(), (means + margins).tolist())
+    standings = map(Standing, names, ratings, rates, played.tolist(), cut_off.tolist())
+    return sorted(standings, key=lambda one: -one.rating.value)
+
+
+def match_odds(score: Score, serve_rates: tuple[float, float]) -> float:
+    """The probability that player 0 wins from this score, given the share of points that each wins on serve.
+
+    `Score(rules, opener=0)` is the start of a match in which player 0 serves first.
+    """
+    if len(serve_rates) != 2 or not all(0 <= rate <= 1 for rate in serve_rates):
+        raise CardTennisError(f"serve_rates is two fractions, such as (0.68, 0.66), not {serve_rates!r}.")
+    if score.winner is not None:
+        return 1.0 if score.winner == 0 else 0.0
+    odds = _all_odds(score.rules, *serve_rates).get(score.folded())
+    if odds is None:
+        raise CardTennisError(f"No match reaches {score.points=}, {score.games=} and {score.sets=} unfinished.")
+    if isnan(odds):
+        raise CardTennisError(f"With serve rates of {serve_rates}, this match may never end.")
+    return odds
+
+
+@lru_cache(maxsize=32)
+def _all_odds(rules: Rules, *rates: float) -> dict[Score, float]:
+    """Gaussian elimination, latest score first. Only deuce and the like lead back, so the rows stay short."""
+    scores, after = score_graph(rules)
+    order = sorted(range(len(scores)), key=lambda at: _progress(scores[at]))
+    rows: dict[int, dict[int, float]] = {}  # the probability of each end, or earlier score, being reached next
+    for at in reversed(order):
+        wins = rates[0] if scores[at].server == 0 else 1 - rates[1]
+        won, lost = after[at]
+        pending = [(_WON if won < 0 else won, wins), (_LOST if lost < 0 else lost, 1 - wins)]
+        row: dict[int, float] = {}
+        while pending:
+            to, probability = pending.pop()
+            if to in rows:
+                pending += [(further, probability * share) for further, share in rows[to].items()]
+            elif probability and to != at:
+                row[to] = row.get(to, 0) + probability
+        rows[at] = {to: probability / sum(row.values()) for to, probability in row.items()} or {_ENDLESS: 1}
+
+    odds = {_WON: 1.0, _LOST: 0.0, _ENDLESS: nan}
+    for at in order:
+        odds[at] = sum(probability * odds[to] for to, probability in rows[at].items())
+    return {score: odds[at] for at, score in enumerate(scores)}
+
+
+def _progress(score: Score) -> tuple[int, int, int]:
+    return sum(score.sets), sum(score.games), sum(score.points)

@@ -21,7 +21,8 @@ from ..tree.holdings import pack
 from ..tree.nodes import MIDDLING_TREE, SMALL_TREE, plies, tree_size
 from ..tree.sampling import EXACT
 from .declarations import CheckedAgent, at_score, declares_ignoring_the_score
-from .exploitability import OpenResponse, require_best_response
+from .exploitability import require_best_response
+from .leaks import OpenResponse
 from .scores import AtScores, ScoreGroups, ScoreValues, opponents_scores
 
 # On a large tree: how many of the agent's holdings a position is solved with, which sets both strength and cost.

@@ -1,36 +1,30 @@
-"""The exploitability of an agent that reads the score: a mean over the scores that its matches pass through.
+"""An agent that reads the score: the scores that it meets, which of them it plays alike, and its play at one."""
 
-Both players see the score, so each score is a game of its own, with its own best response.
-"""
-
-from collections import Counter
-from collections.abc import Callable, Sequence
-from math import hypot
 from typing import Any
 
 import numpy as np
 
 from card_tennis_env import Agent, Observation, Rules, layout
-from card_tennis_env.agent import Floats, Masks, checked_probabilities, name_of
+from card_tennis_env.agent import (
+    Floats,
+    Masks,
+    checked_probabilities,
+    name_of,
+)
 from card_tennis_env.observation import shots_played
 
 from ..baselines import Heuristic, good_shots
-from ..estimates import Estimate, t95
 from ..policy import declares
 from ..positions import example_positions
 from .declarations import TOLERANCE, at_score
 from .duel import Duel
-from .leaks import STAGES, Exploitability, Leak, worst
 
 ScoreValues = tuple[float, ...]  # the layout's `score_columns`, from the agent's side
 ScorePair = tuple[ScoreValues, ScoreValues]  # where the agent serves, and where it returns
 
 _FROM_THE_OTHER_SIDE = [1, 0, 3, 2, 5, 4, 6]  # points, games and sets by player, and then the tiebreak
 _TEST_POSITIONS = 256  # on serve, and on return: two scores are alike if the agent plays all these alike
-_FEWEST_PAIRS, _MOST_PAIRS = 128, 4096  # of matches, to draw the scores from
 _DRAWS_A_PAIR = 16
-_FEWEST_RESPONSES, _MOST_RESPONSES = 16, 256
-_MOST_POSITIONS = 5e7  # that the agent is asked about: some minutes
 
 
 class AtScores:
@@ -81,40 +75,6 @@ def opponents_scores(rules: Rules, observations: Floats) -> Floats:
     return observations[:, layout(rules).score_columns[_FROM_THE_OTHER_SIDE]]
 
 
-def respond_over_scores(
-    respond: Callable[[Agent, float], Exploitability],
-    agent: Agent,
-    rules: Rules,
-    precision: float,
-    generator: np.random.Generator,
-    on_progress: Callable[[float], None],
-) -> Exploitability:
-    """Draw more and more scores, and respond at each that is unlike those before.
-
-    `respond` takes the agent at one pair of scores, and about what share of the mean its result will have.
-    """
-    matches = int(np.clip((0.05 / precision) ** 2, _FEWEST_PAIRS, _MOST_PAIRS))
-    draws = drawn_scores(agent, rules, matches, generator)
-    groups, drawn, positions = ScoreGroups(agent, rules), Counter[ScorePair](), 0
-    results: dict[ScorePair, Exploitability] = {}
-    while True:
-        more = slice(drawn.total(), max(2 * drawn.total(), _FEWEST_RESPONSES))
-        for on_serve, on_return in draws[more]:
-            drawn[groups.first_like(on_serve, serving=True), groups.first_like(on_return, serving=False)] += 1
-        for scores in [scores for scores in drawn if scores not in results]:
-            player = AtScores(agent, rules, scores)
-            results[scores] = respond(player, max(drawn[scores] / drawn.total(), 1 / _FEWEST_RESPONSES))
-            positions += sum(player.batch_sizes)
-            spent = max(len(results) / _MOST_RESPONSES, positions / _MOST_POSITIONS)
-            on_progress(min(spent, 1))
-
-        value = _mean(list(results.values()), list(drawn.values()), matches)
-        # While the draws fall into few groups, more are cheap, and may find a rare score where it plays badly.
-        precise = value.margin <= precision and len(results) >= _FEWEST_RESPONSES
-        if precise or spent >= 1 or drawn.total() == len(draws):
-            return _combined(value, results, drawn, agent, rules)
-
-
 class _ScoreKeeper(Heuristic):
     """Notes its opponent's score once in each point."""
 
@@ -150,32 +110,3 @@ def _test_positions(rules: Rules, serving: bool) -> tuple[Floats, Masks]:
     _, first = np.unique(observations[rows], axis=0, return_index=True)
     rows = rows[np.sort(first)[-_TEST_POSITIONS:]]
     return observations[rows], masks[rows]
-
-
-def _mean(results: Sequence[Exploitability], draws: Sequence[int], matches: int) -> Estimate:
-    """The interval allows for which matches were played, which scores were drawn, and each result's own error."""
-    shares = np.array(draws) / sum(draws)
-    values, _, highs = np.array([result.value for result in results]).T
-    pruning = np.array([result.pruning_bound for result in results])  # a bias, which does not average out
-    value = float(shares @ values)
-    variance = shares @ (values - value) ** 2
-    from_scores = t95(sum(draws)) * np.sqrt(variance / (sum(draws) - 1) + variance / matches)
-    from_results = np.linalg.norm(shares * (highs - values - pruning))
-    margin = float(shares @ pruning) + hypot(from_scores, from_results)
-    return Estimate(value, max(value - margin, 0.0), value + margin)
-
-
-def _combined(
-    value: Estimate, results: dict[ScorePair, Exploitability], drawn: Counter[ScorePair], agent: Agent, rules: Rules
-) -> Exploitability:
-    pruning, by_stage, leaks = 0.0, dict[str, float](), list[Leak]()
-    for scores, result in results.items():
-        share = drawn[scores] / drawn.total()
-        pruning += share * result.pruning_bound
-        if result.by_stage:
-            by_stage = {stage: by_stage.get(stage, 0) + share * result.by_stage[stage] for stage in STAGES}
-        for leak in result.leaks:
-            (observation,) = AtScores(agent, rules, scores).moved(leak.observation[None])
-            leaks.append(leak._replace(observation=observation, weight=share * leak.weight))
-    method = f"a best response at each of {drawn.total():,} pairs of scores, drawn from its matches against heuristic"
-    return Exploitability(value, method, pruning, by_stage or None, worst(leaks))

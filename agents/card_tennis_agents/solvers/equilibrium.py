@@ -19,6 +19,14 @@ from ..policy import Policy
 from ..tree.holdings import Weights, holdings
 from ..tree.nodes import plies, tree_size
 
+TOLERANCE = 1e-4  # the two best responses end up no further apart than this
+SOLVABLE = 1e7  # the largest `tree_size` that is solved: it takes up to a minute, and a gigabyte
+_SIZES = Message(
+    "--hand-size 1 with --ranks up to 13; --hand-size 2 with up to 6, or 5 with --ties good; "
+    "--hand-size 3 with up to 4, and ties that miss"
+)
+_CHECK_EVERY = 25  # iterations; a check costs about as much as one
+
 Strategy = list[Weights]  # [depth][shot]: its probability
 SERVER, RECEIVER = 0, 1
 # The paper's recommended discounts: for gains, for losses, and for the average strategy.
@@ -88,15 +96,6 @@ def average_strategies(tree: Tree, every: int) -> Iterator[tuple[int, Strategy]]
                 total += reach * iteration**_GAMMA
         if iteration % every == 0:
             yield iteration, [tree.shares(depth, total) for depth, total in enumerate(sums)]
-
-
-TOLERANCE = 1e-4  # the two best responses end up no further apart than this
-SOLVABLE = 1e7  # the largest `tree_size` that is solved: it takes up to a minute, and a gigabyte
-_SIZES = Message(
-    "--hand-size 1 with --ranks up to 13; --hand-size 2 with up to 6, or 5 with --ties good; "
-    "--hand-size 3 with up to 4, and ties that miss"
-)
-_CHECK_EVERY = 25  # iterations; a check costs about as much as one
 
 
 class StrategyTable(NamedTuple):

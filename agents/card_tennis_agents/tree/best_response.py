@@ -40,6 +40,13 @@ from .sampling import (
 Findings = TypeVar("Findings")
 _ENTRIES_AT_ONCE = 300_000  # more take memory, fewer take more calls
 _NEVER = 1e-5  # a smaller chance of a needless miss is the rounding of the agent's probabilities
+_USUAL_SERVES = 8  # different ones in a holding, roughly. It only steers the sampling.
+
+# From the middle of a point.
+# Every shot of the agent's is taken to have this much more chance, so that one which it never plays has an answer too.
+_TREMBLE = np.float32(1e-9)
+_SPARE_HOLDINGS = 4  # times the budget are dealt to the agent, since most would have played other shots
+_FEWEST_POSITIONS = 64  # a smaller batch gets the work of so many, as most of its cost is in the calls
 
 
 class BestResponse(Generic[Findings]):
@@ -162,9 +169,6 @@ def parts(sizes: Indices) -> list[slice]:
     return [slice(start, stop) for start, stop in zip(cuts, [*cuts[1:], len(sizes)], strict=False)]
 
 
-_USUAL_SERVES = 8  # different ones in a holding, roughly. It only steers the sampling.
-
-
 class _Dealt(NamedTuple):
     """Both players' holdings before the serve, and how the agent would serve from each."""
 
@@ -262,12 +266,6 @@ class Walk(Generic[Findings]):
         nodes = Nodes.root(self.rules).after(parents, serves)
         values = response.after_own_shots(nodes, hitters, dealt.opponents, parents)
         return [ShotValues(entry, action, policy[entry, action], values) for action in actions]
-
-
-# Every shot of the agent's is taken to have this much more chance, so that one which it never plays has an answer too.
-_TREMBLE = np.float32(1e-9)
-_SPARE_HOLDINGS = 4  # times the budget are dealt to the agent, since most would have played other shots
-_FEWEST_POSITIONS = 64  # a smaller batch gets the work of so many, as most of its cost is in the calls
 
 
 def shot_values(

@@ -16,9 +16,15 @@ from card_tennis_env.game.actions import card_of
 from card_tennis_env.game.cards import SUITS
 
 Indices = NDArray[np.intp]
+Weights = NDArray[np.float64]
 Actions = NDArray[np.uint8]
 Packed = NDArray[np.uint64]  # a count for each `card_of` an action, in COUNT_BITS bits each
+
 COUNT_BITS, FULL_COUNT = 2, 0b11
+_SUITS = len(SUITS)
+_BASE = _SUITS + 1  # a set of cards is named by its count of each rank, read as the digits of a number in this base
+_PAIRS_AN_ENTRY = 12  # so many pairs cost about as much as one entry's subsets
+_WAYS = np.array([[comb(cards, taken) for taken in range(_BASE)] for cards in range(_BASE)], float)
 
 
 def pack(counts: NDArray[Any]) -> Packed:
@@ -128,13 +134,6 @@ def _cards_among(starts: Array, held: Array, cards: Array) -> Array:
                 found.append(card)
             left, card = left >> u(COUNT_BITS), card + 1
     return np.array(at), np.array(found)
-
-
-Weights = NDArray[np.float64]
-_SUITS = len(SUITS)
-_BASE = _SUITS + 1  # a set of cards is named by its count of each rank, read as the digits of a number in this base
-_PAIRS_AN_ENTRY = 12  # so many pairs cost about as much as one entry's subsets
-_WAYS = np.array([[comb(cards, taken) for taken in range(_BASE)] for cards in range(_BASE)], float)
 
 
 class Cards(NamedTuple):

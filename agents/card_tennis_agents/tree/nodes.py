@@ -17,6 +17,8 @@ from card_tennis_env.symmetry import OPPONENT, OWN
 
 from .holdings import COUNT_BITS, FULL_COUNT, Actions, Indices, Packed, Range, holdings, pack
 
+# Values of `tree_size`. A small tree is always walked whole, in about a second; one over middling never is.
+SMALL_TREE, MIDDLING_TREE = 2e6, 4e7
 _ROWS_AT_ONCE = 4096  # for the agent: enough to hide the cost of a call, few enough to stay in the cache
 
 
@@ -137,10 +139,6 @@ def _observe(shared: Array, at: _Starts, shots: Array, nodes: Array, held: Array
                 observations[row, u(at.hands) + place] = count
                 masks[row, u(2) * place] = masks[row, u(2) * place + u(1)] = (count > 0) & is_due
     return observations, masks
-
-
-# Values of `tree_size`. A small tree is always walked whole, in about a second; one over middling never is.
-SMALL_TREE, MIDDLING_TREE = 2e6, 4e7
 
 
 class Ply(NamedTuple):

@@ -18,6 +18,28 @@ from card_tennis_env.compiled import Array, compiled
 from .holdings import Actions, Indices, Range, Weights
 from .nodes import Nodes
 
+SAMPLES = 2
+# A value is a row of these five columns. The last two names stand for a column for each sample.
+UPPER = 0  # chosen and scored by both samples
+CHOOSING = 1  # chosen and scored by one sample; it is kept only to choose by
+SCORED = 3  # chosen by one sample, and scored by the other
+BOUNDS = 5
+_SHARES = np.array([[0.5, 1, 0, 0, 1], [0.5, 0, 1, 1, 0]])  # [sample, bound]
+
+EXACT = inf  # as a budget: nothing is left out
+# A control variate: the responder is credited with this share of the reach that resampling takes away, and debited
+# with it where resampling adds some. Near its true share of wins, that cancels the most noise.
+BASELINE = 0.7
+# This share of a position's priority goes to all its good shots alike, and the rest as the agent would play. The best
+# shot is often not the agent's, and one that is starved of samples is so noisy that it lifts the upper bound.
+_EXPLORATION = 0.8
+_FOCUS = 0.6  # a node's sample grows with its priority to this power: more starves rare nodes, less common ones
+_CHEAP = 8  # times as many holdings are kept where they cost no call to the agent
+_RARE = 1e-5  # below this reach, the agent's own choice is looked up only now and then: more saves calls, adds noise
+# Where a sample is small, two guesses help to choose a shot. Each is in standard errors: more suits rough walks,
+# but holds the lower bound down where the guess is wrong.
+_TRUST_IN_THE_AGENT, _TRUST_IN_A_WINNER = 1.0, 3.0
+
 
 class ResponderRange(NamedTuple):
     """The holdings that the best response is worked out for."""
@@ -69,15 +91,6 @@ class Decisions(NamedTuple):
     regret: Weights  # [entry, bound]: what the best shot is worth, less what the agent's own choice is
 
 
-SAMPLES = 2
-# A value is a row of these five columns. The last two names stand for a column for each sample.
-UPPER = 0  # chosen and scored by both samples
-CHOOSING = 1  # chosen and scored by one sample; it is kept only to choose by
-SCORED = 3  # chosen by one sample, and scored by the other
-BOUNDS = 5
-_SHARES = np.array([[0.5, 1, 0, 0, 1], [0.5, 0, 1, 1, 0]])  # [sample, bound]
-
-
 def as_bounds(by_sample: Weights) -> Weights:
     """From [entry, sample] to [entry, bound], where no choice is made."""
     return by_sample @ _SHARES
@@ -116,21 +129,6 @@ def best_of(entry: Indices, values: Weights, preference: Weights, entries: int) 
                 result[own, CHOOSING + sample] = values[row, CHOOSING + sample]
                 result[own, SCORED + sample] = values[row, SCORED + sample]
     return result
-
-
-EXACT = inf  # as a budget: nothing is left out
-# A control variate: the responder is credited with this share of the reach that resampling takes away, and debited
-# with it where resampling adds some. Near its true share of wins, that cancels the most noise.
-BASELINE = 0.7
-# This share of a position's priority goes to all its good shots alike, and the rest as the agent would play. The best
-# shot is often not the agent's, and one that is starved of samples is so noisy that it lifts the upper bound.
-_EXPLORATION = 0.8
-_FOCUS = 0.6  # a node's sample grows with its priority to this power: more starves rare nodes, less common ones
-_CHEAP = 8  # times as many holdings are kept where they cost no call to the agent
-_RARE = 1e-5  # below this reach, the agent's own choice is looked up only now and then: more saves calls, adds noise
-# Where a sample is small, two guesses help to choose a shot. Each is in standard errors: more suits rough walks,
-# but holds the lower bound down where the guess is wrong.
-_TRUST_IN_THE_AGENT, _TRUST_IN_A_WINNER = 1.0, 3.0
 
 
 class Sampler:

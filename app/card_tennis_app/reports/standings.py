@@ -4,7 +4,7 @@ from pathlib import Path
 
 from card_tennis_agents import plots as figures
 from card_tennis_agents.files import csv_bytes, write_whole
-from card_tennis_agents.measure.tournament import Standing
+from card_tennis_agents.measure.evaluation import Standing
 from card_tennis_env import Rules
 
 from ..console import plain, table
