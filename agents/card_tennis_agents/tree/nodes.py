@@ -70,7 +70,7 @@ class Nodes(NamedTuple):
     def observe(self, nodes: Indices, held: Packed) -> tuple[Floats, Masks]:
         """The observations and masks, at love-all, of movers at these nodes with these cards left."""
         plan, rules = layout(self.rules), self.rules
-        starts = _Starts(*(plan.start[name] for name in _Starts._fields))
+        starts = _PieceStarts(*(plan.start[name] for name in _PieceStarts._fields))
         return _observe(_at_any_node(rules, self.depth), starts, self.shots, nodes, held, rules.ranks, rules.hand_size)
 
     def policy(self, agent: Agent, movers: Range) -> Floats:
@@ -83,7 +83,7 @@ class Nodes(NamedTuple):
         return result
 
 
-class _Starts(NamedTuple):
+class _PieceStarts(NamedTuple):
     """Of these pieces, in the observation."""
 
     hands: int
@@ -113,7 +113,7 @@ def _at_any_node(rules: Rules, depth: int) -> Floats:
 
 
 @compiled
-def _observe(shared: Array, at: _Starts, shots: Array, nodes: Array, held: Array, ranks: int, dealt: int) -> Array:
+def _observe(shared: Array, at: _PieceStarts, shots: Array, nodes: Array, held: Array, ranks: int, dealt: int) -> Array:
     """The twin of the plain game's `observe`, for a million rows at once."""
     observations, masks = np.empty((len(nodes), len(shared)), np.float32), np.zeros((len(nodes), 4 * ranks), np.int8)
     public, sizes, depth = shared.copy(), np.empty(4, np.intp), shots.shape[1]
