@@ -46,13 +46,15 @@ class Server:
         self._thread.join()
 
     @contextmanager
-    def down(self):
+    def down(self, lan=("192.168.1.20",)):
+        """It comes back as with --lan, which keeps the owner's open tabs working."""
         self.__exit__()
         yield
+        self._lan = dict.fromkeys(lan, "wlan0")
         self.__enter__()
 
-    def restart(self):
-        with self.down():
+    def restart(self, **how):
+        with self.down(**how):
             pass
 
 

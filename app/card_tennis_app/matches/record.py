@@ -4,7 +4,8 @@ import errno
 import json
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -22,6 +23,7 @@ HUMAN = "human"
 SEATS = (0, 1)
 FORMAT_VERSION = 4
 MAX_BYTES = 2**20
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 class NewerFormat(CardTennisError):
@@ -118,9 +120,6 @@ def _rules(options: str) -> Rules:
     return Rules().replace(**json.loads(options))
 
 
-_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
-
-
 class Damaged(CardTennisError):
     """A record that cannot be opened."""
 
@@ -175,17 +174,22 @@ class RecordFile:
         content = record.to_bytes()
         if len(content) > MAX_BYTES:
             raise NotSaved("The match stops here: its record would grow past {} MB.", MAX_BYTES >> 20)
-        try:
+        with saving():
             write_whole(self.path, content, private=True)  # its seed gives away the hidden cards
-        except OSError as error:
-            raise failure_to_write(error) from error
         self.record, self._content = record, content
 
 
-def failure_to_write(error: OSError) -> NotSaved:
-    if error.errno in _NO_ROOM:
-        return NotSaved("The disk is full, so that could not be saved. Free some space, and try again.")
-    return NotSaved("The folder of matches cannot be written to. Allow that, or set CARD_TENNIS_HOME to another.")
+@contextmanager
+def saving() -> Iterator[None]:
+    """Turn a failure to write into words for a player."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            raise NotSaved("The disk is full, so that could not be saved. Free some space, and try again.") from error
+        raise NotSaved(
+            "The folder of matches cannot be written to. Allow that, or set CARD_TENNIS_HOME to another."
+        ) from error
 
 
 def read_record(path: Path | str) -> bytes:

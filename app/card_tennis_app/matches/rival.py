@@ -17,7 +17,7 @@ from card_tennis_env import Agent, CardTennisError, Match, Rules
 from card_tennis_env.game.umpire import Say
 
 from .habits import persons_shots
-from .record import HUMAN, SEATS, Record, RecordFile, failure_to_write, moment
+from .record import HUMAN, SEATS, Record, RecordFile, moment, saving
 from .session import History, SeatedAgent, Session, packed
 from .store import CacheEntry, Store, digest, fingerprint
 from .wording import RIVAL, habit_in_words, how_often
@@ -157,10 +157,8 @@ class Rivalry:
         self._mark("inherited", matches[first : first + 1])
         for match in matches[first:]:
             self._note_place(match.path)
-        try:
+        with saving():
             old_list.unlink(missing_ok=True)
-        except OSError as error:
-            raise failure_to_write(error) from error
 
     def _marked(self, mark: str) -> set[str]:
         return {path.name for path in (self._folder / mark).glob("*")}
@@ -176,10 +174,8 @@ class Rivalry:
             self._write(Path("elsewhere", digest(str(path))), os.fsencode(path))
 
     def _write(self, name: Path, content: bytes) -> None:
-        try:
+        with saving():
             write_whole(self._folder / name, content, private=True)
-        except OSError as error:
-            raise failure_to_write(error) from error
 
 
 def _name_of(record: Record) -> str:

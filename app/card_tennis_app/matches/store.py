@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import secrets
+import stat
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -27,8 +28,10 @@ class Store:
     """The data folder, `home`, and the records in its `folder`."""
 
     def __init__(self) -> None:
-        self.home = user_path(os.environ.get("CARD_TENNIS_HOME") or user_data_path("card-tennis", appauthor=False))
+        chosen = os.environ.get("CARD_TENNIS_HOME")
+        self.home = user_path(chosen or user_data_path("card-tennis", appauthor=False))
         self.folder = self.home / "matches"
+        self._close_once(self.folder if chosen else self.home)  # a chosen folder may hold other things too
 
     def new_path(self) -> Path:
         return self.folder / f"{datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(3)}.json"
@@ -44,6 +47,16 @@ class Store:
     def paths(self) -> list[Path]:
         """Return every record, the one last played first."""
         return sorted(self.files(), key=lambda path: (_last_played(path), path.name), reverse=True)
+
+    def _close_once(self, folder: Path) -> None:
+        """Keep other accounts out of a folder that an earlier release left open. A mode set after that is kept."""
+        marker = self.home / "made-private"
+        with suppress(OSError):  # a read-only folder can still be listed
+            if marker.exists():
+                return
+            if folder.is_dir():
+                folder.chmod(folder.stat().st_mode & ~(stat.S_IRWXG | stat.S_IRWXO))
+            write_whole(marker, b"", private=True)
 
 
 def _last_played(path: Path) -> datetime:

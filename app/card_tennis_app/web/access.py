@@ -1,7 +1,4 @@
-"""Who can reach the server, by which secret link, and whose cards they may see.
-
-Both are derived from one key in the data folder. So they outlive a restart, and no record holds a secret.
-"""
+"""Who can reach the server, by which secret link, and whose cards they may see."""
 
 import base64
 import errno
@@ -25,7 +22,7 @@ from card_tennis_agents.files import write_whole
 from card_tennis_env import View
 from card_tennis_env.game.view import covered
 
-from ..matches.record import failure_to_write
+from ..matches.record import saving
 from ..matches.session import Session, Viewer
 from ..translation import Refusal
 from .replies import Forbidden, TooLarge, refuse
@@ -33,6 +30,20 @@ from .replies import Forbidden, TooLarge, refuse
 LOOPBACK = "127.0.0.1"
 # How Linux, macOS and Windows name real interfaces. Virtual ones go by too many names to list.
 _WIFI, _WIRED = ("wl", "wi-fi", "wifi", "wireless"), ("en", "eth")
+
+KEY_FILE, _START_FILE = "links.key", "start.key"
+_KEY_BYTES = 32
+_SECRET_BYTES = 15  # 120 bits: beyond guessing, and short enough for a QR code that a phone reads at once
+_LINK = re.compile(r"/(?:k|seat/(?P<match>[^/]+))/(?P<secret>[\w-]+)(?P<rest>/.*)?", re.ASCII | re.DOTALL)
+
+MAX_REQUEST = 4096  # bytes
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",  # the address holds a secret
+    "Cache-Control": "no-store",
+}
+_INVITERS_SEAT, _FRIENDS_SEAT = 0, 1
 
 
 def local_addresses(only: str | None = None) -> dict[str, str]:
@@ -79,63 +90,64 @@ def _doubts(interface: str, address: IPv4Address) -> tuple[bool, ...]:
     return address.is_link_local, own_network, not wifi, not wired
 
 
-KEY_FILE = "links.key"
-_KEY_BYTES = 32
-_SECRET_BYTES = 15  # 120 bits: beyond guessing, and short enough for a QR code that a phone reads at once
-_LINK = re.compile(r"/(?:k|seat/(?P<match>[^/]+))/(?P<secret>[\w-]+)(?P<rest>/.*)?", re.ASCII | re.DOTALL)
-
-
 class Visitor(NamedTuple):
-    guest_of: str | None = None  # the id of the match that a friend may open, with its rematches; None for the owner
+    friend_in: str | None = None  # the id of the match that they may open, with its rematches; None for the owner
 
 
 class Links:
-    def __init__(self, home: Path) -> None:
-        self._file = home / KEY_FILE
-        self._key = self._stored_key() or secrets.token_bytes(_KEY_BYTES)
+    """The secret links, all derived from one key in the data folder, so that no record holds a secret.
+
+    A tab that outlives the server sends its link to whatever takes the port next. So a plain start gives the owner a
+    new link, and takes no other. With `lan` the owner has a lasting link, for their phone, and that of the latest
+    plain start works too, so that its tab can go on to invite a friend. A friend's link always lasts.
+    """
+
+    def __init__(self, home: Path, lan: bool) -> None:
+        self._home = home
+        self._unsaved: dict[str, bytes] = {}
+        self._key = self._stored(KEY_FILE) or self._new(KEY_FILE)
+        start = (lan and self._stored(_START_FILE)) or self._new(_START_FILE)
+        latest = self._secret(f"owner since {start.hex()}")
+        self._owners_secrets = [self._secret("owner"), latest] if lan else [latest]
 
     def owners(self) -> str:
-        return f"/k/{self._secret(None)}/"
+        return f"/k/{self._owners_secrets[0]}/"
 
-    def guests(self, match: str) -> str:
-        return f"/seat/{quote(match, safe='')}/{self._secret(match)}/"
+    def friends(self, match: str) -> str:
+        return f"/seat/{quote(match, safe='')}/{self._friends_secret(match)}/"
 
     def visitor(self, path: str) -> tuple[Visitor, str] | None:
         """Return whose link a path starts with, and the rest of the path."""
-        link = _LINK.fullmatch(path)
-        if link and hmac.compare_digest(link["secret"], self._secret(link["match"])):
+        if not (link := _LINK.fullmatch(path)):
+            return None
+        valid = [self._friends_secret(link["match"])] if link["match"] else self._owners_secrets
+        if any(hmac.compare_digest(link["secret"], secret) for secret in valid):
             return Visitor(link["match"]), link["rest"] or ""
         return None
 
     def keep(self) -> None:
-        """Store the key, if it is new. Where that fails, links still work until the server stops."""
-        if self._stored_key():
-            return
-        try:
-            write_whole(self._file, self._key, private=True)
-        except OSError as error:
-            raise failure_to_write(error) from error
+        """Store what is new. Where that fails, links still work until the server stops."""
+        with saving():
+            for name, content in self._unsaved.items():
+                write_whole(self._home / name, content, private=True)
 
-    def _secret(self, match: str | None) -> str:
-        purpose = "owner" if match is None else f"guest of {match}"
+    def _friends_secret(self, match: str) -> str:
+        return self._secret(f"guest of {match}")  # these words are part of every link that has been sent
+
+    def _secret(self, purpose: str) -> str:
         digest = hmac.digest(self._key, purpose.encode(errors="backslashreplace"), "sha256")
         return base64.urlsafe_b64encode(digest[:_SECRET_BYTES]).decode()
 
-    def _stored_key(self) -> bytes | None:
+    def _stored(self, name: str) -> bytes | None:
         try:
-            key = self._file.read_bytes()
+            key = (self._home / name).read_bytes()
         except OSError:
             return None
         return key if len(key) == _KEY_BYTES else None
 
-
-MAX_REQUEST = 4096  # bytes
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",  # the address holds a secret
-    "Cache-Control": "no-store",
-}
+    def _new(self, name: str) -> bytes:
+        self._unsaved[name] = secrets.token_bytes(_KEY_BYTES)
+        return self._unsaved[name]
 
 
 class Guard:
@@ -172,7 +184,7 @@ class Guard:
         if not (linked := self._links.visitor(path)):
             if path.startswith("/seat/"):
                 raise Forbidden("This needs the whole link. Scan the code again, or ask for a new one.")
-            raise Forbidden("This needs the whole link that the server printed in its terminal.")
+            raise Forbidden("This link is old or incomplete. Open the one that the server printed in its terminal.")
         visitor, path = linked
         if self._is_foreign(headers, path):
             raise Forbidden("This server answers only its own page.")
@@ -191,9 +203,6 @@ class Guard:
         return path.startswith("/api/") and headers.get("sec-fetch-site") in ("cross-site", "same-site")
 
 
-_INVITERS_SEAT, _GUESTS_SEAT = 0, 1
-
-
 class Viewpoint(NamedTuple):
     viewer: Viewer
     covered: bool = False  # the screen is being passed to the viewer, who has not yet asked for their cards
@@ -203,16 +212,20 @@ class Viewpoint(NamedTuple):
         return covered(view) if self.covered else view
 
 
+def beyond_the_link() -> Forbidden:
+    return Forbidden("Your link opens one seat of one match, and nothing else.")
+
+
 def is_remote(session: Session) -> bool:
     return session.two_people and session.record.screens == 2
 
 
 def seat_for(session: Session, visitor: Visitor, asked: int | None) -> Viewpoint:
     """Return the visitor's seat. `asked` counts only on a shared screen, where the mover alone can see their cards."""
-    if visitor.guest_of is not None:
+    if visitor.friend_in is not None:
         if not is_remote(session):
-            raise Forbidden("Your link opens one seat of one match, and nothing else.")
-        return Viewpoint(_GUESTS_SEAT)
+            raise beyond_the_link()
+        return Viewpoint(_FRIENDS_SEAT)
     if is_remote(session):
         return Viewpoint(_INVITERS_SEAT)
     if not session.two_people:

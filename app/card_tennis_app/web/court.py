@@ -1,4 +1,4 @@
-"""The routes of one match, for its players, a guest among them."""
+"""The routes of one match, for its players, an invited friend among them."""
 
 import asyncio
 import os
@@ -20,8 +20,8 @@ from ..matches.store import id_of
 from ..matches.summary import meeting, rematch_path
 from ..translation import Refusal, speaker
 from . import payloads
-from .access import Viewpoint, Visitor, is_remote, seat_for
-from .replies import Forbidden, Stale, reply
+from .access import Viewpoint, Visitor, beyond_the_link, is_remote, seat_for
+from .replies import Stale, reply
 from .state import ServerState
 
 
@@ -43,9 +43,9 @@ Speaker = Annotated[Say, Depends(_speaker)]
 
 
 async def owner_only(visitor: TheVisitor) -> None:
-    """Raise if a guest asks."""
-    if visitor.guest_of is not None:
-        raise Forbidden("Your link opens one seat of one match, and nothing else.")
+    """Raise if an invited friend asks."""
+    if visitor.friend_in is not None:
+        raise beyond_the_link()
 
 
 _REVIEW_SLICE = 0.4  # seconds of work a request: the page's bar moves that often
@@ -79,12 +79,12 @@ class Asker:
         state = payloads.match_state(session, self.seat(session), self.say)
         if not is_remote(session):
             return state
-        if self.visitor.guest_of:
+        if self.visitor.friend_in:
             self.server.joined.add(meeting(self.name).first)
         return state | self.between_friends(session)
 
     def between_friends(self, session: Session) -> payloads.Json:
-        """Return whether the guest has come, the rematch's id, and a stamp that changes whenever there is news."""
+        """Return whether the friend has come, the rematch's id, and a stamp that changes whenever there is news."""
         joined = meeting(self.name).first in self.server.joined
         path = rematch_path(session.path)
         rematch = id_of(path) if os.path.lexists(path) else None
@@ -99,8 +99,8 @@ async def _asker(
     say: Speaker,
     seat: Annotated[int | None, Query(ge=0, le=1)] = None,
 ) -> Asker:
-    if visitor.guest_of not in (None, name, meeting(name).first):
-        raise Forbidden("Your link opens one seat of one match, and nothing else.")
+    if visitor.friend_in not in (None, name, meeting(name).first):
+        raise beyond_the_link()
     return Asker(name, server, visitor, say, seat)
 
 
@@ -130,7 +130,7 @@ def move(asker: TheAsker, wish: Move) -> Response:
         if wish.turn != len(session.steps):
             stale = not _was_the_last(wish, session)
         elif wish.action is None:
-            asker.seat(session)  # which turns away a guest of a match that has no seat for one
+            asker.seat(session)  # which turns away a friend's link to a match that has no seat for one
             session.let_agent_play()
         else:
             session.play(asker.person(session), wish.action)

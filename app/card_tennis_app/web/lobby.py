@@ -132,7 +132,7 @@ def invitation(name: str, server: TheServer, request: Request, address: str | No
     with server.live.held(name) as match:
         if not is_remote(match.session):
             raise Refusal("This match has no seat for a guest.")
-    path = server.links.guests(meeting(name).first)
+    path = server.links.friends(meeting(name).first)
     if not server.lan:  # it opens on the inviter's computer alone, and there by their port, which may be forwarded
         return reply({"link": f"http://{request.headers['host']}{path}", "networks": []})
     address = next(one for one in (address, request.url.hostname, *server.lan) if one and one in server.lan)

@@ -53,8 +53,8 @@ def create_app(server: ServerState) -> FastAPI:
     @app.get("/api/setup")
     def setup(visitor: TheVisitor) -> Response:
         words = {"language": server.language, "ru": translations("ru")}
-        if visitor.guest_of:
-            return reply(words | {"guestOf": latest_meeting(server.store, visitor.guest_of)})
+        if visitor.friend_in:
+            return reply(words | {"guestOf": latest_meeting(server.store, visitor.friend_in)})
         return reply(words | lobby.form(server))
 
     @app.get("/")

@@ -16,7 +16,7 @@ from card_tennis_env import Rules
 from card_tennis_env.game.umpire import Say
 
 from ..matches.habits import ReportPart, report, work_out
-from ..matches.record import HUMAN, failure_to_write, lasting_name
+from ..matches.record import HUMAN, lasting_name, saving
 from ..matches.review import Review
 from ..matches.session import Session, Viewer
 from ..matches.store import Store, id_of
@@ -73,11 +73,8 @@ class LiveMatches:
         """Delete a record without opening it, so that a damaged one can go too."""
         with self._lock:
             path, live = self._path(name), self._matches.pop(name, None)
-        with live.lock if live else nullcontext():  # a shot that is being saved would bring the file back
-            try:
-                path.unlink(missing_ok=True)
-            except OSError as error:
-                raise failure_to_write(error) from error
+        with live.lock if live else nullcontext(), saving():  # a shot that is being saved would bring the file back
+            path.unlink(missing_ok=True)
 
     def _path(self, name: str) -> Path:
         if not (path := self._store.find(name)):
@@ -142,12 +139,12 @@ class ServerState:
     ) -> None:
         self.store, self.rules, self.named, self.language = store, rules, named, language
         self.port, self.lan = port, lan
-        self.links, self.live = Links(store.home), LiveMatches(store, named)
+        self.links, self.live = Links(store.home, bool(lan)), LiveMatches(store, named)
         agents = dict.fromkeys([*LEVELS, *(name for name in named if name != HUMAN), RIVAL])
         self.agents = {agent_id(name): name for name in agents}
         self.bots = {name: path for name in agents if (path := bot_path(name))}
         self.coaches = Semaphore(_COACHES)
-        self.joined: set[str] = set()  # first matches, whose guest has come since the server started
+        self.joined: set[str] = set()  # first matches, whose friend has come since the server started
         self.closing: Callable[[], bool] = lambda: False  # asked by those who wait, or they would hold it open
         self.habits = HabitsDesk(store)
         self._starts: deque[float] = deque(maxlen=NEW_MATCHES_AN_HOUR)

@@ -182,6 +182,29 @@ def test_the_invitation_is_for_the_network_that_the_inviter_picks():
     assert links == [link.replace(LAN[0], LAN[1]), link]
 
 
+@pytest.mark.parametrize("lan", [[], LAN], ids=str)
+def test_after_a_plain_start_no_earlier_link_of_the_owners_opens_anything_but_a_friends_does(lan):
+    before = connect(lan=lan)
+    path, link, _ = invite(before)
+    restarted = connect()
+    old_tab = visiting(restarted, str(before.base_url)).get(path)
+    assert (old_tab.status_code, "Open the one that the server printed" in old_tab.json()["error"]) == (403, True)
+    friend = visiting(restarted, link.replace(LAN[0], "127.0.0.1"))
+    assert [one.get(path).json()["seat"] for one in (restarted, friend)] == [0, 1]
+
+
+def test_lan_takes_its_own_lasting_link_and_only_the_latest_plain_one(home):
+    lasting, older, latest = (str(connect(lan=lan).base_url) for lan in (LAN, [], []))
+
+    def answers():
+        server = connect(lan=LAN)
+        return [visiting(server, link).get("api/setup").status_code for link in (lasting, older, latest)]
+
+    assert answers() == answers() == [200, 403, 200]
+    (home / KEY_FILE).unlink()
+    assert answers() == [403] * 3
+
+
 def test_the_owners_link_outlives_a_restart_with_lan():
     before = owner_on("127.0.0.1", connect())
     path, *_ = invite(before)

@@ -54,6 +54,34 @@ def test_a_shot_made_while_the_server_is_down_is_played_when_it_is_back(open_pag
     assert session("one").steps[before].hitter == 0
 
 
+@pytest.mark.parametrize("opponent", ["random", HUMAN])
+def test_a_shot_that_waits_for_the_server_outlasts_a_change_of_language(open_page, server, opponent):
+    saved_match("one", Rules(), until=to_serve, opponent=opponent)
+    page, before = open_page("#one"), len(session("one").steps)
+    if opponent == HUMAN:
+        page.click("#uncover")
+    my_turn(page)
+    with server.down():
+        click_a_shot(page)
+        expect(page.locator("#instruction")).to_contain_text("as soon as the server answers")
+        page.click("#language")
+        expect(page.locator("#notice")).to_contain_text("не отвечает")
+    page.wait_for_selector("#match:not([hidden]) :is(#near button, #uncover)")
+    assert session("one").steps[before].hitter == 0
+
+
+def test_a_tab_from_before_a_plain_restart_says_what_to_do(open_page, server):
+    saved_match("one", Rules(), until=to_serve)
+    page = open_page("#one", viewport=PHONE)
+    my_turn(page)
+    server.restart(lan=())
+    click_a_shot(page)
+    expect(page.locator("#message")).to_contain_text("Open the one that the server printed")
+    page.screenshot(path="/tmp/app_old.png")
+    assert page.locator("#near button, #actions button").count() == 0
+    assert my_turn(open_page("#one"))
+
+
 def test_the_chance_bar_catches_up_with_the_match(open_page, server):
     saved_match("one", Rules(match="game"), opponent="random", until=lambda match: match.mover == 0)
     page, elsewhere = open_page("#one"), session("one")

@@ -3,7 +3,7 @@
 import { PATIENCE, api, matchPath } from "./api.js";
 import { cardName } from "./cards.js";
 import { clearChance, hintControls, hintNews, reopenHint, showChance } from "./coach.js";
-import { $, button, fill, h, say } from "./common.js";
+import { $, button, fill, h, keepInHistory, say } from "./common.js";
 import { draw, keyHelp, playAnyCard } from "./court.js";
 import { announce, notify, settle } from "./feedback.js";
 import { showInvitation, waitForNews } from "./friend.js";
@@ -58,6 +58,7 @@ async function nextState(match) {
     return await patiently(request);
   } finally {
     stop.abort();
+    if (history.state?.shot) keepInHistory({ shot: null });
   }
 }
 
@@ -65,11 +66,15 @@ function offerTurn(match, go) {
   const { frame, seat, turn } = match;
   const options = { query: { seat }, patience: PATIENCE };
   const move = (action) => go((failed) => {
+    if (action !== null) keepInHistory({ shot: { turn, action } }); // a change of language abandons the request
     if (failed && action !== null) fill($("#instruction"), say("Your shot will be played as soon as the server answers."));
     return api(matchPath(match.id, "/moves"), { ...options, body: { turn, action } });
   });
   if (match.people.includes(frame.mover)) settle(); // an agent's turn brings no controls
-  if (match.covered) {
+  if (history.state?.shot?.turn === turn) {
+    draw(match, frame);
+    move(history.state.shot.action);
+  } else if (match.covered) {
     draw(match, frame);
     const uncover = () => go(() => api(matchPath(match.id), options));
     fill($("#instruction"), say("Pass the screen to {}.", match.names[seat]));

@@ -28,7 +28,11 @@ export async function recover(match, error, setup) {
   // Only a person's own move may be offered again at once: anything else would fail over and over.
   let next = error.offline || isMine(match) ? reload : null;
   for (;;) {
-    if (error.status === 404) return removed(match, setup);
+    if (error.status === 403) return noWayOn(match, error.message);
+    if (error.status === 404) {
+      const link = !setup.guestOf && h("a", { href: "#", class: "primary" }, say("New match"));
+      return noWayOn(match, say("This match has been removed."), link);
+    }
     notify(error.message);
     const asked = !next;
     next ??= await (error.replace == null ? anotherTry(reload) : substitute(match, error.replace));
@@ -50,12 +54,12 @@ export function anotherTry(then) {
 }
 
 /** There is no way on, so this never ends. */
-function removed(match, { guestOf }) {
+function noWayOn(match, message, link) {
   notify("");
-  draw({ ...match, lastPoint: null }, { ...match.frame, mover: null, message: say("This match has been removed.") });
+  draw({ ...match, lastPoint: null }, { ...match.frame, mover: null, message });
   announce($("#message").textContent);
   $("#invite").hidden = $("#watch").hidden = true;
-  fill($("#actions"), !guestOf && h("a", { href: "#", class: "primary" }, say("New match")));
+  fill($("#actions"), link);
   return new Promise(() => {});
 }
 
