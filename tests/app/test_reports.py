@@ -1,7 +1,7 @@
 import pytest
 
 from card_tennis_agents import Estimate, Evaluation
-from card_tennis_app.reports.evaluation import report
+from card_tennis_app.commands import reports
 from card_tennis_env import Rules
 
 EVEN, AHEAD, BEHIND = Estimate(0.501, 0.49, 0.51), Estimate(0.6, 0.55, 0.65), Estimate(0.4, 0.35, 0.45)
@@ -24,9 +24,9 @@ def evaluation(points, matches, cut_off=0):
     ],
 )
 def test_the_verdict_follows_both_intervals(points, matches, verdict):
-    assert verdict in report(evaluation(points, matches), "ann", "bob", Rules()).data["verdict"]
+    assert verdict in reports.evaluation(evaluation(points, matches), "ann", "bob", Rules()).data["verdict"]
 
 
 def test_matches_that_were_cut_off_are_told():
-    told = report(evaluation(EVEN, EVEN, cut_off=3), "ann", "bob", Rules())
+    told = reports.evaluation(evaluation(EVEN, EVEN, cut_off=3), "ann", "bob", Rules())
     assert (told.data["cut_off"], told.lines[-1].endswith("counted as drawn: 3.")) == (3, True)

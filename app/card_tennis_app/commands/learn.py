@@ -42,7 +42,7 @@ def train(
     """
     from card_tennis_agents import evaluate, load
 
-    from ..reports import evaluation
+    from . import reports
 
     numbers = {"seed": seed, "steps": steps, "checkpoint_every": checkpoint_every}
     typed = [*(settings or ()), *(f"{name}={value}" for name, value in numbers.items() if value is not None)]
@@ -72,7 +72,7 @@ def train(
         result = evaluate(
             trained.agent, load("heuristic", rules), rules, precision=_FINAL_PRECISION, on_progress=update
         )
-    evaluation.report(result, str(trained.bot), "heuristic", rules).show(as_json=False)
+    reports.evaluation(result, str(trained.bot), "heuristic", rules).show(as_json=False)
     show("", f"Play against it: card-tennis play {trained.bot}")
 
 
@@ -100,12 +100,12 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Train a grid or a random search of settings and seeds with Ray Tune, and rank them."""
-    from ..reports import sweeps
+    from . import reports
 
     changes = options | _keywords(settings or [])
     with redirect_stdout(io.StringIO()), progress("Sweeping") as update:  # Ray prints its workers' tracebacks
         swept = training.sweep(config, out=out, resume=resume, address=address, on_progress=update, **changes)
-    sweeps.report(swept).show(json)
+    reports.sweep(swept).show(json)
 
 
 def plot(

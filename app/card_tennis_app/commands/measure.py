@@ -1,10 +1,14 @@
 """The commands that measure an agent."""
 
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+import card_tennis_training as training
 
 from ..console import note, progress
 from .options import AGENT, Json, Options, Seed, rules_for, with_rule_flags
@@ -26,15 +30,15 @@ def evaluate(
     """Play two agents against each other, each deal from both seats."""
     import card_tennis_agents as agents
 
-    from ..reports import evaluation
+    from . import reports
 
     rules = rules_for(options, agent, against)
-    with redirect_stdout(sys.stderr), progress("Evaluating") as update:  # a user's agent may print
+    with _at_work("Evaluating") as update:
         players = agents.load(agent, rules, 2 * seed), agents.load(against, rules, 2 * seed + 1)
         result = agents.evaluate(*players, rules, seed=seed, precision=precision, matches=matches, on_progress=update)
     if result.point_win_rate.margin > precision:
         note("Most points were in matches that do not end, so it stopped short of the precision asked for.")
-    evaluation.report(result, agent, against, rules).show(json)
+    reports.evaluation(result, agent, against, rules).show(json)
 
 
 @with_rule_flags
@@ -53,51 +57,38 @@ def exploit(
     """Measure what an opponent who has studied the agent can win from it."""
     import card_tennis_agents as agents
     from card_tennis_agents.estimates import checked_precision
-    from card_tennis_agents.files import output_file
     from card_tennis_agents.measure.exploitability import PRECISION, TRAINED_PRECISION, require_probabilities
     from card_tennis_agents.methods import has_best_response
-    from card_tennis_agents.registry import files_of
     from card_tennis_env.game.errors import one_of
 
-    from ..reports import exploitability
+    from . import reports
 
-    file = None if save is None else output_file(save, files_of([agent]))
+    file = None if save is None else _output(save, agent)
     rules = rules_for(options, agent)
     reward = one_of("reward", reward, tuple(TRAINED_PRECISION))
     trained = reward == "match" or not has_best_response(rules)
     if precision is None:
         precision = TRAINED_PRECISION[reward] if trained else PRECISION
     precision = checked_precision(precision)
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr):  # a user's agent may print
         player, saved = agents.load(agent, rules, seed), None
         require_probabilities(player)
-        if trained:
-            from card_tennis_training import train_exploiter
-
-            with progress("Training an opponent") as update:
-                result = saved = train_exploiter(
-                    player,
-                    rules,
-                    int(steps),
-                    reward=reward,
-                    seed=seed,
-                    precision=precision,
-                    save=file,
-                    on_progress=update,
-                )
-        else:
-            if file:
-                from card_tennis_training import export_best_response
-
-                with progress("Training an opponent") as update:
-                    saved = export_best_response(player, rules, file, steps, seed=seed, on_progress=update)
-            with progress("Responding") as update:
-                result = agents.exploit(player, rules, seed=seed, precision=precision, on_progress=update)
+    if trained:
+        with _at_work("Training an opponent") as update:
+            result = saved = training.train_exploiter(
+                player, rules, int(steps), reward=reward, seed=seed, precision=precision, save=file, on_progress=update
+            )
+    else:
+        if file:
+            with _at_work("Training an opponent") as update:
+                saved = training.export_best_response(player, rules, file, steps, seed=seed, on_progress=update)
+        with _at_work("Responding") as update:
+            result = agents.exploit(player, rules, seed=seed, precision=precision, on_progress=update)
     if result.value.margin > precision:
         note("The interval is wider than was asked for, even at the greatest effort.")
-    report = exploitability.report(result, agent, rules)
+    report = reports.exploitability(result, agent, rules)
     if file and saved:
-        report = exploitability.with_saved_bot(report, file, saved)
+        report = reports.with_saved_bot(report, file, saved)
     report.show(json)
 
 
@@ -106,12 +97,12 @@ def solve(options: Options, seed: Seed = 0, json: Json = False) -> None:
     """Find what a serve is worth under perfect play: small decks, open hands or Random mode."""
     import card_tennis_agents as agents
 
-    from ..reports import solution
+    from . import reports
 
     rules = rules_for(options)
     with progress("Solving"):
         result = agents.solve(rules, seed=seed)
-    solution.report(result, rules).show(json)
+    reports.solution(result, rules).show(json)
 
 
 @with_rule_flags
@@ -126,27 +117,26 @@ def tournament(
 ) -> None:
     """Play a round robin on shared deals, and rate the agents."""
     import card_tennis_agents
-    from card_tennis_agents.files import output_file
-    from card_tennis_agents.plots import picture_format
-    from card_tennis_agents.registry import files_of
+    from card_tennis_agents.files import write_whole
     from card_tennis_env import CardTennisError
 
-    from ..reports import standings
+    from . import reports
 
-    table, picture = (None if path is None else output_file(path, files_of(agents)) for path in (csv, plot))
-    if picture:
-        picture_format(picture)
-        if table and table.resolve() == picture.resolve():
-            raise CardTennisError(f"--csv and --plot both name {picture}. Give each its own file.")
+    table = None if csv is None else _output(csv, *agents)
+    picture = None if plot is None else _picture(plot, *agents)
+    if table and picture and table.resolve() == picture.resolve():
+        raise CardTennisError(f"--csv and --plot both name {picture}. Give each its own file.")
     rules = rules_for(options, *agents)
-    with redirect_stdout(sys.stderr), progress("Playing") as update:
+    with _at_work("Playing") as update:
         players = {name: card_tennis_agents.load(name, rules, seed + number) for number, name in enumerate(agents)}
         result = card_tennis_agents.tournament(players, rules, seed=seed, points=points, on_progress=update)
-    standings.report(result, rules).show(json)
+    reports.standings(result, rules).show(json)
     if table:
-        standings.write_csv(result, table)
+        write_whole(table, reports.standings_csv(result))
     if picture:
-        standings.plot(result, picture)
+        from .charts import draw_ratings
+
+        draw_ratings(result, picture)
 
 
 def adapt(
@@ -160,12 +150,12 @@ def adapt(
     import card_tennis_agents as agents
     from card_tennis_agents.habits.population import RULES
 
-    from ..reports import adaptation
+    from . import reports
 
-    with redirect_stdout(sys.stderr), progress("Playing") as update:  # a user's agent may print
+    with _at_work("Playing") as update:
         player = agents.load(agent, RULES, seed)
         result = agents.adapt(player, held_out=held_out, matches=matches, seed=seed, on_progress=update)
-    adaptation.report(result, agent, RULES).show(json)
+    reports.adaptation(result, agent, RULES).show(json)
 
 
 @with_rule_flags
@@ -183,12 +173,9 @@ def strategy(
 ) -> None:
     """Show what an agent plays with these hands, and what each shot is worth. Without hands, chart its play."""
     import card_tennis_agents as agents
-    from card_tennis_agents.files import output_file
-    from card_tennis_agents.plots import picture_format
-    from card_tennis_agents.registry import files_of
     from card_tennis_env import CardTennisError
 
-    from ..reports import strategy as reports
+    from . import reports
 
     if hands is None and (shots or opponent_hands is not None):
         raise CardTennisError('A position needs the agent\'s cards too. Add them, as in --hands "4 Q A | 6 6 7".')
@@ -199,11 +186,35 @@ def strategy(
         player = agents.load(agent, rules, seed)
         if hands is not None:
             values = agents.strategy(player, rules, hands, shots, opponent_hands=opponent_hands)
-            report = reports.position_report(values, agent, rules)
+            report = reports.shot_values(values, agent, rules)
         else:
-            picture = output_file(plot or "strategy.png", files_of([agent]))
-            picture_format(picture)
+            from .charts import draw_strategy
+
+            picture = _picture(plot or "strategy.png", agent)
             chart = agents.strategy_chart(player, rules, seed=seed)
-            reports.draw_chart(chart, agent, rules, picture)
-            report = reports.chart_report(chart, agent, rules, picture)
+            draw_strategy(chart, agent, rules, picture)
+            report = reports.strategy_chart(chart, agent, rules, picture)
     report.show(json)
+
+
+@contextmanager
+def _at_work(title: str) -> Iterator[Callable[..., None]]:
+    """Show progress, and keep whatever a user's agent prints out of the results."""
+    with redirect_stdout(sys.stderr), progress(title) as update:
+        yield update
+
+
+def _output(path: str, *agents: str) -> Path:
+    """Return the file for an output, or raise before the work if it would replace one of the agents'."""
+    from card_tennis_agents.files import output_file
+    from card_tennis_agents.registry import files_of
+
+    return output_file(path, files_of(agents))
+
+
+def _picture(path: str, *agents: str) -> Path:
+    from card_tennis_agents.plots import picture_format
+
+    file = _output(path, *agents)
+    picture_format(file)
+    return file

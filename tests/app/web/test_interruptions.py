@@ -77,7 +77,6 @@ def test_a_tab_from_before_a_plain_restart_says_what_to_do(open_page, server):
     server.restart(lan=())
     click_a_shot(page)
     expect(page.locator("#message")).to_contain_text("Open the one that the server printed")
-    page.screenshot(path="/tmp/app_old.png")
     assert page.locator("#near button, #actions button").count() == 0
     assert my_turn(open_page("#one"))
 
