@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from card_tennis_agents import load
 from card_tennis_agents.levels import VARIANTS
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_training.recipes.choice import as_changes, choose, find_config, typed_settings
-from card_tennis_training.recipes.config import Config
+from card_tennis_training.recipes.choice import as_changes, choose, typed_settings
+from card_tennis_training.recipes.config import Config, find_config
 from card_tennis_training.recipes.recipe import Recipe
 from card_tennis_training.sweeps import plan
 from helpers import ROOT, SAMPLES
@@ -54,6 +54,7 @@ def test_a_config_as_people_write_it(config, steps, encoding):
         ("version: 2", "line 6.*Upgrade"),
         ("hidden: " + "[" * 50, "nest"),
         ("seed: !!python/object:os.system x", "no aliases or tags"),
+        ("[seed]: 1", "line 6.*plain word"),
         ("seed: &a 1\nepochs: *a", "line 7.*no aliases"),
         ("---\nseed: 1", "line 7.*second document"),
         ("seed: 1.5", "line 6.*integer"),

@@ -19,9 +19,9 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from card_tennis_agents import Policy, exploit, load
+from card_tennis_agents import Mixture, Policy, exploit, load
 from card_tennis_agents.positions import example_positions
-from card_tennis_env import TASKS, CardTennisError, Rules
+from card_tennis_env import TASKS, CardTennisError, Rules, layout
 from card_tennis_training import export, train, train_exploiter
 from card_tennis_training.curves import affordable_readings, read_table, with_any_reading_due
 from card_tennis_training.network import Network, NetworkPolicy, load_bot_weights
@@ -45,6 +45,12 @@ def no_export(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Checkpoint, "bot_file", lambda _: (SAMPLES / "bot-v1.onnx").read_bytes())
     monkeypatch.setattr("card_tennis_training.run.loop.plot", lambda *_: None)
+
+
+@pytest.fixture(autouse=True)
+def rough_readings(monkeypatch):
+    """A reading plays 100,000 points, and no test here needs it so fine."""
+    monkeypatch.setattr("card_tennis_training.curves.WIN_RATE_PRECISION", 0.03)
 
 
 def stop_at(end):
@@ -149,6 +155,64 @@ def test_the_opponent_may_be_an_agent_itself_and_brings_its_rules(no_export):
     assert_same_end("named", "given")
 
 
+def test_a_run_keeps_its_own_rules_when_its_opponent_is_given_again(no_export):
+    with pytest.raises(KeyboardInterrupt):
+        train(out="run", opponent=load("heuristic"), match="game", steps=1, readings=0, on_progress=stop_at(0), **TINY)
+    assert train(out="run", resume=True, opponent=load("heuristic")).rules.match == "game"
+
+
+class Tilted(Policy):
+    def __init__(self, tilt):
+        super().__init__(Rules())
+        self.tilt = tilt
+
+    def probabilities(self, observations, masks):
+        weights = masks * self.tilt ** np.arange(masks.shape[1])
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("opponent", [Tilted, lambda tilt: Mixture([Tilted(1.0), Tilted(tilt)], [0.5, 0.5])])
+def test_another_opponent_of_the_same_name_is_refused_on_resuming(no_export, opponent):
+    with pytest.raises(KeyboardInterrupt):
+        train(out="run", opponent=opponent(1.1), steps=1024, readings=0, on_progress=stop_at(0.5), **TINY)
+    config = Path("run/config.yaml").read_text()
+    with pytest.raises(CardTennisError, match="does not play as it did"):
+        train(out="run", resume=True, opponent=opponent(1.2), steps=2048)
+    assert Path("run/config.yaml").read_text() == config
+    with warnings.catch_warnings(action="error"):
+        assert train(out="run", resume=True, opponent=opponent(1.1)).steps == 1024
+
+
+def test_an_opponents_file_that_was_replaced_is_refused_on_resuming(no_export):
+    shutil.copy(SAMPLES / "bot-v1.onnx", "other.onnx")
+    with pytest.raises(KeyboardInterrupt):
+        train(out="run", opponent="other.onnx", steps=1024, readings=0, on_progress=stop_at(0.5), **TINY)
+    export("champion", "other.onnx", force=True)
+    with pytest.raises(CardTennisError, match=r"other\.onnx does not play as it did"):
+        train(out="run", resume=True)
+
+
+def test_an_opponent_with_only_act_joins_no_match_halfway_and_the_run_says_that_it_may_not_repeat(no_export):
+    first_scores = []
+
+    class Remembering:
+        def reset(self, seed):
+            self.is_new = True
+
+        def act(self, observation):
+            if self.is_new:
+                first_scores.append(observation["observation"][layout(Rules()).columns("points", "games")].sum())
+            self.is_new = False
+            return observation["action_mask"].argmax()
+
+    with pytest.raises(KeyboardInterrupt):
+        train(out="run", opponent=Remembering(), steps=1024, readings=0, on_progress=stop_at(0.5), **TINY)
+    with pytest.warns(UserWarning, match="at step 512 its matches began anew"):
+        train(out="run", resume=True, opponent=Remembering())
+    assert (len(first_scores) >= 2 * 64, max(first_scores)) == (True, 0)
+    assert "matches began anew" in Path("run/config.yaml").read_text()
+
+
 @contextmanager
 def float64():
     torch.set_default_dtype(torch.float64)
@@ -182,10 +246,15 @@ def test_a_checkpoint_with_an_unknown_setting_is_not_taken_for_a_damaged_one(tmp
         export(tmp_path, tmp_path / "mine.onnx")
 
 
-def test_resuming_where_there_is_no_run_says_so(no_export):
-    train(out="runs/grass", steps=1, readings=0, **TINY)
-    with pytest.warns(UserWarning, match=r"gras holds nothing to resume.*Did you mean runs.grass\?"):
-        train(out="runs/gras", resume=True, steps=1, readings=0, **TINY)
+def test_a_mistyped_folder_is_never_trained_by_a_recipe_that_nobody_asked_for(no_export):
+    train(out="runs/grass", surface="grass", steps=1, readings=0, **TINY)
+    hint = r"gras holds nothing to resume.*Did you mean runs.grass\?"
+    for changes in ({}, {"steps": 2048}, {"minutes": 1}):
+        with pytest.raises(CardTennisError, match=hint):
+            train(out="runs/gras", resume=True, **changes)
+    assert not Path("runs/gras").exists()
+    with pytest.warns(UserWarning, match=hint):
+        assert train(out="runs/gras", resume=True, surface="grass", steps=1, readings=0, **TINY).steps == 512
 
 
 def test_a_run_with_lessons_exports_and_goes_on_without_them(tmp_path):
@@ -456,7 +525,7 @@ def test_the_rules_choose_the_recipe_and_keywords_go_on_top(tmp_path, monkeypatc
     assert (recipe.rules, recipe.clip, folder) == (Rules(surface="grass", ranks=5), 0.3, tmp_path / "run")
     assert chosen("~/mine.yaml", TASKS["small"])[0].rules == TASKS["small"]
     assert chosen(start_from="~/mine.yaml")[0].first_stage.clip == 0.3
-    for faulty, why in [({"opponent": load("random")}, "name the agent"), ({"entropie": 0}, "Did you mean entropy")]:
+    for faulty, why in [({"start_from": load("random")}, "name the agent"), ({"entropie": 0}, "Did you mean entropy")]:
         with pytest.raises(CardTennisError, match=why):
             chosen(**faulty)
 

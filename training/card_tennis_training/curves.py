@@ -33,6 +33,18 @@ _SPARE_SHARE = 0.2  # of a run, for the readings of exploitability that nobody a
 _SMALLEST_COST, _MIDDLING_COST, _LARGEST_COST = 100_000, 500_000, 6_000_000
 _COSTED_PRECISION = 0.005
 
+READINGS_NAME = "readings.csv"
+CLOCKS = ("steps", "cpu_seconds")
+MEASURES = {"exploitability": 0.5, "point_win_rate": 1.0}  # and the most that each can be
+ENDS = ("ci95_low", "ci95_high")
+_LABELS = ("learner", "seed")
+_NUMBERS = (*CLOCKS, *MEASURES, *ENDS, *(f"{measure}_{end}" for measure in MEASURES for end in ENDS))
+_BLANK = ("", "-", "nan", "na", "n/a", "none", "null")
+_TOTALS = re.compile(r"(grand |sub-?)?totals?:?|sum:?|(общий )?итог[ои]?:?|всего:?", re.I)  # as spreadsheets add
+_MAX_BYTES = 16 * 2**20
+
+Row = dict[str, float]  # only the cells that are filled
+
 
 class Reading(NamedTuple):
     steps: int
@@ -50,6 +62,7 @@ Curve = tuple[Reading, ...]
 
 
 def with_any_reading_due(curve: Curve, agent: Agent, recipe: Recipe, steps: int, cpu_seconds: float | None) -> Curve:
+    """Return the curve, with a new reading of the agent if one is due after this many steps."""
     if not _is_due(curve, recipe, steps):
         return curve
     rules = recipe.rules.replace(match="set")
@@ -102,19 +115,6 @@ def _a_part_has_ended(taken: Sequence[Reading], steps: int, total: int, parts: i
     """Whether one of the run's equal parts has ended since the last of these readings."""
     before = taken[-1].steps if taken else 0
     return min(steps, total) * parts // total > before * parts // total
-
-
-READINGS_NAME = "readings.csv"
-CLOCKS = ("steps", "cpu_seconds")
-MEASURES = {"exploitability": 0.5, "point_win_rate": 1.0}  # and the most that each can be
-ENDS = ("ci95_low", "ci95_high")
-_LABELS = ("learner", "seed")
-_NUMBERS = (*CLOCKS, *MEASURES, *ENDS, *(f"{measure}_{end}" for measure in MEASURES for end in ENDS))
-_BLANK = ("", "-", "nan", "na", "n/a", "none", "null")
-_TOTALS = re.compile(r"(grand |sub-?)?totals?:?|sum:?|(общий )?итог[ои]?:?|всего:?", re.I)  # as spreadsheets add
-_MAX_BYTES = 16 * 2**20
-
-Row = dict[str, float]  # only the cells that are filled
 
 
 def write_readings(folder: Path, curve: Curve) -> None:

@@ -14,21 +14,68 @@ from card_tennis_env import CardTennisError
 from card_tennis_env.game.errors import one_of
 
 from .curves import CLOCKS, ENDS, MEASURES, READINGS_NAME, Row, read_table
-from .recipes.choice import CONFIG_NAME
-from .recipes.config import Config
+from .recipes.config import CONFIG_NAME, Config
 from .recipes.recipe import Recipe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Group = list[list[Row]]  # a list of rows for each seed
 _RUN_FILES = (READINGS_NAME, "curve.csv")  # the first release's runs have only the second
 _SAME_LINE = ("seed", "readings", "exploitability", "precision")  # runs may differ in these, and make one line
 
+_X_AXES = {"steps": ("Steps (millions)", 1e-6), "cpu_seconds": ("CPU seconds of learning", 1.0)}
+_Y_AXES = {"exploitability": "Exploitability (percentage points)", "point_win_rate": "Points won against heuristic (%)"}
+_PANEL_HEIGHT, _MARGINS, _LABEL_HEIGHT = 3.2, 1.0, 0.22  # inches
+_LABELS_INSIDE = 4  # a longer legend would cover the lines, so it goes below its panel
+_LABEL_WIDTH = 65  # characters: a longer line would squeeze the panel
+
 
 class Line(NamedTuple):
+    """One learner's line in a panel, and the band around it."""
+
     x: NDArray[np.float64]
     y: NDArray[np.float64]
     low: NDArray[np.float64]
     high: NDArray[np.float64]
     band: str  # what lies between low and high; empty if nothing does
+
+
+def plot(
+    runs: AnyPath | Sequence[AnyPath], out: AnyPath = "curves.png", *, x: str = "steps", y: str | None = None
+) -> Path:
+    """Draw the curves of runs, sweeps and CSV files into `out` (.png, .svg or .pdf), and return its path.
+
+    `x` is steps or cpu_seconds. `y` is exploitability or point_win_rate; without it, each that was read gets a panel.
+    """
+    from card_tennis_agents.plots import figure, picture_format, save  # matplotlib is slow to load
+
+    clock, measures = one_of("x", x, CLOCKS), [one_of("y", y, MEASURES)] if y else list(MEASURES)
+    sources = [runs] if isinstance(runs, str | os.PathLike) else runs
+    files = list({file.resolve(): file for source in sources for file in table_files(user_path(source))}.values())
+    if not files:
+        raise CardTennisError("There is nothing to plot. Name a run, a sweep, or a CSV file.")
+    path = output_file(out, files)
+    picture_format(path)
+
+    groups, panels = grouped(files), {}
+    for measure in measures:
+        lines = {name: found for name, group in groups.items() if (found := line(name, group, clock, measure))}
+        if y and (lacking := [name for name in groups if name not in lines]):
+            way_out = (
+                "Leave it out, or train it with --exploitability." if measure == "exploitability" else "Leave it out."
+            )
+            raise CardTennisError(f"{lacking[0]} has no reading of {measure}. {way_out}")
+        if lines:
+            panels[measure] = lines
+
+    labels_below = sum(len(lines) for lines in panels.values() if len(lines) > _LABELS_INSIDE)
+    drawing, _ = figure(_MARGINS + _PANEL_HEIGHT * len(panels) + _LABEL_HEIGHT * labels_below, len(panels))
+    colours = {name: f"C{number}" for number, name in enumerate(groups)}
+    for axes, (measure, lines) in zip(drawing.axes, panels.items(), strict=True):
+        _draw(axes, lines, colours, clock, measure)
+    save(drawing, path)
+    return path
 
 
 def table_files(source: Path) -> list[Path]:
@@ -98,53 +145,6 @@ def _run_names(files: Sequence[Path]) -> dict[Path, str]:
         label = ", ".join(f"{key}={own[key]}" for key in varied if key not in _SAME_LINE)
         names[file] = label or files[0].parent.resolve().name
     return names
-
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_X_AXES = {"steps": ("Steps (millions)", 1e-6), "cpu_seconds": ("CPU seconds of learning", 1.0)}
-_Y_AXES = {"exploitability": "Exploitability (percentage points)", "point_win_rate": "Points won against heuristic (%)"}
-_PANEL_HEIGHT, _MARGINS, _LABEL_HEIGHT = 3.2, 1.0, 0.22  # inches
-_LABELS_INSIDE = 4  # a longer legend would cover the lines, so it goes below its panel
-_LABEL_WIDTH = 65  # characters: a longer line would squeeze the panel
-
-
-def plot(
-    runs: AnyPath | Sequence[AnyPath], out: AnyPath = "curves.png", *, x: str = "steps", y: str | None = None
-) -> Path:
-    """Draw the curves of runs, sweeps and CSV files into `out` (.png, .svg or .pdf), and return its path.
-
-    `x` is steps or cpu_seconds. `y` is exploitability or point_win_rate; without it, each that was read gets a panel.
-    """
-    from card_tennis_agents.plots import figure, picture_format, save  # matplotlib is slow to load
-
-    clock, measures = one_of("x", x, CLOCKS), [one_of("y", y, MEASURES)] if y else list(MEASURES)
-    sources = [runs] if isinstance(runs, str | os.PathLike) else runs
-    files = list({file.resolve(): file for source in sources for file in table_files(user_path(source))}.values())
-    if not files:
-        raise CardTennisError("There is nothing to plot. Name a run, a sweep, or a CSV file.")
-    path = output_file(out, files)
-    picture_format(path)
-
-    groups, panels = grouped(files), {}
-    for measure in measures:
-        lines = {name: found for name, group in groups.items() if (found := line(name, group, clock, measure))}
-        if y and (lacking := [name for name in groups if name not in lines]):
-            way_out = (
-                "Leave it out, or train it with --exploitability." if measure == "exploitability" else "Leave it out."
-            )
-            raise CardTennisError(f"{lacking[0]} has no reading of {measure}. {way_out}")
-        if lines:
-            panels[measure] = lines
-
-    labels_below = sum(len(lines) for lines in panels.values() if len(lines) > _LABELS_INSIDE)
-    drawing, _ = figure(_MARGINS + _PANEL_HEIGHT * len(panels) + _LABEL_HEIGHT * labels_below, len(panels))
-    colours = {name: f"C{number}" for number, name in enumerate(groups)}
-    for axes, (measure, lines) in zip(drawing.axes, panels.items(), strict=True):
-        _draw(axes, lines, colours, clock, measure)
-    save(drawing, path)
-    return path
 
 
 def _draw(axes: "Axes", lines: dict[str, Line], colours: dict[str, str], clock: str, measure: str) -> None:

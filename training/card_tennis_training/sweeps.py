@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,25 +22,153 @@ from card_tennis_agents.files import AnyPath, csv_bytes, user_path, write_whole
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game.errors import one_of, suggestion, whole_number
 
-from .recipes.choice import (
-    CONFIG_NAME,
-    RUNS,
-    as_changes,
-    checked_recipe,
-    find_config,
-    read_config,
-    warn_of_a_fresh_start,
-)
-from .recipes.config import Config, Key, as_whole
+from .recipes.choice import RUNS, as_changes, checked_recipe, nothing_to_resume
+from .recipes.config import CONFIG_NAME, Config, Key, as_whole, find_config
 from .recipes.recipe import SETTINGS, Recipe
 
-MAX_RUNS = 1000
+_MAX_RUNS = 1000
 _DEFAULTS: dict[str, Any] = {"search": "grid", "samples": 8, "seeds": None, "settings": {}}
+_BOT_NAME, _TABLE_NAME, _PLAN_NAME = "bot.onnx", "results.csv", "sweep.json"
+_RESULT_NAME = "result.json"  # a run that has one is finished
+_RETRIES = 3  # of a killed worker: more outlast a flaky machine, and are slower to give up on a run that is too large
+_PRECISION = 0.001  # of the ranking: finer tells closer trials apart, at a cost that grows as the square
+_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on any system; or Ray swaps 127.0.0.1 for its outer address
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+}
 
 
 class Trial(NamedTuple):
+    """One choice of the settings."""
+
     settings: dict[str, Any]  # those that the sweep varies
     recipes: list[Recipe]  # one for each seed
+
+
+class RankedTrial(NamedTuple):
+    """A trial whose runs are finished."""
+
+    settings: dict[str, Any]  # those that the sweep varies
+    runs: dict[Path, Estimate]  # each seed's share of points against heuristic
+
+    @property
+    def mean(self) -> float:
+        return fmean(rate.value for rate in self.runs.values())
+
+
+class Swept(NamedTuple):
+    """A finished sweep."""
+
+    folder: Path
+    trials: list[RankedTrial]  # the best first
+
+    @property
+    def bot(self) -> Path:
+        """The best trial's best run."""
+        return self.folder / _BOT_NAME
+
+    @property
+    def table(self) -> Path:
+        return self.folder / _TABLE_NAME
+
+
+def sweep(
+    recipe: AnyPath,
+    rules: Rules | None = None,
+    out: AnyPath | None = None,
+    *,
+    resume: bool = False,
+    address: str | None = None,
+    on_progress: Callable[[float], None] = lambda share: None,
+    **settings: Any,
+) -> Swept:
+    """Train each run that a recipe's `sweep:` section stands for with Ray Tune, and rank the trials.
+
+    The arguments are `train`'s. `address` joins a Ray cluster; without it, one starts on loopback.
+    """
+    path = find_config(recipe)
+    folder = RUNS / path.stem if out is None else user_path(out)
+    trials = plan(Config.read(path).updated(as_changes(rules, settings)))
+    for package in ("ray", "torch"):  # said before anything is written; Ray's import must wait for its settings
+        if not find_spec(package):
+            raise ModuleNotFoundError(name=package)
+    from .run.folder import locked
+
+    runs_by_trial = [_runs(folder, number, trial) for number, trial in enumerate(trials, 1)]
+    runs = {run: one for of_a_trial in runs_by_trial for run, one in of_a_trial.items()}
+
+    def waiting() -> dict[Path, Recipe]:
+        return {run: one for run, one in runs.items() if not (run / _RESULT_NAME).exists()}
+
+    with locked(folder):
+        _claim(folder, runs, resume)
+        if waiting():
+            with _ray_cluster(address):
+                _train_all(waiting(), folder, lambda: on_progress(1 - len(waiting()) / len(runs)))
+        outcomes = [
+            RankedTrial(trial.settings, {run: _result(run) for run in of_a_trial})
+            for trial, of_a_trial in zip(trials, runs_by_trial, strict=True)
+        ]
+        swept = Swept(folder, sorted(outcomes, key=lambda outcome: -outcome.mean))
+        _write_ranking(swept)
+    return swept
+
+
+def _runs(folder: Path, number: int, trial: Trial) -> dict[Path, Recipe]:
+    return {folder / f"trial-{number}-seed-{recipe.seed}": recipe for recipe in trial.recipes}
+
+
+def _claim(folder: Path, runs: dict[Path, Recipe], resume: bool) -> None:
+    """Write the sweep's plan into its folder, or raise if that holds something else."""
+    path = folder / _PLAN_NAME
+    if not path.exists():
+        for name in (_BOT_NAME, _TABLE_NAME, CONFIG_NAME):
+            if (folder / name).exists():
+                raise CardTennisError(f"{folder} holds {name} already, but no sweep. Choose another --out.")
+        if resume:
+            warnings.warn(f"{nothing_to_resume(folder, _PLAN_NAME)} A new sweep starts.", stacklevel=3)
+        recipes = [recipe.settings for recipe in runs.values()]
+        write_whole(path, json.dumps({"version": 1, "recipes": recipes}, indent=1).encode())
+    elif not resume:
+        raise CardTennisError(f"{folder} holds a sweep already. Add --resume, or choose another --out.")
+    else:
+        _require_same(path, runs)
+
+
+def _require_same(path: Path, runs: dict[Path, Recipe]) -> None:
+    try:
+        started = [Recipe.from_config(Config(old)) for old in json.loads(path.read_bytes())["recipes"]]
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise CardTennisError(f"{path} is damaged. Delete it, and run this command again.") from None
+    another = f"{path.parent} was started from another config"
+    if len(started) != len(runs):
+        raise CardTennisError(f"{another}, of {len(started)} runs and not {len(runs)}. Choose another --out.")
+    for old, (run, new) in zip(started, runs.items(), strict=True):
+        if differences := old.differences(new):
+            raise CardTennisError(f"{another}: {run.name} has {'; '.join(differences)}. Choose another --out.")
+
+
+def _result(run: Path) -> Estimate:
+    try:
+        return Estimate(*map(float, json.loads((run / _RESULT_NAME).read_bytes())))
+    except (TypeError, ValueError):
+        raise CardTennisError(f"{run / _RESULT_NAME} is damaged. Delete it, and add --resume.") from None
+
+
+def _write_ranking(swept: Swept) -> None:
+    best = swept.trials[0]
+    header = ["rank", "run", *best.settings, "point_win_rate", "ci95_low", "ci95_high"]
+    rows = [
+        [rank, run.name, *outcome.settings.values(), *rate]
+        for rank, outcome in enumerate(swept.trials, 1)
+        for run, rate in outcome.runs.items()
+    ]
+    write_whole(swept.table, csv_bytes([header, *rows]))
+    best_run = max(best.runs, key=lambda run: best.runs[run].value)
+    write_whole(swept.bot, (best_run / _BOT_NAME).read_bytes())
 
 
 def plan(config: Config) -> list[Trial]:
@@ -47,8 +176,9 @@ def plan(config: Config) -> list[Trial]:
     section = config.values.get("sweep")
     if not isinstance(section, dict):
         raise config.error(("sweep",), "A sweep needs a sweep: section, with settings: or seeds: under it.")
-    for name in section.keys() - _DEFAULTS:
-        raise config.error(("sweep", name), f"A sweep has no {name!r}. {suggestion(name, _DEFAULTS)}")
+    for name in section:
+        if name not in _DEFAULTS:
+            raise config.error(("sweep", name), f"A sweep has no {name!r}. {suggestion(name, _DEFAULTS)}")
     section = _DEFAULTS | section
     base = replace(config, values={name: value for name, value in config.values.items() if name != "sweep"})
     own_seed = Recipe.from_config(base).seed
@@ -64,8 +194,8 @@ def plan(config: Config) -> list[Trial]:
             span = "{low: 1e-4, high: 1e-2, log: true} with search: random"
             raise config.error(("sweep", "settings", name), f"{name} needs a list of values, or {span}.")
     count = prod(map(len, settings.values())) if grid else _checked(config, "samples", whole_number, 1, section)
-    if count * len(seeds) > MAX_RUNS:
-        raise config.error(("sweep",), f"That is {count * len(seeds):,} runs. A sweep has {MAX_RUNS:,} at most.")
+    if count * len(seeds) > _MAX_RUNS:
+        raise config.error(("sweep",), f"That is {count * len(seeds):,} runs. A sweep has {_MAX_RUNS:,} at most.")
 
     generator = Random(own_seed)
     drawn = ([_draw(values, generator, _counts(name)) for name, values in settings.items()] for _ in range(count))
@@ -110,140 +240,8 @@ def _recipe(base: Config, chosen: dict[str, Any], seed: Any) -> Recipe:
     return checked_recipe(config)
 
 
-_BOT_NAME, _TABLE_NAME, _PLAN_NAME = "bot.onnx", "results.csv", "sweep.json"
-
-
-class RankedTrial(NamedTuple):
-    settings: dict[str, Any]  # those that the sweep varies
-    runs: dict[Path, Estimate]  # each seed's share of points against heuristic
-
-    @property
-    def mean(self) -> float:
-        return fmean(rate.value for rate in self.runs.values())
-
-
-class Swept(NamedTuple):
-    """A finished sweep."""
-
-    folder: Path
-    trials: list[RankedTrial]  # the best first
-
-    @property
-    def bot(self) -> Path:
-        """The best trial's best run."""
-        return self.folder / _BOT_NAME
-
-    @property
-    def table(self) -> Path:
-        return self.folder / _TABLE_NAME
-
-
-def sweep(
-    recipe: AnyPath,
-    rules: Rules | None = None,
-    out: AnyPath | None = None,
-    *,
-    resume: bool = False,
-    address: str | None = None,
-    on_progress: Callable[[float], None] = lambda share: None,
-    **settings: Any,
-) -> Swept:
-    """Train each run that a recipe's `sweep:` section stands for with Ray Tune, and rank the trials.
-
-    The arguments are `train`'s. `address` joins a Ray cluster; without it, one starts on loopback.
-    """
-    path = find_config(recipe)
-    folder = RUNS / path.stem if out is None else user_path(out)
-    trials = plan(read_config(path).updated(as_changes(rules, settings)))
-    for package in ("ray", "torch"):  # said before anything is written; Ray's import must wait for its settings
-        if not find_spec(package):
-            raise ModuleNotFoundError(name=package)
-    from .run.folder import locked
-
-    runs_by_trial = [_runs(folder, number, trial) for number, trial in enumerate(trials, 1)]
-    runs = {run: one for of_a_trial in runs_by_trial for run, one in of_a_trial.items()}
-
-    def waiting() -> dict[Path, Recipe]:
-        return {run: one for run, one in runs.items() if not (run / RESULT_NAME).exists()}
-
-    with locked(folder):
-        _claim(folder, runs, resume)
-        if waiting():
-            with ray_cluster(address):
-                train_all(waiting(), folder, lambda: on_progress(1 - len(waiting()) / len(runs)))
-        outcomes = [
-            RankedTrial(trial.settings, {run: _result(run) for run in of_a_trial})
-            for trial, of_a_trial in zip(trials, runs_by_trial, strict=True)
-        ]
-        swept = Swept(folder, sorted(outcomes, key=lambda outcome: -outcome.mean))
-        _write_ranking(swept)
-    return swept
-
-
-def _runs(folder: Path, number: int, trial: Trial) -> dict[Path, Recipe]:
-    return {folder / f"trial-{number}-seed-{recipe.seed}": recipe for recipe in trial.recipes}
-
-
-def _claim(folder: Path, runs: dict[Path, Recipe], resume: bool) -> None:
-    path = folder / _PLAN_NAME
-    if not path.exists():
-        for name in (_BOT_NAME, _TABLE_NAME, CONFIG_NAME):
-            if (folder / name).exists():
-                raise CardTennisError(f"{folder} holds {name} already, but no sweep. Choose another --out.")
-        if resume:
-            warn_of_a_fresh_start(folder, _PLAN_NAME)
-        recipes = [recipe.settings for recipe in runs.values()]
-        write_whole(path, json.dumps({"version": 1, "recipes": recipes}, indent=1).encode())
-    elif not resume:
-        raise CardTennisError(f"{folder} holds a sweep already. Add --resume, or choose another --out.")
-    else:
-        _require_same(path, runs)
-
-
-def _require_same(path: Path, runs: dict[Path, Recipe]) -> None:
-    try:
-        started = [Recipe.from_config(Config(old)) for old in json.loads(path.read_bytes())["recipes"]]
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise CardTennisError(f"{path} is damaged. Delete it, and run this command again.") from None
-    another = f"{path.parent} was started from another config"
-    if len(started) != len(runs):
-        raise CardTennisError(f"{another}, of {len(started)} runs and not {len(runs)}. Choose another --out.")
-    for old, (run, new) in zip(started, runs.items(), strict=True):
-        if differences := old.differences(new):
-            raise CardTennisError(f"{another}: {run.name} has {'; '.join(differences)}. Choose another --out.")
-
-
-def _result(run: Path) -> Estimate:
-    try:
-        return Estimate(*map(float, json.loads((run / RESULT_NAME).read_bytes())))
-    except (TypeError, ValueError):
-        raise CardTennisError(f"{run / RESULT_NAME} is damaged. Delete it, and add --resume.") from None
-
-
-def _write_ranking(swept: Swept) -> None:
-    best = swept.trials[0]
-    header = ["rank", "run", *best.settings, "point_win_rate", "ci95_low", "ci95_high"]
-    rows = [
-        [rank, run.name, *outcome.settings.values(), *rate]
-        for rank, outcome in enumerate(swept.trials, 1)
-        for run, rate in outcome.runs.items()
-    ]
-    write_whole(swept.table, csv_bytes([header, *rows]))
-    best_run = max(best.runs, key=lambda run: best.runs[run].value)
-    write_whole(swept.bot, (best_run / _BOT_NAME).read_bytes())
-
-
-_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on any system; or Ray swaps 127.0.0.1 for its outer address
-_QUIET = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_AIR_NEW_OUTPUT": "0",
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_DISABLE_SIGINT_HANDLER": "1",
-}
-
-
 @contextmanager
-def ray_cluster(address: str | None = None, cpus: int | None = None) -> Iterator[None]:
+def _ray_cluster(address: str | None) -> Iterator[None]:
     """Join the cluster at `address`, or start one on loopback. A Ray that the caller has started is used as it is."""
     with _environment(_QUIET | ({} if address else _LOOPBACK)):
         import ray  # which reads some of those settings now
@@ -259,7 +257,7 @@ def ray_cluster(address: str | None = None, cpus: int | None = None) -> Iterator
             if address:
                 _join(address)
             else:
-                _start(cpus)
+                _start()
             yield
         finally:
             ray.shutdown()
@@ -286,9 +284,10 @@ def _join(address: str) -> None:
         raise CardTennisError(f"No Ray cluster answers at {address}: {error}") from None
 
 
-def _start(cpus: int | None) -> None:
+def _start() -> None:
     import ray
 
+    # Ray 2.61 has no public way to do either, which is why pyproject.toml holds it to that release.
     # Even with the dashboard and usage reports off, the dashboard's process starts, and asks the metadata
     # addresses of three clouds where it is. No option stops that, and nothing here needs it. Nor does an
     # option keep a Ray on loopback that the caller imported before the environment was set.
@@ -296,15 +295,11 @@ def _start(cpus: int | None) -> None:
         patch("ray._private.node.Node.start_api_server"),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
     ):
-        ray.init("local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+        ray.init("local", include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
 
 
-RESULT_NAME = "result.json"  # a run that has one is finished
-_RETRIES = 3  # of a killed worker: more outlast a flaky machine, and are slower to give up on a run that is too large
-_PRECISION = 0.001  # of the ranking: finer tells closer trials apart, at a cost that grows as the square
-
-
-def train_all(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]) -> None:
+def _train_all(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]) -> None:
+    """Train the runs on the Ray that has been joined, and raise if one fails. `report` is called all along."""
     from ray import cluster_resources, tune
 
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # it prints a traceback for each worker that it restarts
@@ -330,7 +325,7 @@ def train_all(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]
     if "GPU" in offered and devices & {"cuda", "gpu", "auto"}:
         needs["gpu"] = 1
     results = tune.Tuner(
-        tune.with_resources(_trial, needs),
+        tune.with_resources(_train_one, needs),
         param_space={"job": tune.grid_search(jobs)},
         tune_config=tune.TuneConfig(trial_dirname_creator=lambda trial: trial.trial_id),
         run_config=tune.RunConfig(
@@ -344,7 +339,7 @@ def train_all(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None]
         if not result.config:  # its worker never began
             way_out = "Check that each machine has Card Tennis installed, and add --resume."
             raise CardTennisError(f"Ray could not start a worker: {_cause(result.error)} {way_out}")
-        if not ((run := Path(result.config["job"]["folder"])) / RESULT_NAME).exists():
+        if not ((run := Path(result.config["job"]["folder"])) / _RESULT_NAME).exists():
             cause = result.metrics.get("error") or _cause(result.error)
             raise CardTennisError(f"{run.name} failed: {cause} The other runs are kept: --resume goes on.")
 
@@ -356,7 +351,7 @@ def _cause(error: Exception | None) -> str:
     return (raised or lines)[-1].removesuffix(".") + "."
 
 
-def _trial(config: dict[str, Any]) -> dict[str, Any]:
+def _train_one(config: dict[str, Any]) -> dict[str, Any]:
     """Train one run, in a worker. A worker that is killed is started again, and resumes from the run's checkpoints."""
     from .run.loop import run_recipe
 
@@ -368,7 +363,7 @@ def _trial(config: dict[str, Any]) -> dict[str, Any]:
         run_recipe(recipe, folder, resume=True)
         bot, rules = load(folder), recipe.rules
         rate = evaluate(bot, load("heuristic", rules), rules, precision=_PRECISION, matches=0).point_win_rate
-        write_whole(folder / RESULT_NAME, json.dumps(rate).encode())
+        write_whole(folder / _RESULT_NAME, json.dumps(rate).encode())
     except (CardTennisError, OSError) as error:  # trying again would not help
         return {"error": str(error)}
     return {"point_win_rate": rate.value}

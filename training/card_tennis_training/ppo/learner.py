@@ -1,6 +1,7 @@
 """PPO, one round at a time. Stable-Baselines3 plays the rollouts, and the whole loss is here."""
 
 from copy import deepcopy
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,13 @@ from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
 from card_tennis_agents import load
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import Agent, BatchEnv, CardTennisError, Rules
-from card_tennis_env.agent import checked_agent, may_remember, reseed
+from card_tennis_env.agent import Floats, checked_agent, may_remember, needs_copies, reseed
+from card_tennis_env.seat import as_actor
 
 from ..network import Network, NetworkPolicy
-from ..recipes.recipe import Recipe, is_a_label
+from ..recipes.recipe import OWN_OPPONENTS, Recipe, is_a_label
 from ..soap import Soap
 from ..tensors import Arrays, load_moments, load_weights, moments_of, prefixed, torch_settings, weights_of, within
 from .rollouts import FORMAT, Games, MaskedPolicy, Minibatch, TwoSeatBuffer
@@ -25,6 +28,9 @@ _VALUE_WEIGHT = 0.5  # more sharpens the baseline, and leaves less of the shared
 _MAX_GRADIENT_NORM = 0.5  # less guards against a bad batch, and slows the first rounds
 _ADAM_EPSILON = 1e-7  # SB3's 1e-5 would damp the weights that only rare positions move
 _HOPELESS = -35.0  # a log-probability: that of a needless miss is far below it, and that of any good shot above
+_POOL_SIZE = 16  # past selves, evenly spaced over the run: more are more varied, and make checkpoints larger
+_SAMPLED_EVERY = 25  # of the example positions: an opponent is known again by its play in 256 of them
+_SAME_PLAY = 1e-3  # the gap between probabilities that another machine's rounding could make
 
 
 class Round(NamedTuple):
@@ -36,6 +42,8 @@ class Round(NamedTuple):
 
 
 class TwoSeatPPO(OnPolicyAlgorithm):
+    """SB3's loop of rollouts and updates, with our own policy, buffer and loss."""
+
     policy: MaskedPolicy  # type: ignore[assignment]
     rollout_buffer: TwoSeatBuffer
 
@@ -116,9 +124,6 @@ def _optimizer(recipe: Recipe, network: Network) -> torch.optim.Optimizer:
     return torch.optim.Adam(network.parameters(), recipe.learning_rate, eps=_ADAM_EPSILON, fused=True)
 
 
-_POOL_SIZE = 16  # past selves, evenly spaced over the run: more are more varied, and make checkpoints larger
-
-
 class PPOLearner:
     """PPO, one round at a time. `opponent` stands in for the one that the recipe names.
 
@@ -175,14 +180,50 @@ class PPOLearner:
         arrays |= prefixed("optimizer", moments_of(self.ppo.policy.optimizer))
         for number, weights in enumerate(self._pool):
             arrays |= prefixed(f"pool/{number}", weights)
+        if self._opponents_play is not None:
+            arrays["opponents_play"] = self._opponents_play
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
+        """Go back to what `state` gave, or raise if that was with another opponent."""
+        if "opponents_play" in arrays and not _alike(arrays["opponents_play"], self._opponents_play):
+            problem = f"{self.recipe.opponent} does not play as it did when this run began."
+            way_out = "Give the same opponent, or export the run and name its Bot as start_from in a new one."
+            raise CardTennisError(f"{problem} {way_out}")
         load_weights(self.network, within("network", arrays))
-        self._games.start_from(arrays)
+        self._games.restore(arrays)
+        if not self.resumes_exactly:  # or the opponent would join matches of which it knows nothing
+            self._games.last = self._games.batch.reset()
         self.ppo.set_env(self._games)  # which has SB3 reset it before the next round
         load_moments(self.ppo.policy.optimizer, within("optimizer", arrays))
         self._pool = [weights for number in range(_POOL_SIZE) if (weights := within(f"pool/{number}", arrays))]
+
+    @property
+    def resumes_exactly(self) -> bool:
+        """Whether a checkpoint holds all that decides the opponent's shots."""
+        return self.recipe.opponent in OWN_OPPONENTS or self._opponents_play is not None
+
+    @cached_property
+    def _opponents_play(self) -> Floats | None:
+        """A sample of how it plays, since its name may come to mean another. None if its play has hidden causes."""
+        opponent, rules = self._games.opponent, self._games.batch.rules
+        if self.recipe.opponent in OWN_OPPONENTS or needs_copies(opponent):
+            return None
+        first, again = _sample_of_play(opponent, rules), _sample_of_play(opponent, rules)
+        return first if _alike(first, again) else None
+
+
+def _sample_of_play(agent: Agent | None, rules: Rules) -> Floats:
+    """Return the agent's probabilities in some fixed positions, with the memory that it begins a match with."""
+    actor = as_actor(agent, rules)
+    observations, masks = (rows[::_SAMPLED_EVERY] for rows in example_positions(rules, actor.last_point))
+    states = actor.start(np.arange(len(masks)), np.random.default_rng(0), seed=0)
+    probabilities, _ = actor.step(observations, masks, states)
+    return probabilities
+
+
+def _alike(play: Floats, other: Floats | None) -> bool:
+    return other is not None and np.allclose(play, other, atol=_SAME_PLAY)
 
 
 def _between(first: float, last: float, progress: float) -> float:

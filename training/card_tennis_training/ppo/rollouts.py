@@ -4,7 +4,7 @@ To win sets is to win points, each weighted by its importance. So the learner ke
 counts what follows a point in units of that point. Values then keep their scale, whatever the score.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -30,6 +30,9 @@ from card_tennis_env.spaces import vector_space
 from ..network import FORCED_MISS_VALUE, Network, a_miss_only_loses
 from ..tensors import Arrays, prefixed, within
 
+FORMAT = "set"  # of the matches that are trained on
+_EVEN = (0.5, 0.5)  # serve rates. Any would leave the best policy as it is, and these make both seats' stakes equal.
+
 
 class Games(VecEnv):
     """The games of whichever seat is to move; or of seat 0 alone, if there is an opponent. Rewards are the mover's.
@@ -47,7 +50,6 @@ class Games(VecEnv):
             batch.engine.show_last_points()
         self.generator = np.random.default_rng(0)  # the learner brings a new one for each round
         self.last = batch.reset()
-        self._start = self.state()
         seen = {
             "observation": vector_space(batch.rules),
             "action_mask": spaces.MultiBinary(action_count(batch.rules)),
@@ -62,20 +64,17 @@ class Games(VecEnv):
             arrays |= prefixed("opponent", self._other_seat.saved())
         return arrays
 
-    def start_from(self, state: Arrays) -> None:
-        """Go to what `state` gave, now and at every later `reset`."""
-        self._start = state
-        self.last = self._restored()
-
-    def reset(self) -> Arrays:
-        return self._go_on_from(self._restored())
-
-    def _restored(self) -> BatchStep:
-        if memory := within("opponent", self._start):
+    def restore(self, state: Arrays) -> None:
+        """Go back to what `state` gave. A `reset` must follow."""
+        self.last = self.batch.restore(within("games", state))
+        if memory := within("opponent", state):
             self._other_seat.restore(memory)
         else:
             self._other_seat.new_matches()
-        return self.batch.restore(within("games", self._start))
+
+    def reset(self) -> Arrays:
+        """Return the games as they stand. SB3 asks for this before its first step, even in a run that goes on."""
+        return self._go_on_from(self.last)
 
     def step_async(self, actions: NDArray[np.int64]) -> None:
         self._actions = actions
@@ -113,15 +112,8 @@ class Games(VecEnv):
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
-    def get_images(self) -> Sequence[None]:
-        return [None] * self.num_envs
-
     def close(self) -> None:
         """There is nothing to release."""
-
-
-FORMAT = "set"  # of the matches that are trained on
-_EVEN = (0.5, 0.5)  # serve rates. Any would leave the best policy as it is, and these make both seats' stakes equal.
 
 
 def importance(rules: Rules, observations: Floats) -> Floats:
@@ -227,6 +219,8 @@ class TwoSeatBuffer(DictRolloutBuffer):
 
 
 class MaskedPolicy(BasePolicy):
+    """Our network, as the policy that SB3 collects rollouts with."""
+
     def __init__(
         self,
         observation_space: Any,

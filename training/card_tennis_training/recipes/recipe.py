@@ -27,9 +27,12 @@ from card_tennis_env.game.rules import OPTIONS
 from .config import Config, Key, as_whole, dump_yaml
 
 FORMAT_VERSION = 1
-MAX_ROUND = 2**23  # steps held in memory at once
+_MAX_ROUND = 2**23  # steps held in memory at once
 OWN_OPPONENTS = ("self", "pool")
 IN_STEPS = ("steps", "polish")  # the settings that grow and shrink with the time that a run is given
+# The settings that may change on resuming. Only those that the second adds can change what is learned.
+HARMLESS = ("version", "checkpoint_every", "readings", "exploitability", "precision")
+MAY_CHANGE = (*HARMLESS, "steps", "threads", "device")
 RETIRED = ("lessons", "lesson_weight", "ace_lessons")  # stored recipes may name these, and open without them
 _OF_BOTH_STAGES = ("rules", "hidden", "seed", "threads", "device")  # a first stage takes these from the second
 _UNREAD_BY = {
@@ -164,8 +167,8 @@ class Recipe(BaseModel):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         steps = self.round_steps
-        if steps > MAX_ROUND:
-            problem = f"games times rollout is {steps:,}, and may be {MAX_ROUND:,} at most."
+        if steps > _MAX_ROUND:
+            problem = f"games times rollout is {steps:,}, and may be {_MAX_ROUND:,} at most."
             raise CardTennisError(problem, option="games")
         if steps < 2 or steps % self.batch_size == 1:  # one step has no spread to normalise by
             problem = f"games times rollout is {steps}, which leaves a batch of one step. Change one."

@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from time import monotonic
@@ -25,21 +25,25 @@ from card_tennis_env.agent import require_same_cards
 from ..curves import READINGS_NAME, Curve, Reading, write_readings
 from ..exports.bot_file import bot_model
 from ..network import Network
-from ..recipes.choice import CONFIG_NAME
-from ..recipes.config import Config
-from ..recipes.recipe import Recipe
+from ..recipes.config import CONFIG_NAME, Config
+from ..recipes.recipe import MAY_CHANGE, Recipe
 from ..tensors import Arrays, load_weights, torch_settings, within
 
 FORMAT_VERSION = 2
 PACKAGE_VERSION = version("card-tennis")
+_SECONDS_BETWEEN_SAVES = 60
+_SAVES_BY_CLOCK_KEPT = 2  # the older one stands in if the newer is damaged
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
-class DamagedCheckpoint(CardTennisError):
+class _DamagedCheckpoint(CardTennisError):
     """A file that is not whole. An earlier checkpoint may stand in for it."""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A run after a whole round: all that it needs to go on, or to become a Bot."""
+
     recipe: Recipe
     steps: int
     cpu_seconds: float | None  # spent on learning; None if that was not counted from the start
@@ -72,7 +76,7 @@ class Checkpoint:
         except CardTennisError as error:  # the file is sound, so no earlier one may stand in for it
             raise CardTennisError(f"{path} cannot be opened by Card Tennis {PACKAGE_VERSION}. {error}") from None
         except (AttributeError, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError, BadZipFile):
-            raise DamagedCheckpoint(f"{path} is cut off, damaged, or not a checkpoint.") from None
+            raise _DamagedCheckpoint(f"{path} is cut off, damaged, or not a checkpoint.") from None
 
     @classmethod
     def _from_header(cls, header: dict[str, Any], arrays: Arrays) -> Self:
@@ -139,12 +143,9 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-# The settings that may change on resuming. Only the second kind can change what is learned.
-_HARMLESS = ("version", "checkpoint_every", "readings", "exploitability", "precision")
-_ALLOWED = (*_HARMLESS, "steps", "threads", "device")
-
-
 class RunFolder:
+    """The files of one run. The folder need not exist yet."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config, self.checkpoints = path / CONFIG_NAME, path / "checkpoints"
@@ -152,20 +153,21 @@ class RunFolder:
 
     @contextmanager
     def claimed(self, recipe: Recipe, resume: bool) -> Iterator[Checkpoint | None]:
-        """Hold the folder for this recipe. Yields the checkpoint to go on from, if there is one."""
+        """Hold the folder for this recipe. Yields the checkpoint to go on from, as it was saved, if there is one."""
         with locked(self.path):
             self.require_room(resume)
             if saved := self.latest():
-                saved = self._resumed(saved, recipe)  # config.yaml may have been edited since
-            elif self.config.exists():
-                self._require_same(Recipe.from_config(Config.read(self.config)), recipe)
+                self._require_same(saved.recipe, recipe)  # config.yaml may have been edited since
+            else:
+                if self.config.exists():
+                    self._require_same(Recipe.from_config(Config.read(self.config)), recipe)
+                self.write_config(recipe)
             for folder in (self.path, self.checkpoints):
                 for partial in folder.glob(".*.partial"):  # left by a kill
                     partial.unlink()
-            self.write_config(recipe, saved.changed_on_resuming if saved else ())
             yield saved
 
-    def write_config(self, recipe: Recipe, changed_on_resuming: tuple[str, ...]) -> None:
+    def write_config(self, recipe: Recipe, changed_on_resuming: tuple[str, ...] = ()) -> None:
         notes = [f"Written by Card Tennis {PACKAGE_VERSION}."]
         notes += [f"This file may not repeat the run exactly: {change}." for change in changed_on_resuming]
         write_whole(self.config, "".join([recipe.to_yaml(), *(f"# {note}\n" for note in notes)]).encode())
@@ -175,7 +177,7 @@ class RunFolder:
         for path in sorted(self.checkpoints.glob("step-*.npz"), reverse=True):
             try:
                 return Checkpoint.read(path)
-            except DamagedCheckpoint as error:
+            except _DamagedCheckpoint as error:
                 warnings.warn(f"{error} Going back to before it.", stacklevel=2)
         return None
 
@@ -187,6 +189,7 @@ class RunFolder:
         return path
 
     def require_room(self, resume: bool) -> None:
+        """Raise if training here would write over a run that is not resumed, or over a file of the user's."""
         if self.config.exists():
             if not resume:
                 raise CardTennisError(f"{self.path} holds a run already. Add --resume, or choose another --out.")
@@ -195,17 +198,8 @@ class RunFolder:
             if path.exists():
                 raise CardTennisError(f"{self.path} holds {path.name}, but no {CONFIG_NAME}. Choose another --out.")
 
-    def _resumed(self, saved: Checkpoint, asked: Recipe) -> Checkpoint:
-        self._require_same(saved.recipe, asked)
-        changed = saved.changed_on_resuming
-        if differences := saved.recipe.differences(asked, ignoring=_HARMLESS):
-            change = f"up to step {saved.steps:,} it had {'; '.join(differences)}"
-            warnings.warn(f"{self.config} may not repeat this run exactly: {change}.", stacklevel=2)
-            changed += (change,)
-        return replace(saved, recipe=asked, changed_on_resuming=changed)
-
     def _require_same(self, started: Recipe, asked: Recipe) -> None:
-        if differences := started.differences(asked, ignoring=_ALLOWED):
+        if differences := started.differences(asked, ignoring=MAY_CHANGE):
             way_out = f"Put that back, or choose another --out. With no recipe named, --resume reads {CONFIG_NAME}."
             raise CardTennisError(f"{self.path} was started with {'; '.join(differences)}. {way_out}")
 
@@ -217,11 +211,6 @@ def find_checkpoint(path: Path) -> Checkpoint:
     raise CardTennisError(
         f"{path} is no checkpoint, and holds none. Name champion, a run, or a file in its checkpoints/."
     )
-
-
-_SECONDS_BETWEEN_SAVES = 60
-_SAVES_BY_CLOCK_KEPT = 2  # the older one stands in if the newer is damaged
-_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Autosave:

@@ -1,8 +1,9 @@
-"""The training loop: making a learner, fitting its steps to the time, and logging each round."""
+"""The training loop: starting or resuming a learner, logging each round, and fitting the steps to the time."""
 
 import io
 import os
 import time
+import warnings
 from collections.abc import Callable, Container
 from dataclasses import replace
 from pathlib import Path
@@ -21,13 +22,116 @@ from ..exports.bot_file import require_exporter
 from ..network import Network, NetworkPolicy, load_bot_weights
 from ..plots import plot
 from ..ppo.learner import PPOLearner
-from ..recipes.choice import FIRST_STAGE_NAME
-from ..recipes.recipe import Recipe
+from ..recipes.config import FIRST_STAGE_NAME
+from ..recipes.recipe import HARMLESS, Recipe
 from ..tensors import torch_settings
 from ..tree_learner.learner import TreeLearner
 from .folder import Autosave, Checkpoint, RunFolder
 
 Learner = PPOLearner | TreeLearner
+OnRound = Callable[[float, Curve], None]
+_TRIAL_SHARE, _LONGEST_TRIAL = 0.03, 15  # of the time, and in seconds: a longer trial is truer, and leaves less
+
+
+class TensorBoardLog:
+    """An event file, written at once. `SummaryWriter` writes from a thread, where a full disk is a traceback."""
+
+    def __init__(self, folder: Path, first_step: int) -> None:
+        folder.mkdir(exist_ok=True)
+        self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        # A new start hides what an earlier try logged from that step on.
+        start = Event(step=first_step, session_log=SessionLog(status=SessionLog.START))
+        self._append(Event(file_version="brain.Event:2"), start)
+
+    def add(self, step: int, figures: dict[str, float]) -> None:
+        values = [Summary.Value(tag=name, simple_value=figure) for name, figure in figures.items()]
+        self._append(Event(step=step, summary=Summary(value=values)))
+
+    def _append(self, *events: Event) -> None:
+        records = io.BytesIO()
+        for event in events:
+            event.wall_time = time.time()
+            RecordWriter(records).write(event.SerializeToString())
+        try:
+            with self._path.open("ab") as file:
+                file.write(records.getvalue())
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._path)) from error
+
+
+def run_recipe(
+    recipe: Recipe, folder: Path, resume: bool, on_progress: OnRound = lambda *_: None, opponent: Agent | None = None
+) -> Checkpoint:
+    """Learn, and export the Bot. However the learning stops, its last whole round is saved."""
+    require_exporter()
+    run = RunFolder(folder)
+    # A faulty start is refused before anything is written. A run that goes on has no more need of it.
+    fresh = not any(run.checkpoints.glob("*.npz"))
+    if fresh and recipe.first_stage and not (folder / FIRST_STAGE_NAME).exists():
+        make_learner(recipe.first_stage)
+    learner = make_learner(recipe, load_start=fresh, opponent=opponent)
+    with run.claimed(recipe, resume) as saved, torch_settings(recipe.threads):
+        start = _resume(learner, saved, run) if saved else _start(learner, run, on_progress)
+        run.write_config(recipe, start.changed_on_resuming)
+        end = _learn(learner, start, run, on_progress)
+        try:
+            write_whole(run.bot, end.bot_file())
+        except CardTennisError as error:
+            raise CardTennisError(f"{error} The training is kept: card-tennis export {folder} tries again.") from error
+        if end.curve:
+            plot(folder, run.picture)
+    return end
+
+
+def _start(learner: Learner, run: RunFolder, on_progress: OnRound) -> Checkpoint:
+    """Train any first stage, and return the checkpoint of step 0."""
+    recipe, bot, changed = learner.recipe, learner.recipe.start_from, list[str]()
+    if recipe.first_stage:
+        stage = RunFolder(run.path / FIRST_STAGE_NAME)
+        end = run_recipe(recipe.first_stage, stage.path, True, on_progress)
+        bot, changed = str(stage.bot), [f"in its first stage, {change}" for change in end.changed_on_resuming]
+    if bot:
+        load_bot_weights(learner.network, bot)
+    return Checkpoint(recipe, 0, 0.0, (), learner.state(), tuple(changed))
+
+
+def _resume(learner: Learner, saved: Checkpoint, run: RunFolder) -> Checkpoint:
+    """Restore the learner. Return the checkpoint, with each new reason why its recipe may not repeat the run."""
+    learner.restore(saved.arrays)
+    recipe, changes = learner.recipe, []
+    if differences := saved.recipe.differences(recipe, ignoring=HARMLESS):
+        changes.append(f"up to step {saved.steps:,} it had {'; '.join(differences)}")
+    if isinstance(learner, PPOLearner) and not learner.resumes_exactly and saved.steps < recipe.steps:
+        changes.append(f"at step {saved.steps:,} its matches began anew, as its opponent cannot be saved")
+    for change in changes:
+        warnings.warn(f"{run.config} may not repeat this run exactly: {change}.", stacklevel=2)
+    return replace(saved, recipe=recipe, changed_on_resuming=(*saved.changed_on_resuming, *changes))
+
+
+def _learn(learner: Learner, now: Checkpoint, run: RunFolder, on_progress: OnRound) -> Checkpoint:
+    total, log = now.recipe.steps, TensorBoardLog(run.path / "tensorboard", now.steps + 1)
+    with Autosave(run, now) as autosave:
+        on_progress(min(now.steps / total, 1), now.curve)
+        while now.steps < total:
+            now = _one_round(learner, now, log)
+            autosave.update(now)
+            on_progress(min(now.steps / total, 1), now.curve)
+    return now
+
+
+def _one_round(learner: Learner, before: Checkpoint, log: TensorBoardLog) -> Checkpoint:
+    started = time.process_time()
+    steps, figures = learner.learn(before.steps)
+    arrays = learner.state()
+    cpu_seconds = None if before.cpu_seconds is None else before.cpu_seconds + time.process_time() - started
+
+    curve = with_any_reading_due(before.curve, NetworkPolicy(learner.network), before.recipe, steps, cpu_seconds)
+    for reading in curve[len(before.curve) :]:
+        figures["point_win_rate"] = reading.point_win_rate.value
+        if reading.exploitability:
+            figures["exploitability"] = reading.exploitability.value
+    log.add(steps, figures)
+    return replace(before, steps=steps, cpu_seconds=cpu_seconds, curve=curve, arrays=arrays)
 
 
 def make_learner(recipe: Recipe, load_start: bool = True, opponent: Agent | None = None) -> Learner:
@@ -47,9 +151,6 @@ def _device(name: str) -> str:
         if present[device]:
             return device
     raise CardTennisError(f"torch finds no {name} device here. Use --device cpu, or auto.")
-
-
-_TRIAL_SHARE, _LONGEST_TRIAL = 0.03, 15  # of the time, and in seconds: a longer trial is truer, and leaves less
 
 
 def fitted(recipe: Recipe, minutes: float, given: Container[str], opponent: Agent | None) -> Recipe:
@@ -90,95 +191,3 @@ def _seconds_for_a_step(recipe: Recipe, trial_seconds: float, opponent: Agent | 
         while not steps or monotonic() - started < trial_seconds:
             steps += learner.learn(halfway)[0] - halfway
     return (monotonic() - started) / steps
-
-
-class TensorBoardLog:
-    """An event file, written at once. `SummaryWriter` writes from a thread, where a full disk is a traceback."""
-
-    def __init__(self, folder: Path, first_step: int) -> None:
-        folder.mkdir(exist_ok=True)
-        self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
-        # A new start hides what an earlier try logged from that step on.
-        start = Event(step=first_step, session_log=SessionLog(status=SessionLog.START))
-        self._append(Event(file_version="brain.Event:2"), start)
-
-    def add(self, step: int, figures: dict[str, float]) -> None:
-        values = [Summary.Value(tag=name, simple_value=figure) for name, figure in figures.items()]
-        self._append(Event(step=step, summary=Summary(value=values)))
-
-    def _append(self, *events: Event) -> None:
-        records = io.BytesIO()
-        for event in events:
-            event.wall_time = time.time()
-            RecordWriter(records).write(event.SerializeToString())
-        try:
-            with self._path.open("ab") as file:
-                file.write(records.getvalue())
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self._path)) from error
-
-
-OnRound = Callable[[float, Curve], None]
-
-
-def run_recipe(
-    recipe: Recipe, folder: Path, resume: bool, on_progress: OnRound = lambda *_: None, opponent: Agent | None = None
-) -> Checkpoint:
-    """Learn, and export the Bot. However the learning stops, its last whole round is saved."""
-    require_exporter()
-    run = RunFolder(folder)
-    # A faulty start is refused before anything is written. A run that goes on has no more need of it.
-    fresh = not any(run.checkpoints.glob("*.npz"))
-    if fresh and recipe.first_stage and not (folder / FIRST_STAGE_NAME).exists():
-        make_learner(recipe.first_stage)
-    learner = make_learner(recipe, load_start=fresh, opponent=opponent)
-    with run.claimed(recipe, resume) as saved, torch_settings(recipe.threads):
-        if saved:
-            learner.restore(saved.arrays)
-        start = saved or _start(learner, run, on_progress)
-        end = _learn(learner, start, run, on_progress)
-        try:
-            write_whole(run.bot, end.bot_file())
-        except CardTennisError as error:
-            raise CardTennisError(f"{error} The training is kept: card-tennis export {folder} tries again.") from error
-        if end.curve:
-            plot(folder, run.picture)
-    return end
-
-
-def _start(learner: Learner, run: RunFolder, on_progress: OnRound) -> Checkpoint:
-    recipe, bot, changed = learner.recipe, learner.recipe.start_from, list[str]()
-    if recipe.first_stage:
-        stage = RunFolder(run.path / FIRST_STAGE_NAME)
-        end = run_recipe(recipe.first_stage, stage.path, True, on_progress)
-        bot, changed = str(stage.bot), [f"in its first stage, {change}" for change in end.changed_on_resuming]
-        run.write_config(recipe, tuple(changed))
-    if bot:
-        load_bot_weights(learner.network, bot)
-    return Checkpoint(recipe, 0, 0.0, (), learner.state(), tuple(changed))
-
-
-def _learn(learner: Learner, now: Checkpoint, run: RunFolder, on_progress: OnRound) -> Checkpoint:
-    total, log = now.recipe.steps, TensorBoardLog(run.path / "tensorboard", now.steps + 1)
-    with Autosave(run, now) as autosave:
-        on_progress(min(now.steps / total, 1), now.curve)
-        while now.steps < total:
-            now = _one_round(learner, now, log)
-            autosave.update(now)
-            on_progress(min(now.steps / total, 1), now.curve)
-    return now
-
-
-def _one_round(learner: Learner, before: Checkpoint, log: TensorBoardLog) -> Checkpoint:
-    started = time.process_time()
-    steps, figures = learner.learn(before.steps)
-    arrays = learner.state()
-    cpu_seconds = None if before.cpu_seconds is None else before.cpu_seconds + time.process_time() - started
-
-    curve = with_any_reading_due(before.curve, NetworkPolicy(learner.network), before.recipe, steps, cpu_seconds)
-    for reading in curve[len(before.curve) :]:
-        figures["point_win_rate"] = reading.point_win_rate.value
-        if reading.exploitability:
-            figures["exploitability"] = reading.exploitability.value
-    log.add(steps, figures)
-    return replace(before, steps=steps, cpu_seconds=cpu_seconds, curve=curve, arrays=arrays)

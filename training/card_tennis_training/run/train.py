@@ -1,4 +1,4 @@
-"""The public `train`."""
+"""The public `train`, and what it returns."""
 
 import warnings
 from collections.abc import Callable
@@ -12,8 +12,8 @@ from card_tennis_agents.files import AnyPath, require_writable
 from card_tennis_env import Rules
 
 from ..curves import Curve
-from ..recipes.choice import CONFIG_NAME, as_changes, choose, warn_of_a_fresh_start
-from ..recipes.recipe import label_of
+from ..recipes.choice import as_changes, choose, nothing_to_resume
+from ..recipes.config import CONFIG_NAME
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,6 @@ def train(
     called with a sentence for each thing that was decided for you, such as which learner and why.
     """
     opponent = settings["opponent"] if hasattr(settings.get("opponent"), "act") else None
-    if opponent is not None:
-        settings["opponent"] = label_of(opponent)
-        its_rules = getattr(opponent, "rules", None)
-        if rules is None and recipe in (None, "best") and isinstance(its_rules, Rules):  # as with a Bot's file
-            rules = its_rules
     changes = as_changes(rules, settings)
     chosen, folder, minutes, remark = choose(recipe, out, resume, changes, minutes)
     require_writable(folder)
@@ -82,7 +77,7 @@ def train(
 
     RunFolder(folder).require_room(resume)
     if resume and not (folder / CONFIG_NAME).exists():
-        warn_of_a_fresh_start(folder, CONFIG_NAME)
+        warnings.warn(f"{nothing_to_resume(folder, CONFIG_NAME)} A new run starts.", stacklevel=2)
     if remark:
         on_remark(remark)
     if minutes:
