@@ -1,5 +1,6 @@
 """Figures with 95% intervals, from independent samples."""
 
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,11 @@ class Estimate(NamedTuple):
 
     def as_json(self, name: str) -> dict[str, float | list[float]]:
         return {name: self.value, f"{name}_ci95": [self.low, self.high]}
+
+
+def around(value: float, margin: float, least: float = -inf, most: float = inf) -> Estimate:
+    """The value with this margin on each side, cut off where the figure cannot lie."""
+    return Estimate(value, max(value - margin, least), min(value + margin, most))
 
 
 def checked_precision(precision: float) -> float:
@@ -63,4 +69,4 @@ class Totals:
         # Trials that all agree still leave room for three that would not have (the rule of three).
         trials = min(self.sums[bottom] for _, bottom in ratios)
         margin = float(np.hypot(t95(self.rows) * np.sqrt(variance), 3 / trials))
-        return Estimate(float(value), max(float(value) - margin, 0.0), min(float(value) + margin, most))
+        return around(float(value), margin, 0.0, most)

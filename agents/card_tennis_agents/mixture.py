@@ -13,7 +13,7 @@ from card_tennis_env.agent import Floats, Masks, States, checked_agent, checked_
 from card_tennis_env.observation import shots_played
 
 from .policy import Policy, RecurrentPolicy, declares
-from .positions import previous_turn
+from .positions import earlier_turns
 
 _MULTIPLIER, _MODULUS = 48_271, 2**31 - 1  # Lehmer's generator, whose whole state is one number
 
@@ -67,14 +67,12 @@ class Mixture(Policy):
     def _likelihoods(self, observations: Floats) -> NDArray[np.float64]:
         """[member, row]: the chance that it is drawn, and plays the mover's earlier shots."""
         likelihoods = np.repeat(self.weights[:, None], len(observations), axis=1)
-        rows = np.arange(len(observations))
-        # In Random mode all shots are alike, so it cannot matter who played the earlier ones.
-        while self.rules.classic and (has_played := shots_played(self.rules, observations) >= 2).any():
-            rows = rows[has_played]
-            observations, masks, actions = previous_turn(self.rules, observations[has_played])
+        if not self.rules.classic:  # all shots are alike, so it cannot matter who played the earlier ones
+            return likelihoods
+        for rows, earlier, masks, actions in earlier_turns(self.rules, observations):
             for agent, own in zip(self.agents, likelihoods, strict=True):
                 if len(live := np.flatnonzero(own[rows])):
-                    answers = checked_probabilities(agent, self.rules, observations[live], masks[live])
+                    answers = checked_probabilities(agent, self.rules, earlier[live], masks[live])
                     own[rows[live]] *= answers[np.arange(len(live)), actions[live]]
         return likelihoods
 

@@ -1,6 +1,8 @@
-"""Positions to show an agent outside a match: examples from real play, and the turn before a given one."""
+"""Positions to show an agent outside a match: examples from real play, and the turns before a given one."""
 
+from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,15 @@ from .baselines import Heuristic, Uniform
 _GAMES, _SHOTS, _EVERY = 256, 400, 16  # long enough to reach a third set, few enough to take a moment
 _MATCHES, _TURNS = 16, 400  # more turns than nearly any best of three has
 _CARE = 4  # careful shots to each careless one: long rallies need the first, odd positions the second
+
+
+class EarlierTurn(NamedTuple):
+    """What the movers of these `rows` were shown at an earlier turn, and the `actions` that they played."""
+
+    rows: NDArray[np.intp]
+    observations: Floats
+    masks: Masks
+    actions: NDArray[np.intp]
 
 
 def example_positions(rules: Rules, last_point: bool = False) -> tuple[Floats, Masks]:
@@ -49,7 +60,16 @@ def _played(rules: Rules, games: int, shots: int) -> list[BatchStep]:
     return steps
 
 
-def previous_turn(rules: Rules, observations: Floats) -> tuple[Floats, Masks, NDArray[np.intp]]:
+def earlier_turns(rules: Rules, observations: Floats) -> Iterator[EarlierTurn]:
+    """The movers' earlier turns of the point, the latest first. It takes Classic, with no `refill`."""
+    rows = np.arange(len(observations))
+    while (has_played := shots_played(rules, observations) >= 2).any():
+        rows = rows[has_played]
+        observations, masks, actions = _previous_turn(rules, observations[has_played])
+        yield EarlierTurn(rows, observations, masks, actions)
+
+
+def _previous_turn(rules: Rules, observations: Floats) -> tuple[Floats, Masks, NDArray[np.intp]]:
     """The mover's observations, masks and actions at its last turn. The point must have had two shots or more."""
     plan, rows = layout(rules), np.arange(len(observations))
     own_shot, answer = latest_shots(rules, observations, 2).T

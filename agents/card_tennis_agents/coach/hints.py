@@ -23,7 +23,7 @@ from .determinization import Guess, clues, guess_deals
 from .turns import turns_up_to, unseen_cards
 
 
-class _Effort(NamedTuple):
+class _Workload(NamedTuple):
     """It trades precision against the wait."""
 
     points: int  # in one playout; the score alone values what comes after them
@@ -32,10 +32,10 @@ class _Effort(NamedTuple):
     smallest_mistake: float  # in points, beyond the noise
 
 
-_FRESH_DEALS = _Effort(1, 18_000, 4000, smallest_mistake=0.02)  # the champion's own mixed shots differ by less
+_FRESH_DEALS = _Workload(1, 18_000, 4000, smallest_mistake=0.02)  # the champion's own mixed shots differ by less
 _OPEN_DEALS = _FRESH_DEALS._replace(most_deals=8)  # where nothing is hidden, and so nothing is left to luck
 # A card that is kept may wait that many points to be played. What it does later still can come to a tenth of a point.
-_CARDS_KEPT = _Effort(8, 6000, 1000, smallest_mistake=0.1)
+_CARDS_KEPT = _Workload(8, 6000, 1000, smallest_mistake=0.1)
 _DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
 _TREMBLE = 0.02  # the share of a person's shots taken to be at random, as they do not play just like the champion
 _MOST_BATCHES = 6  # of deals to weigh, before the wait grows long

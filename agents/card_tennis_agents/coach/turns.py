@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from card_tennis_env import Card, CardTennisError, Rules, Shot, Side, View
-from card_tennis_env.game.cards import LastCard
+from card_tennis_env.game.cards import RANK_NAMES, LastCard
 
 
 class Turn(NamedTuple):
@@ -94,27 +94,38 @@ def require_one_match(views: Sequence[View]) -> None:
 
 
 def _faults(view: View) -> Iterator[str]:
-    rules, seen, length = view.rules, _seen_cards(view), len(view.shots)
+    """They speak of ranks where they can, since a position that a person typed has made-up suits."""
+    rules, seen = view.rules, _seen_cards(view)
     for card in seen:
         if card not in rules.deck:
-            yield f"{card} is not in a deck of {rules.ranks} ranks"
+            yield f"this deck has no {RANK_NAMES[card.rank]}, as it starts at {RANK_NAMES[rules.lowest]}"
         if seen.count(card) > 1:
             yield f"{card} is in two places"
     for number, (ball, reply) in enumerate(pairwise(view.shots), start=1):
+        hit, answer = RANK_NAMES[ball.card.rank], RANK_NAMES[reply.card.rank]
         if not rules.beats(reply.card.rank, ball.card.rank, rules.direction(number)):
-            yield f"{reply.card} does not beat {ball.card}, so the point is over"
+            yield f"the {answer} does not beat the {hit}, so the point is over"
         if reply.hand != ball.aim:
-            yield f"{reply.card} came from the {reply.hand} hand, and {ball.card} was aimed at the {ball.aim}"
-    if view.mover != _hitter(view, length):
-        yield f"after these shots it is player {_hitter(view, length)}'s turn"
+            yield f"the {answer} must come from the {ball.aim} hand, where the {hit} was aimed"
+    if view.mover != (mover := _hitter(view, len(view.shots))):
+        yield f"after these shots it is player {mover}'s turn"
+    yield from _faults_of_size(view, mover)
+
+
+def _faults_of_size(view: View, mover: int) -> Iterator[str]:
+    rules, length = view.rules, len(view.shots)
     if rules.classic:
         sizes, expected = [[len(hand) for hand in pair] for pair in view.hands], hand_sizes(view, length)
     else:
         played = [sum(_hitter(view, number) == seat for number in range(length)) for seat in (0, 1)]
         sizes, expected = [[len(pile)] for pile in view.piles], [[len(rules.deck) // 2 - count] for count in played]
-    if sizes != expected:
-        yield f"after these shots the players hold {expected} cards, not {sizes}"
-    if rules.classic and not any(sizes[_hitter(view, length)][side] for side in view.playable):
+    if min(map(min, expected)) < 0:
+        yield "a shot comes from an empty hand"
+    for seat, player in ((mover, "the player to move"), (1 - mover, "the opponent")):
+        if sizes[seat] != expected[seat]:
+            due, held = (" and ".join(map(str, counts[seat])) for counts in (expected, sizes))
+            yield f"after these shots {player} holds {due} cards, not {held}"
+    if rules.classic and not any(sizes[mover][side] for side in view.playable):
         yield "the ball was aimed at an empty hand, so the point is over"
     if sum(map(sum, sizes)) + length + len(view.discards) > len(rules.deck):
         yield "it has more cards than the deck"

@@ -13,10 +13,10 @@ from card_tennis_env import Agent
 from card_tennis_env.agent import checked_agent, reseed
 from card_tennis_env.game.errors import whole_number
 
-from ..estimates import Estimate, Totals
+from ..estimates import Estimate, around
 from ..habits.population import FOLDER, HELD_OUT, RULES, TRAINING, baiter, pinned_champion, player_of
 from ..habits.rival import Rival
-from .duel import POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Counts, Duel
+from .duel import Duel
 
 MATCHES = 1024
 BASELINES = FOLDER / "adapt.json"  # which scripts/measure_adapt.py writes
@@ -73,17 +73,18 @@ def adapt(
     # The rival is given the held-out half's kinds of habit too, so its own score there would mean nothing.
     newcomer = agent.restricted() if held_out and isinstance(agent, Rival) else agent
 
-    counts, rates = dict[str, Counts](), dict[str, Estimate]()
+    rates, points = dict[str, Estimate](), 0
     work = [pairs * _TIMES_AS_MANY.get(name, 1) for name in players]
     for number, (name, player) in enumerate(players.items()):
         rounds = ceil(work[number] / _MOST_PAIRS)
         duel = Duel(newcomer if name in HELD_OUT else agent, player, RULES, ceil(work[number] / rounds))
-        counts[name] = np.vstack(list(duel.play(np.random.SeedSequence([seed, number]).spawn(rounds))))
+        list(duel.play(np.random.SeedSequence([seed, number]).spawn(rounds)))
         rates[name] = duel.point_win_rate
+        points += duel.points
         on_progress(sum(work[: number + 1]) / sum(work))
 
     def share(half: Collection[str]) -> Estimate:
-        return share_of_gap(_mean_rate([counts[name] for name in half]), half)
+        return share_of_gap(_mean([rates[name] for name in half]), half)
 
     return Adaptation(
         training=share(TRAINING),
@@ -94,7 +95,7 @@ def adapt(
             name: Matchup(rates[name], _baseline("champion", name), _baseline("best_response", name))
             for name in population
         },
-        points=int(sum(rows[:, POINTS].sum() for rows in counts.values())),
+        points=points,
         restricted=newcomer is not agent,
     )
 
@@ -107,28 +108,16 @@ def share_of_gap(won: Estimate, half: Collection[str]) -> Estimate:
     # A best response's pruning may err the same way for every opponent, so that part does not average out.
     pruning = sum(_baselines()[name]["pruning_bound"] for name in half) / len(half)
     margin = hypot(won.margin, (1 - share) * champion.margin, share * best.margin) + abs(share) * pruning
-    return _around(share, margin / gap)
-
-
-def _mean_rate(by_opponent: list[Counts]) -> Estimate:
-    """Each opponent counts alike, however long its matches are. So each gets columns of its own."""
-    totals, columns = Totals(4 * len(by_opponent)), [SERVES_WON, SERVES, RETURNS_WON, RETURNS]
-    for own_place, counts in zip(np.eye(len(by_opponent)), by_opponent, strict=True):
-        totals.add(np.kron(own_place, counts[:, columns]).astype(float))
-    return totals.ratio(*((won, won + 1) for won in range(0, len(totals.sums), 2)))
+    return around(share, margin / gap)
 
 
 def _mean(independent: list[Estimate]) -> Estimate:
     count = len(independent)
-    return _around(sum(one.value for one in independent) / count, hypot(*(one.margin for one in independent)) / count)
+    return around(sum(one.value for one in independent) / count, hypot(*(one.margin for one in independent)) / count)
 
 
 def _difference(first: Estimate, second: Estimate) -> Estimate:
-    return _around(first.value - second.value, hypot(first.margin, second.margin))
-
-
-def _around(value: float, margin: float) -> Estimate:
-    return Estimate(value, value - margin, value + margin)
+    return around(first.value - second.value, hypot(first.margin, second.margin))
 
 
 def _baseline(who: str, opponent: str) -> Estimate:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from card_tennis_env import CardTennisError, Observation, Rules, layout
+from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks, checked_probabilities, name_of
 from card_tennis_env.engine.tables import score_graph
 from card_tennis_env.game.rules import MATCH_FORMAT
@@ -14,14 +14,28 @@ from card_tennis_env.observation import score_values
 from card_tennis_env.symmetry import OPPONENT, OWN, Symmetry, swap_hands
 from card_tennis_env.text import position
 
-from ..policy import declares
+from ..policy import Policy, declares
 
 TOLERANCE = 2e-3  # between two probabilities that count as the same: wide enough for half precision
 _SPARE_WORK = 16  # the checks add one question to every so many, unless all positions are checked
 _ROWS_AT_ONCE = 4096
 
 
-class CheckedAgent:
+class ReadsTheScore(CardTennisError):
+    """An agent that was taken to ignore the score does not."""
+
+
+class Proxy(Policy):
+    """Passes questions on to an agent with `probabilities`, so it has that agent's name and is asked as it would be."""
+
+    def __init__(self, agent: Any, rules: Rules) -> None:
+        super().__init__(rules)
+        self._agent, self.name = agent, name_of(agent)
+        self.thread_safe = getattr(agent, "thread_safe", False)
+        self.fixed_shapes = getattr(agent, "fixed_shapes", False)
+
+
+class CheckedAgent(Proxy):
     """Plays as the agent does, and raises if that goes against a declaration that the measurement relies on.
 
     `ignores_score` and `symmetric` say what is relied on. A share of the positions, or the `whole` of them, is put to
@@ -31,9 +45,7 @@ class CheckedAgent:
     def __init__(
         self, agent: Any, rules: Rules, *, ignores_score: bool = False, symmetric: bool = False, whole: bool = False
     ) -> None:
-        self._agent, self._rules, self.name = agent, rules, name_of(agent)
-        self.thread_safe = getattr(agent, "thread_safe", False)
-        self.fixed_shapes = getattr(agent, "fixed_shapes", False)
+        super().__init__(agent, rules)
         self._other_scores = ignores_score and rules.match != "point"
         self._mirrors = _mirrors(rules) if symmetric else []
         self._questions = self._other_scores + len(self._mirrors)  # for each position that is checked
@@ -42,9 +54,6 @@ class CheckedAgent:
         self._rows_seen = 0
         self._unchecked: list[tuple[Floats, Masks, Floats]] = []
         self._unchecked_rows = 0
-
-    def act(self, observation: Observation) -> int:
-        return self._agent.act(observation)
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         if not self._questions:
@@ -79,25 +88,21 @@ class CheckedAgent:
 
     def _check_other_scores(self, observations: Floats, masks: Masks, answers: Floats) -> None:
         """Try each position at one other score. A whole tree may be so small that scores would be left over."""
-        scores = np.random.default_rng(self._rows_seen).permutation(every_score(self._rules))
+        scores = np.random.default_rng(self._rows_seen).permutation(every_score(self.rules))
         tries = np.arange(max(len(masks), len(scores)) if self._stride == 1 else len(masks))
         rows = tries % len(masks)
-        moved = at_score(self._rules, observations[rows], scores[tries % len(scores)])
+        moved = at_score(self.rules, observations[rows], scores[tries % len(scores)])
         if (row := _first_difference(answers[rows], self._ask(moved, masks[rows]))) is not None:
             raise ReadsTheScore(self._fault("ignores_score", "at another score", moved[row]))
 
     def _ask(self, observations: Floats, masks: Masks) -> Floats:
-        return checked_probabilities(self._agent, self._rules, observations, masks)
+        return checked_probabilities(self._agent, self.rules, observations, masks)
 
     def _fault(self, declaration: str, change: str, observation: Floats) -> str:
         return (
             f"{self.name} declares {declaration}, but plays differently {change}. The position: "
-            f"{position(self._rules, observation)}. Remove that declaration from the agent, or from the Bot's metadata."
+            f"{position(self.rules, observation)}. Remove that declaration from the agent, or from the Bot's metadata."
         )
-
-
-class ReadsTheScore(CardTennisError):
-    """An agent that was taken to ignore the score does not."""
 
 
 def declares_ignoring_the_score(agent: object, rules: Rules) -> bool:

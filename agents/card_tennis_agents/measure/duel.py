@@ -18,7 +18,6 @@ from .declarations import CheckedAgent, declares_ignoring_the_score
 # Two agents who always hold serve never finish a tiebreak. The longest professional match had under 1,000 points.
 MOST_POINTS = 5000  # in one match
 
-
 # What is counted for each pair of matches, from the first agent's side. Rallies of each length follow.
 SERVES, RETURNS, SERVES_WON, RETURNS_WON, POINTS, SHOTS, MATCHES, MATCHES_WON, CUT_OFF, RALLIES = range(10)
 LENGTHS = range(2, 8)  # the last stands for all longer ones too
@@ -59,9 +58,17 @@ class Duel:
         return self.totals.ratio((SERVES_WON, SERVES), (RETURNS_WON, RETURNS))
 
     @property
+    def points(self) -> int:
+        return int(self.totals.sums[POINTS])
+
+    @property
+    def cut_off(self) -> int:
+        return int(self.totals.sums[CUT_OFF])
+
+    @property
     def stalled(self) -> bool:
         """Whether most points so far were in matches that were cut off. Playing on would take hours."""
-        return bool(self.totals.sums[CUT_OFF] * MOST_POINTS > self.totals.sums[POINTS] / 2)
+        return self.cut_off * MOST_POINTS > self.points / 2
 
     def play(self, seeds: Sequence[np.random.SeedSequence], pairing: int = 0) -> Iterator[Counts]:
         """Play a round for each seed, unless it stalls, and yield its counts. Threads do not change them.

@@ -13,9 +13,9 @@ from card_tennis_env.agent import checked_agent, needs_copies, reseed
 from card_tennis_env.engine.tables import score_graph
 from card_tennis_env.game.errors import whole_number
 
-from ..estimates import Estimate, checked_precision, t95
+from ..estimates import Estimate, around, checked_precision, t95
 from . import duel
-from .duel import CUT_OFF, MOST_POINTS, POINTS, RETURNS, RETURNS_WON, SERVES, SERVES_WON, Duel, one_point_stands_for_all
+from .duel import Duel, one_point_stands_for_all
 
 PRECISION, MATCHES = 0.0005, 2048
 # Pairs in one round. More are quicker by the point, and overshoot a rough precision by more.
@@ -23,13 +23,13 @@ _POINT_PAIRS, _MATCH_PAIRS = 4096, 512
 _FEWEST_PAIRS = 64  # of matches, to tell an interval by. An agent that is asked one position at a time gets no more.
 _ROUNDS_AT_ONCE = 32  # between two looks at the interval; enough to keep the threads busy
 
-POINTS_A_PAIRING = 500_000
+POINTS_A_PAIRING = 500_000  # in a tournament
 _ROUNDS = 40  # enough to tell their spread
 _POINTS_A_MATCH = {"point": 1, "game": 6, "tiebreak": 12, "set": 60, "best_of_3": 150, "best_of_5": 250}  # roughly
 _ROUNDS_OF_MATCHES_AT_ONCE = 5  # one has too few games to make a quick batch
 _ELO = 400 / np.log(10)
 
-_WON, _LOST, _ENDLESS = -1, -2, -3
+_WON, _LOST, _ENDLESS = -1, -2, -3  # in the place of a score's number, for the ways that a match can end
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,7 @@ def evaluate(
     played = by_match.totals
     serving, returning = (duel.SERVES_WON, duel.SERVES), (duel.RETURNS_WON, duel.RETURNS)
     rate, on_serve = by_point.point_win_rate, totals.ratio(serving)
-    cut_off = int(played.sums[duel.CUT_OFF])
-    predicts = rules.independent_points and match_pairs and not cut_off
+    predicts = rules.independent_points and match_pairs and not by_match.cut_off
     return Evaluation(
         point_win_rate=rate,
         serve_win_rate=on_serve,
@@ -112,9 +111,9 @@ def evaluate(
         rally_lengths={
             shots: totals.ratio((duel.RALLIES + place, duel.POINTS)) for place, shots in enumerate(duel.LENGTHS)
         },
-        points=int(totals.sums[duel.POINTS]),
+        points=by_point.points,
         matches=int(played.sums[duel.MATCHES]),
-        cut_off=cut_off,
+        cut_off=by_match.cut_off,
     )
 
 
@@ -177,28 +176,33 @@ def tournament(
     rates: list[dict[str, Estimate]] = [{} for _ in names]
     pairings = list(combinations(range(len(names)), 2))
     for done, (first, second) in enumerate(pairings):
-        duel = Duel(players[first], players[second], rules, at_once * pairs, single_points)
-        rounds = (part.sum(axis=0) for counts in duel.play(seeds, pairing=done) for part in np.split(counts, at_once))
-        for number, sums in enumerate(rounds):
-            rate = (sums[SERVES_WON] / sums[SERVES] + sums[RETURNS_WON] / sums[RETURNS]) / 2
-            edge = np.log((rate + 1e-6) / (1 - rate + 1e-6))  # finite, even for a whitewash
+        pairing = Duel(players[first], players[second], rules, at_once * pairs, single_points)
+        rounds = (part for counts in pairing.play(seeds, done) for part in np.split(counts, at_once))
+        for number, edge in enumerate(map(_log_odds, rounds)):
             log_odds[[first, second], [second, first], number] = edge, -edge
             on_progress((done + (number + 1) / _ROUNDS) / len(pairings))
-        if duel.stalled:
+        if pairing.stalled:
             raise CardTennisError(
-                f"{names[first]} and {names[second]} cannot be rated: {duel.totals.sums[CUT_OFF]:,.0f} of their "
-                f"matches had no winner after {MOST_POINTS:,} points, and were cut off. Leave one of them out."
+                f"{names[first]} and {names[second]} cannot be rated: {pairing.cut_off:,} of their matches had no "
+                f"winner after {duel.MOST_POINTS:,} points, and were cut off. Leave one of them out."
             )
-        value, low, high = rates[first][names[second]] = duel.point_win_rate
+        value, low, high = rates[first][names[second]] = pairing.point_win_rate
         rates[second][names[first]] = Estimate(1 - value, 1 - high, 1 - low)
-        played[[first, second]] += int(duel.totals.sums[POINTS])
-        cut_off[[first, second]] += int(duel.totals.sums[CUT_OFF])
+        played[[first, second]] += pairing.points
+        cut_off[[first, second]] += pairing.cut_off
 
     by_round = _ELO * log_odds.mean(axis=1)
-    means, margins = by_round.mean(axis=1), t95(_ROUNDS) * by_round.std(axis=1, ddof=1) / np.sqrt(_ROUNDS)
-    ratings = map(Estimate, means.tolist(), (means - margins).tolist(), (means + margins).tolist())
+    margins = t95(_ROUNDS) * by_round.std(axis=1, ddof=1) / np.sqrt(_ROUNDS)
+    ratings = map(around, by_round.mean(axis=1).tolist(), margins.tolist())
     standings = map(Standing, names, ratings, rates, played.tolist(), cut_off.tolist())
     return sorted(standings, key=lambda one: -one.rating.value)
+
+
+def _log_odds(counts: duel.Counts) -> float:
+    """The log-odds of the first agent's winning a point in this round."""
+    sums = counts.sum(axis=0)
+    rate = (sums[duel.SERVES_WON] / sums[duel.SERVES] + sums[duel.RETURNS_WON] / sums[duel.RETURNS]) / 2
+    return float(np.log((rate + 1e-6) / (1 - rate + 1e-6)))  # finite, even for a whitewash
 
 
 def match_odds(score: Score, serve_rates: tuple[float, float]) -> float:

@@ -18,7 +18,7 @@ from card_tennis_env.agent import Floats, checked_probabilities
 from card_tennis_env.engine.batch import Branches
 
 from ..baselines import good_shots
-from ..estimates import Z95, Estimate, Totals
+from ..estimates import Z95, Estimate, Totals, around
 from ..policy import declares, threads_for
 from ..tree.best_response import Walk
 from ..tree.holdings import Weights, holdings
@@ -29,7 +29,6 @@ from .declarations import CheckedAgent
 STAGES = ("serve", "return", "later")
 _LEAKS_A_STAGE = 2
 _SMALLEST_COST = 1e-3  # a shot that costs less is as good as the best, to a reader
-
 
 # With hidden hands.
 _MOST_GROWTH = 12  # from one walk to the next: a longer leap saves a walk, but trusts a rough forecast further
@@ -126,8 +125,7 @@ class WalkResult(NamedTuple):
 
     @property
     def estimate(self) -> Estimate:
-        value = max(self.lower, 0) + self.gap / 2
-        return Estimate(value, max(value - self.margin, 0.0), value + self.margin)
+        return around(max(self.lower, 0) + self.gap / 2, self.margin, least=0.0)
 
     def effort_for(self, precision: float, spent: Effort) -> Effort | None:
         """The cheapest effort that is forecast to reach the precision, or else the best within the limits.
@@ -146,7 +144,7 @@ class WalkResult(NamedTuple):
         return Effort(ceil(spent.holdings * more_holdings[choice]), float(spent.budget * more_budget[choice]))
 
 
-class Tally(NamedTuple):
+class _Tally(NamedTuple):
     """What one batch of decisions adds to the exploitability."""
 
     stage: str
@@ -202,13 +200,13 @@ def _between(on_progress: Callable[[float], None], start: float, end: float, sha
     on_progress(start + (end - start) * share)
 
 
-def _tally(sampled: int, found: Decisions) -> Tally:
+def _tally(sampled: int, found: Decisions) -> _Tally:
     responders = found.responders
     regret = found.regret * responders.reach[:, None] / 2  # it serves half the points, and returns the others
     surely = np.minimum(lower(regret), regret[:, UPPER])
     leak = _leak(found, int(surely.argmax()), float(surely.max()))
     work = found.opponents.range.entries + len(found.shots.entry)
-    return Tally(stage(found.nodes.depth), add_up(responders.holding, regret, sampled), leak, work)
+    return _Tally(_stage(found.nodes.depth), add_up(responders.holding, regret, sampled), leak, work)
 
 
 def _leak(found: Decisions, entry: int, weight: float) -> Leak:
@@ -217,12 +215,12 @@ def _leak(found: Decisions, entry: int, weight: float) -> Leak:
     agents_reach = holdings(found.nodes.rules).against(one, *found.opponents).mean()
     wins = np.clip(shots.values[its_shots, UPPER] / max(agents_reach, 1e-300), 0, 1)
     observations, _ = found.nodes.observe(one.nodes, one.held)
-    return leak_at(
+    return _leak_at(
         found.nodes.depth, observations[0], shots.action[its_shots], shots.probability[its_shots], wins, weight
     )
 
 
-def _by_stage(tallies: list[Tally], value: float) -> dict[str, float]:
+def _by_stage(tallies: list[_Tally], value: float) -> dict[str, float]:
     """The value lies between the bounds, and each stage's part lies as far between its own."""
     regret = np.zeros((len(STAGES), BOUNDS))
     for tally in tallies:
@@ -300,11 +298,11 @@ class OpenResponse:
     def _note_leak(self, shot: int, observations: Floats, policy: Floats, wins: Weights, reach: Weights) -> None:
         lost = reach * (wins.max(axis=1) - (policy * wins).sum(axis=1))
         row, actions = int(lost.argmax()), np.arange(wins.shape[1])
-        leak = leak_at(shot, observations[row].copy(), actions, policy[row], wins[row], float(lost[row]))
+        leak = _leak_at(shot, observations[row].copy(), actions, policy[row], wins[row], float(lost[row]))
         self.leaks = worst([*self.leaks, leak])
 
 
-def stage(shot: int) -> str:
+def _stage(shot: int) -> str:
     return STAGES[min(shot, len(STAGES) - 1)]
 
 
@@ -315,7 +313,7 @@ def worst(leaks: Iterable[Leak]) -> tuple[Leak, ...]:
     return tuple(leak for found in by_stage for leak in found[:_LEAKS_A_STAGE])
 
 
-def leak_at(
+def _leak_at(
     shot: int, observation: Floats, actions: NDArray[Any], probabilities: Floats, wins: NDArray[Any], weight: float
 ) -> Leak:
     """From the agent's chance of playing each of these actions, and of winning the point if it does."""
@@ -323,7 +321,7 @@ def leak_at(
     played = int(np.argmax(probabilities * costs))
     better = int(actions[wins.argmax()])
     return Leak(
-        stage(shot),
+        _stage(shot),
         observation,
         int(actions[played]),
         float(probabilities[played]),

@@ -1,22 +1,19 @@
 """An agent that reads the score: the scores that it meets, which of them it plays alike, and its play at one."""
 
-from typing import Any
-
 import numpy as np
 
-from card_tennis_env import Agent, Observation, Rules, layout
+from card_tennis_env import Agent, Rules, layout
 from card_tennis_env.agent import (
     Floats,
     Masks,
     checked_probabilities,
-    name_of,
 )
 from card_tennis_env.observation import shots_played
 
 from ..baselines import Heuristic, good_shots
 from ..policy import declares
 from ..positions import example_positions
-from .declarations import TOLERANCE, at_score
+from .declarations import TOLERANCE, Proxy, at_score
 from .duel import Duel
 
 ScoreValues = tuple[float, ...]  # the layout's `score_columns`, from the agent's side
@@ -27,24 +24,19 @@ _TEST_POSITIONS = 256  # on serve, and on return: two scores are alike if the ag
 _DRAWS_A_PAIR = 16
 
 
-class AtScores:
+class AtScores(Proxy):
     """Plays at love-all as the agent does at other scores: one for its serve, and one for its return."""
 
-    def __init__(self, agent: Any, rules: Rules, scores: ScorePair) -> None:
-        self._agent, self._rules, self._scores = agent, rules, scores
-        self.name = name_of(agent)
-        self.thread_safe = getattr(agent, "thread_safe", False)
-        self.fixed_shapes = getattr(agent, "fixed_shapes", False)
+    def __init__(self, agent: Agent, rules: Rules, scores: ScorePair) -> None:
+        super().__init__(agent, rules)
+        self._scores = scores
         self.left_right_symmetric = declares(agent, "left_right_symmetric")
         self.batch_sizes: list[int] = []
 
     def moved(self, observations: Floats) -> Floats:
         """The observations as the agent is shown them."""
-        serving = layout(self._rules).part(observations, "serving") > 0
-        return at_score(self._rules, observations, np.where(serving, *self._scores))
-
-    def act(self, observation: Observation) -> int:
-        return self._agent.act({**observation, "observation": self.moved(observation["observation"][None])[0]})
+        serving = layout(self.rules).part(observations, "serving") > 0
+        return at_score(self.rules, observations, np.where(serving, *self._scores))
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         self.batch_sizes.append(len(masks))

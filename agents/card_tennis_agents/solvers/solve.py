@@ -10,14 +10,14 @@ from card_tennis_env.agent import checked_rules
 from card_tennis_env.engine.tables import good_replies
 from card_tennis_env.game.cards import SUITS
 
-from ..estimates import Estimate, Totals
+from ..estimates import Estimate, Totals, around
 from ..methods import Method, method_for
 from ..tree.holdings import Weights
 from .equilibrium import TOLERANCE, equilibrium
 from .search import Search
 
 _DEALS_AT_ONCE, _ROUNDS = 25_000, 80  # two million deals give ±0.0005
-POOLING_ERROR = 1e-6  # well above how far the pooling below moves the value
+POOLING_ERROR = 1e-6  # well above how far `_pooled` moves the value
 _RARE = 2e-8  # a smaller one moves the value less, and keeps more states
 _SUITS = len(SUITS)
 
@@ -43,8 +43,7 @@ def solve(rules: Rules, *, seed: int = 0) -> Solution:
     """
     match method_for(checked_rules(rules)):
         case Method.LUCK:
-            value = server_value(rules)
-            return Solution(Estimate(value, value - POOLING_ERROR, value + POOLING_ERROR), "a sum over all rallies")
+            return Solution(around(server_value(rules), POOLING_ERROR), "a sum over all rallies")
         case Method.SEARCH:
             return _by_search(rules, seed)
     low, high, iterations, *_ = equilibrium(rules.cards_only, TOLERANCE)  # or it says what would fit

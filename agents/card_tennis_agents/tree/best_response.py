@@ -80,8 +80,8 @@ class BestResponse(Generic[Findings]):
         values = np.zeros((hitters.range.entries, BOUNDS))
         missed = np.ones(movers.range.entries)  # the chance that it misses with a good card in hand
         at, actions = nodes.good_shots(movers.range)
-        for part in parts(movers.range.sizes[at] + hitters.range.sizes[at]):
-            shooters, probability = play(movers, policy, at[part], actions[part])
+        for part in _parts(movers.range.sizes[at] + hitters.range.sizes[at]):
+            shooters, probability = _play(movers, policy, at[part], actions[part])
             missed -= np.bincount(shooters.range.source, probability, len(missed))
             values += self.after_agents_shots(nodes.after(at[part], actions[part]), hitters, shooters, at[part])
         if missed.max(initial=0) > _NEVER:
@@ -119,7 +119,7 @@ class BestResponse(Generic[Findings]):
         hitters = ResponderRange(hit, movers.holding[entry], movers.reach[entry] * probability, priority)
 
         values = []
-        for part in parts(hit.sizes + waiting.range.sizes[at]):
+        for part in _parts(hit.sizes + waiting.range.sizes[at]):
             later = nodes.after(at[part], actions[part])
             values.append(self.after_own_shots(later, hitters.narrowed_to(hit.at(part)), waiting, at[part]))
         return ShotValues(entry, action, probability, np.concatenate(values))
@@ -144,17 +144,17 @@ class BestResponse(Generic[Findings]):
         correction = np.zeros((own.range.entries, 2))
         if not self._sampler.exact:
             correction = BASELINE * self._against(own.range, opponents.range, opponents.reach - reach)
-        return without_zeros(opponents.range, reach), correction
+        return _without_zeros(opponents.range, reach), correction
 
 
-def play(movers: AgentRange, policy: Floats, at: Indices, actions: Actions) -> tuple[AgentRange, Floats]:
+def _play(movers: AgentRange, policy: Floats, at: Indices, actions: Actions) -> tuple[AgentRange, Floats]:
     """The agent's range after each of these shots, and each entry's chance of having played it."""
     hit = movers.range.playing(at, actions)
     probability = policy[hit.source, hit.each(actions)]
     return AgentRange(hit, movers.narrowed_to(hit).reach * probability[:, None]), probability
 
 
-def without_zeros(entries: Range, reach: Weights) -> AgentRange:
+def _without_zeros(entries: Range, reach: Weights) -> AgentRange:
     return AgentRange(entries, reach).narrowed_to(entries.keep(reach[:, 0] + reach[:, 1] > 0))
 
 
@@ -163,7 +163,7 @@ def _renumbered(kept: Flags) -> Indices:
     return np.cumsum(kept) - 1
 
 
-def parts(sizes: Indices) -> list[slice]:
+def _parts(sizes: Indices) -> list[slice]:
     """Runs of nodes that are small enough to follow at once."""
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _ENTRIES_AT_ONCE, prepend=-1))
     return [slice(start, stop) for start, stop in zip(cuts, [*cuts[1:], len(sizes)], strict=False)]
@@ -226,7 +226,7 @@ class Walk(Generic[Findings]):
         responders = ResponderRange(deals.range(sample), np.arange(len(sample)), shares, shares)
         everyone = AgentRange(deals.range(), np.column_stack([deals.prior] * 2))
         reach = Sampler(self.root_budget, generator).resampled(everyone, priority=np.ones(1))
-        opponents = without_zeros(everyone.range, reach)
+        opponents = _without_zeros(everyone.range, reach)
         return _Dealt(
             responders, opponents, root.policy(self.agent, responders.range), root.policy(self.agent, opponents.range)
         )
@@ -241,7 +241,7 @@ class Walk(Generic[Findings]):
     def _return(self, dealt: _Dealt, serves: Actions, response: BestResponse[Findings]) -> list[ShotValues]:
         """The agent serves. Only the decisions on the way matter, so there is nothing to hand back."""
         parents = np.zeros(len(serves), np.intp)
-        shooters, _ = play(dealt.opponents, dealt.opponents_policy, parents, serves)
+        shooters, _ = _play(dealt.opponents, dealt.opponents_policy, parents, serves)
         stands_for = action_count(self.rules) // self._serves().size
         shooters = shooters._replace(reach=stands_for * shooters.reach)
         response.after_agents_shots(Nodes.root(self.rules).after(parents, serves), dealt.responders, shooters, parents)
@@ -282,7 +282,7 @@ def shot_values(
     wanted = _SPARE_HOLDINGS * sampler.sample_size(np.ones(len(rallies)), priority * movers.sizes.astype(np.float64))
     counts = np.minimum(wanted, len(holdings(rules).prior)).astype(np.intp)
 
-    for part in parts(counts + movers.sizes):
+    for part in _parts(counts + movers.sizes):
         nodes, own = Nodes(rules, rallies[part]), movers.at(part)
         entries = np.arange(own.entries)
         responders = ResponderRange(own, entries, np.zeros(own.entries), np.full(own.entries, float(priority)))
@@ -313,5 +313,5 @@ def _agents_range(agent: Agent, nodes: Nodes, counts: Indices, generator: np.ran
 
     for shot in its_shots:
         policy = Nodes(nodes.rules, nodes.shots[:, :shot]).policy(agent, opponents.range)
-        opponents, _ = play(opponents, policy + _TREMBLE, np.arange(len(counts)), nodes.shots[:, shot])
+        opponents, _ = _play(opponents, policy + _TREMBLE, np.arange(len(counts)), nodes.shots[:, shot])
     return opponents._replace(reach=opponents.reach / opponents.range.each(opponents.node_reach))

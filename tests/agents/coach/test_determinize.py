@@ -224,11 +224,11 @@ def finished():
         (lambda: dealt(""), "takes a View, such as match.view"),
         (finished, "match is over"),
         (lambda: changed_shot(served_a_nine(), card=Card.parse("KS")), "KS is in two places"),
-        (lambda: served_a_nine()._replace(rules=Rules(ranks=9)), "4S is not in a deck of 9 ranks"),
-        (lambda: changed_shot(served_a_nine(), hand=Side.RIGHT), r"hold \[\[3, 3\], \[3, 2\]\] cards"),
+        (lambda: served_a_nine()._replace(rules=Rules(ranks=9)), "no 4, as it starts at 6"),
+        (lambda: changed_shot(served_a_nine(), hand=Side.RIGHT), "the opponent holds 3 and 2 cards, not 2 and 3"),
         (lambda: served_a_nine()._replace(mover=1), "player 0's turn"),
-        (lambda: two_shots(card=Card.parse("3C")), "3C does not beat 9D"),
-        (lambda: two_shots(hand=Side.RIGHT), "came from the right hand"),
+        (lambda: two_shots(card=Card.parse("3C")), "the 3 does not beat the 9"),
+        (lambda: two_shots(hand=Side.RIGHT), "must come from the left hand"),
     ],
 )
 def test_an_impossible_position_is_refused(make, why):

@@ -125,7 +125,7 @@ def test_an_impossible_position_says_why(hands, shots, why):
 @pytest.mark.parametrize(
     ("options", "other", "why"),
     [
-        ({"ranks": 9}, None, "no 4: it starts at 6"),
+        ({"ranks": 9}, None, "no 4, as it starts at 6"),
         ({"mode": "random"}, None, "luck alone"),
         ({"open_hands": True}, None, "Give the opponent's hands"),
         ({"open_hands": True}, "2 | 3", "the opponent holds 3 and 3"),

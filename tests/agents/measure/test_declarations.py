@@ -178,7 +178,7 @@ def test_what_a_user_builds_on_one_of_ours_does_not_inherit_them(name, change):
 
 def test_an_agent_from_a_module_declares_for_itself(tmp_path, monkeypatch):
     (tmp_path / "declaring.py").write_text(
-        "from card_tennis_agents.players.baselines import Heuristic\n"
+        "from card_tennis_agents.baselines import Heuristic\n"
         "class Blind(Heuristic): ignores_score = fixed_shapes = True\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
