@@ -17,7 +17,7 @@ TOOLS = ["httpx", "hypothesis", "playwright", "pytest"]
 # Between them, these use every dependency.
 TESTS = [
     "tests/env",
-    *(f"tests/agents/test_{name}.py" for name in ("baselines", "bot", "onnx_limits", "policy", "recurrent_bot")),
+    *(f"tests/agents/test_{name}.py" for name in ("baselines", "bot", "onnx_session", "policy", "recurrent_bot")),
     "tests/agents/measure/test_exploit.py",
     "tests/agents/solvers/test_search.py",
     "tests/training/test_config.py",

@@ -1,14 +1,8 @@
-"""Bots: agents that play from one ONNX file, in bounded memory and time. docs/bots.md describes the format."""
+"""Bots: agents that play from one ONNX file. docs/bots.md describes the format."""
 
 import json
-import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
-from threading import Timer
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,109 +10,9 @@ from numpy.typing import NDArray
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks, States
 from card_tennis_env.game.actions import action_count
-from card_tennis_env.game.errors import Message
 
+from .onnx_session import MOST_MEMORY, MOST_SECONDS, OUT_OF_MEMORY, OnnxSession, time_limit
 from .policy import BasePolicy, Policy, RecurrentPolicy
-
-# onnxruntime reports to its maker, and keeps a device id, unless this is set before it starts.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-MOST_MEMORY = 2**30  # bytes, for the work of all Bots together; a Bot of ours needs a few megabytes
-MOST_SECONDS = 3  # for one position; a Bot of ours needs a ten-thousandth of one
-OUT_OF_MEMORY = re.compile(r"Available memory|Failed to allocate|bad_alloc|would require more|[Ii]nteger overflow")
-_DAMAGED = Message("is damaged, or is not an ONNX file. A Bot is the bot.onnx that card-tennis train leaves.")
-_TOO_NEW = re.compile(r"Unsupported model IR version|under development|official support")
-
-
-class Shipped(bytes):
-    """The content of a file that comes with the package. Its graph needs no check, so a match starts sooner."""
-
-
-class OnnxSession:
-    """A graph that is ready to run. Unlike onnxruntime's own session, it can be pickled and copied."""
-
-    def __init__(self, model: bytes, name: str) -> None:
-        self.model, self.name = model, name
-        self._session = open_session(model, name)
-
-    def probabilities(self, **inputs: NDArray[Any]) -> Floats:
-        return self._session.run(["probabilities"], inputs)[0]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.name)
-
-    def __deepcopy__(self, memo: object) -> Self:
-        """It holds no state, so copies of an agent share it."""
-        return self
-
-
-def open_session(model: bytes, name: str) -> Any:
-    """An onnxruntime session that reads no other file, always ends, and cannot take more than MOST_MEMORY."""
-    if not model:
-        raise CardTennisError("{} is empty. A Bot is the bot.onnx that card-tennis train leaves.", name)
-    if not isinstance(model, Shipped):
-        _check_limits(model, name)
-
-    onnxruntime = _runtime()
-    options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.load_model_format", "ONNX")
-    options.add_session_config_entry("session.use_env_allocators", "1")
-    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")  # the file bounds those
-    options.intra_op_num_threads = 1  # the networks are small: callers gain more by splitting the games
-    options.log_severity_level = 4
-    try:
-        return onnxruntime.InferenceSession(
-            model,
-            options,
-            providers=["CPUExecutionProvider"],
-            enable_fallback=False,
-            disabled_optimizers={"ConstantFolding"},  # which would build constants outside the bounded memory
-        )
-    except Exception as error:  # its errors share no narrower base class
-        if not _TOO_NEW.search(str(error)):
-            raise CardTennisError("{} {}", name, _DAMAGED) from None
-    raise CardTennisError(
-        f"{name} uses a newer ONNX than onnxruntime {onnxruntime.__version__} reads. "
-        "Upgrade onnxruntime, or export it with opset 18."
-    )
-
-
-def _check_limits(model: bytes, name: str) -> None:
-    from google.protobuf.message import DecodeError
-
-    from .onnx_limits import check_graph  # onnx takes most of a second to load
-
-    try:
-        check_graph(model, name)
-    except DecodeError:
-        raise CardTennisError("{} {}", name, _DAMAGED) from None
-
-
-@contextmanager
-def time_limit() -> Iterator[Any]:
-    """Options for a session's `run`, which make it fail at the first node after MOST_SECONDS."""
-    options = _runtime().RunOptions()
-    timer = Timer(MOST_SECONDS, setattr, (options, "terminate", True))
-    timer.start()
-    try:
-        yield options
-    finally:
-        timer.cancel()
-
-
-@cache
-def _runtime() -> Any:
-    import onnxruntime  # slow to load, and the baselines do without it
-
-    if os.environ.get("ORT_DISABLE_TELEMETRY") != "0":
-        onnxruntime.disable_telemetry_events()  # older builds for Windows ignore the variable
-    cpu = onnxruntime.OrtMemoryInfo(
-        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
-    )
-    with suppress(RuntimeError):  # the user's program has a shared allocator of its own
-        onnxruntime.create_and_register_allocator(cpu, onnxruntime.OrtArenaCfg({"max_mem": MOST_MEMORY}))
-    return onnxruntime
-
 
 PLAIN_VERSION, RECURRENT_VERSION = 1, 2  # a Bot without a state keeps the first, so that every release can play it
 METADATA_KEY = "card_tennis"
@@ -128,7 +22,9 @@ SB3_ADVICE = (
 )
 _INPUTS = ("observation", "action_mask", "state")
 _ROWS_AT_ONCE = 1024  # few enough for a network's layers to stay in the cache
-_MOST_FIXED_ROWS, _MOST_STATE = 2**16, 2**14
+_MOST_BYTES = 256 * 2**20
+_MOST_FIXED_ROWS = 2**16  # in a batch whose size the file fixes
+_MOST_STATE = 2**14  # numbers
 
 
 def facts_of_our_network(rules: Rules) -> dict[str, bool]:
@@ -222,9 +118,6 @@ class BotFile(OnnxSession):
         )
 
 
-MAX_BYTES = 256 * 2**20
-
-
 class AnyBot(BasePolicy):
     """The bytes of a Bot file, ready to play. `name` is for messages."""
 
@@ -238,8 +131,8 @@ class AnyBot(BasePolicy):
     @staticmethod
     def read(path: Path, seed: int | None = None) -> "Bot | Any":
         """The Bot in this file, which is a `RecurrentBot` if it has a state."""
-        if path.stat().st_size > MAX_BYTES:
-            raise CardTennisError(f"{path} is too large for a Bot, which has {MAX_BYTES >> 20} MB at most.")
+        if path.stat().st_size > _MOST_BYTES:
+            raise CardTennisError(f"{path} is too large for a Bot, which has {_MOST_BYTES >> 20} MB at most.")
         return bot_of(path.read_bytes(), str(path), seed)
 
     @property

@@ -25,6 +25,10 @@ _STORED = {
     ".yml": "a recipe",
     ".json": "a match record or other JSON",
 }
+_RETRY_WAITS = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds: long enough for a scanner, short enough for a real refusal
+# Spaces, of any width, may part groups of three digits. A comma may not: 1,500 is a fraction in Russian.
+_WHOLE = r"(?:\d{1,3}(?:[ \xa0\u2009\u202f]\d{3}){1,12}|\d[\d_]{0,40})"
+_NUMBER = re.compile(rf"[-+]?(?:{_WHOLE}(?:\.[\d_]{{0,40}})?|\.\d[\d_]{{0,40}})(?:e[-+]?\d{{1,2}})?", re.I | re.A)
 
 
 def user_path(path: AnyPath) -> Path:
@@ -57,9 +61,6 @@ def require_writable(folder: Path) -> None:
         raise CardTennisError("{} is not a folder, so nothing can be written in it. Choose another place.", nearest)
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise CardTennisError("{} is read-only. Choose another place.", nearest)
-
-
-_RETRY_WAITS = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds: long enough for a scanner, short enough for a real refusal
 
 
 def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
@@ -120,11 +121,6 @@ def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
             f"'{cell}" if isinstance(cell, str) and cell.startswith(signs) else cell for cell in row
         )
     return text.getvalue().encode(errors="backslashreplace")  # a file's name need not be UTF-8
-
-
-# Spaces, of any width, may part groups of three digits. A comma may not: 1,500 is a fraction in Russian.
-_WHOLE = r"(?:\d{1,3}(?:[ \xa0\u2009\u202f]\d{3}){1,12}|\d[\d_]{0,40})"
-_NUMBER = re.compile(rf"[-+]?(?:{_WHOLE}(?:\.[\d_]{{0,40}})?|\.\d[\d_]{{0,40}})(?:e[-+]?\d{{1,2}})?", re.I | re.A)
 
 
 def parse_number(text: str) -> int | float | None:

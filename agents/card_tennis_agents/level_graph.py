@@ -1,6 +1,6 @@
-"""What makes a level of an agent: its slips, and the guard at match point.
+"""What makes a level of a Bot, as ONNX nodes: its slips, and the guard at match point.
 
-A level plays by these ONNX nodes in Python and in its exported file alike. They mean the same in every opset from 9.
+The nodes mean the same in every opset from 9. Loading onnx takes most of a second, so import this only where needed.
 """
 
 import json
@@ -18,12 +18,6 @@ from card_tennis_env.observation import for_each_action
 from .bot import METADATA_KEY
 from .match_points import a_miss_can_pay, match_point_tests
 
-_GIVEN = """level (
-    float[batch, {size}] observation, int8[batch, {actions}] action_mask, float[batch, {actions}] given
-) => (float[batch, {actions}] probabilities)
-{{
-    probabilities = Identity (given)
-}}"""
 _SLIPS = """slips (float[batch, actions] best, int8[batch, actions] action_mask)
     => (float[batch, actions] probabilities)
 {
@@ -65,37 +59,30 @@ _GUARD = """guard (float[batch, size] observation, int8[batch, actions] action_m
 def with_level(bot: bytes, rules: Rules, level: str, slips: float) -> bytes:
     """Any Bot's file, with this share of its shots played at random, and with no needless miss at a match point."""
     model = onnx.load_from_string(bot)
-    _add_level(model.graph, rules, slips)
     if slips:
+        every_action = np.ones((action_count(rules), 1))
+        _join(model.graph, _graph(_SLIPS, slips=slips, every_action=every_action), "probabilities", "best")
         amend_metadata(model, level=level, slips=slips)
-    if a_miss_can_pay(rules):
-        amend_metadata(model, ignores_score=False)  # the guard reads it
+    if a_miss_can_pay(rules):  # the guard comes before all else, so that it holds for the slips too
+        _join(model.graph, _guard(rules, _observation_size(model.graph)), "action_mask", "fighting_mask")
+        amend_metadata(model, ignores_score=False)
     return model.SerializeToString()
 
 
-def level_alone(rules: Rules, slips: float) -> bytes:
-    """The same nodes for an agent that has no file. Its probabilities go in as `given`."""
-    graph = _graph(_GIVEN.format(size=layout(rules).size, actions=action_count(rules)))
-    _add_level(graph, rules, slips)
+def guard_alone(rules: Rules) -> bytes:
+    """A model that gives the `fighting_mask` of an `observation` and its `action_mask`."""
+    graph = _guard(rules, layout(rules).size)
     model = onnx.helper.make_model_gen_version(graph, opset_imports=[onnx.helper.make_opsetid("", 18)])
     return model.SerializeToString()
 
 
 def amend_metadata(model: onnx.ModelProto, **entries: object) -> None:
     """Add these entries. A gentler level loses the measured figures, which were of the Bot that it was."""
-    metadata = json.loads(next(item.value for item in model.metadata_props if item.key == METADATA_KEY))
+    item = next(item for item in model.metadata_props if item.key == METADATA_KEY)
+    metadata = json.loads(item.value)
     if "level" in entries:
         metadata.pop("measured", None)
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata | entries)})
-
-
-def _add_level(graph: onnx.GraphProto, rules: Rules, slips: float) -> None:
-    """The guard comes before all else, so that it holds for the slips too."""
-    if slips:
-        every_action = np.ones((action_count(rules), 1))
-        _join(graph, _graph(_SLIPS, slips=slips, every_action=every_action), "probabilities", "best")
-    if a_miss_can_pay(rules):
-        _join(graph, _guard(rules, _observation_size(graph)), "action_mask", "fighting_mask")
+    item.value = json.dumps(metadata | entries)
 
 
 def _observation_size(graph: onnx.GraphProto) -> int:

@@ -12,11 +12,12 @@ from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.game.umpire import Say
 
-from .baselines import Heuristic, Uniform
-from .bot import Bot, OnnxSession, Shipped
+from .baselines import Heuristic, Uniform, normalised
+from .bot import Bot
 from .habits.rival import Rival, rival_files
 from .match_points import a_miss_can_pay
 from .methods import Method, method_for
+from .onnx_session import OnnxSession, Shipped
 from .policy import BasePolicy, Policy, declares
 
 FOLDER = Path(__file__).with_name("champions")
@@ -44,6 +45,138 @@ _SLIPS = {
     "ranks9_ties_clay": (0.252, 0.092),
     "ranks9_ties_grass": (0.185, 0.069),
 }
+# A player waits while a small deck is solved, so a larger tree is solved more roughly, or not at all.
+_SOLVED_FULLY, _SOLVED_ROUGHLY = 1e6, 2e6
+_ROUGH_TOLERANCE = 1.4e-3  # which leaves it exploitable by 0.07 percentage points at most
+
+
+class NoChampion(UserWarning):
+    """No champion or rival ships for these rules, and another agent stands in."""
+
+
+def champion(rules: Rules, seed: int | None = None) -> Policy:
+    """The best agent at hand for these rules."""
+    return _best_at_hand(rules)(rules, seed)
+
+
+def gentler(level: str, rules: Rules, seed: int | None = None) -> Policy:
+    """`easy` or `medium`: the champion, with some shots played at random."""
+    if method_for(rules) is Method.LUCK:
+        return Uniform(rules, seed)  # which no slip changes
+    return _Slipping(level, rules, seed)
+
+
+def rival(rules: Rules, seed: int | None = None) -> BasePolicy:
+    """The rival, or the champion where none ships."""
+    files = rival_files(rules)
+    return Rival(rules, champion(rules), files, seed) if files else champion(rules, seed)
+
+
+def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
+    """What makes the champion: a shipped Bot, a solver, or else a stand-in."""
+    if shipped(rules):
+        return lambda _, seed: Bot(level_file("champion", rules), "champion", seed)
+    if method_for(rules) is Method.LUCK:
+        return Uniform  # as good as any
+    from .solvers.equilibrium import Equilibrium, size_of  # these load Numba, which a shipped Bot does without
+    from .solvers.search import Search
+
+    if method_for(rules) is Method.SEARCH:
+        return Search
+    if (size := size_of(rules, _SOLVED_ROUGHLY)) <= _SOLVED_ROUGHLY:
+        quick = size <= _SOLVED_FULLY and rules.hand_size < 3  # three cards a hand take five times the iterations
+        return Equilibrium if quick else partial(Equilibrium, tolerance=_ROUGH_TOLERANCE)
+    return _Blindfolded if shipped(rules.replace(open_hands=False)) else Heuristic
+
+
+class _Slipping(Policy):
+    """A gentler level. It plays as its exported file does, but needs onnx only for the guard, and so starts sooner."""
+
+    thread_safe = skips_forced_misses = True
+
+    def __init__(self, level: str, rules: Rules, seed: int | None) -> None:
+        super().__init__(rules, seed)
+        self.name, self.slips = level, slips_for(level, rules)
+        self._champion = champion(rules)
+        self._guard: OnnxSession | None = None
+        if a_miss_can_pay(rules):
+            from .level_graph import guard_alone
+
+            self._guard = OnnxSession(Shipped(guard_alone(rules)), level)
+
+    @property
+    def ignores_score(self) -> bool:
+        return declares(self._champion, "ignores_score") and not self._guard
+
+    @property
+    def left_right_symmetric(self) -> bool:
+        return declares(self._champion, "left_right_symmetric")
+
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)
+        self._check_batch(observations, masks)
+        if self._guard:
+            masks = self._guard.output("fighting_mask", observation=observations, action_mask=masks)
+        best = self._champion.probabilities(observations, masks)
+        return best + self.slips * (normalised(masks) - best)
+
+
+class _Blindfolded(Policy):
+    """Plays `open_hands` without looking at the opponent's cards."""
+
+    name, thread_safe = "the champion for hidden hands", True
+
+    def __init__(self, rules: Rules, seed: int | None) -> None:
+        super().__init__(rules, seed)
+        self._champion = champion(rules.replace(open_hands=False))
+        self._unseen = layout(rules).columns("opponent_hands")
+
+    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        self._check_batch(observations, masks)
+        return self._champion.probabilities(np.delete(observations, self._unseen, axis=1), masks)
+
+
+@lru_cache(maxsize=64)
+def stand_in(name: str, rules: Rules) -> str | None:
+    """Who plays in the place of the champion behind this level, or of the rival, if none ships for these rules."""
+    if name.lower() == "rival" and not rival_files(rules):
+        return stand_in("champion", rules) or "champion"
+    if name.lower() not in LEVELS:
+        return None
+    best = _best_at_hand(rules)
+    return next((kind.name for kind in (Heuristic, _Blindfolded) if kind is best), None)
+
+
+def stand_in_note(rules: Rules, say: Say = str.format) -> str | None:
+    """What to tell the user, if the champion for these rules is neither shipped nor perfect."""
+    if not (name := stand_in("champion", rules)):
+        return None
+    name = say("heuristic") if name == Heuristic.name else say("the champion for hidden hands")
+    if run := _trained_run(rules):
+        command = f"card-tennis play {shlex.quote(run.as_posix())}"
+        return say("No champion ships for these rules, so {} plays. To play your own Bot: {}", name, command)
+    return say("No champion ships for these rules, so {} plays. To train one: {}", name, train_command(rules))
+
+
+def train_command(rules: Rules) -> str:
+    """The command that trains a Bot for these rules."""
+    flags = [_flag(name.replace("_", "-"), value) for name, value in rules.unusual.items()]
+    return " ".join(["card-tennis train best --minutes 10", *flags])
+
+
+def _flag(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    return f"--{name} {value}"
+
+
+def _trained_run(rules: Rules) -> Path | None:
+    """A folder in runs/ that holds a finished Bot for these rules."""
+    for path in sorted(Path("runs").glob("*/bot.onnx")):
+        with suppress(CardTennisError, OSError):
+            if Bot.read(path).rules == rules.cards_only:
+                return path.parent
+    return None
 
 
 def shipped(rules: Rules) -> Path | None:
@@ -72,7 +205,7 @@ def level_file(level: str, rules: Rules) -> bytes:
 
 def at_level(model: bytes, level: str, rules: Rules) -> bytes:
     """Any Bot's file, as that level."""
-    from .level_graph import with_level  # onnx is slow to load
+    from .level_graph import with_level  # it loads onnx
 
     return with_level(model, rules, level, slips_for(level, rules))
 
@@ -80,134 +213,3 @@ def at_level(model: bytes, level: str, rules: Rules) -> bytes:
 def _variant(rules: Rules) -> str | None:
     on_clay = rules.cards_only.replace(surface="clay")
     return next((name for name, variant in VARIANTS.items() if variant == on_clay), None)
-
-
-# A player waits while a small deck is solved, so a larger tree is solved more roughly, or not at all.
-_SOLVED_FULLY, _SOLVED_ROUGHLY = 1e6, 2e6
-_ROUGH_TOLERANCE = 1.4e-3  # which leaves it exploitable by 0.07 percentage points at most
-
-
-class NoChampion(UserWarning):
-    """No champion or rival ships for these rules, and another agent stands in."""
-
-
-def train_command(rules: Rules) -> str:
-    """The command that trains a Bot for these rules."""
-    flags = [_flag(name.replace("_", "-"), value) for name, value in rules.unusual.items()]
-    return " ".join(["card-tennis train best --minutes 10", *flags])
-
-
-def _flag(name: str, value: object) -> str:
-    if isinstance(value, bool):
-        return f"--{name}" if value else f"--no-{name}"
-    return f"--{name} {value}"
-
-
-def champion(rules: Rules, seed: int | None = None) -> Policy:
-    """The best agent at hand for these rules."""
-    return _best_at_hand(rules)(rules, seed)
-
-
-def gentler(level: str, rules: Rules, seed: int | None = None) -> Policy:
-    """`easy` or `medium`: the champion, with some shots played at random."""
-    if shipped(rules):
-        return Bot(level_file(level, rules), level, seed)
-    if method_for(rules) is Method.LUCK:
-        return Uniform(rules, seed)  # which no slip changes
-    return _Slipping(level, rules, seed)
-
-
-def rival(rules: Rules, seed: int | None = None) -> BasePolicy:
-    """The rival, or the champion where none ships."""
-    files = rival_files(rules)
-    return Rival(rules, champion(rules), files, seed) if files else champion(rules, seed)
-
-
-@lru_cache(maxsize=64)
-def stand_in(name: str, rules: Rules) -> str | None:
-    """Who plays in the place of the champion behind this level, or of the rival, if none ships for these rules."""
-    if name.lower() == "rival" and not rival_files(rules):
-        return stand_in("champion", rules) or "champion"
-    if name.lower() not in LEVELS:
-        return None
-    best = _best_at_hand(rules)
-    return next((kind.name for kind in (Heuristic, _Blindfolded) if kind is best), None)
-
-
-def stand_in_note(rules: Rules, say: Say = str.format) -> str | None:
-    """What to tell the user, if the champion for these rules is neither shipped nor perfect."""
-    if not (name := stand_in("champion", rules)):
-        return None
-    name = say("heuristic") if name == Heuristic.name else say("the champion for hidden hands")
-    if run := _trained_run(rules):
-        command = f"card-tennis play {shlex.quote(run.as_posix())}"
-        return say("No champion ships for these rules, so {} plays. To play your own Bot: {}", name, command)
-    return say("No champion ships for these rules, so {} plays. To train one: {}", name, train_command(rules))
-
-
-def _trained_run(rules: Rules) -> Path | None:
-    """A folder in runs/ that holds a finished Bot for these rules."""
-    for path in sorted(Path("runs").glob("*/bot.onnx")):
-        with suppress(CardTennisError, OSError):
-            if Bot.read(path).rules == rules.cards_only:
-                return path.parent
-    return None
-
-
-def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
-    """What makes the champion: a shipped Bot, a solver, or else a stand-in."""
-    if shipped(rules):
-        return lambda _, seed: Bot(level_file("champion", rules), "champion", seed)
-    if method_for(rules) is Method.LUCK:
-        return Uniform  # as good as any
-    from .solvers.equilibrium import Equilibrium, size_of  # these load Numba, which a shipped Bot does without
-    from .solvers.search import Search
-
-    if method_for(rules) is Method.SEARCH:
-        return Search
-    if (size := size_of(rules, _SOLVED_ROUGHLY)) <= _SOLVED_ROUGHLY:
-        quick = size <= _SOLVED_FULLY and rules.hand_size < 3  # three cards a hand take five times the iterations
-        return Equilibrium if quick else partial(Equilibrium, tolerance=_ROUGH_TOLERANCE)
-    return _Blindfolded if shipped(rules.replace(open_hands=False)) else Heuristic
-
-
-class _Slipping(Policy):
-    """A gentler level of a champion that has no Bot file."""
-
-    thread_safe = skips_forced_misses = True
-
-    def __init__(self, level: str, rules: Rules, seed: int | None) -> None:
-        from .level_graph import level_alone  # onnx is slow to load
-
-        super().__init__(rules, seed)
-        self.name, self._champion = level, champion(rules)
-        self._level = OnnxSession(Shipped(level_alone(rules, slips_for(level, rules))), level)
-
-    @property
-    def ignores_score(self) -> bool:
-        return declares(self._champion, "ignores_score") and not a_miss_can_pay(self.rules)
-
-    @property
-    def left_right_symmetric(self) -> bool:
-        return declares(self._champion, "left_right_symmetric")
-
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.int8)
-        self._check_batch(observations, masks)
-        best = np.asarray(self._champion.probabilities(observations, masks), np.float32)
-        return self._level.probabilities(observation=observations, action_mask=masks, given=best)
-
-
-class _Blindfolded(Policy):
-    """Plays `open_hands` without looking at the opponent's cards."""
-
-    name, thread_safe = "the champion for hidden hands", True
-
-    def __init__(self, rules: Rules, seed: int | None) -> None:
-        super().__init__(rules, seed)
-        self._champion = champion(rules.replace(open_hands=False))
-        self._unseen = layout(rules).columns("opponent_hands")
-
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        self._check_batch(observations, masks)
-        return self._champion.probabilities(np.delete(observations, self._unseen, axis=1), masks)

@@ -15,7 +15,7 @@ from card_tennis_env.observation import DIRECTIONS_AHEAD
 from card_tennis_env.seat import Seat
 
 _MOST_THREADS = 8  # beyond this they mostly wait for Python's lock
-NOT_ITS_TURN = "No action is legal: it is not this seat's turn."
+_NOT_ITS_TURN = "No action is legal: it is not this seat's turn."
 
 
 class BasePolicy(ABC):
@@ -87,43 +87,12 @@ class Policy(BasePolicy):
             vector = vector[: layout(self.rules).size]
         self._check_position(vector, mask)
         if not mask[mask.argmax()]:
-            raise IllegalAction(NOT_ITS_TURN)
+            raise IllegalAction(_NOT_ITS_TURN)
         return sample_one(self, self.rules, vector, mask, self._generator)
 
     @abstractmethod
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         """[row, action]: the probability of each action, given [row, size] observations and [row, action] masks."""
-
-
-def declares(agent: object, fact: Literal["ignores_score", "left_right_symmetric"]) -> bool:
-    """Whether the agent itself, or its very class, says so. A base class or a wrapped agent cannot speak for it."""
-    own = getattr(agent, "__dict__", {})
-    by_its_class = fact in vars(type(agent)) and "probabilities" not in own  # unless that method was replaced
-    return (fact in own or by_its_class) and bool(getattr(agent, fact))
-
-
-def threads_for(*agents: object) -> int:
-    """How many threads may ask these agents at once."""
-    if not all(getattr(agent, "thread_safe", False) for agent in agents):
-        return 1
-    return min(os.cpu_count() or 1, _MOST_THREADS)
-
-
-def vector_and_mask(observation: Any) -> tuple[Floats, Masks]:
-    is_mapping = isinstance(observation, (dict, Mapping))  # a dict is told much sooner
-    if not (is_mapping and "observation" in observation and "action_mask" in observation):
-        raise CardTennisError(
-            f'act() takes a dict with "observation" and "action_mask", and this {type(observation).__name__} is none. '
-            'With Gymnasium, pass {"observation": vector, "action_mask": info["action_mask"]}.'
-        )
-    return np.asarray(observation["observation"]), np.asarray(observation["action_mask"])
-
-
-@cache
-def _directions(rules: Rules) -> frozenset[tuple[int, ...]]:
-    """Every value that the observation's `directions` takes on this surface."""
-    shots = range(len(rules.deck))
-    return frozenset(tuple(rules.direction(shot + ahead) for ahead in range(DIRECTIONS_AHEAD)) for shot in shots)
 
 
 class RecurrentPolicy(BasePolicy):
@@ -171,7 +140,7 @@ class RecurrentPolicy(BasePolicy):
         """Draw an action, and remember this turn."""
         position = self._checked_position(observation)
         if not position["action_mask"].any():
-            raise IllegalAction(NOT_ITS_TURN)
+            raise IllegalAction(_NOT_ITS_TURN)
         seat = self._seated()
         action = seat.act(position, self._generator)
         self._state = seat.states[0]
@@ -198,6 +167,20 @@ class RecurrentPolicy(BasePolicy):
         return seat
 
 
+def declares(agent: object, fact: Literal["ignores_score", "left_right_symmetric"]) -> bool:
+    """Whether the agent itself, or its very class, says so. A base class or a wrapped agent cannot speak for it."""
+    own = getattr(agent, "__dict__", {})
+    by_its_class = fact in vars(type(agent)) and "probabilities" not in own  # unless that method was replaced
+    return (fact in own or by_its_class) and bool(getattr(agent, fact))
+
+
+def threads_for(*agents: object) -> int:
+    """How many threads may ask these agents at once."""
+    if not all(getattr(agent, "thread_safe", False) for agent in agents):
+        return 1
+    return min(os.cpu_count() or 1, _MOST_THREADS)
+
+
 def turn_by_turn(agent: RecurrentPolicy, observations: Floats, masks: Masks) -> Floats:
     """[turn, game, action]: its probabilities, given the [turn, game, ...] positions of matches from their start."""
     states, turns = agent.initial_states(masks.shape[1], np.random.default_rng(0)), []
@@ -205,3 +188,21 @@ def turn_by_turn(agent: RecurrentPolicy, observations: Floats, masks: Masks) -> 
         probabilities, states = agent.probabilities_and_states(*turn, states)
         turns.append(probabilities)
     return np.stack(turns)
+
+
+def vector_and_mask(observation: Any) -> tuple[Floats, Masks]:
+    """The two arrays of what `act` was given. It raises if that is no observation."""
+    is_mapping = isinstance(observation, (dict, Mapping))  # a dict is told much sooner
+    if not (is_mapping and "observation" in observation and "action_mask" in observation):
+        raise CardTennisError(
+            f'act() takes a dict with "observation" and "action_mask", and this {type(observation).__name__} is none. '
+            'With Gymnasium, pass {"observation": vector, "action_mask": info["action_mask"]}.'
+        )
+    return np.asarray(observation["observation"]), np.asarray(observation["action_mask"])
+
+
+@cache
+def _directions(rules: Rules) -> frozenset[tuple[int, ...]]:
+    """Every value that the observation's `directions` takes on this surface."""
+    shots = range(len(rules.deck))
+    return frozenset(tuple(rules.direction(shot + ahead) for ahead in range(DIRECTIONS_AHEAD)) for shot in shots)

@@ -25,22 +25,79 @@ from card_tennis_env.agent import Floats
 from card_tennis_env.game.cards import ACE, LastCard
 from card_tennis_env.game.rules import MATCH_FORMAT
 
-from .bot import RecurrentBot
+from .bot import PLAIN_VERSION, RECURRENT_VERSION, RecurrentBot
 from .policy import Policy, turn_by_turn
 
-_LONGEST_RALLY = (
-    26  # shots: beyond any rally without drawing, and far past the shots that an observation keeps in order
-)
+_LONGEST_RALLY = 26  # shots: beyond any rally without drawing, and any that an observation keeps in order
 _TRIES = 50  # at finding cards for so long a rally; a small deck may have none
 _LONGEST_GAME = 16  # points, and games in a set: enough to fold the score
+_RALLIES_SEARCHED, _MATCHES_SEARCHED = 12, 2  # more find little that is new
+_SEEDS = 200  # to look through for a match that gets where it should
+# Each format, and a score that its match must pass through.
+_FORMATS: list[tuple[dict[str, Any], Callable[[Score], bool]]] = [
+    ({"match": "best_of_3"}, lambda score: (7, 6) in score.earlier_sets or (6, 7) in score.earlier_sets),
+    ({"match": "set", "no_ad": True, "final_set": "tiebreak_10"}, lambda score: {*score.points} == {9, 7}),
+    ({"match": "set", "no_ad": True, "final_set": "advantage"}, lambda score: score.games == (7, 7)),
+    ({"match": "tiebreak", "no_ad": True}, lambda score: score.points == (8, 8)),
+    ({"match": "game"}, lambda score: score.points == (5, 5)),
+]
+_LONG_RALLIES = 4
+_PLAYED_BY_THE_BOT = ("game", "tiebreak")  # long enough to test its memory, and short enough for the file
 
 
 class ScriptedShot(NamedTuple):
+    """One shot of a match that was played out for the file."""
+
     seen: View  # before the shot, by the mover
     before: View  # and by a spectator
     after: View
     shot: str  # in the records' notation
     point: Point | None  # if it ended one
+
+
+def porting_tests(bot: Policy | RecurrentBot) -> bytes:
+    """Return the content of the file of tests for this Bot."""
+    recurrent = isinstance(bot, RecurrentBot)
+    plan = layout(bot.rules, recurrent)
+    content = {
+        "version": RECURRENT_VERSION if recurrent else PLAIN_VERSION,
+        "rules": bot.rules.card_rules,
+        "layout": [{"start": plan.start[name], **piece._asdict()} for name, piece in plan.pieces.items()],
+        "positions": [_position(bot, view) for view in telling_positions(bot.rules, recurrent)],
+        "matches": [_match(bot, steps) for steps in scripted_matches(bot.rules)],
+    }
+    return json.dumps(content).encode()
+
+
+def _position(bot: Policy | RecurrentBot, view: View) -> dict[str, Any]:
+    position, observation = described(view), observe(view, isinstance(bot, RecurrentBot))
+    vector, mask = observation["observation"], observation["action_mask"]
+    if isinstance(bot, RecurrentBot):
+        position["last_point"] = described_last_point(view)
+        (probabilities,) = _in_turn(bot, [view])
+    else:
+        probabilities = bot.probabilities(vector[None], mask[None])[0]
+    arrays = {"observation": vector, "action_mask": mask, "probabilities": probabilities}
+    return {"position": position, **{name: _rounded(array) for name, array in arrays.items()}}
+
+
+def _match(bot: Policy | RecurrentBot, steps: list[ScriptedShot]) -> dict[str, Any]:
+    if not isinstance(bot, RecurrentBot) or steps[0].seen.rules.match not in _PLAYED_BY_THE_BOT:
+        return script(steps)
+    turns = [step.seen for step in steps if step.seen.seat == 0]
+    return {**script(steps), "probabilities": _rounded(_in_turn(bot, turns))}
+
+
+def _in_turn(bot: RecurrentBot, views: list[View]) -> Floats:
+    """Return its probabilities at each of these turns, from the start of a match."""
+    seen = [observe(view, last_point=True) for view in views]
+    observations = np.stack([one["observation"] for one in seen])
+    masks = np.stack([one["action_mask"] for one in seen])
+    return turn_by_turn(bot, observations[:, None], masks[:, None])[:, 0]
+
+
+def _rounded(array: Any) -> Any:
+    return np.round(array.astype(float), 7).tolist()
 
 
 def long_rally(rules: Rules, seed: int) -> list[ScriptedShot]:
@@ -111,9 +168,6 @@ def _step(match: Match, action: int) -> ScriptedShot:
     return ScriptedShot(seen, before, match.view(None), shot, point)
 
 
-_RALLIES_SEARCHED, _MATCHES_SEARCHED = 12, 2  # more find little that is new
-
-
 def telling_positions(rules: Rules, last_point: bool = False) -> list[View]:
     """Return the mover's views that each show something that none before them does."""
     games = [long_rally(rules, seed) for seed in range(_RALLIES_SEARCHED)]
@@ -181,18 +235,6 @@ def _shots(shots: tuple[Shot, ...]) -> list[dict[str, Any]]:
     return [{"card": str(card), "hand": hand, "aim": aim} for card, hand, aim in shots]
 
 
-_SEEDS = 200  # to look through for a match that gets where it should
-# Each format, and a score that its match must pass through.
-_FORMATS: list[tuple[dict[str, Any], Callable[[Score], bool]]] = [
-    ({"match": "best_of_3"}, lambda score: (7, 6) in score.earlier_sets or (6, 7) in score.earlier_sets),
-    ({"match": "set", "no_ad": True, "final_set": "tiebreak_10"}, lambda score: {*score.points} == {9, 7}),
-    ({"match": "set", "no_ad": True, "final_set": "advantage"}, lambda score: score.games == (7, 7)),
-    ({"match": "tiebreak", "no_ad": True}, lambda score: score.points == (8, 8)),
-    ({"match": "game"}, lambda score: score.points == (5, 5)),
-]
-_LONG_RALLIES = 4
-
-
 def scripted_matches(rules: Rules) -> list[list[ScriptedShot]]:
     games = [_passing_through(rules.replace(**options), wanted) for options, wanted in _FORMATS]
     rallies = [long_rally(rules.replace(match="point"), seed) for seed in range(_LONG_RALLIES)]
@@ -253,52 +295,3 @@ def _drawn(step: ScriptedShot) -> Iterator[Card | None]:
         held[played] += 1
     for (seat, side), count in held.items():  # short hands are filled before a serve
         yield from after.hands[seat][side][count:]
-
-
-PLAIN_VERSION, RECURRENT_VERSION = 1, 2
-_PLAYED_BY_THE_BOT = ("game", "tiebreak")  # long enough to test its memory, and short enough for the file
-
-
-def porting_tests(bot: Policy | RecurrentBot) -> bytes:
-    """Return the content of the file of tests for this Bot."""
-    recurrent = isinstance(bot, RecurrentBot)
-    plan = layout(bot.rules, recurrent)
-    content = {
-        "version": RECURRENT_VERSION if recurrent else PLAIN_VERSION,
-        "rules": bot.rules.card_rules,
-        "layout": [{"start": plan.start[name], **piece._asdict()} for name, piece in plan.pieces.items()],
-        "positions": [_position(bot, view) for view in telling_positions(bot.rules, recurrent)],
-        "matches": [_match(bot, steps) for steps in scripted_matches(bot.rules)],
-    }
-    return json.dumps(content).encode()
-
-
-def _position(bot: Policy | RecurrentBot, view: View) -> dict[str, Any]:
-    position, observation = described(view), observe(view, isinstance(bot, RecurrentBot))
-    vector, mask = observation["observation"], observation["action_mask"]
-    if isinstance(bot, RecurrentBot):
-        position["last_point"] = described_last_point(view)
-        (probabilities,) = _in_turn(bot, [view])
-    else:
-        probabilities = bot.probabilities(vector[None], mask[None])[0]
-    arrays = {"observation": vector, "action_mask": mask, "probabilities": probabilities}
-    return {"position": position, **{name: _rounded(array) for name, array in arrays.items()}}
-
-
-def _match(bot: Policy | RecurrentBot, steps: list[ScriptedShot]) -> dict[str, Any]:
-    if not isinstance(bot, RecurrentBot) or steps[0].seen.rules.match not in _PLAYED_BY_THE_BOT:
-        return script(steps)
-    turns = [step.seen for step in steps if step.seen.seat == 0]
-    return {**script(steps), "probabilities": _rounded(_in_turn(bot, turns))}
-
-
-def _in_turn(bot: RecurrentBot, views: list[View]) -> Floats:
-    """Return its probabilities at each of these turns, from the start of a match."""
-    seen = [observe(view, last_point=True) for view in views]
-    observations = np.stack([one["observation"] for one in seen])
-    masks = np.stack([one["action_mask"] for one in seen])
-    return turn_by_turn(bot, observations[:, None], masks[:, None])[:, 0]
-
-
-def _rounded(array: Any) -> Any:
-    return np.round(array.astype(float), 7).tolist()

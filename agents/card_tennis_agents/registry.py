@@ -23,6 +23,9 @@ from .levels import NoChampion, champion, gentler, rival, stand_in, stand_in_not
 from .methods import Method, method_for
 from .policy import BasePolicy, Policy, declares
 
+MODULE_AND_FACTORY = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
+_OPTIONAL_METHODS = ("reset", "probabilities", "initial_states", "probabilities_and_states", "watch")
+
 
 def _equilibrium(rules: Rules, seed: int | None) -> Policy:
     from .solvers.equilibrium import Equilibrium  # loads Numba
@@ -61,7 +64,7 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
         return bot
     name, rules = str(name), rules or Rules()
     if name.lower() not in _NAMED:
-        return OwnAgent(name, rules, seed)
+        return _OwnAgent(name, rules, seed)
     agent = _NAMED[name.lower()](rules, seed)
     agent.stand_in = stand_in(name, rules)
     if agent.stand_in:
@@ -96,12 +99,10 @@ def files_of(names: Sequence[str]) -> list[Path]:
     return bots + [Path(*module.split(".")).with_suffix(".py") for module in modules]
 
 
-MODULE_AND_FACTORY = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
-_OPTIONAL_METHODS = ("reset", "probabilities", "initial_states", "probabilities_and_states", "watch")
-
-
-class OwnAgent:
+class _OwnAgent:
     """The agent that `module:factory` makes, under that name. Whatever it raises becomes a message that says where."""
+
+    stand_in = None
 
     def __init__(self, name: str, rules: Rules, seed: int | None) -> None:
         self.name, self.rules = name, rules

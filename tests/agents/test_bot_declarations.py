@@ -75,6 +75,14 @@ def test_a_level_with_the_guard_at_match_point_no_longer_ignores_the_score(tmp_p
     assert declared(easy) == shown_in_play(easy) == (False, True)
 
 
+def test_a_level_keeps_the_other_metadata_of_a_users_bot(tmp_path):
+    model = written_model(EVENLY)
+    model.metadata_props.add(key="author", value="me")
+    onnx.save(model, tmp_path / "mine.onnx")
+    easy = onnx.load(export(tmp_path / "mine.onnx", tmp_path, level="easy")[0])
+    assert {item.key: item.value for item in easy.metadata_props}["author"] == "me"
+
+
 @pytest.mark.filterwarnings("ignore:No champion")
 @pytest.mark.parametrize("rules", [Rules(), Rules(refill=True, ties="good")], ids=["shipped", "stand-in"])
 def test_a_level_survives_copying_and_takes_an_empty_batch(rules):

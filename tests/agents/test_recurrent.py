@@ -153,13 +153,13 @@ def test_act_watch_and_state_play_replay_and_carry_one_match():
     np.testing.assert_equal(player.state, replayed.state)
 
 
-def test_a_guest_keeps_its_state_too(monkeypatch):
+def test_an_agent_named_by_its_factory_keeps_its_state_too(monkeypatch):
     monkeypatch.setitem(sys.modules, "keeper", SimpleNamespace(make=Scorekeeper))
-    guest = load("keeper:make", GAME)
-    evaluate(guest, load("random"), GAME, precision=0.5, matches=0)
-    assert guest.__wrapped__.points_seen
-    guest.state = [1, 2]
-    assert guest.__wrapped__.state.tolist() == guest.state.tolist() == [1, 2]
+    keeper = load("keeper:make", GAME)
+    evaluate(keeper, load("random"), GAME, precision=0.5, matches=0)
+    assert keeper.__wrapped__.points_seen
+    keeper.state = [1, 2]
+    assert keeper.__wrapped__.state.tolist() == keeper.state.tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from card_tennis_agents import evaluate, load
 from card_tennis_env import CardTennisError, Rules
 
-GUESTS = """
+AGENTS = """
 import numpy as np
 class Lowest:
     def __init__(self, rules, seed): pass
@@ -20,16 +20,22 @@ class Broken(Lowest):
 @pytest.mark.parametrize(
     ("name", "why"),
     [
-        ("guests:Illegal", "guests:Illegal chose the illegal action.*holding"),
-        ("guests:NotANumber", "guests:NotANumber.*NaN.*holding"),
-        ("guests:Broken", "guests:Broken failed holding.*ZeroDivisionError.*line 11"),
-        ("guests:Absent", "no function or class called Absent"),
+        ("own_agents:Illegal", "own_agents:Illegal chose the illegal action.*holding"),
+        ("own_agents:NotANumber", "own_agents:NotANumber.*NaN.*holding"),
+        ("own_agents:Broken", "own_agents:Broken failed holding.*ZeroDivisionError.*line 11"),
+        ("own_agents:Absent", "no function or class called Absent"),
         ("absent:make", "could not be imported"),
         ("champin", "Did you mean champion"),
     ],
 )
 def test_a_faulty_agent_is_named(tmp_path, monkeypatch, name, why):
-    (tmp_path / "guests.py").write_text(GUESTS)
+    (tmp_path / "own_agents.py").write_text(AGENTS)
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(CardTennisError, match=why):
-        evaluate(load(name), load("guests:Lowest"), Rules())
+        evaluate(load(name), load("own_agents:Lowest"), Rules())
+
+
+def test_nobody_stands_in_for_an_agent_of_ones_own(tmp_path, monkeypatch):
+    (tmp_path / "own_agents.py").write_text(AGENTS)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert load("own_agents:Lowest").stand_in is None

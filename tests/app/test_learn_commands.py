@@ -84,7 +84,7 @@ def test_a_users_bot_gets_gentler_levels(command, source, level):
         load(f"{level}_bot.onnx"),
         example_positions(Rules()),
     )
-    slips, evenly = load(level).metadata["slips"], masks / masks.sum(axis=1, keepdims=True)
+    slips, evenly = load(level).slips, masks / masks.sum(axis=1, keepdims=True)
     expected = (1 - slips) * own.probabilities(observations, masks) + slips * evenly
     assert gentle.probabilities(observations, masks) == pytest.approx(expected, abs=1e-4)
     assert "level already" in command("export", f"{level}_bot.onnx", "--level", "easy", "--out", "again.onnx").err

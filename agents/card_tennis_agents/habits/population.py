@@ -14,18 +14,20 @@ from card_tennis_env.agent import Floats, Masks, States
 from card_tennis_env.game.errors import one_of
 from card_tennis_env.observation import SCORE_SCALE
 
-from ..bot import Bot, Shipped
+from ..bot import Bot
+from ..onnx_session import Shipped
 from ..policy import Policy, RecurrentPolicy
 from .model import HABITS, Habitual, Style
 
+RULES = Rules(ties="good")
 FOLDER = Path(__file__).with_name("files")  # of the task, and of the rival
-A_SET = 13  # games, which no first set outlasts
+_A_SET = 13  # games, which no first set outlasts
 
 
 class Opponent(NamedTuple):
     style: Style
     later: Style | None = None  # the style that it changes to,
-    after: int = A_SET  # once the first set has had so many games, or is over
+    after: int = _A_SET  # once the first set has had so many games, or is over
 
 
 _TEXTBOOK = {"serves_strongest": 1, "replies_strongest": 1, "aims_at_shorter": 1}  # the rules of `heuristic`
@@ -57,15 +59,13 @@ TRAINING_HABITS = tuple(name for name in HABITS if any(name in style for style i
 BAIT, BAITS_FOR = _TEXTBOOK, 6  # what the baiting player shows, and for how many games, before it punishes the answer
 
 
-RULES = Rules(ties="good")
-
-
 def pinned_champion() -> Bot:
+    """The copy of the champion that the opponents are built on."""
     return _bot("adapt_champion")
 
 
 def baiter() -> Policy:
-    """It shows a habit for some games, and then punishes the answer to it."""
+    """A player who shows a habit for some games, and then punishes the answer to it."""
     return _Changing(Habitual(pinned_champion(), BAIT), _bot("adapt_punisher"), BAITS_FOR)
 
 

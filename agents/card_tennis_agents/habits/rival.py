@@ -20,14 +20,29 @@ from card_tennis_env.agent import Floats, Masks, States
 from card_tennis_env.engine.tables import good_replies
 from card_tennis_env.symmetry import OPPONENT, OWN, upside_down
 
-from ..bot import OnnxSession, Shipped
+from ..onnx_session import OnnxSession, Shipped
 from ..policy import Policy, RecurrentPolicy
 from .model import HABITS, PARTS, Part, Style
 from .population import FOLDER, TRAINING_HABITS, TRAINING_STYLES
 
+# The card rules that have a rival, by the name of its files. Hard is clay upside down, and shares them.
+RIVALS = {
+    "rival": Rules(),
+    "rival_grass": Rules(surface="grass"),
+    "rival_ties": Rules(ties="good"),
+    "rival_ties_grass": Rules(surface="grass", ties="good"),
+}
+RESTRICTED = "adapt_rival"  # the files of the one that knows only the habits of the training half of `adapt`
+
 _TURNS_READ = 3  # of the opponent's in a point: later ones are too rare to count
 _SHOTS = 2 * _TURNS_READ
 _SHORTER = 3  # the left hand, neither or the right
+
+# Before any evidence: that it is the champion, that it is a style of the training half, and that it is any other.
+_NO_HABIT, _MET_IN_TRAINING, _ANY_STYLE = 0.5, 0.2, 0.3
+_CHANGE = 0.005  # the probability after each point that its style is drawn afresh
+_OUT_OF_CHARACTER = 0.02  # any style makes a sign at least this share as often as the champion, so none is ruled out
+_ACTS_AT, _SAYS_AT = 0.5, 0.99  # how sure it must be of a habit, to leave the champion's play and to name the habit
 
 
 class Signs(NamedTuple):
@@ -81,12 +96,6 @@ def _sum_before(by_turn: np.ndarray, turns: NDArray[np.intp]) -> NDArray[np.intp
     """[shot]: the sum of each [shot, turn] row over so many turns."""
     before = np.arange(by_turn.shape[1]) < turns[:, None]
     return (by_turn * before).sum(axis=1).astype(np.intp)
-
-
-# Before any evidence: that it is the champion, that it is a style of the training half, and that it is any other.
-_NO_HABIT, _MET_IN_TRAINING, _ANY_STYLE = 0.5, 0.2, 0.3
-_CHANGE = 0.005  # the probability after each point that its style is drawn afresh
-_OUT_OF_CHARACTER = 0.02  # any style makes a sign at least this share as often as the champion, so none is ruled out
 
 
 class Styles:
@@ -148,17 +157,6 @@ class Styles:
 
 OF_ALL_HABITS = Styles(tuple(HABITS))
 OF_TRAINING_HABITS = Styles(TRAINING_HABITS)
-
-
-# The card rules that have a rival, by the name of its files. Hard is clay upside down, and shares them.
-RIVALS = {
-    "rival": Rules(),
-    "rival_grass": Rules(surface="grass"),
-    "rival_ties": Rules(ties="good"),
-    "rival_ties_grass": Rules(surface="grass", ties="good"),
-}
-RESTRICTED = "adapt_rival"  # the files of the one that knows only the habits of the training half of `adapt`
-_ACTS_AT, _SAYS_AT = 0.5, 0.99  # how sure it must be of a habit, to leave the champion's play and to name the habit
 
 
 def rival_files(rules: Rules) -> Path | None:
@@ -226,7 +224,8 @@ class Rival(RecurrentPolicy):
         if self.rules.surface == "hard":
             positions = positions @ self._turn_over.observation + np.sign(positions) * self._lift
             actions = self._turn_over.actions
-        answers = self._answer.probabilities(
+        answers = self._answer.output(
+            "probabilities",
             observation=np.asarray(positions, np.float32),
             action_mask=np.asarray(masks[:, actions], np.int8),
             strengths=strengths,

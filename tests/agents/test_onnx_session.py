@@ -5,9 +5,9 @@ import numpy as np
 import onnx
 import pytest
 
+from card_tennis_agents import load
 from card_tennis_agents.bot import Bot
 from card_tennis_agents.levels import FOLDER
-from card_tennis_agents.onnx_limits import check_graph
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules
 from helpers import run
@@ -109,14 +109,13 @@ def test_recurrent_layers_and_functions_are_within_the_limits(content):
 
 def test_so_are_the_champions_which_open_without_the_check():
     for path in FOLDER.iterdir():
-        check_graph(path.read_bytes(), path.name)
-    program = "import sys, card_tennis_agents as agents; agents.load('easy'); print('onnx' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+        load(path)  # as a user's file, which is checked
 
 
-def test_telemetry_events_are_switched_off_too():
+def test_a_level_starts_without_onnx_and_with_telemetry_events_switched_off():
     program = (
-        "import card_tennis_agents as agents, onnxruntime;"
-        "onnxruntime.disable_telemetry_events = lambda: print('off'); agents.load('champion')"
+        "import sys, card_tennis_agents as agents, onnxruntime;"
+        "onnxruntime.disable_telemetry_events = lambda: print('off');"
+        "agents.load('easy'); print('onnx' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "off\n"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "off\nFalse\n"
