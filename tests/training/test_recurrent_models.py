@@ -268,6 +268,17 @@ def test_a_subclass_that_trains_otherwise_than_it_predicts_is_refused():
         as_agent(recurrent_ppo(gymnasium.make("CardTennis-v0"), OtherForward), RULES)
 
 
+@pytest.mark.parametrize("kind", ["agent", pytest.param("bot", marks=pytest.mark.slow)])
+def test_a_subclass_with_a_predict_of_its_own_keeps_its_memory(kind, as_bot):
+    class Louder(MlpLstmPolicy):
+        def _predict(self, observation, lstm_states, episode_starts, deterministic=False):
+            return super()._predict(3 * observation, lstm_states, episode_starts, deterministic)
+
+    model = recurrent_ppo(gymnasium.make("CardTennis-v0"), Louder)
+    player = (as_agent if kind == "agent" else as_bot)(model, RULES)
+    assert_plays(player, chances_in_training(model, 3 * VECTORS[..., :USUAL]))
+
+
 def test_a_model_with_no_state_may_read_the_last_point():
     model = MaskablePPO("MlpPolicy", make_vec_env(2, last_point=True), seed=0)
     logits = model.policy.get_distribution(torch.tensor(VECTORS).flatten(0, 1)).distribution.logits

@@ -1,6 +1,7 @@
 """Stable-Baselines3's models as agents and Bots, held to what the models themselves do."""
 
 import pickle
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import partial
 
@@ -91,6 +92,11 @@ def as_either(request, as_bot):
     return as_agent if request.param == "agent" else as_bot
 
 
+def told_if_left_out(convert, model):
+    leaves_out = convert is not as_agent and isinstance(model, Greedy | MaskedDQN)
+    return pytest.warns(UserWarning, match="leaves out .*predict") if leaves_out else nullcontext()
+
+
 @pytest.fixture
 def reloaded(tmp_path):
     def through_a_file(model, env=None):
@@ -179,7 +185,7 @@ class AlwaysEven(MaskablePPO):
         return actions, state
 
 
-@pytest.mark.parametrize("policy", [FromLatent, OwnDistribution, SameForward])
+@pytest.mark.parametrize("policy", [FromLatent, OwnDistribution, OwnDraw, SameForward])
 def test_a_subclass_plays_as_its_predict_does(policy, as_either):
     model, draws = ppo(policy=policy), 4000
     chances = as_either(model, RULES).probabilities(VECTORS[:4], MASKS[:4])
@@ -192,18 +198,29 @@ def test_a_subclass_plays_as_its_predict_does(policy, as_either):
 def test_a_predict_that_is_always_deterministic_is_followed(as_either):
     model = ppo(VecNormalize(make_vec_env(2)), algorithm=Greedy).learn(128)
     actions, _ = model.predict(model.env.normalize_obs(VECTORS), action_masks=LEGAL)
-    assert (as_either(model, RULES).probabilities(VECTORS, MASKS) == np.eye(52)[actions]).all(axis=1).mean() > 0.999
+    with told_if_left_out(as_either, model):
+        player = as_either(model, RULES)
+    assert (player.probabilities(VECTORS, MASKS) == np.eye(52)[actions]).all(axis=1).mean() > 0.999
+
+
+def test_a_predict_that_changes_the_observation_is_followed_by_an_agent():
+    model = ppo(algorithm=Blinkered)
+    assert_plays(as_agent(model, RULES), chances_of(model, layout(RULES).at_love_all(VECTORS)))
+
+
+@pytest.mark.slow
+def test_and_is_refused_for_a_bot(as_bot, tmp_path):
+    with pytest.raises(CardTennisError, match=r"leaves out Blinkered\.predict.* one torch module"):
+        as_bot(ppo(algorithm=Blinkered), RULES)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
     ("make", "why"),
     [
         (lambda: ppo(policy=OtherForward), "one way in forward.*_get_action_dist_from_latent"),  # as FromLatent does
-        (lambda: ppo(algorithm=AlwaysEven), "other actions than come from the policy's get_distribution"),
-        (lambda: ppo(algorithm=Blinkered), "other actions than come from the policy's get_distribution"),
-        (lambda: ppo(policy=OwnDraw), "other actions than come from the policy's get_distribution"),
-        (lambda: dqn(policy=Cautious, **FEW), "other actions than come from the Q-values"),
-        (lambda: ppo(Squashed(make_vec_env(2))), "Squashed normalises in a way of its own"),
+        (lambda: ppo(algorithm=AlwaysEven), "other actions than come from a draw.*get_distribution"),
+        (lambda: ppo(Squashed(make_vec_env(2))), "Squashed changes the observations"),
     ],
 )
 def test_a_model_whose_choice_cannot_be_matched_is_refused(make, why):
@@ -254,12 +271,15 @@ FEW = {"algorithm": QRDQN, "policy_kwargs": {"n_quantiles": 4}}
         (dqn, lambda model, seen: model.q_net(seen)),
         (partial(dqn, algorithm=MaskedDQN), lambda model, seen: model.q_net(seen)),
         (partial(dqn, **FEW), lambda model, seen: model.quantile_net(seen).mean(dim=1)),
+        (partial(dqn, policy=Cautious, **FEW), lambda model, seen: model.quantile_net(seen)[:, 0]),
     ],
 )
 def test_a_q_learner_plays_its_best_legal_action(make, values, as_either):
     model = make()
     expected = best_of(values(model, torch.tensor(VECTORS)))
-    assert (as_either(model, RULES).probabilities(VECTORS, MASKS) == expected).all(axis=1).mean() > 0.999
+    with told_if_left_out(as_either, model):
+        player = as_either(model, RULES)
+    assert (player.probabilities(VECTORS, MASKS) == expected).all(axis=1).mean() > 0.999
 
 
 @pytest.mark.slow
@@ -458,7 +478,7 @@ def test_a_step_and_the_policy_in_one_module_replace_a_wrapper(as_either, reload
 
 
 def test_the_adapter_in_a_refusal_works_as_it_is_printed():
-    model = ppo(algorithm=Blinkered)
+    model = ppo(algorithm=AlwaysEven)
     with pytest.raises(CardTennisError) as refusal:
         as_agent(model, RULES)
     names = {"model": model, "rules": RULES, "torch": torch, "as_agent": as_agent}

@@ -70,6 +70,16 @@ class WantsFloats(Masked):
         return self.cards(observation) + 9 * self.choices(action_mask)
 
 
+class WantsIntegers(Masked):
+    def forward(self, observation, action_mask):
+        return super().forward(observation, action_mask) - 1e9 * (1 - action_mask)
+
+
+class TakesMore(Masked):
+    def forward(self, observation, action_mask=None, **options):
+        return super().forward(observation, action_mask)
+
+
 def traced(module):
     return torch.jit.trace(module, (torch.tensor(VECTORS), torch.tensor(MASKS) > 0))
 
@@ -109,7 +119,6 @@ class KeepsItsState(nn.Module):
         (quantised, "mixes the games.*Dynamic quantisation"),
         (Unnamed, "argument legal, whose name does not say what it is.*inputs="),
         (PassesAllOn, r"\*args or \*\*kwargs.*inputs="),
-        (WantsFloats, "With 88 inputs: .*dtype.*The mask is of bool"),
         (KeepsItsState, "recurrent or random"),
         (lambda: Counting(SIZE, 52), "recurrent or random"),
         (lambda: nn.Linear(7, 52), "have 88 inputs, or 128 with last_point"),
@@ -148,6 +157,12 @@ def test_a_module_is_an_agent_that_goes_on_learning_with_it():
 def test_a_module_gets_its_mask_behind_any_of_torchs_wrappers(kind, wrap):
     module = kind()
     assert_plays(as_agent(wrap(module), RULES), module.logits())
+
+
+@pytest.mark.parametrize("kind", [WantsFloats, WantsIntegers, TakesMore])
+def test_a_module_that_names_its_mask_gets_it_in_a_type_that_it_takes(kind):
+    module = kind()
+    assert_plays(as_agent(module, RULES), module.logits())
 
 
 @pytest.mark.parametrize("convert", [torch.jit.script, traced, exported, lambda module: exported(module).module()])
@@ -199,7 +214,7 @@ def test_last_point_says_which_observation_a_module_reads_that_takes_both():
 
 
 def test_the_adapter_in_a_refusal_works_as_it_is_printed():
-    model = WantsFloats()
+    model = Unnamed()
     with pytest.raises(CardTennisError) as refusal:
         as_agent(model, RULES)
     adapter, names = str(refusal.value).partition("\n\n")[2], {"model": model, "rules": RULES}

@@ -2,13 +2,15 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
+
+Arrays = dict[str, NDArray[Any]]
 
 
 @contextmanager
@@ -28,7 +30,19 @@ def torch_settings(threads: int) -> Iterator[None]:
         torch.set_flush_denormal(flushed_before)
 
 
-Arrays = dict[str, NDArray[Any]]
+@contextmanager
+def at_rest(module: nn.Module) -> Iterator[None]:
+    """Put it in eval mode without gradients, and afterwards back as it was: it may be in the midst of training."""
+    training = [layer for layer in module.modules() if layer.training]
+    if training:
+        with suppress(NotImplementedError):  # one from torch.export stays in the mode that it was exported in
+            module.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for layer in training:
+            layer.training = True
 
 
 class Constant(nn.Module):

@@ -18,9 +18,9 @@ from torch.distributions import Distribution
 from card_tennis_agents.bot import METADATA_KEY, PLAIN_VERSION, RECURRENT_VERSION, Bot
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.agent import Floats
+from card_tennis_env.agent import Floats, Masks
 
-from .model import StateRows, at_rest
+from ..tensors import at_rest
 
 _OPSET = 18  # the oldest that torch's exporter writes directly, so the most runtimes take it
 _TRACED_ROWS = 64
@@ -42,18 +42,14 @@ def bot_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> byte
     return content
 
 
-def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any]) -> bytes:
+def unchecked_model(policy: nn.Module, rules: Rules, training: dict[str, Any], state_size: int = 0) -> bytes:
     """A Bot's file that has not been compared with `policy`, for a caller that compares it with the user's model."""
-    require_exporter()
-    recurrent = isinstance(policy, StateRows)
-    observations, masks = (torch.tensor(rows[-_TRACED_ROWS:]) for rows in example_positions(rules, recurrent))
-    if isinstance(policy, StateRows):
-        states = torch.zeros_like(policy.initial_states(len(masks)))
-        model = to_onnx(_RecurrentGraph(policy), (observations, masks, states), ["next_state", "value"])
+    if state_size:
+        model = to_onnx(policy, example_positions(rules, last_point=True), ["next_state", "value"], state=state_size)
     else:
-        model = to_onnx(_Graph(policy), (observations, masks), ["value"])
+        model = to_onnx(policy, example_positions(rules), ["value"])
     metadata = {
-        "version": RECURRENT_VERSION if recurrent else PLAIN_VERSION,
+        "version": RECURRENT_VERSION if state_size else PLAIN_VERSION,
         "package_version": version("card-tennis"),
         "rules": rules.card_rules,
         **training,
@@ -69,8 +65,14 @@ def require_match(exported: Floats, expected: Floats, cause: str = "", what: str
         raise CardTennisError(f"{fault} {cause}".strip())
 
 
-def to_onnx(graph: nn.Module, inputs: tuple[Tensor, ...], further_outputs: list[str]) -> onnx.ModelProto:
-    """The graph for any number of rows. Its first output is called "probabilities"."""
+def to_onnx(
+    policy: nn.Module, positions: tuple[Floats, Masks], further_outputs: list[str], **further_input: int
+) -> onnx.ModelProto:
+    """The graph for any number of rows. A keyword gives the name and width of any input after the mask."""
+    require_exporter()
+    graph = _Graph(policy)
+    inputs = [torch.tensor(rows[-_TRACED_ROWS:]) for rows in positions]
+    inputs += [torch.zeros(_TRACED_ROWS, width) for width in further_input.values()]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns about torchvision
     batch = {0: torch.export.Dim("batch", min=2)}  # torch 2.9 cannot trace a size that may be 1; the Bot takes 1 too
     try:
@@ -80,7 +82,8 @@ def to_onnx(graph: nn.Module, inputs: tuple[Tensor, ...], further_outputs: list[
         with warnings.catch_warnings(action="ignore"), at_rest(graph), _unchecked_distributions():
             program = torch.onnx.export(
                 graph,
-                inputs,
+                tuple(inputs),
+                input_names=["observation", "action_mask", *further_input],
                 output_names=outputs,
                 dynamic_shapes=(batch,) * len(inputs),
                 opset_version=_OPSET,
@@ -120,18 +123,13 @@ def _first_cause(error: BaseException) -> str:
 
 
 class _Graph(nn.Module):
-    """A Bot's inputs and outputs."""
+    """Gives the policy its mask as floats, and turns its logits into probabilities."""
 
     def __init__(self, policy: nn.Module) -> None:
         super().__init__()
         self.policy = policy
 
-    def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, ...]:
-        logits, *values = self.policy(observation, action_mask.float())
-        return logits.softmax(dim=1), *(value.reshape(-1) for value in values)
-
-
-class _RecurrentGraph(_Graph):
-    def forward(self, observation: Tensor, action_mask: Tensor, state: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
-        logits, state, *values = self.policy(observation, action_mask.float(), state)
-        return logits.softmax(dim=1), state, *(value.reshape(-1) for value in values)
+    def forward(self, observation: Tensor, action_mask: Tensor, further: Tensor | None = None) -> tuple[Tensor, ...]:
+        inputs = observation, action_mask.float()
+        logits, *others = self.policy(*inputs) if further is None else self.policy(*inputs, further)
+        return logits.softmax(dim=1), *others

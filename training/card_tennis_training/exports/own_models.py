@@ -20,11 +20,13 @@ from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.agent import Floats, Masks, States, checked_rules
 from card_tennis_env.game.errors import true_or_false
 
-from ..tensors import torch_settings
-from .model import Model, StateRows, at_rest, torch_model, unwrapped
+from ..tensors import at_rest, torch_settings
+from .model import Model, StateRows
+from .modules import torch_model, unwrapped
 
 _DECLARATIONS = ("ignores_score", "left_right_symmetric")
 _FROM_ZERO = "If the model starts from a state other than zeros, let a method initial_state(count) return that state."
+_IN_A_MODULE = "Put what that does and the policy into one torch module, and export the module."
 
 
 def as_agent(
@@ -105,7 +107,6 @@ def _checked_model(given: Any, rules: Rules, env: Any, inputs: Any, last_point: 
 
     model: Model
     if not is_sb3:
-        last_point = None if last_point is None else true_or_false("last_point", last_point)
         model = torch_model(module, normalisers, rules, inputs, last_point)
     elif inputs is None and last_point is None:
         from .sb3 import SB3Model
@@ -144,20 +145,25 @@ def _bot_file(model: Model, rules: Rules, metadata: dict[str, Any]) -> bytes:
         raise CardTennisError("torch's ONNX exporter does not take TorchScript. Export the module that it was made of.")
     model = deepcopy(model).cpu().float()
     traced = model.for_tracing()
-    content = unchecked_model(_state_rows(traced, rules) or traced, rules, metadata)
-    cause = _FROM_ZERO if model.recurrent else ""
-    with at_rest(model.module):
+    traced_rows = _state_rows(traced, rules)
+    content = unchecked_model(traced_rows or traced, rules, metadata, traced_rows.size if traced_rows else 0)
+
+    left_out = f"A Bot leaves out {model.untraced}, which runs outside torch."
+    cause = f"{left_out} {_IN_A_MODULE}" if model.untraced else _FROM_ZERO if model.recurrent else ""
+    with at_rest(model), at_rest(traced):
         if state_rows := _state_rows(model, rules):
-            observations, masks, before, expected, tied, after = _own_play(state_rows, rules)
+            observations, masks, before, expected, tied, after = _own_play(state_rows, traced, rules)
             exported, states = RecurrentBot(content, "The export").probabilities_and_states(observations, masks, before)
             scale = 1 + np.abs(after)  # a count may grow large, and its rounding with it
             require_match(states / scale, after / scale, cause, "states")
         else:
             observations, masks = example_positions(rules)
-            expected, tied = model.ask(observations, masks)[0], model.tied(observations, masks)
+            expected, tied = model.ask(observations, masks)[0], traced.tied(observations, masks)
             exported = Bot(content, "The export").probabilities(observations, masks)
         drops_values = not model.knows_rewards and traced.answer(observations, masks).values is not None
     require_match(exported[~tied], expected[~tied], cause)
+    if model.untraced:
+        warnings.warn(f"{left_out} That changed nothing in {len(masks):,} positions.", stacklevel=3)
     if drops_values:
         warnings.warn(
             "VecNormalize is set for testing, which hides whether rewards were normalised in training, so the Bot has "
@@ -167,7 +173,7 @@ def _bot_file(model: Model, rules: Rules, metadata: dict[str, Any]) -> bytes:
     return content
 
 
-def _own_play(state_rows: StateRows, rules: Rules) -> list[NDArray[Any]]:
+def _own_play(state_rows: StateRows, traced: Model, rules: Rules) -> list[NDArray[Any]]:
     """For each of many turns: the observation, mask and state, and the model's probabilities, tie and next state.
 
     The model gets its state back just as it gave it. A Bot that agrees at every one of these turns, from a state of
@@ -175,9 +181,9 @@ def _own_play(state_rows: StateRows, rules: Rules) -> list[NDArray[Any]]:
     """
     (observations, masks), model = example_turns(rules), state_rows.model
     games, state, turns = masks.shape[1], None, []
-    before = np.zeros(state_rows.initial_states(games).shape, np.float32)
+    before = np.zeros((games, state_rows.size), np.float32)
     for position in zip(observations, masks, strict=True):
-        tied = model.tied(*position, state)
+        tied = traced.tied(*position, state)
         probabilities, state = model.ask(*position, state)
         after = state_rows.for_a_bot(state, games).numpy()
         turns.append((*position, before, probabilities, tied, after))

@@ -17,7 +17,6 @@ from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 from torch import nn
 
-from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import require_same_cards
 from card_tennis_env.gym import SingleSeatEnv
@@ -37,25 +36,8 @@ _WATCHERS = {
     *("VecCheckNan", "VecMonitor", "VecVideoRecorder"),
 }
 _TRIAL_SHOTS = 200  # enough to reach a second set, whose score a wrapper may hide
-
-
-def checked_wrappers(env: Any, rules: Rules, model: object) -> list[Any]:
-    """The wrappers around the whole env, innermost first. Raise on other rules, or any change but `VecNormalize`'s."""
-    outer, games = _peeled(env)
-    if not isinstance(games, VecEnv | gymnasium.Env):
-        raise CardTennisError(f"env takes a Gymnasium env or an SB3 VecEnv, not {type(games).__name__}.")
-    builds = {}
-    for single in games.envs if isinstance(games, DummyVecEnv) else [games]:
-        inner, game = _peeled(single)
-        for trained_on in _rules_elsewhere(game) if hasattr(game, "remotes") else [getattr(game, "rules", None)]:
-            if isinstance(trained_on, Rules):
-                require_same_cards(model, trained_on, rules)
-            else:
-                warnings.warn("The model's env is not ours, so its rules and observations go unchecked.", stacklevel=5)
-        builds[str(single)] = game, inner + outer
-    for game, wrappers in builds.values():
-        _try_out(game, wrappers, rules)
-    return outer
+_ROUNDING = 1e-5
+_PASS_THEM = "Pass env=VecNormalize.load(path, venv), with the statistics that env.save(path) wrote after training."
 
 
 def by_name(observation: Any) -> Inputs:
@@ -79,8 +61,91 @@ def is_users_own(code: Any) -> bool:
     return getattr(code, "__module__", "").partition(".")[0] not in _LIBRARIES
 
 
-def normalised(wrapper: VecNormalize, inputs: Inputs) -> Inputs:
-    return inputs | by_name(wrapper.normalize_obs(in_form_of(wrapper.observation_space, inputs)))
+class _Normaliser(nn.Module):
+    """A `VecNormalize` in torch, with its statistics as they now stand."""
+
+    def __init__(self, wrapper: VecNormalize) -> None:
+        super().__init__()
+        self._clip = float(wrapper.clip_obs)
+        self._tables: Any = nn.ModuleDict()
+        all_statistics = by_name(wrapper.obs_rms) if wrapper.norm_obs else {}
+        for name, statistics in all_statistics.items():
+            mean, spread = statistics.mean, np.sqrt(statistics.var + wrapper.epsilon)
+            lost = mean - mean.astype(np.float32)  # which matters where the spread is tiny
+            self._tables[name] = Constant([mean, lost, spread])
+        self.is_blank = any(not one.mean.any() for one in all_statistics.values())
+        # Testing sets both of these to False, and nothing records what norm_reward was in training.
+        knows_rewards = wrapper.training or wrapper.norm_reward
+        self.reward_unit = np.asarray(wrapper.unnormalize_reward(np.ones(1))).item() if knows_rewards else None
+
+    def forward(self, inputs: Inputs) -> Inputs:
+        inputs = inputs.copy()
+        for name, table in self._tables.items():
+            mean, lost, spread = table.value
+            inputs[name] = ((inputs[name] - mean - lost) / spread).clamp(-self._clip, self._clip)
+        return inputs
+
+
+def normalisers_of(model: Any, env: Any, rules: Rules) -> list[_Normaliser]:
+    """The normalisers in `env`, or else in the model's own, innermost first. Raise if another wrapper matters."""
+    env = getattr(model, "env", None) if env is None and not isinstance(model, nn.Module) else env
+    wrappers = [] if env is None else _checked_wrappers(env, rules, model)
+    normalisers = [_Normaliser(one) for one in wrappers if isinstance(one, VecNormalize)]
+    if not normalisers:
+        _require_plain_observations(model, rules)
+    if env is None:
+        _check_without_env(model, rules)
+    if getattr(model, "num_timesteps", 0) and any(one.is_blank for one in normalisers):
+        raise CardTennisError(
+            f"This VecNormalize has seen nothing, so the model was trained under another. {_PASS_THEM}"
+        )
+    return normalisers
+
+
+def _check_without_env(model: Any, rules: Rules) -> None:
+    """Raise if the model's action space is from other rules. Those of older zips and of other envs tell none."""
+    trained_on = getattr(getattr(model, "action_space", None), "rules", None)
+    if trained_on is not None:
+        require_same_cards(model, trained_on, rules)
+    if not isinstance(model, nn.Module):
+        unchecked = "rules and wrappers" if trained_on is None else "wrappers"
+        warnings.warn(f"The model holds no env, so its {unchecked} go unchecked. Pass env= too.", stacklevel=5)
+
+
+def _require_plain_observations(model: Any, rules: Rules) -> None:
+    """Raise if the last observation, which a saved model keeps as it saw it and before `VecNormalize`, was changed."""
+    space = vector_space(rules, has_last_point(getattr(model, "observation_space", None), rules))
+
+    def is_foreign(observations: Any) -> bool:
+        rows: Any = by_name(observations).get("observation")
+        fits = isinstance(rows, np.ndarray) and rows.shape[1:] == space.shape
+        return fits and not ((rows >= space.low - 1e-6) & (rows <= space.high + 1e-6)).all()
+
+    seen, original = getattr(model, "_last_obs", None), getattr(model, "_last_original_obs", None)
+    off_policy = hasattr(model, "replay_buffer")  # these keep an original whether or not anything is normalised
+    if original is not None and (not off_policy or (is_foreign(seen) and not is_foreign(original))):
+        raise CardTennisError(f"The model was trained under VecNormalize, which is saved apart from it. {_PASS_THEM}")
+    if is_foreign(seen):
+        raise CardTennisError(f"The model was trained on observations that these rules never give. {WAYS_OUT}")
+
+
+def _checked_wrappers(env: Any, rules: Rules, model: object) -> list[Any]:
+    """The wrappers around the whole env, innermost first. Raise on other rules, or any change but `VecNormalize`'s."""
+    outer, games = _peeled(env)
+    if not isinstance(games, VecEnv | gymnasium.Env):
+        raise CardTennisError(f"env takes a Gymnasium env or an SB3 VecEnv, not {type(games).__name__}.")
+    builds = {}
+    for single in games.envs if isinstance(games, DummyVecEnv) else [games]:
+        inner, game = _peeled(single)
+        for trained_on in _rules_elsewhere(game) if hasattr(game, "remotes") else [getattr(game, "rules", None)]:
+            if isinstance(trained_on, Rules):
+                require_same_cards(model, trained_on, rules)
+            else:
+                warnings.warn("The model's env is not ours, so its rules and observations go unchecked.", stacklevel=5)
+        builds[str(single)] = game, inner + outer
+    for game, wrappers in builds.values():
+        _try_out(game, wrappers, rules)
+    return outer
 
 
 def _peeled(env: Any) -> tuple[list[Any], Any]:
@@ -160,16 +225,20 @@ def _copy_of(wrapper: Any, stand_ins: dict[int, Any]) -> Any:
 
 
 def _change_made_by(stack: VecEnv, game: "_Game") -> str | None:
-    generator = np.random.default_rng(0)
-    normalisers = [one for one in _peeled(stack)[0] if isinstance(one, VecNormalize)]
+    """What the stack changes in some shots of the game, beyond what our `_Normaliser`s do too."""
+    generator, normalisers = np.random.default_rng(0), nn.Sequential()
+    for wrapper in _peeled(stack)[0]:
+        if isinstance(wrapper, VecNormalize):
+            wrapper.training = False  # so that its statistics stand still
+            normalisers.append(_Normaliser(wrapper))
     stack.seed(0)
     seen = stack.reset()
     for _ in range(_TRIAL_SHOTS):
-        expected, mask = game.gave, game.action_masks()
-        for normaliser in normalisers:
-            expected = normalised(normaliser, expected)
+        mask = game.action_masks()
+        expected = normalisers({name: torch.tensor(part) for name, part in game.gave.items()})
         for name, rows in by_name(seen).items():
-            if name not in expected or rows.shape[1:] != expected[name].shape or (rows != expected[name]).any():
+            fits = name in expected and rows.shape[1:] == expected[name].shape
+            if not fits or not np.allclose(rows, expected[name].numpy(), _ROUNDING, _ROUNDING):
                 return "observations"
         if not np.array_equal(np.asarray(stack.env_method("action_masks")[0], bool), mask):
             return "masks"
@@ -220,82 +289,3 @@ class _InEveryRow(VecEnvWrapper):
         if isinstance(row, dict):
             return {name: self._repeated(part) for name, part in row.items()}
         return row * self.num_envs if isinstance(row, list) else row.repeat(self.num_envs, axis=0)
-
-
-_PASS_THEM = "Pass env=VecNormalize.load(path, venv), with the statistics that env.save(path) wrote after training."
-
-
-def normalisers_of(model: Any, env: Any, rules: Rules) -> list["Normaliser"]:
-    """The normalisers in `env`, or else in the model's own, innermost first. Raise if another wrapper matters."""
-    env = getattr(model, "env", None) if env is None and not isinstance(model, nn.Module) else env
-    found = [] if env is None else [one for one in checked_wrappers(env, rules, model) if isinstance(one, VecNormalize)]
-    if not found:
-        _require_plain_observations(model, rules)
-    if env is None:
-        _check_without_env(model, rules)
-    normalisers = [Normaliser(one, rules) for one in found]
-    if getattr(model, "num_timesteps", 0) and any(one.is_blank for one in normalisers):
-        raise CardTennisError(
-            f"This VecNormalize has seen nothing, so the model was trained under another. {_PASS_THEM}"
-        )
-    return normalisers
-
-
-def _check_without_env(model: Any, rules: Rules) -> None:
-    """Raise if the model's action space is from other rules. Those of older zips and of other envs tell none."""
-    trained_on = getattr(getattr(model, "action_space", None), "rules", None)
-    if trained_on is not None:
-        require_same_cards(model, trained_on, rules)
-    if not isinstance(model, nn.Module):
-        unchecked = "rules and wrappers" if trained_on is None else "wrappers"
-        warnings.warn(f"The model holds no env, so its {unchecked} go unchecked. Pass env= too.", stacklevel=5)
-
-
-def _require_plain_observations(model: Any, rules: Rules) -> None:
-    """Raise if the last observation, which a saved model keeps as it saw it and before `VecNormalize`, was changed."""
-    space = vector_space(rules, has_last_point(getattr(model, "observation_space", None), rules))
-
-    def is_foreign(observations: Any) -> bool:
-        rows: Any = by_name(observations).get("observation")
-        fits = isinstance(rows, np.ndarray) and rows.shape[1:] == space.shape
-        return fits and not ((rows >= space.low - 1e-6) & (rows <= space.high + 1e-6)).all()
-
-    seen, original = getattr(model, "_last_obs", None), getattr(model, "_last_original_obs", None)
-    off_policy = hasattr(model, "replay_buffer")  # these keep an original whether or not anything is normalised
-    if original is not None and (not off_policy or (is_foreign(seen) and not is_foreign(original))):
-        raise CardTennisError(f"The model was trained under VecNormalize, which is saved apart from it. {_PASS_THEM}")
-    if is_foreign(seen):
-        raise CardTennisError(f"The model was trained on observations that these rules never give. {WAYS_OUT}")
-
-
-class Normaliser(nn.Module):
-    """A `VecNormalize` in torch, with its statistics as they now stand."""
-
-    def __init__(self, wrapper: VecNormalize, rules: Rules) -> None:
-        super().__init__()
-        self._clip = float(wrapper.clip_obs)
-        self._tables: Any = nn.ModuleDict()
-        all_statistics = by_name(wrapper.obs_rms) if wrapper.norm_obs else {}
-        for name, statistics in all_statistics.items():
-            mean, spread = statistics.mean, np.sqrt(statistics.var + wrapper.epsilon)
-            lost = mean - mean.astype(np.float32)  # which matters where the spread is tiny
-            self._tables[name] = Constant([mean, lost, spread])
-        self.is_blank = any(not one.mean.any() for one in all_statistics.values())
-        # Testing sets both of these to False, and nothing records what norm_reward was in training.
-        knows_rewards = wrapper.training or wrapper.norm_reward
-        self.reward_unit = np.asarray(wrapper.unnormalize_reward(np.ones(1))).item() if knows_rewards else None
-        self._require_same_as(wrapper, rules)
-
-    def forward(self, inputs: Inputs) -> Inputs:
-        inputs = inputs.copy()
-        for name, table in self._tables.items():
-            mean, lost, spread = table.value
-            inputs[name] = ((inputs[name] - mean - lost) / spread).clamp(-self._clip, self._clip)
-        return inputs
-
-    def _require_same_as(self, wrapper: VecNormalize, rules: Rules) -> None:
-        observations, masks = example_positions(rules, has_last_point(wrapper.observation_space, rules))
-        inputs = {"observation": observations, "action_mask": masks}
-        ours = self({name: torch.tensor(rows) for name, rows in inputs.items()})
-        if not all(np.allclose(ours[name], rows, 1e-4, 1e-4) for name, rows in normalised(wrapper, inputs).items()):
-            raise CardTennisError(f"{type(wrapper).__name__} normalises in a way of its own. {WAYS_OUT}")

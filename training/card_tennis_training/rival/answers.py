@@ -4,8 +4,7 @@ It is told a style. Mostly it meets a player of that style; and otherwise a *pun
 learns to exploit the answer to it. So it leaves safe play only where the gain is worth the risk.
 """
 
-from collections.abc import Callable
-from copy import deepcopy
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -23,10 +22,8 @@ from card_tennis_env.game.actions import action_count
 from card_tennis_env.symmetry import OPPONENT, OWN
 
 from ..network import ILLEGAL, Network, load_bot_weights
-from ..soap import Soap
-from ..tree_learner.contest import Contestant, policy_loss, sample_contest
+from ..tree_learner.contest import Contestant, Schedule, contest_losses, train_contestants
 from ..tree_learner.learner import HalfPrecisionNetwork
-from ..tree_learner.values import Positions
 
 # Pairs of habits that trade places when hands change names: those aimed at, those played from, or either.
 _AIMS = "aims_left", "aims_right"
@@ -34,6 +31,9 @@ _SERVES = "serves_from_left", "serves_from_right"
 _LINES = "aims_straight", "aims_across"
 _LOUDNESS = 3  # the strengths are few among hundreds of features, and must change the play of many positions
 _SOFTER = 0.5  # times the champion's logits: a gradient hardly sees a shot that is all but never played
+_TRUST = 0.9  # the share of points in which the opponent really has the style: more wins more, and risks more
+_POSITIONS, _PUNISHED_POSITIONS = 2048, 1024  # in each sample of the tree
+_SCHEDULE = Schedule(learning_rate=0.004, final_learning_rate=0.0002, weight_decay=0.01, averaging=0.1)
 
 
 class InformedNetwork(HalfPrecisionNetwork):
@@ -50,7 +50,7 @@ class InformedNetwork(HalfPrecisionNetwork):
             weights.data *= _SOFTER
         self.habits, self._target = habits, target
 
-    def forward(self, observation: Tensor, action_mask: Tensor, strengths: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(self, observation: Tensor, action_mask: Tensor, strengths: Tensor) -> tuple[Tensor]:  # type: ignore[override]
         observation, swapped = self.canonical.enter(observation)
         rows, misses = self.features(observation)
         swapped = self._with_ties_broken(swapped, strengths)
@@ -60,7 +60,7 @@ class InformedNetwork(HalfPrecisionNetwork):
         rows = torch.cat([rows, _LOUDNESS * strengths], dim=1)
         outputs = self.through_layers(rows) if self.training else Network.through_layers(self, rows)
         logits = outputs[:, : action_count(self.rules)] - self._miss_penalties(misses)
-        return torch.where(action_mask > 0, self.canonical.leave(logits, swapped), ILLEGAL)
+        return (torch.where(action_mask > 0, self.canonical.leave(logits, swapped), ILLEGAL),)
 
     def _mirrored(self, *pairs: tuple[str, str]) -> list[int]:
         """The order of the habits once each of these pairs has traded places."""
@@ -81,54 +81,25 @@ class InformedNetwork(HalfPrecisionNetwork):
         return torch.stack([own, torch.where(opponent == 0.5, leaning, opponent)], dim=1)
 
 
-_TRUST = 0.9  # the share of points in which the opponent really has the style: more wins more, and risks more
-_POSITIONS, _PUNISHED_POSITIONS, _FOCUS = 2048, 1024, 0.7  # of each sample: see `sample_contest`
-_LEARNING_RATE, _FINAL_LEARNING_RATE, _WARM_UP, _WEIGHT_DECAY = 0.004, 0.0002, 20, 0.01
-_AVERAGING = 0.1  # about this last share of the run counts in the weights that are kept
-
-
 def train_answers(
     champion: Policy, styles: Styles, updates: int, generator: np.random.Generator, on_progress: Callable[[float], None]
 ) -> list[InformedNetwork]:
     """The answering network, and the punisher."""
-    networks = [InformedNetwork(champion.rules, styles.answered, target) for target in (OWN, OPPONENT)]
-    optimizers = [Soap(network.parameters(), 0, weight_decay=_WEIGHT_DECAY) for network in networks]
-    averages = deepcopy(networks)
-    for update in range(updates):
-        left, warm = 1 - update / updates, min((update + 1) / _WARM_UP, 1)
+    rules = champion.rules
+    networks = [InformedNetwork(rules, styles.answered, target) for target in (OWN, OPPONENT)]
+
+    def losses(update: int, left: float) -> Iterator[Tensor]:
+        """Of both networks, for one style with the answering one as the server, and for another as the returner."""
         for seat in (0, 1):
-            _loss(champion, styles, networks, seat, left, generator).backward()  # type: ignore[no-untyped-call]
-        for network, optimizer, average in zip(networks, optimizers, averages, strict=True):
-            optimizer.param_groups[0]["lr"] = warm * (_FINAL_LEARNING_RATE + _LEARNING_RATE * left)
-            optimizer.step()
-            optimizer.zero_grad()
-            for kept, weights in zip(average.parameters(), network.parameters(), strict=True):
-                kept.data.lerp_(weights.data, 1 / (_AVERAGING * update + 1))
-        on_progress((update + 1) / updates)
-    return [average.eval() for average in averages]
+            strengths = _believable_strengths(styles, generator)
+            answer, punisher = (_told(network, strengths) for network in networks)
+            habitual = Habitual(champion, dict(zip(styles.answered, strengths.tolist(), strict=True))).probabilities
+            (if_right,) = contest_losses(rules, answer, habitual, seat, _POSITIONS, generator, left)
+            if_wrong, punishers = contest_losses(rules, answer, punisher, seat, _PUNISHED_POSITIONS, generator, left)
+            yield _TRUST * if_right + (1 - _TRUST) * if_wrong + punishers
 
-
-def _loss(
-    champion: Policy,
-    styles: Styles,
-    networks: list[InformedNetwork],
-    seat: int,
-    left: float,
-    generator: np.random.Generator,
-) -> Tensor:
-    """Of both networks, for one style, with the answering one as the server (seat 0) or the returner."""
-    strengths = _believable_strengths(styles, generator)
-    answer, punisher = (_told(network, strengths) for network in networks)
-    habitual = Habitual(champion, dict(zip(styles.answered, strengths.tolist(), strict=True))).probabilities
-
-    def losses(opponent: Contestant, size: int) -> list[Tensor]:
-        """The answering network's, and then its opponent's."""
-        players = (opponent, answer) if seat else (answer, opponent)
-        by_seat = sample_contest(champion.rules, players, size, generator, _FOCUS)
-        return [policy_loss(Positions.joined(by_seat[one]), left) for one in (seat, 1 - seat) if by_seat[one]]
-
-    (if_right,), (if_wrong, punishers) = losses(habitual, _POSITIONS), losses(punisher, _PUNISHED_POSITIONS)
-    return _TRUST * if_right + (1 - _TRUST) * if_wrong + punishers
+    train_contestants(networks, losses, updates, _SCHEDULE, on_progress)
+    return networks
 
 
 def _believable_strengths(styles: Styles, generator: np.random.Generator) -> Floats:
@@ -140,4 +111,4 @@ def _believable_strengths(styles: Styles, generator: np.random.Generator) -> Flo
 
 def _told(network: InformedNetwork, strengths: Floats) -> Contestant:
     told = torch.from_numpy(strengths)
-    return lambda rows, masks: network(torch.from_numpy(rows), torch.from_numpy(masks), told.expand(len(rows), -1))
+    return lambda rows, masks: network(torch.from_numpy(rows), torch.from_numpy(masks), told.expand(len(rows), -1))[0]

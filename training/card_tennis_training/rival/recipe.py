@@ -26,6 +26,7 @@ from .answers import InformedNetwork, train_answers
 _GAMES = 4096
 _WATCHER = {"slips": 0.15}  # so that the player meets every ball, and not only the champion's
 _DOUBT = 3  # imagined signs in each situation, which show no effect: a rare situation then says little
+_SHOTS_AN_UPDATE = 300  # counted for each habit, so that one number sets the length of the whole run
 
 
 def count_effects(champion: Policy, habits: Sequence[str], shots: int, generator: np.random.Generator) -> Floats:
@@ -56,9 +57,6 @@ def _counts(champion: Policy, style: Style, shots: int, generator: np.random.Gen
     return counts
 
 
-_SHOTS_AN_UPDATE = 300  # counted for each habit, so that one number sets the length of the whole run
-
-
 def train_rival(
     rules: Rules,
     files: Path,
@@ -76,21 +74,10 @@ def train_rival(
     with torch_settings(threads=1):
         answer, punisher = train_answers(player, styles, updates, generator, on_progress)
 
-    observations, masks = map(torch.tensor, example_positions(rules))
-    strengths = torch.zeros(len(masks), len(styles.answered))
-    graph = to_onnx(_Answers(answer).eval(), (observations, masks, strengths), [])
+    graph = to_onnx(answer, example_positions(rules), [], strengths=len(styles.answered))
     write_whole(files.with_suffix(".onnx"), graph.SerializeToString())
     write_whole(files.with_suffix(".npy"), effects.getvalue())
     write_whole(files.with_name(f"{files.name}_punisher.onnx"), bot_model(_Told(punisher, BAIT), rules, {}))
-
-
-class _Answers(nn.Module):
-    def __init__(self, network: InformedNetwork) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, observation: Tensor, action_mask: Tensor, strengths: Tensor) -> tuple[Tensor]:
-        return (self.network(observation, action_mask.float(), strengths).softmax(dim=1),)
 
 
 class _Told(nn.Module):
@@ -100,4 +87,4 @@ class _Told(nn.Module):
         self.strengths = nn.Buffer(torch.tensor([float(style.get(name, 0)) for name in network.habits]))
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor]:
-        return (self.network(observation, action_mask, self.strengths.expand(observation.shape[0], -1)),)
+        return self.network(observation, action_mask, self.strengths.expand(observation.shape[0], -1))
