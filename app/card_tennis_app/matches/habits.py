@@ -18,8 +18,8 @@ from .record import Damaged, Record
 from .review import Review
 from .session import Session
 from .store import CacheEntry, Store, fingerprint
-from .summary import Summary, cached_summaries, setting
-from .wording import habit_in_words, opponents
+from .summary import Summary, cached_summaries
+from .wording import habit_in_words, opponents, setting
 
 _COUNTED, _REVIEWED = 50, 12  # of the latest matches: for habits, and for the coach
 _ENOUGH_SHOTS = 200  # about two sets: with fewer, even a strong habit often goes unseen
@@ -67,7 +67,7 @@ def report(store: Store) -> list[ReportPart]:
     found = list(cached_summaries(store, store.paths()))
     damaged = [one for one in found if isinstance(one, Damaged)]
     left_out = [ReportPart(partial(_left_out, damaged))] if damaged else []
-    matches = [one for one in found if isinstance(one, Summary) and _is_one_persons(one.record)]
+    matches = [one for one in found if isinstance(one, Summary) and one.record.is_one_persons]
     if not matches:
         return left_out
     sessions = []
@@ -99,11 +99,6 @@ def keep_review(store: Store, session: Session, review: Review) -> None:
     """Keep what the mistakes cost, so that the report need not review this match again."""
     if len(session.record.people) == 1:
         _given_away(store, session.record).keep([review.given_away])
-
-
-def _is_one_persons(record: Record) -> bool:
-    """Whether a person plays an agent, and made all the shots from that seat."""
-    return len(record.people) == 1 and not record.formerly_in(record.people[0])
 
 
 def _left_out(damaged: list[Damaged], say: Say) -> ReportTable:

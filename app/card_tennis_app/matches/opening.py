@@ -43,7 +43,7 @@ def resume(store: Store, named: Sequence[str], record: AnyPath | None, on_damage
 
 def rematch(store: Store, session: Session) -> Session:
     """Start another match of the same players under the same rules, with new deals."""
-    record = Record.new(session.rules, session.record.players)._replace(hints=session.record.hints)
+    record = session.record.rematch()._replace(screens=1)
     return Rivalry(store).start(record, store.new_path(), session.trusted)
 
 

@@ -79,8 +79,18 @@ class Record(NamedTuple):
         return [seat for seat in SEATS if self.players[seat] == HUMAN]
 
     @property
-    def last_played(self) -> str:
-        return self.played or self.started
+    def agents(self) -> list[int]:
+        """The seats that no person plays."""
+        return [seat for seat in SEATS if self.players[seat] != HUMAN]
+
+    @property
+    def is_one_persons(self) -> bool:
+        """Whether a person plays an agent, and made all the shots from that seat."""
+        return len(self.people) == 1 and not self.formerly_in(self.people[0])
+
+    def rematch(self) -> Self:
+        """Return a new match of the same players, with other deals."""
+        return self.new(self.rules, self.players, screens=self.screens)._replace(hints=self.hints)
 
     def formerly_in(self, seat: int) -> list[FormerPlayer]:
         return [former for former in self.former_players if former.seat == seat]

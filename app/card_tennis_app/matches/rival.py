@@ -42,7 +42,6 @@ class _RivalsMatch(NamedTuple):
 
     @property
     def name(self) -> str:
-        """A name that outlasts any copying, renaming or playing on."""
         return _name_of(self.record)
 
 
@@ -179,14 +178,15 @@ class Rivalry:
 
 
 def _name_of(record: Record) -> str:
+    """Return a name that outlasts any copying, renaming or playing on."""
     return digest((record.started, record.seed))
 
 
 def _as_rivals_match(path: Path, record: Record) -> _RivalsMatch | None:
     """Return None unless the rival has played in the match, and the other seat was a person's throughout."""
-    if len(record.people) != 1 or record.formerly_in(record.people[0]):
+    if not record.is_one_persons:
         return None
-    seat = 1 - record.people[0]
+    (seat,) = record.agents
     turns: list[tuple[str, int | None]] = [(former.player, former.left_after) for former in record.formerly_in(seat)]
     for player, left_after in [(record.players[seat], None), *reversed(turns)]:
         if rivals_seat([HUMAN, player], record.rules) is not None:
@@ -203,7 +203,7 @@ def _memory_after(match: _RivalsMatch, rival: Agent, memory: str | None) -> str 
     ends = [turn for turn, step in enumerate(history.steps[: match.left_after], 1) if step.point]
     if not ends:
         return memory
-    return packed(SeatedAgent(rival, record, match.seat, memory).state(history, ends[-1]))
+    return packed(SeatedAgent(rival, record._replace(memory=memory), match.seat).state(history, ends[-1]))
 
 
 @cache
@@ -224,7 +224,7 @@ def remark(session: Session, say: Say) -> str | None:
     if seat is None or not last or score.winner is not None or last.score.games_by_set == score.games_by_set:
         return None
     turn = len(history.steps) - len(session.view(None).shots)
-    if not (noticed := session.agents.noticed(seat, history, turn)):
+    if not (noticed := session.agent_in(seat).noticed(history, turn)):
         return None
     seen = counts(persons_shots([session], turn))
     true = [

@@ -20,10 +20,11 @@ from card_tennis_env.observation import Observation
 from card_tennis_env.seat import Seat
 
 from ..translation import Refusal, message_of
-from .record import HUMAN, SEATS, Damaged, FormerPlayer, Record, RecordFile, lasting_name, now
+from .record import SEATS, Damaged, FormerPlayer, Record, RecordFile, lasting_name, now
 from .wording import names_on_court
 
 Viewer = int | None  # a seat, or None for a spectator, who sees all
+_THE_GAME = np.zeros(1, np.intp)  # a Seat may hold many
 
 
 class PlayedShot(NamedTuple):
@@ -116,9 +117,6 @@ def replay(match: Match, points: Sequence[str], play: Callable[[int], Point | No
             raise CardTennisError("point {}: {}", number, error.message) from None
 
 
-_THE_GAME = np.zeros(1, np.intp)  # a Seat may hold many
-
-
 class AgentFault(CardTennisError):
     """The agent in this seat cannot be loaded, or failed to play. Another can take its place."""
 
@@ -128,16 +126,24 @@ class AgentFault(CardTennisError):
 
 
 class SeatedAgent:
-    """An agent in one match. It is shown its own turns in order, so a match that is opened again has the same agent.
+    """An agent in one match. It is shown its own turns in order, so a match that is opened again has the same agent."""
 
-    `memory` is the rival's first state, as a record holds it.
-    """
-
-    def __init__(self, agent: Agent, record: Record, seat: int, memory: str | None = None) -> None:
-        self.agent = agent
-        self._record, self._number, self._memory = record, seat, memory
+    def __init__(self, agent: Agent, record: Record, seat: int) -> None:
+        self._agent, self._record, self._number = agent, record, seat
         self._seat = Seat(agent, record.rules)
         self._caught_up_to: int | None = None  # it has seen each of its turns before this one, and no other
+        self._noticed: dict[int, list[str]] = {}  # by turn, since going back to one replays the match
+
+    @classmethod
+    def load(cls, record: Record, seat: int, trusted: Sequence[str]) -> Self:
+        """Load the agent that a record names. A `module:factory` must be `trusted`, since a record runs no code."""
+        name = record.players[seat]
+        try:
+            if MODULE_AND_FACTORY.fullmatch(name) and name not in trusted:
+                raise Refusal("This match would run the code of {}. To allow that, name it after play.", name)
+            return cls(load(name, record.rules, _seed_for(seat, record)), record, seat)
+        except (CardTennisError, OSError) as error:
+            raise AgentFault(seat, error) from error
 
     def choice(self, history: History) -> int:
         """Draw the shot that is due. Each has its own generator, so a resumed match goes as it would have gone."""
@@ -156,6 +162,12 @@ class SeatedAgent:
         after, self._seat.states = self._seat.states, before
         return after[0]
 
+    def noticed(self, history: History, turn: int) -> list[str]:
+        """Return the habits that it plays against from this turn on. It must be the rival."""
+        if turn not in self._noticed:
+            self._noticed[turn] = cast(Rival, self._agent).noticed(self.state(history, turn))
+        return self._noticed[turn]
+
     def _catch_up(self, history: History, turn: int) -> None:
         """Show it its turns before this one. It starts again if it is ahead, as after a shot that was not saved."""
         first, self._caught_up_to = self._caught_up_to, None  # so that it starts again after a fault, too
@@ -171,59 +183,11 @@ class SeatedAgent:
     def _start(self) -> None:
         seed = _seed_for(self._number, self._record)
         self._seat.start(np.random.default_rng(seed), seed)
-        if self._memory:
-            self._seat.states[0] = unpacked(self._memory, self._seat.states[0])
+        if self._record.memory and isinstance(self._agent, Rival):
+            self._seat.states[0] = unpacked(self._record.memory, self._seat.states[0])
 
     def _observation(self, history: History, turn: int) -> Observation:
         return observe(history.view(self._number, turn), last_point=self._seat.last_point)
-
-
-class MatchAgents:
-    """The agents that a record names. A `module:factory` is imported only if `trusted`: a record runs no code."""
-
-    def __init__(self, record: Record, trusted: Sequence[str]) -> None:
-        self._record, self._trusted = record, trusted
-        self._seated: dict[int, SeatedAgent] = {}
-        self._noticed: dict[int, list[str]] = {}  # by turn, since going back to one replays the match
-
-    def load(self) -> None:
-        """Load them all, to find any fault now and not in the middle of a point."""
-        for seat, name in enumerate(self._record.players):
-            if name != HUMAN:
-                self.in_seat(seat)
-
-    def choice(self, history: History) -> int:
-        """Return the mover's action."""
-        seat = history.match.mover
-        assert seat is not None
-        agent = self.in_seat(seat)
-        try:
-            return agent.choice(history)
-        except CardTennisError as error:
-            raise AgentFault(seat, error) from error
-
-    def noticed(self, seat: int, history: History, turn: int) -> list[str]:
-        """Return the habits that the rival in this seat plays against, from this turn on."""
-        if turn not in self._noticed:
-            rival = self.in_seat(seat)
-            self._noticed[turn] = cast(Rival, rival.agent).noticed(rival.state(history, turn))
-        return self._noticed[turn]
-
-    def in_seat(self, seat: int) -> SeatedAgent:
-        if seat not in self._seated:
-            record = self._record
-            agent = self._loaded(seat)
-            self._seated[seat] = SeatedAgent(agent, record, seat, record.memory if isinstance(agent, Rival) else None)
-        return self._seated[seat]
-
-    def _loaded(self, seat: int) -> Agent:
-        name = self._record.players[seat]
-        try:
-            if MODULE_AND_FACTORY.fullmatch(name) and name not in self._trusted:
-                raise Refusal("This match would run the code of {}. To allow that, name it after play.", name)
-            return load(name, self._record.rules, _seed_for(seat, self._record))
-        except (CardTennisError, OSError) as error:
-            raise AgentFault(seat, error) from error
 
 
 def packed(state: States) -> str:
@@ -248,7 +212,7 @@ class Session:
     def __init__(self, file: RecordFile, trusted: Sequence[str] = ()) -> None:
         self.file, self.path, self.rules = file, file.path, file.record.rules
         self.trusted = trusted
-        self.agents = MatchAgents(file.record, trusted)
+        self._agents: dict[int, SeatedAgent] = {}  # by seat, as they are needed: a replay loads none
         try:
             self.history = History(Match(self.rules, file.record.seed), file.record.points)
         except CardTennisError as error:
@@ -305,8 +269,15 @@ class Session:
     def umpire(self, say: Say) -> Umpire:
         return Umpire(names_on_court(self.record, say), say)
 
+    def agent_in(self, seat: int) -> SeatedAgent:
+        if seat not in self._agents:
+            self._agents[seat] = SeatedAgent.load(self.record, seat, self.trusted)
+        return self._agents[seat]
+
     def load_agents(self) -> None:
-        self.agents.load()
+        """Load them all, to find any fault now and not in the middle of a point."""
+        for seat in self.record.agents:
+            self.agent_in(seat)
 
     def play(self, seat: Viewer, action: int) -> PlayedShot:
         """Play a person's shot."""
@@ -315,11 +286,17 @@ class Session:
         return self._play(action)
 
     def let_agent_play(self) -> PlayedShot:
-        if self.match.mover is None or self.match.mover in self.record.people:
+        seat = self.match.mover
+        if seat is None or seat in self.record.people:
             raise Refusal("It is not the Bot's turn.")
         if self.watching and len(self.record.points) >= MOST_POINTS and self.steps[-1].point:
             raise Refusal("The match is cut off, unfinished, after {} points: it may never end.", MOST_POINTS)
-        return self._play(self.agents.choice(self.history))
+        agent = self.agent_in(seat)
+        try:
+            action = agent.choice(self.history)
+        except CardTennisError as error:
+            raise AgentFault(seat, error) from error
+        return self._play(action)
 
     def agree_to_hints(self, seat: int, agreed: bool = True) -> None:
         hints = tuple(agreed if one == seat else before for one, before in enumerate(self.record.hints))
@@ -329,10 +306,9 @@ class Session:
         """Play on with these players, by seat. `memory` is what a rival among them starts with."""
         players = [lasting_name(names[seat]) if seat in names else old for seat, old in enumerate(self.record.players)]
         record = self._seated(players)._replace(memory=memory)
-        agents = MatchAgents(record, self.trusted)
-        agents.load()
+        agents = {seat: SeatedAgent.load(record, seat, self.trusted) for seat in record.agents}
         self.file.save(record)
-        self.agents = agents
+        self._agents = agents
 
     def _play(self, action: int) -> PlayedShot:
         record = self._seated(self.record.players)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import secrets
 import stat
 from contextlib import suppress
@@ -10,13 +11,15 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from platformdirs import user_data_path
 
 from card_tennis_agents.files import user_path, write_whole
 
 from .record import moment, read_record
+
+_REMATCH = re.compile(r"(.+)~([2-9]|[1-9][0-9]{1,5})", re.DOTALL)
 
 
 def id_of(path: Path) -> str:
@@ -57,6 +60,27 @@ class Store:
             if folder.is_dir():
                 folder.chmod(folder.stat().st_mode & ~(stat.S_IRWXG | stat.S_IRWXO))
             write_whole(marker, b"", private=True)
+
+
+class Meeting(NamedTuple):
+    first: str  # the id of the friends' first match
+    number: int  # counted from 1
+
+
+def meeting(name: str) -> Meeting:
+    found = _REMATCH.fullmatch(name)
+    return Meeting(found[1], int(found[2])) if found else Meeting(name, 1)
+
+
+def rematch_path(path: Path) -> Path:
+    first, number = meeting(path.stem)
+    return path.with_stem(f"{first}~{number + 1}")
+
+
+def latest_meeting(store: Store, first: str) -> str:
+    """Return the id of the last rematch, or else of the first match."""
+    names = (name for name in map(id_of, store.files()) if meeting(name).first == first)
+    return max(names, key=meeting, default=first)
 
 
 def _last_played(path: Path) -> datetime:

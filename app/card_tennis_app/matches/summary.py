@@ -1,6 +1,5 @@
-"""How saved matches stand, and which are rematches, for a listing."""
+"""How saved matches stand, for a listing."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from card_tennis_env.game.umpire import Say, games_on_board, points_on_board, sh
 from ..translation import cause_of
 from .record import Damaged, Record, RecordFile
 from .session import replay
-from .store import CacheEntry, Store, digest, id_of
+from .store import CacheEntry, Store, digest, id_of, meeting
 
 _Standing = tuple[Score, int, int | None]  # the last three fields of a Summary
 
@@ -99,54 +98,6 @@ def _from_json(values: list[Any], rules: Rules) -> _Standing:
     opener, in_game, games, sets, earlier_sets, winner, points, mover = values
     score = Score(rules, opener, tuple(in_game), tuple(games), tuple(sets), tuple(map(tuple, earlier_sets)), winner)
     return score, points, mover
-
-
-def setting(rules: Rules, say: Say) -> list[str]:
-    """Return words for the surface, and for each card rule that is not at its default."""
-    words = {
-        "mode": say("Random mode"),
-        "ties": say("equal ranks are good"),
-        "ranks": say("{} ranks", rules.ranks),
-        "hand_size": say("hands of {}", rules.hand_size),
-        "open_hands": say("open hands"),
-        "refill": say("drawing cards"),
-    }
-    return [say(rules.surface), *(words[option] for option in rules.unusual if option != "surface")]
-
-
-def length(rules: Rules, say: Say) -> str:
-    return {
-        "point": say("one point"),
-        "game": say("one game"),
-        "tiebreak": say("tiebreak"),
-        "set": say("one set"),
-        "best_of_3": say("best of 3"),
-        "best_of_5": say("best of 5"),
-    }[rules.match]
-
-
-_REMATCH = re.compile(r"(.+)~([2-9]|[1-9][0-9]{1,5})", re.DOTALL)
-
-
-class Meeting(NamedTuple):
-    first: str  # the id of the friends' first match
-    number: int  # counted from 1
-
-
-def meeting(name: str) -> Meeting:
-    found = _REMATCH.fullmatch(name)
-    return Meeting(found[1], int(found[2])) if found else Meeting(name, 1)
-
-
-def rematch_path(path: Path) -> Path:
-    first, number = meeting(path.stem)
-    return path.with_stem(f"{first}~{number + 1}")
-
-
-def latest_meeting(store: Store, first: str) -> str:
-    """Return the id of the last rematch, or else of the first match."""
-    names = (name for name in map(id_of, store.files()) if meeting(name).first == first)
-    return max(names, key=meeting, default=first)
 
 
 def between_friends(match: Summary, say: Say) -> str | None:

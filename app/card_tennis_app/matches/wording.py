@@ -52,13 +52,13 @@ def names_on_court(record: Record, say: Say) -> list[str]:
     """Return the names that the umpire uses. Against a person, any agent is the Bot."""
     names = _told_apart([_title(record, seat, _as_a_name, say) for seat in SEATS])
     if len(record.people) == 1:
-        names[1 - record.people[0]] = say("Bot")
+        names[record.agents[0]] = say("Bot")
     return names
 
 
 def opponents(records: Sequence[Record], say: Say) -> list[str]:
     """Return who played the person in each match, by names that differ wherever the agents do."""
-    seats = [(record, 1 - record.people[0]) for record in records]
+    seats = [(record, record.agents[0]) for record in records]
     names = labels([record.players[seat] for record, seat in seats])
     return [
         _after_former(_with_stand_in(translated(name, say), record.stand_ins[seat], say), record, seat, say)
@@ -136,6 +136,30 @@ def _shortened(name: str, everyone: Sequence[str]) -> str:
     if start + room >= len(name):
         return f"{name[:_HEAD]}…{name[-room:]}"
     return f"{name[:_HEAD]}…{name[start : start + room - 1]}…"
+
+
+def setting(rules: Rules, say: Say) -> list[str]:
+    """Return words for the surface, and for each card rule that is not at its default."""
+    words = {
+        "mode": say("Random mode"),
+        "ties": say("equal ranks are good"),
+        "ranks": say("{} ranks", rules.ranks),
+        "hand_size": say("hands of {}", rules.hand_size),
+        "open_hands": say("open hands"),
+        "refill": say("drawing cards"),
+    }
+    return [say(rules.surface), *(words[option] for option in rules.unusual if option != "surface")]
+
+
+def length(rules: Rules, say: Say) -> str:
+    return {
+        "point": say("one point"),
+        "game": say("one game"),
+        "tiebreak": say("tiebreak"),
+        "set": say("one set"),
+        "best_of_3": say("best of 3"),
+        "best_of_5": say("best of 5"),
+    }[rules.match]
 
 
 def rules_in_a_minute(rules: Rules, say: Say) -> list[str]:

@@ -13,10 +13,12 @@ from ..matches.habits import ReportTable, report, work_out
 from ..matches.record import Damaged, moment
 from ..matches.session import PlayedShot, Session
 from ..matches.store import Store
-from ..matches.summary import between_friends, cached_summaries, length, setting
-from ..matches.wording import titles
+from ..matches.summary import between_friends, cached_summaries
+from ..matches.wording import length, setting, titles
 from ..translation import speaker
 from .screen import Screen, waiting
+
+_WIDEST_NOTE = 100  # characters
 
 
 def list_matches(store: Store, language: str) -> None:
@@ -68,9 +70,6 @@ def visible(session: Session, step: PlayedShot) -> View:
     if session.match.mover is None:
         return step.views[None]
     return covered(step.views[0]) if session.two_people else step.views[session.owner]
-
-
-_WIDEST_NOTE = 100  # characters
 
 
 def show_habits(store: Store, language: str) -> None:

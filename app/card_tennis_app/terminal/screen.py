@@ -24,6 +24,8 @@ _SUITS = dict(zip("SHDC", "♠♥♦♣", strict=True))
 _COURTS = {"clay": "dark_orange3", "hard": "dodger_blue2", "grass": "green4"}
 _PATIENCE = 0.5  # seconds: a shorter wait is over before a word about it could be read
 _WIPE_SCROLLBACK = "\x1b[3J"
+_QUIT, _HELP, _HINT = ("quit", "exit", "выход"), ("help", "помощь"), ("hint", "?", "h", "совет")
+_YES, _AUTO, _OK = ("y", "yes", "д", "да"), ("auto", "авто"), ("ok", "ок")
 
 
 @contextmanager
@@ -97,7 +99,7 @@ class Screen:
         record, surface = self._session.record, self.say(self.rules.surface)
         if len(record.people) != 1:
             return surface
-        return f"{surface}, {titles(record, self.say)[1 - record.people[0]]}"
+        return f"{surface}, {titles(record, self.say)[record.agents[0]]}"
 
     def _style_for(self, winner: int) -> str:
         people = self._session.record.people
@@ -113,10 +115,6 @@ class Screen:
             return Text("###", "blue on blue")
         face = self.umpire.rank(card.rank) + (_SUITS[card.suit] if self._unicode else card.suit.lower())
         return Text(face.rjust(3), f"{'red3' if card.suit in 'HD' else 'grey0'} on grey100")
-
-
-_QUIT, _HELP, _HINT = ("quit", "exit", "выход"), ("help", "помощь"), ("hint", "?", "h", "совет")
-_YES, _AUTO, _OK = ("y", "yes", "д", "да"), ("auto", "авто"), ("ok", "ок")
 
 
 class Position(NamedTuple):

@@ -13,16 +13,20 @@ from starlette.concurrency import run_in_threadpool
 from card_tennis_env.game.umpire import Say
 
 from ..matches.habits import keep_review
-from ..matches.record import Record
 from ..matches.review import Review, coach_for, hint
 from ..matches.session import Session
-from ..matches.store import id_of
-from ..matches.summary import meeting, rematch_path
+from ..matches.store import id_of, meeting, rematch_path
 from ..translation import Refusal, speaker
 from . import payloads
 from .access import Viewpoint, Visitor, beyond_the_link, is_remote, seat_for
 from .replies import Stale, reply
 from .state import ServerState
+
+_REVIEW_SLICE = 0.4  # seconds of work a request: the page's bar moves that often
+_LONGEST_WAIT = 20  # seconds for news: well short of where a phone or a router gives up on a request
+_LOOK_EVERY = 0.04  # seconds between looks at a record, by those who wait for news
+
+router = APIRouter(prefix="/api/matches/{name}")
 
 
 async def _server(request: Request) -> ServerState:
@@ -46,13 +50,6 @@ async def owner_only(visitor: TheVisitor) -> None:
     """Raise if an invited friend asks."""
     if visitor.friend_in is not None:
         raise beyond_the_link()
-
-
-_REVIEW_SLICE = 0.4  # seconds of work a request: the page's bar moves that often
-_LONGEST_WAIT = 20  # seconds for news: well short of where a phone or a router gives up on a request
-_LOOK_EVERY = 0.04  # seconds between looks at a record, by those who wait for news
-
-router = APIRouter(prefix="/api/matches/{name}")
 
 
 @dataclass
@@ -176,8 +173,7 @@ def rematch(asker: TheAsker) -> Response:
             raise Refusal("A rematch follows a finished match against a friend.")
         if not path.exists():
             asker.server.count_new_match()
-            record = Record.new(session.rules, session.record.players, screens=2)._replace(hints=session.record.hints)
-            asker.server.live.add(Session.start(record, path))
+            asker.server.live.add(Session.start(session.record.rematch(), path))
         return reply({"id": id_of(path)})
 
 

@@ -11,8 +11,8 @@ from card_tennis_env import CardTennisError, Rules
 from ..matches.record import HUMAN, SEATS, Damaged, Record
 from ..matches.rival import Rivalry, rivals_seat
 from ..matches.session import AgentFault
-from ..matches.store import id_of
-from ..matches.summary import Summary, cached_summaries, meeting
+from ..matches.store import id_of, meeting
+from ..matches.summary import Summary, cached_summaries
 from ..matches.wording import labels, rules_in_a_minute, stand_in_notice
 from ..translation import Refusal
 from . import payloads

@@ -14,8 +14,8 @@ from ..matches.review import Review, legend, match_chance_in_words, shot_in_word
 from ..matches.rival import remark
 from ..matches.session import PlayedShot, Session
 from ..matches.store import id_of
-from ..matches.summary import Summary, between_friends, length, setting
-from ..matches.wording import rules_in_a_minute, titles
+from ..matches.summary import Summary, between_friends
+from ..matches.wording import length, rules_in_a_minute, setting, titles
 from .access import Viewpoint, is_remote
 
 Json = dict[str, Any]

@@ -26,8 +26,7 @@ from card_tennis_env.game.umpire import Say
 from ..console import note, show
 from ..matches.record import HUMAN
 from ..matches.review import coach_for
-from ..matches.store import Store
-from ..matches.summary import latest_meeting
+from ..matches.store import Store, latest_meeting
 from ..terminal.screen import waiting
 from ..translation import Refusal, chosen_language, speaker, translations
 from . import court, lobby
@@ -37,6 +36,10 @@ from .replies import EXPECTED, NotFound, refuse, reply
 from .state import ServerState
 
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_MOST_CONNECTIONS = 256  # with --lan: ample for a household, and a bound on what anyone there can tie up
+_WHITE_ON_BLACK, _RESET = "\x1b[97;40m", "\x1b[0m"
+_INTERRUPTED = 130  # the exit status
+_BROWSER_STARTS_WITHIN = 60  # seconds
 
 
 def create_app(server: ServerState) -> FastAPI:
@@ -65,12 +68,6 @@ def create_app(server: ServerState) -> FastAPI:
         return Response(files[name][0], media_type=files[name][1])
 
     return app
-
-
-_MOST_CONNECTIONS = 256  # with --lan: ample for a household, and a bound on what anyone there can tie up
-_WHITE_ON_BLACK, _RESET = "\x1b[97;40m", "\x1b[0m"
-_INTERRUPTED = 130  # the exit status
-_BROWSER_STARTS_WITHIN = 60  # seconds
 
 
 class PromptServer(uvicorn.Server):

@@ -26,9 +26,12 @@ from .access import Links
 from .replies import NotFound, TooMany
 
 MAX_LIVE = 64
+_PATIENCE = 5  # seconds without a request, after which work on the habits stops: its reader has left
+NEW_MATCHES_AN_HOUR = 120  # with --lan: more than people can play, and too few to fill a disk
+_COACHES = 2  # at work at once: each keeps a core busy
 
 
-class Live:
+class LiveMatch:
     """A match, and what the coach has worked out for it, so that asking again costs nothing."""
 
     def __init__(self, session: Session) -> None:
@@ -46,7 +49,7 @@ class LiveMatches:
 
     def __init__(self, store: Store, trusted: Sequence[str]) -> None:
         self._store, self._trusted = store, trusted
-        self._matches: dict[str, Live] = {}  # the latest used last
+        self._matches: dict[str, LiveMatch] = {}  # the latest used last
         self._lock = Lock()
 
     def __len__(self) -> int:
@@ -54,15 +57,15 @@ class LiveMatches:
 
     def add(self, session: Session) -> None:
         with self._lock:
-            self._keep(id_of(session.path), Live(session))
+            self._keep(id_of(session.path), LiveMatch(session))
 
     @contextmanager
-    def held(self, name: str) -> Iterator[Live]:
+    def held(self, name: str) -> Iterator[LiveMatch]:
         """Yield the match as its record now has it, to one request at a time."""
         with self._lock:
             live = self._matches.pop(name, None)
             if not (live and live.session.path.exists()):
-                live = Live(Session.open(self._path(name), self._trusted))
+                live = LiveMatch(Session.open(self._path(name), self._trusted))
             self._keep(name, live)
         with live.lock:
             if live.session.file.changed_elsewhere:
@@ -81,17 +84,16 @@ class LiveMatches:
             raise NotFound("There is no such match. It may have been removed.")
         return path
 
-    def _keep(self, name: str, live: Live) -> None:
+    def _keep(self, name: str, live: LiveMatch) -> None:
         self._matches[name] = live
         if len(self._matches) > MAX_LIVE:
             idle = next((other for other, old in self._matches.items() if not old.lock.locked()), name)
             del self._matches[idle]
 
 
-_PATIENCE = 5  # seconds without a request, after which the work stops: its reader has left, perhaps for a match
+class HabitsWorker:
+    """Works out the slow figures of “Your habits” on a thread, for as long as the page asks after them."""
 
-
-class HabitsDesk:
     def __init__(self, store: Store) -> None:
         self._store, self._lock, self._worker = store, Lock(), ThreadPoolExecutor(1)
         self._parts: list[ReportPart] | None = None
@@ -123,10 +125,6 @@ class HabitsDesk:
             work_out(parts, on_progress)
 
 
-NEW_MATCHES_AN_HOUR = 120  # with --lan: more than people can play, and too few to fill a disk
-_COACHES = 2  # at work at once: each keeps a core busy
-
-
 class ServerState:
     """What all requests share.
 
@@ -146,7 +144,7 @@ class ServerState:
         self.coaches = Semaphore(_COACHES)
         self.joined: set[str] = set()  # first matches, whose friend has come since the server started
         self.closing: Callable[[], bool] = lambda: False  # asked by those who wait, or they would hold it open
-        self.habits = HabitsDesk(store)
+        self.habits = HabitsWorker(store)
         self._starts: deque[float] = deque(maxlen=NEW_MATCHES_AN_HOUR)
         self._starts_lock = Lock()
 

@@ -33,7 +33,7 @@ def new_match(rules=SET):
 
 
 def beliefs(session):
-    return session.agents.in_seat(1).state(session.history, len(session.steps))
+    return session.agent_in(1).state(session.history, len(session.steps))
 
 
 def knows_of_the_habit(session):
@@ -95,7 +95,7 @@ def test_a_memory_that_the_rival_cannot_hold_is_set_aside(memory):
 def test_a_stored_record_keeps_what_the_rival_of_its_release_had_seen(tmp_path):
     match = Session.open(shutil.copy(SAMPLES / "record-v3.json", tmp_path))
     stored = np.frombuffer(b64decode(match.record.memory), "<f4")
-    now = match.agents.in_seat(1).state(match.history, 0)
+    now = match.agent_in(1).state(match.history, 0)
     then = stored @ OF_TRAINING_HABITS.strengths
     assert then.max() > 0.5
     known = [list(HABITS).index(name) for name in OF_TRAINING_HABITS.habits]

@@ -26,7 +26,7 @@ def memory():
 
 def last_state(match):
     """What the rival of this very match believes, with no cache and no other record."""
-    return packed(match.agents.in_seat(1).state(match.history, len(match.steps)))
+    return packed(match.agent_in(1).state(match.history, len(match.steps)))
 
 
 def two_points(match):

@@ -8,7 +8,8 @@ from card_tennis_app.matches import summary
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.session import History, replay
 from card_tennis_app.matches.store import Store
-from card_tennis_app.matches.summary import cached_summaries, setting, summaries
+from card_tennis_app.matches.summary import cached_summaries, summaries
+from card_tennis_app.matches.wording import setting
 from card_tennis_env import Match, Rules
 from helpers import any_rules, lively_action
 
