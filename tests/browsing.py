@@ -18,6 +18,7 @@ from helpers import lively_action
 
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+QUIET += ["--disable-gpu", "--disable-software-rasterizer"]  # an emulated GPU only costs time
 PHONE, PHONE_ON_ITS_SIDE, DESKTOP = (
     {"width": width, "height": height} for width, height in ((360, 640), (640, 360), (1280, 800))
 )
@@ -58,8 +59,13 @@ class Server:
             pass
 
 
-def new_page(browser, pauses=False, **settings):
-    page = browser.new_page(**{"locale": "en-GB", "reduced_motion": "reduce", **settings})
+def new_window(browser, **settings):
+    """A window with its own storage and clock, as in another browser."""
+    return browser.new_context(**{"locale": "en-GB", "reduced_motion": "reduce", **settings})
+
+
+def new_page(window, pauses=False):
+    page = window.new_page()
     page.set_default_timeout(120_000)  # the first hint may wait for the engine to compile
     if not pauses:
         page.add_init_script(NO_PAUSES)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from card_tennis_app.terminal.screen import Screen
+from card_tennis_app.terminal.screen import Keyboard, Screen
 from card_tennis_env import Match, Rules
 from helpers import ROOT, SAMPLES
 
@@ -26,6 +26,15 @@ def ranks(match, seat, side):
 
 def shots():
     return json.loads(Path("match.json").read_text())["points"]
+
+
+@pytest.fixture
+def one_match_only(monkeypatch):
+    """Decline the review and the rematch, whatever is left of the typed text."""
+    yes = Keyboard.yes
+    monkeypatch.setattr(
+        Keyboard, "yes", lambda self, question, *values: yes(self, question, *values) and "will miss" in question
+    )
 
 
 def test_slips_ask_again_and_the_hand_is_asked_only_when_both_hold_the_rank(command):
@@ -81,7 +90,7 @@ def test_a_named_agent_takes_the_place_of_a_bot_that_has_moved(command):
 EVERY_SHOT = "".join(f"{rank} l\nl\ny\nok\n" for rank in [*range(2, 11), *"JQKA"])
 
 
-def test_two_people_never_have_both_hands_on_the_screen(command, monkeypatch):
+def test_two_people_never_have_both_hands_on_the_screen(command, monkeypatch, one_match_only):
     monkeypatch.setattr(Screen, "wipe", lambda _: print("WIPED") or True)
     result = command("play", "human", "--match", "game", "--seed", 1, "--record", "match.json", text=EVERY_SHOT * 60)
     screens = result.out.split("See the review")[0].split("WIPED")
@@ -123,7 +132,7 @@ def test_between_two_people_a_hint_needs_both(command, answer, hints):
     assert (result.out.count("agree?"), result.out.count("Wins the point")) == (1, hints)
 
 
-def test_a_person_can_take_the_second_seat(command):
+def test_a_person_can_take_the_second_seat(command, one_match_only):
     flags = ["--match", "tiebreak", "--seed", 1, "--record", "match.json"]
     command("play", "heuristic", "--against", "human", *flags)
     result = command("play", "random", "--resume", "--record", "match.json", text=EVERY_SHOT * 99)
@@ -188,7 +197,7 @@ def test_a_rematch_has_the_same_players_and_rules_and_new_deals(command, home):
     assert [first[key] == second[key] for key in ("players", "rules", "seed")] == [True, True, False]
 
 
-def test_on_one_screen_every_point_starts_covered(command):
+def test_on_one_screen_every_point_starts_covered(command, one_match_only):
     shown = command("play", "human", "--match", "game", "--seed", 1, text=EVERY_SHOT * 60).out
     points = re.split("misses: |has an empty", shown)[:-1]
     assert len(points) >= 4

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from browsing import CHROMIUM, QUIET, click_a_shot, new_page, start
+from browsing import CHROMIUM, QUIET, click_a_shot, new_page, new_window, start
 from helpers import COMMAND
 
 pytestmark = [
@@ -64,11 +64,12 @@ def as_a_camera_sees(lines):
 
 
 def test_a_whole_match_and_a_rematch_by_the_scanned_code(hosts, tmp_path):
-    def browser_on(host):
+    def page_on(host, **settings):
         launcher = tmp_path / host
         launcher.write_text(f'#!/bin/sh\nexec ip netns exec {host} {CHROMIUM} "$@"\n')
         launcher.chmod(0o700)
-        return playwright.chromium.launch(executable_path=launcher, args=[*QUIET, "--no-proxy-server"])
+        browser = playwright.chromium.launch(executable_path=launcher, args=[*QUIET, "--no-proxy-server"])
+        return new_page(new_window(browser, **settings))
 
     command = ["ip", "netns", "exec", hosts[0], *COMMAND, "play", "--web", "--lan", "--no-browser"]
     with ExitStack() as running:
@@ -76,7 +77,7 @@ def test_a_whole_match_and_a_rematch_by_the_scanned_code(hosts, tmp_path):
         running.callback(server.terminate)
         printed = [line.rstrip("\n") for line in takewhile(lambda line: "plain HTTP" not in line, server.stdout)]
         playwright = running.enter_context(sync_playwright())
-        owner, guest = pages = new_page(browser_on(hosts[0])), new_page(browser_on(hosts[1]), is_mobile=True)
+        owner, guest = pages = page_on(hosts[0]), page_on(hosts[1], is_mobile=True)
 
         guest.goto(scanned(as_a_camera_sees([line for line in printed if "█" in line])))  # as the owner's own phone
         expect(guest.locator("#start")).to_be_visible()
