@@ -34,6 +34,8 @@ _NEITHER, _BOTH = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, True)
 
 
 class ResetOptions(NamedTuple):
+    """The `options` of a reset, checked."""
+
     server: int | None = None
     decks: Sequence[str] = ()
 
@@ -136,6 +138,10 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
             return {"observation": match.vector.copy(), "action_mask": match.mask.copy()}
         seat = _SEATS[agent] if agent in _SEATS else seat_of("agent", agent)
         return observe(match.view(seat), last_point=True) if self.last_point else match.observe(seat)
+
+    def lend_observation(self) -> Observation:
+        # The mover's, without the last point and without a copy: the next shot rewrites it.
+        return (self._match or self._started()).movers_observation
 
     def agent_iter(self, max_iter: int = 2**63) -> "_Turns":
         self._started()

@@ -76,7 +76,10 @@ def checked_agent(agent: Any, rules: Rules) -> Agent:
 
 
 def checked_opponent(opponent: AgentOrName | None, rules: Rules) -> Agent | None:
-    """Names and paths are read by `card_tennis_agents.load`. That package lies above this one, hence an entry point."""
+    """Return the agent that an environment's `opponent` means.
+
+    Names and paths are read by `card_tennis_agents.load`. That package lies above this one, hence an entry point.
+    """
     if not isinstance(opponent, str | PathLike):
         return None if opponent is None else checked_agent(opponent, rules)
     for loader in entry_points(group="card_tennis.agents", name="load"):
@@ -109,7 +112,7 @@ def checked_action(agent: Agent, rules: Rules, vector: Floats, mask: Masks) -> i
         number: int = action.__index__()
     except (AttributeError, TypeError):
         number = -1
-    if not (0 <= number < len(mask) and mask[number]):
+    if not (0 <= number < len(mask) and mask.item(number)):
         raise _blame(agent, f"chose the illegal action {action!r}", rules, vector, mask)
     return number
 

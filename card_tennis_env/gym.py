@@ -157,7 +157,7 @@ class SingleSeatEnv(gymnasium.Env[Floats, np.int64]):
         if self._opponent.last_point:
             observation = observe(self._aec.view(self._other_player), last_point=True)
         else:
-            observation = self._aec.observe(self._other_player)
+            observation = self._aec.lend_observation()  # the seat gives its agent a copy
         if self._forced_misses and observation in self._forced_misses:
             return sample_evenly(observation["action_mask"], self.np_random)  # one draw, as if it had been asked
         return self._opponent.act(observation, self.np_random)
@@ -196,7 +196,7 @@ class _ForcedMisses:
 
 
 class IllegalActionRule:
-    """Gymnasium's tools ignore masks, so an illegal action may forfeit the match rather than raise."""
+    """What an illegal action does. As Gymnasium's tools ignore masks, it may forfeit the match, and not raise."""
 
     def __init__(self, on_illegal: str) -> None:
         self.forfeits = one_of("on_illegal", on_illegal, ("forfeit", "raise")) == "forfeit"
@@ -210,7 +210,7 @@ class IllegalActionRule:
 
 
 def sync_advice(mode: AutoresetMode | str) -> str:
-    """How to get Gymnasium's own vector environment in the same mode. Its default is not ours, nor is its keyword."""
+    """Say how to get Gymnasium's own vector environment in the same mode. Its default is not ours, nor is its keyword."""
     keywords = f'vectorization_mode="sync", vector_kwargs={{"autoreset_mode": "{checked_autoreset_mode(mode).value}"}}'
     return f"For a vector of single environments, pass {keywords}, and no autoreset_mode beside them."
 

@@ -29,6 +29,9 @@ SCORE_PIECES = ("points", "games", "sets", "tiebreak")
 SIDE_VALUES = (-1, 1)  # left and right, which leaves 0 for no shot
 
 
+# The layout
+
+
 class Piece(NamedTuple):
     name: str
     shape: tuple[int, ...]
@@ -161,6 +164,9 @@ def state_layout(rules: Rules) -> Layout:
     return Layout(_pieces(rules) + _hidden_pieces(rules), _denominators(rules))
 
 
+# Writing a view
+
+
 class Observation(TypedDict):
     """What an agent is shown: a vector whose pieces `layout` names, and a 1 for each legal action."""
 
@@ -181,16 +187,6 @@ def observe(view: View, last_point: bool = False) -> Observation:
 def height(rules: Rules, rank: int) -> float:
     """A rank as one number above 0 and up to 1, which leaves 0 for no card."""
     return (rank - rules.lowest + 1) / rules.ranks
-
-
-def rank_at(rules: Rules, card_height: float) -> int:
-    """The rank that has this height."""
-    return rules.lowest - 1 + round(float(card_height) * rules.ranks)
-
-
-def side_at(value: float) -> Side:
-    """The hand or aim that has this value, which is one of SIDE_VALUES."""
-    return Side.RIGHT if value > 0 else Side.LEFT
 
 
 @lru_cache(maxsize=4096)
@@ -292,42 +288,7 @@ def _mask(view: View, seat: int) -> NDArray[np.int8]:
     return mask
 
 
-def for_both_aims(by_card: NDArray[Any]) -> NDArray[Any]:
-    """From [..., hand * ranks + rank index] to [..., action]."""
-    return by_card.repeat(len(SIDES), axis=-1)
-
-
-def for_both_hands(by_rank: NDArray[Any]) -> NDArray[Any]:
-    """From [..., rank index] to [..., hand * ranks + rank index]."""
-    return np.tile(by_rank, len(SIDES))
-
-
-def for_each_action(by_rank: NDArray[Any]) -> NDArray[Any]:
-    """From [..., rank index] to [..., action]."""
-    return for_both_aims(for_both_hands(by_rank))
-
-
-def with_aim(by_action: NDArray[Any], aim: int) -> NDArray[Any]:
-    """From [..., action] to [..., hand * ranks + rank index], for one aim. Writing to it writes through."""
-    return by_action[..., aim :: len(SIDES)]
-
-
-def shots_played(rules: Rules, observations: Vector) -> NDArray[np.intp]:
-    """[row]: how many of the point's shots each observation keeps in order."""
-    return np.count_nonzero(layout(rules).part(observations, "shot_ranks"), axis=1)
-
-
-def latest_shots(rules: Rules, observations: Vector, count: int) -> NDArray[np.intp]:
-    """[row, shot]: the Classic actions of so many of the latest shots, in the order of play."""
-    heights, hands, aims = (layout(rules).part(observations, name)[:, :count] for name in SHOT_PIECES)
-    rank_indices = np.rint(heights * rules.ranks).astype(np.intp) - 1
-    return action_of(rules, (hands > 0).astype(np.intp), rank_indices, (aims > 0).astype(np.intp))[:, ::-1]
-
-
-def rally_in(rules: Rules, vector: Vector) -> list[int]:
-    """The Classic actions that one observation keeps, in the order of play."""
-    (count,) = shots_played(rules, vector[None])
-    return latest_shots(rules, vector[None], count)[0].tolist()
+# Reading a view back. Suits never matter, so they are made up.
 
 
 def view_of(observation: Observation, rules: Rules) -> View:
@@ -343,11 +304,10 @@ def view_of(observation: Observation, rules: Rules) -> View:
     if not plan.part(vector, "to_move").item():
         raise CardTennisError("It is not this seat's turn. Give the observation of the player who is to move.")
 
-    ranks = np.arange(rules.ranks) + rules.lowest
-    own = [ranks.repeat(counts).tolist() for counts in plan.part(vector, "hands").astype(int)]
+    own = ranks_held(rules, plan.part(vector, "hands"))
     other: RankedHands
     if rules.open_hands:
-        other = [ranks.repeat(counts).tolist() for counts in plan.part(vector, "opponent_hands").astype(int)]
+        other = ranks_held(rules, plan.part(vector, "opponent_hands"))
     else:
         other = [[None] * round(share * rules.hand_size) for share in plan.part(vector, "sizes")[1].tolist()]
     shots = [decode_action(rules, action) for action in rally_in(rules, vector)]
@@ -382,3 +342,56 @@ def _score_in(vector: Vector, rules: Rules) -> Score:
     score = Score(rules, 0, pair("points"), pair("games"), pair("sets"))
     server = 0 if plan.part(vector, "serving").item() else 1
     return score if score.server == server else score._replace(opener=1)
+
+
+def ranks_held(rules: Rules, counts: NDArray[np.float32]) -> list[list[int]]:
+    """Return each hand's ranks in rising order, given counts by [hand, rank index]."""
+    ranks = np.arange(rules.ranks) + rules.lowest
+    return [ranks.repeat(hand).tolist() for hand in counts.astype(int)]
+
+
+def ranks_played(rules: Rules, vector: Vector) -> list[int]:
+    """Return the ranks of the shots that an observation keeps, the earliest first."""
+    heights = layout(rules).part(vector, "shot_ranks").tolist()
+    return [rules.lowest - 1 + round(card_height * rules.ranks) for card_height in reversed(heights) if card_height > 0]
+
+
+def shots_played(rules: Rules, observations: Vector) -> NDArray[np.intp]:
+    """[row]: how many of the point's shots each observation keeps in order."""
+    return np.count_nonzero(layout(rules).part(observations, "shot_ranks"), axis=1)
+
+
+def latest_shots(rules: Rules, observations: Vector, count: int) -> NDArray[np.intp]:
+    """[row, shot]: the Classic actions of so many of the latest shots, in the order of play."""
+    heights, hands, aims = (layout(rules).part(observations, name)[:, :count] for name in SHOT_PIECES)
+    rank_indices = np.rint(heights * rules.ranks).astype(np.intp) - 1
+    return action_of(rules, (hands > 0).astype(np.intp), rank_indices, (aims > 0).astype(np.intp))[:, ::-1]
+
+
+def rally_in(rules: Rules, vector: Vector) -> list[int]:
+    """The Classic actions that one observation keeps, in the order of play."""
+    (count,) = shots_played(rules, vector[None])
+    return latest_shots(rules, vector[None], count)[0].tolist()
+
+
+# Spreading values over actions
+
+
+def for_both_aims(by_card: NDArray[Any]) -> NDArray[Any]:
+    """From [..., hand * ranks + rank index] to [..., action]."""
+    return by_card.repeat(len(SIDES), axis=-1)
+
+
+def for_both_hands(by_rank: NDArray[Any]) -> NDArray[Any]:
+    """From [..., rank index] to [..., hand * ranks + rank index]."""
+    return np.tile(by_rank, len(SIDES))
+
+
+def for_each_action(by_rank: NDArray[Any]) -> NDArray[Any]:
+    """From [..., rank index] to [..., action]."""
+    return for_both_aims(for_both_hands(by_rank))
+
+
+def with_aim(by_action: NDArray[Any], aim: int) -> NDArray[Any]:
+    """From [..., action] to [..., hand * ranks + rank index], for one aim. Writing to it writes through."""
+    return by_action[..., aim :: len(SIDES)]

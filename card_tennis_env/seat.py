@@ -142,7 +142,8 @@ class _CopiedActor(Actor):
 class Seat:
     """An agent in one seat of one or more games, with a state for each game.
 
-    If `last_point` is set, show it the observations of `last_point=True`. If not, it takes either kind.
+    If `last_point` is set, show it the observations of `last_point=True`. If not, show it the usual ones, though
+    `choose` and `watch` take either kind.
     """
 
     def __init__(self, agent: Agent | None, rules: Rules, games: int = 1) -> None:
@@ -174,7 +175,7 @@ class Seat:
 
     def act(self, observation: Observation, generator: np.random.Generator) -> int:
         """Draw a legal action in a seat of one game, after `start`."""
-        vector, mask = observation["observation"][: self._size], observation["action_mask"]
+        vector, mask = observation["observation"], observation["action_mask"]
         action, self.states = self._actor.draw(vector, mask, self.states, generator)
         return action
 

@@ -41,7 +41,10 @@ class Outcome(NamedTuple):
 
 
 class VectorGames:
-    """A finished match restarts at once. `instead` is the advice for what only single environments offer."""
+    """Many matches against one opponent, whose shots are played within each step. A finished match restarts at once.
+
+    `instead` is the advice for what only single environments offer.
+    """
 
     def __init__(self, num_envs: int, seat: str, on_illegal: str, instead: str, options: dict[str, Any]) -> None:
         for name in _NOT_IN_A_BATCH:
@@ -109,7 +112,7 @@ class VectorGames:
         """Play our shot in every game but the resting ones, and then the opponent's."""
         before, batch = self._playing(), self.batch
         shots = batch.checked_actions(actions)
-        moving = np.ones(batch.num_envs, bool) if resting is None else ~resting
+        moving = batch.engine.every_game if resting is None else ~resting
         forfeited = self._forfeit(moving & ~_allowed(before.action_mask, shots), shots)
         step = self._go_on_from(batch.step(shots, where=moving & ~forfeited), generator)
 
@@ -295,7 +298,7 @@ class SingleSeatVectorEnv(VectorEnv[Floats, NDArray[np.int64], NDArray[Any]]):
 
 
 def _warn_of_old_statistics() -> None:
-    """RLlib pins such a Gymnasium, so it cannot be ruled out."""
+    """Warn of a Gymnasium whose statistics are wrong in this mode. RLlib pins one, so it cannot be ruled out."""
     if tuple(map(int, gymnasium.__version__.split(".")[:2])) < (1, 4):
         warnings.warn(
             f"With same-step resets, the RecordEpisodeStatistics of Gymnasium {gymnasium.__version__} loses the first "

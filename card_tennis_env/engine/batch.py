@@ -1,4 +1,4 @@
-"""The batch environment, its branches from the middle of a point, and an opponent's replies in it."""
+"""The batch environment, and its branches from the middle of a point."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -19,7 +19,7 @@ from ..spaces import state_space
 from . import saving
 from .state import NO_SERVER, central_states
 from .stepping import BatchStep, Decks, Engine, Seeds, seeds_from
-from .tables import packed_shot
+from .tables import packed_shot, score_graph
 
 Ranks = NDArray[np.intp]  # rank indices
 MAX_ENVS = 2**24
@@ -93,7 +93,7 @@ class BatchEnv:
         """
         self._require_games()
         shots = self.checked_actions(actions)
-        moving = np.ones(self.num_envs, bool) if where is None else self.checked_flags("where", where)
+        moving = self.engine.every_game if where is None else self.checked_flags("where", where)
         return self.engine.advance(shots, moving, None if out is None else self._checked_out(out))
 
     def central_state(self, seats: ArrayLike = 0) -> NDArray[np.float32]:
@@ -119,14 +119,11 @@ class BatchEnv:
     def state(self) -> dict[str, NDArray[Any]]:
         """A copy of the whole state, generators included, as plain arrays that `numpy.savez` takes."""
         self._require_games()
-        saved = saving.Saved(self.engine.games, self.engine.set_deals, self._seed, self.engine.last_points)
-        return saving.to_arrays(self.rules, saved)
+        return saving.saved(self.engine, self._seed)
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> BatchStep:
         """Go back to what `state()` gave, in a batch of the same size and rules."""
-        saved = saving.from_arrays(self.rules, self.num_envs, bool(self.engine.last_points), state)
-        self.engine.load(saved.games, saved.set_deals)
-        self._seed, self.engine.last_points = saved.seed, saved.last_points
+        self._seed = saving.restore(self.engine, self.num_envs, state)
         return self.engine.look()
 
     def checked_actions(self, actions: ArrayLike) -> NDArray[np.int64]:
@@ -178,6 +175,38 @@ class BatchEnv:
             raise RuntimeError("There are no games yet. Call reset() first.")
 
 
+class Branches(BatchEnv):
+    """A batch for search: its games can be copied, and can start in the middle of a point."""
+
+    @property
+    def scores(self) -> NDArray[np.uint32]:
+        """Each game's score, as its place in `score_graph`."""
+        return self.engine.games["score"].copy()
+
+    def fork(self, games: NDArray[np.intp]) -> Self:
+        """A new batch of copies of these games."""
+        other = copy(self)
+        other.num_envs, other.engine = len(games), self.engine.fork(games)
+        return other
+
+    def lay_out(self, view: View, hands: Sequence[Ranks], stock: Ranks, seeds: Seeds) -> BatchStep:
+        """Put every game at this Classic view, with its own guess at the hidden cards.
+
+        `hands` is by [2 * seat + side][game, place], and `stock` by [game, place].
+        """
+        self.engine.start(seeds, servers=view.score.server, mirrored=False, decks=None)
+        games = self.engine.games
+        games["first_server"], games["mover"] = NO_SERVER, view.mover
+        games["score"] = score_graph(self.rules).scores.index(view.score.folded())
+        for slot, hand in enumerate(hands):
+            games["sizes"][:, slot] = hand.shape[1]
+            games["hands"][:, slot, : hand.shape[1]] = _any_card(hand)
+        games["stock_size"] = stock.shape[1]
+        games["stock"][:, : stock.shape[1]] = _any_card(stock)
+        _lay_out_played_cards(games, view)
+        return self.engine.look()
+
+
 def _require_no_overlap(out: BatchStep) -> None:
     """Raise if two arrays share memory. One that is no view, and is lent once, can overlap only a view."""
     lent_once = len(set(map(id, out))) == len(out)
@@ -188,30 +217,6 @@ def _require_no_overlap(out: BatchStep) -> None:
             if other_place != place and np.may_share_memory(array, other):  # which is exact for contiguous arrays
                 first, second = (out._fields[one] for one in sorted((place, other_place)))
                 raise CardTennisError(f"out.{first} and out.{second} overlap. Lend each an array of its own.")
-
-
-class Branches(BatchEnv):
-    def fork(self, games: NDArray[np.intp]) -> Self:
-        """A new batch of copies of these games."""
-        other = copy(self)
-        other.num_envs, other.engine = len(games), self.engine.fork(games)
-        return other
-
-    def lay_out(self, view: View, hands: Sequence[Ranks], stock: Ranks, seeds: Seeds) -> BatchStep:
-        """Put every game at this Classic view, at love-all, with its own guess at the hidden cards.
-
-        `hands` is by [2 * seat + side][game, place], and `stock` by [game, place].
-        """
-        self.engine.start(seeds, servers=view.score.server, mirrored=False, decks=None)
-        games = self.engine.games
-        games["first_server"], games["mover"] = NO_SERVER, view.mover
-        for slot, hand in enumerate(hands):
-            games["sizes"][:, slot] = hand.shape[1]
-            games["hands"][:, slot, : hand.shape[1]] = _any_card(hand)
-        games["stock_size"] = stock.shape[1]
-        games["stock"][:, : stock.shape[1]] = _any_card(stock)
-        _lay_out_played_cards(games, view)
-        return self.engine.look()
 
 
 def _lay_out_played_cards(games: NDArray[np.void], view: View) -> None:

@@ -112,6 +112,7 @@ class CompiledMatch:
 
     def _bind(self) -> None:
         rules = self._rules
+        self.movers_observation: Observation = {"observation": self.vector, "action_mask": self.mask}
         tables = self._games, shape_of(rules), rule_book(rules, pays_points=False), score_table(rules)
         arrays = *tables, self._set_deals, self.vector, self.mask
         self._start = partial(_machine_code("start_one", _kinds(arrays), "uint64", "int64"), *arrays)

@@ -1,7 +1,7 @@
 """A batch as plain arrays, and back. The kernel checks no index, so only a state that play can reach may get to it."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,34 +11,29 @@ from ..game.cards import SUITS
 from ..game.errors import CardTennisError
 from ..game.rules import OPTIONS, Rules
 from .state import GAME, NO_SERVER, SET_DEAL, count_values, in_piles, in_use
-from .stepping import LastPoints
+from .stepping import Engine, LastPoints
 from .tables import DECK, cards_dealt, good_replies, score_table, unpacked_shot
 
 Checks = Iterator[tuple[str, Flags]]  # what would be wrong, and [game, ...] where it is right
 _FIRST_OPTIONS = OPTIONS[:10]  # always named in `made_for`; later ones only when set, so that old states still fit
 
 
-class Saved(NamedTuple):
-    games: NDArray[np.void]
-    set_deals: NDArray[np.void]
-    seed: int  # of the batch's next reset
-    last_points: LastPoints | None
-
-
-def to_arrays(rules: Rules, saved: Saved) -> dict[str, NDArray[Any]]:
+def saved(engine: Engine, seed: int) -> dict[str, NDArray[Any]]:
+    """Return a copy of the engine's games, and the seed of the batch's next reset."""
     return {
-        **{name: saved.games[name].copy() for name in GAME.names or ()},
-        **{f"set_deal_{name}": saved.set_deals[name].copy() for name in SET_DEAL.names or ()},
-        **{name: array.copy() for name, array in _arrays_of(saved.last_points).items()},
-        "batch_seed": np.array(saved.seed, np.uint64),
-        "made_for": np.array(_made_for(rules, len(saved.games), bool(saved.last_points))),
+        **{name: engine.games[name].copy() for name in GAME.names or ()},
+        **{f"set_deal_{name}": engine.set_deals[name].copy() for name in SET_DEAL.names or ()},
+        **{name: array.copy() for name, array in _arrays_of(engine.last_points).items()},
+        "batch_seed": np.array(seed, np.uint64),
+        "made_for": np.array(_made_for(engine, len(engine.games))),
     }
 
 
-def from_arrays(rules: Rules, count: int, last_point: bool, state: Mapping[str, NDArray[Any]]) -> Saved:
+def restore(engine: Engine, count: int, state: Mapping[str, NDArray[Any]]) -> int:
+    """Load `count` saved games into the engine, and return the seed. A state that is refused changes nothing."""
     if not isinstance(state, Mapping) or "made_for" not in state:
         raise CardTennisError("restore() takes the arrays that BatchEnv.state() gave, by their names.")
-    if str(state["made_for"]) != (wanted := _made_for(rules, count, last_point)):
+    if str(state["made_for"]) != (wanted := _made_for(engine, count)):
         raise CardTennisError(f"That state is for {state['made_for']}, not {wanted}.")
     deals = np.size(state.get("set_deal_stock_set", ())) // count
     games, set_deals, seed = np.zeros(count, GAME), np.zeros((count, deals), SET_DEAL), np.zeros((), np.uint64)
@@ -47,24 +42,26 @@ def from_arrays(rules: Rules, count: int, last_point: bool, state: Mapping[str, 
     for name in SET_DEAL.names or ():
         _fill(set_deals[name], state, f"set_deal_{name}")
     _fill(seed, state, "batch_seed")
-    last_points = LastPoints(rules, count) if last_point else None
+    last_points = LastPoints(engine.rules, count) if engine.last_points else None
     for name, array in _arrays_of(last_points).items():
         _fill(array, state, name)
-    for fault, sound in _checks(rules, games, set_deals):
+    for fault, sound in _checks(engine.rules, games, set_deals):
         if not sound.all():
             raise _damaged(f"game {np.argwhere(~sound)[0, 0]} has {fault}")
-    return Saved(games, set_deals, int(seed), last_points)
+    engine.load(games, set_deals)
+    engine.last_points = last_points
+    return int(seed)
 
 
 def _arrays_of(points: LastPoints | None) -> dict[str, NDArray[Any]]:
     return {"last_points": points.compact, "in_this_match": points.in_this_match.view(np.uint8)} if points else {}
 
 
-def _made_for(rules: Rules, count: int, last_point: bool) -> str:
-    options = rules.options.items()
+def _made_for(engine: Engine, count: int) -> str:
+    options = engine.rules.options.items()
     named = {name: value for name, value in options if name in _FIRST_OPTIONS or value != getattr(Rules, name)}
     games = f"{count} games of Rules({', '.join(f'{name}={value!r}' for name, value in named.items())})"
-    return f"version 1, {games}{' with last_point=True' if last_point else ''}"
+    return f"version 1, {games}{' with last_point=True' if engine.last_points else ''}"
 
 
 def _damaged(fault: str) -> CardTennisError:

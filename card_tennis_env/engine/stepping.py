@@ -39,7 +39,10 @@ class BatchStep(NamedTuple):
 
 
 class Engine:
-    """After `start`, `restart` or any change to `games`, call `look` before `advance`."""
+    """The games of a batch, and the kernel's calls on them.
+
+    After `start`, `restart` or any change to `games`, call `look` before `advance`.
+    """
 
     def __init__(self, rules: Rules, pays_points: bool, threads: int, compact: bool) -> None:
         self.rules, self._threads = rules, threads
@@ -58,6 +61,7 @@ class Engine:
     def load(self, games: NDArray[np.void], set_deals: NDArray[np.void]) -> None:
         self.games, self.set_deals = games, set_deals
         self.last_points = self.last_points and LastPoints(self.rules, len(games))
+        self.every_game = np.ones(len(games), bool)  # kept, as making it takes a tenth of a small step
         self._legal = np.zeros(len(games), np.uint64)  # each game's mask as bits, which no caller can spoil
         self._order = np.zeros(len(games), np.uint32)  # the kernel's scratch space
         self._set_formats()
@@ -200,7 +204,7 @@ def seeds_from(batch_seed: int, count: int) -> Seeds:
 
 @cache
 def kernel() -> ModuleType:
-    """Numba takes a moment to load, so it waits for the first use."""
+    """Import the kernel. Numba takes a moment to load, so this waits for the first use."""
     from . import kernel
 
     return kernel

@@ -76,7 +76,9 @@ class Stock:
         return drawn
 
 
-class Table:
+class Dealer:
+    """Deals, draws and shuffles, and keeps track of where each card lies."""
+
     def __init__(self, rules: Rules, seed: int, decks: Sequence[str]) -> None:
         self._rules, self._seed = rules, seed
         self._tops = parse_decks(decks, rules)

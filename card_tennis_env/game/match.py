@@ -7,7 +7,7 @@ from typing import Self, SupportsIndex
 
 from .actions import RECORDED_SHOT, action_count, decode_action, encode_action, read_recorded_shot, write_shot
 from .cards import RANK_NAMES, SIDES, LastCard, Point, Shot, Side
-from .chance import TOSS, Table, checked_seed, random_bits
+from .chance import TOSS, Dealer, checked_seed, random_bits
 from .errors import CardTennisError, IllegalAction, whole_number
 from .rules import Rules
 from .score import Score
@@ -31,7 +31,7 @@ class Match:
         self.score = Score(rules, opener=server)
         self.mover: int | None = server
         self.last_point: Point | None = None
-        self._table = Table(rules, self.seed, decks)
+        self._dealer = Dealer(rules, self.seed, decks)
         self._shots: tuple[Shot, ...] = ()
         self._last_cards: list[list[LastCard | None]] = [[None, None], [None, None]] if rules.refill else []
 
@@ -43,7 +43,7 @@ class Match:
         match = cls(view.rules, seed)
         match.score, match.mover, match.last_point = view.score, view.mover, view.last_point
         match._shots, match._last_cards = view.shots, [list(pair) for pair in view.last_cards]
-        match._table.lay_out(view)
+        match._dealer.lay_out(view)
         return match
 
     def __repr__(self) -> str:
@@ -58,7 +58,7 @@ class Match:
     def __deepcopy__(self, memo: object) -> Self:
         """Copy only what a shot can change, since a search copies a match at every node."""
         twin = copy(self)
-        twin._table = self._table.copy()
+        twin._dealer = self._dealer.copy()
         twin._last_cards = [list(pair) for pair in self._last_cards]
         return twin
 
@@ -68,8 +68,8 @@ class Match:
         if self.mover is None:
             return []
         if not self.rules.classic:
-            return list(self._table.piles[self.mover])
-        hands = self._table.hands[self.mover]
+            return list(self._dealer.piles[self.mover])
+        hands = self._dealer.hands[self.mover]
         cards = {(side, card.rank) for side in self._playable() for card in hands[side]}
         return [encode_action(self.rules, side, rank, aim) for side, rank in sorted(cards) for aim in SIDES]
 
@@ -97,9 +97,9 @@ class Match:
         number = self._checked(action)
         shot = self._shot(hitter, number)
         if shot.hand is None:
-            del self._table.piles[hitter][number]
+            del self._dealer.piles[hitter][number]
         else:
-            self._table.hands[hitter][shot.hand].remove(shot.card)
+            self._dealer.hands[hitter][shot.hand].remove(shot.card)
 
         ball = self._shots[-1].card if self._shots else None
         direction = rules.direction(len(self._shots))
@@ -107,7 +107,7 @@ class Match:
         self._shots += (shot,)
         if rules.refill and shot.hand is not None:
             self._last_cards[hitter][shot.hand] = LastCard(shot.card, None if good else ball, direction)
-            self._table.draw_into(self._table.hands[hitter][shot.hand])
+            self._dealer.draw_into(self._dealer.hands[hitter][shot.hand])
 
         if not good:
             return self._award(Point(self.score.server, 1 - hitter, "miss", self._shots))
@@ -120,12 +120,12 @@ class Match:
         """What this seat may know. Seat None is a spectator, who sees all."""
         if seat not in (0, 1, None):
             whole_number("seat", seat, 0, 1)
-        table = self._table
+        dealer = self._dealer
         hands: list[tuple[Hand, Hand]] = [
             (tuple(left), tuple(right))
             if seat is None or seat == owner or self.rules.open_hands
             else ((None,) * len(left), (None,) * len(right))
-            for owner, (left, right) in enumerate(table.hands)
+            for owner, (left, right) in enumerate(dealer.hands)
         ]
         return View(
             self.rules,
@@ -134,8 +134,8 @@ class Match:
             self.mover,
             self._shots,
             tuple(hands),
-            tuple({place: card if seat is None else None for place, card in pile.items()} for pile in table.piles),
-            tuple(table.discards),
+            tuple({place: card if seat is None else None for place, card in pile.items()} for pile in dealer.piles),
+            tuple(dealer.discards),
             tuple(map(tuple, self._last_cards)),
             self.last_point,
         )
@@ -162,28 +162,28 @@ class Match:
     def _shot(self, hitter: int, action: int) -> Shot:
         """The shot that this action would be, if it is legal."""
         if not self.rules.classic:
-            pile = self._table.piles[hitter]
+            pile = self._dealer.piles[hitter]
             if action not in pile:
                 raise IllegalAction(f"The card at position {action} has been played already.")
             return Shot(pile[action])
         side, rank, aim = decode_action(self.rules, action)
         if side not in self._playable():
             raise IllegalAction(f"The ball was aimed at the {self._shots[-1].aim} hand, not the {side}.")
-        for card in self._table.hands[hitter][side]:
+        for card in self._dealer.hands[hitter][side]:
             if card.rank == rank:
                 return Shot(card, side, aim)
         raise IllegalAction(f"The {side} hand holds no {RANK_NAMES[rank]}.")
 
     def _can_reply(self, player: int, aim: Side | None) -> bool:
-        return bool(self._table.piles[player] if aim is None else self._table.hands[player][aim])
+        return bool(self._dealer.piles[player] if aim is None else self._dealer.hands[player][aim])
 
     def _award(self, point: Point) -> Point:
         self.last_point, self._shots = point, ()
         self.score = self.score.after(point.winner)
         self.mover = self.score.server if self.score.winner is None else None
         if self.rules.refill:
-            self._table.discards += [shot.card for shot in point.shots]
-            self._table.fill_hands()
+            self._dealer.discards += [shot.card for shot in point.shots]
+            self._dealer.fill_hands()
         elif self.mover is not None:
-            self._table.deal()
+            self._dealer.deal()
         return point

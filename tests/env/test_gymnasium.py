@@ -134,3 +134,19 @@ def test_a_name_is_loaded_for_the_rules_in_play_or_refused(monkeypatch):
     monkeypatch.setattr("importlib.metadata.distributions", list)  # as if it were run from a folder, uninstalled
     with pytest.raises(CardTennisError, match="Install it again"):
         gymnasium.make("CardTennis-v0", opponent="heuristic")
+
+
+def test_an_opponent_that_edits_or_keeps_its_observations_harms_nothing():
+    class Vandal(Recorder):
+        def act(self, observation):
+            action = super().act(observation)
+            for array in observation.values():
+                array[:] = 0
+            kept.append(observation)
+            return action
+
+    kept = []
+    spoiled, clean = (gymnasium.make("CardTennis-v0", opponent=kind(), match="game") for kind in (Vandal, Recorder))
+    assert episode(spoiled, 0)[0] == episode(clean, 0)[0]
+    assert kept
+    assert not any(array.any() for observation in kept for array in observation.values())

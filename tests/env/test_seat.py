@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import Policy, RecurrentPolicy, load
-from card_tennis_env import BatchEnv, CardTennisError, Rules
+from card_tennis_env import BatchEnv, CardTennisError, Rules, layout
 from card_tennis_env.seat import Seat
 
 RULES = Rules(match="game")
@@ -61,6 +61,10 @@ def positions():
     return [{"observation": vector, "action_mask": mask} for vector, mask in rows]
 
 
+def as_shown_to(seat, position):
+    return position | {"observation": position["observation"][: layout(RULES, seat.last_point).size]}
+
+
 def started(kind):
     seat = Seat(KINDS[kind](), RULES)
     seat.start(np.random.default_rng(0), seed=5)
@@ -73,16 +77,16 @@ def test_one_game_is_played_as_a_batch_of_one(kind, positions):
     for seed, position in enumerate(positions):
         rows = position["observation"][None], position["action_mask"][None]
         (expected,) = plain.choose(np.arange(1), *rows, np.random.default_rng(seed))
-        assert quick.act(position, np.random.default_rng(seed)) == expected
+        assert quick.act(as_shown_to(quick, position), np.random.default_rng(seed)) == expected
 
 
 @pytest.mark.parametrize("kind", ["recurrent", "only acts"])
 def test_watching_earlier_turns_leaves_what_playing_them_left(kind, positions):
     player, watcher = started(kind), started(kind)
     for position in positions[:7]:
-        player.act(position, np.random.default_rng(0))
+        player.act(as_shown_to(player, position), np.random.default_rng(0))
         watcher.watch(position)
-    for position in positions[7:]:
+    for position in (as_shown_to(player, position) for position in positions[7:]):
         assert watcher.act(position, np.random.default_rng(1)) == player.act(position, np.random.default_rng(1))
 
 

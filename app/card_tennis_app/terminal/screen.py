@@ -13,7 +13,7 @@ from rich.text import Text
 from card_tennis_env import Card, CardTennisError, Side, View, decode_action, encode_action
 from card_tennis_env.game.actions import parse_side
 from card_tennis_env.game.umpire import Say
-from card_tennis_env.text import Line, heading, holding_lines, rally_line, shot_line
+from card_tennis_env.text import CardLine, heading, holding_lines, rally_line, shot_line
 
 from ..console import note, plain
 from ..matches.session import PlayedShot, Session
@@ -107,7 +107,7 @@ class Screen:
             return "bold"
         return "bold green" if winner in people else "bold red"
 
-    def _draw(self, line: Line) -> None:
+    def _draw(self, line: CardLine) -> None:
         self.tell(*(part if isinstance(part, str) else self._card(part) for part in line))
 
     def _card(self, card: Card | None) -> Text:

@@ -3,8 +3,9 @@ import random
 import numpy as np
 import pytest
 
-from card_tennis_env import Match, Rules, layout, observe
+from card_tennis_env import Match, Rules, observe
 from card_tennis_env.engine.batch import Branches
+from card_tennis_env.engine.tables import score_graph
 from helpers import lively_action
 
 
@@ -18,7 +19,8 @@ def test_a_view_that_is_laid_out_looks_as_it_does_in_the_match(options):
         view = match.view(match.mover)
         step = games.lay_out(view, [np.array([hand] * 2, int) for hand in hands], np.zeros((2, 9), int), [0, 1])
         vector, mask = observe(view).values()
-        np.testing.assert_equal(step.observation[1], layout(rules).at_love_all(vector))
+        np.testing.assert_equal(step.observation[1], vector)
+        assert score_graph(rules).scores[games.scores[1]] == match.score.folded()
         np.testing.assert_equal((step.action_mask[1], step.player[1]), (mask, match.mover))
 
 
