@@ -210,7 +210,7 @@ class IllegalActionRule:
 
 
 def sync_advice(mode: AutoresetMode | str) -> str:
-    """Say how to get Gymnasium's own vector environment in the same mode. Its default is not ours, nor is its keyword."""
+    """Say how to get Gymnasium's own vector environment in the same mode. Its default and its keyword are not ours."""
     keywords = f'vectorization_mode="sync", vector_kwargs={{"autoreset_mode": "{checked_autoreset_mode(mode).value}"}}'
     return f"For a vector of single environments, pass {keywords}, and no autoreset_mode beside them."
 
