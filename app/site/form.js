@@ -10,7 +10,7 @@ import { showingWait } from "../feedback.js";
 import { radioField } from "../form.js";
 import { build, championFor, download, LEVELS } from "./bots.js";
 import { startMatch } from "./play.js";
-import { primer } from "./primer.js";
+import { rulesInAMinute } from "./rules-in-a-minute.js";
 import { read, readBot, write } from "./storage.js";
 
 /** @typedef {Rules & { opponent: string }} Values */
@@ -113,7 +113,7 @@ function drawForm() {
   const toggle = new Map().set(false, say("no")).set(true, say("yes"));
   const onRefill = say("Hands carry over from point to point, so even a miss is a choice: which card to shed.");
   const onTies = say("If it is good, more shots can be answered, and rallies are longer.");
-  const rules = primer(values).map((line) => h("li", {}, line));
+  const rules = rulesInAMinute(values).map((line) => h("li", {}, line));
 
   fill($("#rules ol"), rules);
   fill(

@@ -3,7 +3,7 @@
 
 /** @import { Bot, Match, Position, Rules } from "../card-tennis.mjs" */
 import { actionOf, observe } from "../card-tennis.mjs";
-import { isGood } from "./table.js";
+import { isGood } from "./view.js";
 
 /**
  * Returns the probability of each action, for a level that plays a share of its shots at random.

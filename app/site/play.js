@@ -16,7 +16,7 @@ import { levelProbabilities } from "./levels.js";
 import { countResult } from "./record.js";
 import { stateOf } from "./state.js";
 import { read, readBot, write, writeBot } from "./storage.js";
-import { CourtMatch, isGood, PERSON, playable, rankOf } from "./table.js";
+import { CourtMatch, isGood, PERSON, playable, rankOf } from "./view.js";
 
 /** @typedef {Omit<Kept["match"], "match"> & { match: CourtMatch }} Session */
 /** @typedef {ReturnType<typeof stateOf>} State */

@@ -6,7 +6,7 @@
 import { button, fill, h, say } from "../common.js";
 import { LEVELS } from "./bots.js";
 import { read, write } from "./storage.js";
-import { PERSON } from "./table.js";
+import { PERSON } from "./view.js";
 
 /** @type {Rules["surface"][]} */
 const SURFACES = ["clay", "hard", "grass"];

@@ -2,11 +2,11 @@
 // A match in the form that the court draws. A test holds it to what the server sends for the same match.
 
 /** @import { Card, PlayedShot, Player, Side } from "../card-tennis.mjs" */
-/** @import { CourtMatch, Ending, Table } from "./table.js" */
+/** @import { CourtMatch, Ending, View } from "./view.js" */
 import { actionOf, direction } from "../card-tennis.mjs";
-import { primer } from "./primer.js";
-import { isGood, PERSON, playable, rankOf } from "./table.js";
+import { rulesInAMinute } from "./rules-in-a-minute.js";
 import * as umpire from "./umpire.js";
+import { isGood, PERSON, playable, rankOf } from "./view.js";
 
 /**
  * @param {CourtMatch} match
@@ -18,7 +18,7 @@ export function stateOf(match, opponent) {
   return {
     turn: match.turn,
     rules,
-    primer: primer(rules),
+    primer: rulesInAMinute(rules),
     names: umpire.names(),
     titles: [umpire.names()[PERSON], opponent],
     people: [PERSON],
@@ -27,40 +27,40 @@ export function stateOf(match, opponent) {
     winner: match.score.winner,
     ending: shots.length === 0 ? lastPoint : null,
     lastPoint: shots.length < 2 ? lastPoint : null, // until the receiver, too, has played again
-    frame: match.mover === null && lastPoint ? lastPoint : frame(match.table),
+    frame: match.mover === null && lastPoint ? lastPoint : frame(match.view),
   };
 }
 
-/** @param {Table} table */
-function frame(table) {
-  const { rules, score, mover, shots } = table;
+/** @param {View} view */
+function frame(view) {
+  const { rules, score, mover, shots } = view;
   return {
     board: umpire.gamesOnBoard(score),
     points: umpire.pointsOnBoard(score),
     server: score.server,
     call: umpire.call(score),
     stake: umpire.stake(score),
-    message: umpire.duty(table),
+    message: umpire.duty(view),
     mover,
-    playable: playable(table),
+    playable: playable(view),
     direction: direction(rules, shots.length),
-    demand: umpire.demand(table),
-    forced: isForcedMiss(table),
-    choice: hasAChoice(table),
-    wrap: umpire.wrap(rules, shots, inPlay(table)),
-    hands: table.hands.map((_, player) => [0, 1].map((side) => hand(table, player, side))),
-    piles: table.piles,
+    demand: umpire.demand(view),
+    forced: isForcedMiss(view),
+    choice: hasAChoice(view),
+    wrap: umpire.wrap(rules, shots, inPlay(view)),
+    hands: view.hands.map((_, player) => [0, 1].map((side) => hand(view, player, side))),
+    piles: view.piles,
     rally: rally(shots, score.server),
-    discards: table.discards.map(rankOf).sort((one, other) => one - other),
+    discards: view.discards.map(rankOf).sort((one, other) => one - other),
   };
 }
 
 /** @param {Ending} ending */
 function endingFrame(ending) {
-  const { table, shots, winner, reason } = ending;
+  const { view, shots, winner, reason } = ending;
   return {
-    ...frame(table),
-    message: `${umpire.explain(ending, table.rules)}. ${umpire.wrap(table.rules, shots)}`.trim(),
+    ...frame(view),
+    message: `${umpire.explain(ending, view.rules)}. ${umpire.wrap(view.rules, shots)}`.trim(),
     call: umpire.callAfter(ending.before, winner),
     rally: rally(shots, ending.server),
     pointWinner: winner,
@@ -70,28 +70,28 @@ function endingFrame(ending) {
 
 /**
  * Returns the cards that the mover may play, in Classic.
- * @param {Table} table
+ * @param {View} view
  */
-function inPlay(table) {
-  const { mover, hands } = table;
-  return mover === null || hands.length === 0 ? [] : playable(table).flatMap((side) => hands[mover][side]);
+function inPlay(view) {
+  const { mover, hands } = view;
+  return mover === null || hands.length === 0 ? [] : playable(view).flatMap((side) => hands[mover][side]);
 }
 
-/** @param {Table} table */
-function isForcedMiss(table) {
-  const cards = inPlay(table);
-  return cards.length > 0 && cards.every((card) => card && !isGood(table, card));
+/** @param {View} view */
+function isForcedMiss(view) {
+  const cards = inPlay(view);
+  return cards.length > 0 && cards.every((card) => card && !isGood(view, card));
 }
 
 /**
  * Returns whether it can matter which shot the person plays.
- * @param {Table} table
+ * @param {View} view
  */
-function hasAChoice(table) {
-  const cards = inPlay(table);
-  if (table.mover !== PERSON || cards.length === 0) return false;
-  if (!isForcedMiss(table)) return true;
-  const playsOn = table.rules.refill && table.score.after(1 - PERSON).winner === null; // with the cards that it keeps
+function hasAChoice(view) {
+  const cards = inPlay(view);
+  if (view.mover !== PERSON || cards.length === 0) return false;
+  if (!isForcedMiss(view)) return true;
+  const playsOn = view.rules.refill && view.score.after(1 - PERSON).winner === null; // with the cards that it keeps
   return playsOn && new Set(cards.map((card) => card && rankOf(card))).size > 1;
 }
 
@@ -100,15 +100,15 @@ const face = (card) => ({ rank: rankOf(card), suit: card.slice(-1) });
 
 /**
  * Returns a hand, sorted. A card that the person may play now comes with its action, aimed left.
- * @param {Table} table
+ * @param {View} view
  * @param {Player} player
  * @param {Side} side
  */
-function hand(table, player, side) {
-  const mayPlay = player === PERSON && table.mover === PERSON && playable(table).includes(side);
-  const cards = table.hands[player][side].map((card) => {
+function hand(view, player, side) {
+  const mayPlay = player === PERSON && view.mover === PERSON && playable(view).includes(side);
+  const cards = view.hands[player][side].map((card) => {
     if (!card || !mayPlay) return card === null ? null : face(card);
-    return { ...face(card), action: actionOf(table.rules, { hand: side, card, aim: 0 }), good: isGood(table, card) };
+    return { ...face(card), action: actionOf(view.rules, { hand: side, card, aim: 0 }), good: isGood(view, card) };
   });
   return cards.sort((one, other) =>
     one && other ? one.rank - other.rank || one.suit.localeCompare(other.suit, "en") : 0,

@@ -2,11 +2,11 @@
 // The game in words. It is the twin of the Python package's umpire, and a test holds it to that.
 
 /** @import { Card, PlayedShot, Player, Point, Rules, Score } from "../card-tennis.mjs" */
-/** @import { Table } from "./table.js" */
+/** @import { View } from "./view.js" */
 import { direction } from "../card-tennis.mjs";
 import { rankName } from "../cards.js";
 import { say } from "../common.js";
-import { lowestRank, rankOf, shownAfter } from "./table.js";
+import { lowestRank, rankOf, shownAfter } from "./view.js";
 
 const CALLS = ["0", "15", "30", "40"];
 
@@ -112,7 +112,7 @@ export function stake(score) {
 
 /**
  * Says what the next card must beat, such as "higher than K".
- * @param {Table} table
+ * @param {View} view
  */
 export function demand({ rules, shots }) {
   const last = shots.at(-1);
@@ -125,16 +125,16 @@ export function demand({ rules, shots }) {
 
 /**
  * Says who must do what.
- * @param {Table} table
+ * @param {View} view
  */
-export function duty(table) {
-  if (table.mover === null) return call(table.score);
-  const name = names()[table.mover];
-  const last = table.shots.at(-1);
+export function duty(view) {
+  if (view.mover === null) return call(view.score);
+  const name = names()[view.mover];
+  const last = view.shots.at(-1);
   if (!last) return say("{} to serve", name);
-  if (last.aim === null) return say("{} must play {}", name, demand(table));
-  if (last.aim) return say("{} must play {} from the right hand", name, demand(table));
-  return say("{} must play {} from the left hand", name, demand(table));
+  if (last.aim === null) return say("{} must play {}", name, demand(view));
+  if (last.aim) return say("{} must play {} from the right hand", name, demand(view));
+  return say("{} must play {} from the left hand", name, demand(view));
 }
 
 /**

@@ -21,7 +21,7 @@ pytestmark = needs_node
 SERVER_ONLY = {"id", "legend", "watching", "remote", "covered", "hintsAgreed", "remark"}
 EACH_TURN = """
     async function eachTurn({ rules, drawn, points }, look) {
-      const match = new table.CourtMatch(rules, { server: points[0].server, pick: () => drawn.shift() });
+      const match = new view.CourtMatch(rules, { server: points[0].server, pick: () => drawn.shift() });
       const seen = [await look(match)];
       for (const shot of points.flatMap((point) => point.shots)) {
         match.play(tennis.readShot(shot));
@@ -61,7 +61,7 @@ def site(tmp_path_factory):
 
 
 def on_the_site(site, body, given, **more):
-    modules = {name: site / f"site/{name}.js" for name in ("levels", "state", "table")}
+    modules = {name: site / f"site/{name}.js" for name in ("levels", "state", "view")}
     return in_node(
         EACH_TURN + body, given, tennis=site / "card-tennis.mjs", common=site / "common.js", **modules, **more
     )

@@ -4,13 +4,13 @@
 /** @import { Rules } from "../card-tennis.mjs" */
 import { rankName } from "../cards.js";
 import { say } from "../common.js";
-import { lowestRank } from "./table.js";
+import { lowestRank } from "./view.js";
 
 /**
  * @param {Rules} rules
  * @returns {string[]}
  */
-export const primer = (rules) => [...cards(rules), ...hands(rules), ...scoring(rules)];
+export const rulesInAMinute = (rules) => [...cards(rules), ...hands(rules), ...scoring(rules)];
 
 /** @param {Rules} rules */
 function cards(rules) {

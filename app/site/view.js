@@ -5,8 +5,8 @@
 import { beats, direction, Match } from "../card-tennis.mjs";
 
 /**
- * What lies on the table. Whatever is listed by player has the person first.
- * @typedef {object} Table
+ * What the person sees. Whatever is listed by player has the person first.
+ * @typedef {object} View
  * @property {Rules} rules
  * @property {Score} score
  * @property {Player | null} mover
@@ -17,8 +17,8 @@ import { beats, direction, Match } from "../card-tennis.mjs";
  */
 
 /**
- * A finished point, with the score before it, and the table as its last shot left it.
- * @typedef {Point & { shots: PlayedShot[], before: Score, table: Table }} Ending
+ * A finished point, with the score before it, and the view as its last shot left it.
+ * @typedef {Point & { shots: PlayedShot[], before: Score, view: View }} Ending
  */
 
 export const PERSON = 0;
@@ -34,7 +34,7 @@ export const lowestRank = (rules) => ACE + 1 - rules.ranks;
 
 /**
  * Returns the hands that the mover may play from, in Classic.
- * @param {{ shots: PlayedShot[] }} table
+ * @param {{ shots: PlayedShot[] }} view
  * @returns {Side[]}
  */
 export function playable({ shots }) {
@@ -44,7 +44,7 @@ export function playable({ shots }) {
 
 /**
  * Returns whether this card would be good as the next shot.
- * @param {{ rules: Rules, shots: PlayedShot[] }} table
+ * @param {{ rules: Rules, shots: PlayedShot[] }} view
  * @param {Card} card
  */
 export function isGood({ rules, shots }, card) {
@@ -73,8 +73,8 @@ export class CourtMatch extends Match {
   /** How many shots have been played. */
   turn = 0;
 
-  /** @returns {Table} */
-  get table() {
+  /** @returns {View} */
+  get view() {
     const { rules, score, mover } = this;
     const seen = (/** @type {Card[]} */ hand, /** @type {Player} */ player) =>
       hand.map((card) => (player === PERSON || rules.open_hands ? card : null));
@@ -91,31 +91,31 @@ export class CourtMatch extends Match {
 
   /** @param {Shot} shot */
   play(shot) {
-    const before = this.table;
+    const before = this.view;
     const point = super.play(shot);
     this.turn += 1;
     if (point && this.lastPoint) {
-      const table = { ...without(before, shot), score: shownAfter(before.score, point.winner), mover: null, shots: [] };
-      this.ending = { ...point, shots: this.lastPoint.shots, before: before.score, table };
+      const view = { ...without(before, shot), score: shownAfter(before.score, point.winner), mover: null, shots: [] };
+      this.ending = { ...point, shots: this.lastPoint.shots, before: before.score, view };
     }
     return point;
   }
 }
 
 /**
- * Returns the table less the card that the mover plays.
- * @param {Table} table
+ * Returns the view less the card that the mover plays.
+ * @param {View} view
  * @param {Shot} shot
  */
-function without(table, shot) {
-  const mover = table.mover ?? PERSON;
-  const hands = structuredClone(table.hands);
-  const piles = [...table.piles];
+function without(view, shot) {
+  const mover = view.mover ?? PERSON;
+  const hands = structuredClone(view.hands);
+  const piles = [...view.piles];
   if ("place" in shot) {
     piles[mover] = piles[mover].filter((place) => place !== shot.place);
   } else {
     const hand = hands[mover][shot.hand];
     hand.splice(hand.indexOf(shot.card), 1); // a hidden card is not found, and so the last one goes
   }
-  return { ...table, hands, piles };
+  return { ...view, hands, piles };
 }
