@@ -192,7 +192,9 @@ export class Match {
   #played = []; // every shot, as `toJSON` writes it
 
   /** `rules` has a Bot's rules, and the match format. `pick` chooses the next card from the stock. */
-  constructor(rules, { server = Math.random() < 0.5 ? 0 : 1, pick = anyOf } = {}) {
+  constructor(rules, { server = Math.random() < 0.5 ? 0 : 1, pick = anyOf, ...others } = {}) {
+    const [unknown] = Object.keys(others);
+    if (unknown) throw new CardTennisError("bad_rules", `A match takes no "${unknown}" beside its rules. ${suggestion(unknown, ["server", "pick"])}`);
     requireWholeNumber("server", server, 0, 1);
     Object.assign(this, { rules: checkedRules(rules), pick, mover: server }); // the mover is null at the end
     this.#firstServer = server;

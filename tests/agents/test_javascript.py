@@ -47,6 +47,11 @@ def test_rules_are_taken_or_refused_as_in_python():
     assert answers[OPTIONS.index({"handSize": 2})].endswith("Did you mean hand_size?")
 
 
+def test_a_match_refuses_a_seed_and_does_not_ignore_it():
+    _, message = in_node(FAULT + "return fault(() => new tennis.Match({}, { seed: 1 }));", tennis=MODULE)
+    assert message == 'A match takes no "seed" beside its rules. Choose from server, pick.'
+
+
 @pytest.mark.parametrize("options", [{}, {"refill": True, "ranks": 4}, {"mode": "random", "ranks": 3}], ids=str)
 def test_a_match_that_is_saved_and_restored_at_every_shot_has_pythons_legal_shots(options):
     rules = Rules(match="game", **options)
