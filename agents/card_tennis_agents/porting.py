@@ -64,16 +64,16 @@ def porting_tests(bot: Policy | RecurrentBot) -> bytes:
         "rules": bot.rules.card_rules,
         "layout": [{"start": plan.start[name], **piece._asdict()} for name, piece in plan.pieces.items()],
         "positions": [_position(bot, view) for view in telling_positions(bot.rules, recurrent)],
-        "matches": [_match(bot, steps) for steps in scripted_matches(bot.rules)],
+        "matches": [_match(bot, steps) for steps in _scripted_matches(bot.rules)],
     }
     return json.dumps(content).encode()
 
 
 def _position(bot: Policy | RecurrentBot, view: View) -> dict[str, Any]:
-    position, observation = described(view), observe(view, isinstance(bot, RecurrentBot))
+    position, observation = _described(view), observe(view, isinstance(bot, RecurrentBot))
     vector, mask = observation["observation"], observation["action_mask"]
     if isinstance(bot, RecurrentBot):
-        position["last_point"] = described_last_point(view)
+        position["last_point"] = _described_last_point(view)
         (probabilities,) = _in_turn(bot, [view])
     else:
         probabilities = bot.probabilities(vector[None], mask[None])[0]
@@ -100,13 +100,13 @@ def _rounded(array: Any) -> Any:
     return np.round(array.astype(float), 7).tolist()
 
 
-def long_rally(rules: Rules, seed: int) -> list[ScriptedShot]:
+def _long_rally(rules: Rules, seed: int) -> list[ScriptedShot]:
     """Return one point, from a deck that is set so that nobody need miss."""
     generator, size = Random(seed), rules.hand_size
     draws = not rules.independent_points
     longest = 4 * size if rules.classic and not draws else _LONGEST_RALLY
     length = min(longest, len(rules.deck) - (2 * size if draws else 0))
-    cards = max((_good_replies(rules, length, generator) for _ in range(_TRIES)), key=len)
+    cards = _rally_cards(rules, length, generator)
     spare = [card for card in generator.sample(rules.deck, len(rules.deck)) if card not in cards]
     if not rules.classic:
         piles = [cards[seat::2] for seat in (0, 1)]
@@ -146,6 +146,16 @@ def close_match(rules: Rules, seed: int) -> list[ScriptedShot]:
     return steps
 
 
+def _rally_cards(rules: Rules, length: int, generator: Random) -> list[Card]:
+    """Return so many cards that each beat the one before, or else the most that were found."""
+    longest: list[Card] = []
+    for _ in range(_TRIES):
+        longest = max(longest, _good_replies(rules, length, generator), key=len)
+        if len(longest) == length:
+            break
+    return longest
+
+
 def _good_replies(rules: Rules, length: int, generator: Random) -> list[Card]:
     cards: list[Card] = []
     while len(cards) < length:
@@ -170,7 +180,7 @@ def _step(match: Match, action: int) -> ScriptedShot:
 
 def telling_positions(rules: Rules, last_point: bool = False) -> list[View]:
     """Return the mover's views that each show something that none before them does."""
-    games = [long_rally(rules, seed) for seed in range(_RALLIES_SEARCHED)]
+    games = [_long_rally(rules, seed) for seed in range(_RALLIES_SEARCHED)]
     games += [close_match(rules.replace(match="best_of_3"), seed) for seed in range(_MATCHES_SEARCHED)]
     views = [step.seen for game in games for step in game]
     if last_point:  # each long rally, as both players see it at the start of the next point
@@ -202,7 +212,7 @@ def _traits(view: View, last_point: bool) -> Iterator[Hashable]:
         yield "tie", view.ball.rank in ranks
 
 
-def described(view: View) -> dict[str, Any]:
+def _described(view: View) -> dict[str, Any]:
     """Return the position as the test file has it. Whatever comes in pairs has the mover first."""
     seat = view.seat or 0
     score, seats = view.score.folded(), (seat, 1 - seat)
@@ -218,7 +228,7 @@ def described(view: View) -> dict[str, Any]:
     }
 
 
-def described_last_point(view: View) -> dict[str, Any] | None:
+def _described_last_point(view: View) -> dict[str, Any] | None:
     """Return the point that has ended since the mover's last shot, if one has."""
     if (point := view.last_point) is None or len(view.shots) > 1:
         return None
@@ -235,9 +245,9 @@ def _shots(shots: tuple[Shot, ...]) -> list[dict[str, Any]]:
     return [{"card": str(card), "hand": hand, "aim": aim} for card, hand, aim in shots]
 
 
-def scripted_matches(rules: Rules) -> list[list[ScriptedShot]]:
+def _scripted_matches(rules: Rules) -> list[list[ScriptedShot]]:
     games = [_passing_through(rules.replace(**options), wanted) for options, wanted in _FORMATS]
-    rallies = [long_rally(rules.replace(match="point"), seed) for seed in range(_LONG_RALLIES)]
+    rallies = [_long_rally(rules.replace(match="point"), seed) for seed in range(_LONG_RALLIES)]
     return [steps for steps in games + rallies if steps[-1].point]
 
 
