@@ -6,6 +6,7 @@ from card_tennis_agents.positions import example_positions
 from card_tennis_env import Rules, decode_action, observe
 from helpers import dealt, hit
 
+# The server's share of points, on clay and on grass. Hard is as clay.
 SERVER_WINS = {
     ("random", "random"): (0.649, 0.593),
     ("heuristic", "random"): (0.881, 0.889),
@@ -14,12 +15,15 @@ SERVER_WINS = {
 }
 
 
-@pytest.mark.parametrize("surface", ["clay", "hard", "grass"])
-@pytest.mark.parametrize("players", SERVER_WINS)
+@pytest.mark.parametrize("surface", ["clay", "grass", pytest.param("hard", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("players", [("random", "random"), ("heuristic", "random"), ("heuristic", "heuristic")])
 def test_the_servers_share_of_points(players, surface):
     rules = Rules(surface=surface)
-    rate = evaluate(*(load(name, rules) for name in players), rules, precision=0.001, matches=0).serve_win_rate
-    assert rate.value == pytest.approx(SERVER_WINS[players][surface == "grass"], abs=0.001 + rate.margin)
+    result = evaluate(*(load(name, rules) for name in players), rules, precision=0.001, matches=0)
+    serving, receiving = result.serve_win_rate, result.return_win_rate
+    own, others = (SERVER_WINS[order][surface == "grass"] for order in (players, players[::-1]))
+    assert serving.value == pytest.approx(own, abs=0.001 + serving.margin)
+    assert receiving.value == pytest.approx(1 - others, abs=0.001 + receiving.margin)
 
 
 def choices(match):

@@ -5,6 +5,7 @@ from card_tennis_agents import load
 from card_tennis_agents.baselines import good_shots
 from card_tennis_agents.bot import Bot
 from card_tennis_agents.level_graph import with_level
+from card_tennis_agents.levels import level_file
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import Rules, layout
 from card_tennis_env.engine.tables import score_graph
@@ -50,11 +51,18 @@ def test_no_level_misses_a_match_point_with_a_good_card_in_hand(options, surface
         assert load(level, rules).probabilities(observations, masks)[misses].max() < 1e-9
 
 
-@pytest.mark.parametrize(
-    ("level", "match"),
-    [("champion", "set"), ("easy", "set"), ("champion", "game"), ("champion", "point"), ("medium", "point")],
-)
-def test_nor_does_its_exported_file(tmp_path, level, match):
+@pytest.mark.parametrize("options", FORMATS, ids=str)
+def test_a_levels_file_plays_as_the_level_does_at_match_points_too(options):
+    rules = Rules(refill=True, surface="grass", **options)
+    observations, masks, misses = choices(rules)
+    observations = at_scores(rules, observations, match_points(rules))
+    probabilities = Bot(level_file("easy", rules), "easy").probabilities(observations, masks)
+    assert probabilities[misses].max() < 1e-9
+    assert np.allclose(probabilities, load("easy", rules).probabilities(observations, masks), atol=1e-6)
+
+
+@pytest.mark.parametrize(("level", "match"), [("champion", "game"), ("medium", "point")])
+def test_a_level_is_exported_with_the_guard_for_the_format_that_is_given(tmp_path, level, match):
     rules = Rules(refill=True, surface="grass", match=match)
     observations, masks, misses = choices(rules)
     path, _ = export(level, tmp_path, **rules.options)

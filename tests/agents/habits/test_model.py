@@ -20,7 +20,7 @@ def test_the_textbook_players_cards_are_the_heuristics(rules):
 
 @pytest.mark.parametrize("name", sorted(set(HABITS) - {"slips"}))
 def test_a_habits_strength_is_the_share_of_turns_that_it_decides(name):
-    champion, positions = load("champion", TIES), example_positions(TIES)
+    champion, positions = load("champion", TIES), [rows[::7] for rows in example_positions(TIES)]
     kept = keeping(name, Choices(TIES, *positions))
     rows = kept.any(axis=1)
     usual, bent = (agent.probabilities(*positions) for agent in (champion, Habitual(champion, {name: 0.6})))

@@ -93,10 +93,14 @@ def test_it_recalls_what_a_rival_that_knew_fewer_habits_had_seen():
     """A record of format 3 holds such a state."""
     rival = load("rival", TIES, seed=1)
     earlier = rival.restricted()
+    earlier.reset(0)
     assert recalled(earlier.state) == pytest.approx(rival.state, rel=1e-4)
     list(play(earlier, {"aims_left": 1, "serves_weakest": 1}, TIES.replace(match="set")))
     rival.state = recalled(earlier.state)
     assert set(rival.noticed(rival.state)) == set(earlier.noticed(earlier.state)) == {"aims_left", "serves_weakest"}
+    known = [list(HABITS).index(name) for name in earlier.styles.habits]
+    strengths = rival.state @ rival.styles.strengths
+    assert strengths[known] == pytest.approx(earlier.state @ earlier.styles.strengths, abs=0.03)
     assert np.array_equal(recalled(rival.state), rival.state)
 
 

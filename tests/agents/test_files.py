@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from card_tennis_agents import files as output
-from card_tennis_agents.files import output_file, parse_number
+from card_tennis_agents.files import csv_bytes, output_file, parse_number, write_whole
 from card_tennis_env import CardTennisError
 
 
@@ -28,19 +27,19 @@ def held_file(tmp_path, monkeypatch, refusals):
 
 def test_a_file_that_is_held_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
     path = held_file(tmp_path, monkeypatch, refusals=2)
-    output.write_whole(path, b"new")
+    write_whole(path, b"new")
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"new", [path])
 
 
 def test_one_that_stays_held_is_named_and_left_as_it_was(tmp_path, monkeypatch):
     path = held_file(tmp_path, monkeypatch, refusals=99)
     with pytest.raises(PermissionError) as raised:
-        output.write_whole(path, b"new")
+        write_whole(path, b"new")
     assert (raised.value.filename, path.read_bytes(), list(tmp_path.iterdir())) == (str(path), b"old", [path])
 
 
 def test_a_name_that_is_not_utf_8_is_spelled_out_in_a_table():
-    assert output.csv_bytes([[os.fsdecode(b"bot\xff"), "бот"]]).decode() == "bot\\udcff,бот\r\n"
+    assert csv_bytes([[os.fsdecode(b"bot\xff"), "бот"]]).decode() == "bot\\udcff,бот\r\n"
 
 
 def test_an_old_table_may_be_replaced_but_not_in_a_read_only_folder(tmp_path, monkeypatch):
@@ -77,5 +76,5 @@ def test_no_output_replaces_a_file_that_users_keep(tmp_path, name):
 def test_threads_that_write_one_file_at_once_all_succeed(tmp_path):
     path, contents = tmp_path / "new/folder/file", [bytes([number]) * 1000 for number in range(32)]
     with ThreadPoolExecutor(8) as threads:
-        list(threads.map(lambda content: output.write_whole(path, content), contents))
+        list(threads.map(lambda content: write_whole(path, content), contents))
     assert (path.read_bytes() in contents, list(path.parent.iterdir())) == (True, [path])
