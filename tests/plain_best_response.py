@@ -47,7 +47,7 @@ def policies(agent, state):
 
 
 def after(history, action):
-    later = deepcopy(history, {id(history.rules): history.rules})
+    later = deepcopy(history)
     later.play(action)
     return later
 

@@ -28,6 +28,16 @@ def test_the_gap_runs_from_the_champion_to_a_best_response(who, share):
     assert 0 < exact.margin < 0.2 < rough.margin
 
 
+def test_a_few_matches_give_intervals_that_mean_something(monkeypatch):
+    monkeypatch.setattr("card_tennis_agents.measure.adaptation.TRAINING", {"textbook": TRAINING["textbook"]})
+    result = adapt(pinned_champion(), held_out=False, matches=32)
+    won, stored, _ = result.opponents["textbook"]
+    assert 0.003 < won.margin < 0.02
+    assert won.value == pytest.approx(stored.value, abs=won.margin + stored.margin)
+    assert result.lost_to_champion.low < 0 < result.lost_to_champion.high < 0.01
+
+
+@pytest.mark.slow
 def test_the_champion_scores_nothing():
     result = adapt(pinned_champion(), held_out=False, matches=32)
     assert (result.held_out, list(result.opponents)) == (None, list(TRAINING))
@@ -72,12 +82,17 @@ def test_an_agent_for_other_rules_and_an_unknown_half_are_refused():
     ],
 )
 def test_a_player_changes_its_style_when_its_time_comes(name, games, sets, changed):
-    positions, masks = (array.copy() for array in example_positions(RULES))
+    positions, masks = example_positions(RULES)
     layout(RULES).part(positions, "games")[:] = np.array(games) / 10
     layout(RULES).part(positions, "sets")[:] = sets / 10, 0
     opponent = TRAINING[name]
     steady = player_of(opponent._replace(style=opponent.later if changed else opponent.style, later=None))
-    assert player_of(opponent).probabilities(positions, masks) == pytest.approx(steady.probabilities(positions, masks))
+    np.testing.assert_allclose(
+        player_of(opponent).probabilities(positions, masks),
+        steady.probabilities(positions, masks),
+        rtol=1e-6,
+        atol=1e-12,
+    )
 
 
 def test_the_population_is_an_opponent_that_keeps_one_player_for_a_match():

@@ -3,11 +3,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from card_tennis_agents import evaluate, load
+from card_tennis_agents import evaluate, load, match_odds, tournament
 from card_tennis_agents.baselines import Heuristic, normalised
 from card_tennis_agents.estimates import Totals
 from card_tennis_env import CardTennisError, Rules, layout
-from helpers import legal
+from helpers import legal, score_after
 
 RULES = Rules(match="set")
 
@@ -50,16 +50,23 @@ def test_a_policy_that_has_never_seen_a_score_is_found_out():
     assert evaluate(OnlyAtLove(RULES), load("heuristic"), RULES, precision=0.01, matches=0).point_win_rate.high < 0.4
 
 
-def test_the_odds_predict_the_matches():
-    result = evaluate(load("medium"), load("heuristic"), RULES, precision=0.001, matches=4000)
-    assert result.match_odds.value == pytest.approx(result.match_win_rate.value, abs=0.025)
-    assert result.match_odds.high < 0.48
-
-
 def test_so_is_one_that_only_acts():
     policy = OnlyAtLove(RULES)
     agent = SimpleNamespace(act=policy.act, reset=policy.reset)
     assert evaluate(agent, load("random"), RULES, precision=0.5, matches=0).point_win_rate.high < 0.6
+
+
+class Sloppy(Heuristic):
+    ignores_score = True
+
+    def probabilities(self, observations, masks):
+        return 0.95 * super().probabilities(observations, masks) + 0.05 * normalised(masks)
+
+
+def test_the_odds_predict_the_matches():
+    result = evaluate(Sloppy(RULES), load("heuristic"), RULES, precision=0.001, matches=4000)
+    assert result.match_odds.value == pytest.approx(result.match_win_rate.value, abs=0.025)
+    assert result.match_odds.high < 0.48
 
 
 @pytest.mark.parametrize("name", ["champion", "heuristic", "easy"])
@@ -88,3 +95,49 @@ def test_intervals_from_a_few_long_matches_cover_the_truth_too():
         rate = totals.ratio((0, 1))
         covered += rate.low < 0.5 < rate.high
     assert 0.935 < covered / len(won) < 0.965
+
+
+def test_a_tournament_ranks_and_its_table_is_mirrored():
+    best, middle, last = tournament(
+        {name: load(name) for name in ("random", "heuristic", "easy")}, RULES, points=40_000
+    )
+    assert [best.name, middle.name, last.name] == ["heuristic", "easy", "random"]
+    assert best.rating.low > middle.rating.high > middle.rating.low > last.rating.high
+    assert best.against["random"].value == pytest.approx(0.752, abs=0.006)
+    assert best.against["random"].low == pytest.approx(1 - last.against["heuristic"].high)
+
+
+def test_a_gap_in_rating_is_elo_for_one_point():
+    best, last = tournament({name: load(name) for name in ("random", "heuristic")}, RULES, points=40_000)
+    expected = 1 / (1 + 10 ** ((last.rating.value - best.rating.value) / 400))
+    assert expected == pytest.approx(best.against["random"].value, abs=0.002)
+
+
+def test_on_a_one_point_task_nobody_is_shown_a_score():
+    class OnlyAtLoveAll(Heuristic):
+        def probabilities(self, observations, masks):
+            later = observations[:, layout(self.rules).score_columns].any(axis=1, keepdims=True)
+            return np.where(later, normalised(masks), super().probabilities(observations, masks))
+
+    rules = Rules(match="point")
+    first, _ = tournament({"mine": OnlyAtLoveAll(rules), "heuristic": load("heuristic")}, rules, points=10_000)
+    assert next(iter(first.against.values())).value == pytest.approx(0.5, abs=0.015)
+
+
+def test_copies_of_one_agent_are_ranked_by_chance():
+    copies = {name: load("random") for name in "abcde"}
+    results = [tournament(copies, RULES, seed=seed, points=10_000) for seed in range(2)]
+    orders = {"".join(standing.name for standing in standings) for standings in results}
+    assert len(orders - {"abcde", "edcba"}) == 2
+    margins = [standing.rating.margin for standing in results[0]]
+    assert max(margins) < 2 * min(margins)
+
+
+def test_odds_by_hand():
+    assert match_odds(score_after("", match="game"), (0.6, 0.6)) == pytest.approx(0.73572923)
+    assert match_odds(score_after("01" * 9, match="game"), (0.6, 0.1)) == pytest.approx(0.36 / 0.52)
+    assert match_odds(score_after("01" * 6, match="tiebreak"), (0.7, 0.6)) == pytest.approx(0.28 / 0.46)
+    assert match_odds(score_after("", match="best_of_5", final_set="advantage"), (0.9, 0.9)) == pytest.approx(0.5)
+    assert match_odds(score_after("1", match="point"), (0.9, 0.1)) == 0
+    with pytest.raises(CardTennisError, match="never end"):
+        match_odds(score_after(""), (1, 1))

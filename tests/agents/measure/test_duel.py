@@ -103,12 +103,17 @@ class FirstCard:
         return np.eye(masks.shape[1])[masks.argmax(axis=1)]
 
 
-def test_a_match_that_never_ends_is_cut_off_and_counts_as_drawn():
+@pytest.fixture
+def early_cut_off(monkeypatch):
+    monkeypatch.setattr("card_tennis_agents.measure.duel.MOST_POINTS", 500)
+
+
+def test_a_match_that_never_ends_is_cut_off_and_counts_as_drawn(early_cut_off):
     result = evaluate(FirstCard(), FirstCard(), Rules(ranks=3, refill=True), precision=0.1)
     assert 0 < result.cut_off <= result.matches < 2048
     assert result.match_win_rate.value == 0.5
 
 
-def test_a_tournament_names_the_pair_that_never_finishes():
+def test_a_tournament_names_the_pair_that_never_finishes(early_cut_off):
     with pytest.raises(CardTennisError, match=r"ann and bob cannot be rated: \d+ of their matches"):
         tournament({"ann": FirstCard(), "bob": FirstCard()}, Rules(ranks=3, refill=True), points=10_000)

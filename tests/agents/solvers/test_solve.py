@@ -1,7 +1,7 @@
 import pytest
 
 from card_tennis_agents import solve
-from card_tennis_agents.solvers import solve as piles
+from card_tennis_agents.solvers.solve import POOLING_ERROR, server_value
 from card_tennis_env import Rules
 
 
@@ -20,5 +20,5 @@ def test_random_mode(options, value):
 
 
 def test_pooling_rare_rallies_stays_within_its_tolerance():
-    first, second = (piles.server_value(Rules(mode="random", surface="grass"), phase) for phase in (0.1, 0.7))
-    assert 0 < abs(first - second) < piles.POOLING_ERROR
+    first, second = (server_value(Rules(mode="random", surface="grass"), phase) for phase in (0.1, 0.7))
+    assert 0 < abs(first - second) < POOLING_ERROR
