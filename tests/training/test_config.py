@@ -54,6 +54,7 @@ def test_a_config_as_people_write_it(config, steps, encoding):
         ("version: 2", "line 6.*Upgrade"),
         ("hidden: " + "[" * 50, "nest"),
         ("seed: !!python/object:os.system x", "no aliases or tags"),
+        ("%YAML 3.0\n---", "not valid YAML"),
         ("[seed]: 1", "line 6.*plain word"),
         ("seed: &a 1\nepochs: *a", "line 7.*no aliases"),
         ("---\nseed: 1", "line 7.*second document"),
@@ -94,19 +95,6 @@ def test_whole_numbers_may_have_quotes_or_a_point(config):
     assert (recipe.rules, recipe.hidden, recipe.seed, recipe.start_from) == (Rules(ranks=9, no_ad=True), (16,), 2, None)
 
 
-@pytest.mark.parametrize(
-    ("line", "whole"),
-    [
-        ("readings: {low: 0.0, high: 9.0}", True),
-        ("entropy: {low: 0, high: 1}", False),
-        ("epochs: {low: 1.0, high: 9.0}", True),
-    ],
-)
-def test_a_span_is_whole_if_its_setting_must_be(config, line, whole):
-    trials = plan(config(f"sweep:\n  search: random\n  settings:\n    {line}"))
-    assert all(value == round(value) for trial in trials for value in trial.settings.values()) == whole
-
-
 @given(st.text("abe019._-+:[]{}, \t\n\"'&*!#?|", max_size=30))
 def test_any_setting_parses_or_is_refused(text):
     with contextlib.suppress(CardTennisError):
@@ -119,32 +107,6 @@ def test_any_setting_parses_or_is_refused(text):
 def test_shipped_and_stored_configs_open(path):
     found = Config.read(path)
     assert (plan(found)[0].recipes[0] if "sweep" in found.values else Recipe.from_config(found)).version == 1
-
-
-def test_a_grid_has_every_pairing_for_every_seed(config):
-    trials = plan(
-        config("sweep:\n  seeds: [1, 2]\n  settings:\n    entropy: [0.1, 0.2]\n    rules.surface: [clay, grass]")
-    )
-    found = {(one.entropy, one.rules.surface, one.seed) for trial in trials for one in trial.recipes}
-    assert (len(trials), len(found)) == (4, 8)
-
-
-def test_a_random_search_is_the_same_each_time(config):
-    text = "sweep:\n  search: random\n  settings:\n    learning_rate: {low: 1e-4, high: 1e-2, log: true}"
-    found = config(text)
-    rates = [trial.recipes[0].learning_rate for trial in plan(found)]
-    assert (plan(found), len(set(rates))) == (plan(found), 8)
-    assert 1e-4 <= min(rates) < max(rates) <= 1e-2
-    evenly = [trial.settings["learning_rate"] for trial in plan(config(text.replace("true", "false")))]
-    assert rates == pytest.approx([1e-4 * 100 ** ((rate - 1e-4) / 0.0099) for rate in evenly], rel=0.02)
-
-
-@pytest.mark.parametrize(
-    ("line", "why"), [("entropy: [0.1, 7]", "entropy"), ("entrpy: [0.1]", "Did you mean"), ("clip: 1", "list")]
-)
-def test_a_faulty_sweep_is_refused_before_it_starts(config, line, why):
-    with pytest.raises(CardTennisError, match=f"line 3.*{why}"):
-        plan(config(f"sweep:\n  settings:\n    {line}"))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -137,16 +137,14 @@ def test_a_run_starts_from_a_bot_with_other_features(tmp_path):
     assert np.abs(NetworkPolicy(full.network).probabilities(*positions) - probabilities).max() < 1e-4
 
 
-def test_the_cards_played_can_be_added_to_a_bots_features_but_not_taken_away(tmp_path):
+def test_the_cards_played_can_be_added_to_a_bots_features_but_not_taken_away():
     start, positions = SAMPLES / "bot-v1.onnx", example_positions(RULES)
     full = learner_for(start_from=start, hidden=[16], features="full")
     probabilities = NetworkPolicy(full.network).probabilities(*positions)
     assert np.abs(probabilities - load(start).probabilities(*positions)).max() < 1e-4
 
-    path = tmp_path / "full.onnx"
-    path.write_bytes(bot_model(full.network, RULES, {}))
     with pytest.raises(CardTennisError, match="has features: full"):
-        learner_for(start_from=path, hidden=[16])
+        learner_for(rules={"ties": "good"}, start_from="champion", hidden=[256, 128])
 
 
 def test_the_loss_is_the_textbooks():

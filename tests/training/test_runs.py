@@ -76,6 +76,7 @@ def stored_run(folder, checkpoint, config):
     shutil.copy(SAMPLES / config, folder / "config.yaml")
 
 
+@pytest.mark.slow
 @posix_only
 def test_closing_the_terminal_saves_the_last_round(tmp_path):
     terminal, its_other_end = os.openpty()

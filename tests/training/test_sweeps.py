@@ -1,18 +1,81 @@
-"""Sweeps whose runs are all finished need no Ray."""
+"""Only the slow tests start Ray: planning a sweep needs none, nor does one whose runs are all finished."""
 
 import csv
 import json
+import os
+import subprocess
+import time
 
+import psutil
 import pytest
 
 from card_tennis_env import CardTennisError
 from card_tennis_training import sweep
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.sweeps import plan
-from helpers import SAMPLES
+from helpers import COMMAND, SAMPLES, run
 
 SPAN = "sweep:\n  search: random\n  samples: 2\n  seeds: [1, 2]\n  settings:\n    epochs: {low: 1, high: 9}"
+SWEEP = """
+steps: 2e5
+checkpoint_every: 2e4
+games: 128
+hidden: [16]
+batch_size: 256
+sweep:
+  seeds: [1, 2]
+  settings:
+    learning_rate: [1e-6, 1e-2]
+"""
 RATES = {"trial-1-seed-1": 0.9, "trial-1-seed-2": 0.1, "trial-2-seed-1": 0.5, "trial-2-seed-2": 0.7}
+
+
+@pytest.fixture
+def config(tmp_path):
+    def read(text):
+        (tmp_path / "run.yaml").write_text(text)
+        return Config.read(tmp_path / "run.yaml")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("line", "whole"),
+    [
+        ("readings: {low: 0.0, high: 9.0}", True),
+        ("entropy: {low: 0, high: 1}", False),
+        ("epochs: {low: 1.0, high: 9.0}", True),
+    ],
+)
+def test_a_span_is_whole_if_its_setting_must_be(config, line, whole):
+    trials = plan(config(f"sweep:\n  search: random\n  settings:\n    {line}"))
+    assert all(value == round(value) for trial in trials for value in trial.settings.values()) == whole
+
+
+def test_a_grid_has_every_pairing_for_every_seed(config):
+    trials = plan(
+        config("sweep:\n  seeds: [1, 2]\n  settings:\n    entropy: [0.1, 0.2]\n    rules.surface: [clay, grass]")
+    )
+    found = {(one.entropy, one.rules.surface, one.seed) for trial in trials for one in trial.recipes}
+    assert (len(trials), len(found)) == (4, 8)
+
+
+def test_a_random_search_is_the_same_each_time(config):
+    text = "sweep:\n  search: random\n  settings:\n    learning_rate: {low: 1e-4, high: 1e-2, log: true}"
+    found = config(text)
+    rates = [trial.recipes[0].learning_rate for trial in plan(found)]
+    assert (plan(found), len(set(rates))) == (plan(found), 8)
+    assert 1e-4 <= min(rates) < max(rates) <= 1e-2
+    evenly = [trial.settings["learning_rate"] for trial in plan(config(text.replace("true", "false")))]
+    assert rates == pytest.approx([1e-4 * 100 ** ((rate - 1e-4) / 0.0099) for rate in evenly], rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("line", "why"), [("entropy: [0.1, 7]", "entropy"), ("entrpy: [0.1]", "Did you mean"), ("clip: 1", "list")]
+)
+def test_a_faulty_sweep_is_refused_before_it_starts(config, line, why):
+    with pytest.raises(CardTennisError, match=f"line 3.*{why}"):
+        plan(config(f"sweep:\n  settings:\n    {line}"))
 
 
 @pytest.fixture
@@ -44,3 +107,37 @@ def test_a_sweep_goes_on_only_as_it_began(finished):
         finished()
     with pytest.raises(CardTennisError, match=r"clip=0\.2, not 0\.3"):
         finished(resume=True, clip=0.3)
+
+
+@pytest.mark.slow
+def test_a_sweep_on_a_real_ray_survives_a_killed_worker_and_resumes(tmp_path):
+    (tmp_path / "grid.yaml").write_text(SWEEP)
+    command, out = ["sweep", "grid.yaml", "--out", "out", "--json"], tmp_path / "out"
+    with subprocess.Popen([*COMMAND, *command], cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        while not list(out.glob("*/checkpoints/*.npz")) and process.poll() is None:
+            time.sleep(0.05)
+        family = psutil.Process(process.pid).children(recursive=True)
+        assert not any("dashboard.py" in " ".join(one.cmdline()) for one in family)
+        peers = {link.raddr.ip for one in family for link in one.net_connections() if link.raddr}
+        assert peers <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+        next(one for one in family if any(".lock" in file.path for file in one.open_files())).kill()
+        first = json.loads(process.communicate()[0])
+    assert [trial["settings"] for trial in first["trials"]] == [{"learning_rate": 1e-2}, {"learning_rate": 1e-6}]
+    assert (out / "bot.onnx").read_bytes() in [path.read_bytes() for path in out.glob("trial-2-*/bot.onnx")]
+
+    assert "--resume" in run(*command, cwd=tmp_path).stderr
+    (out / "trial-1-seed-1/result.json").unlink()
+    assert json.loads(run(*command, "--resume", cwd=tmp_path).stdout) == first
+    assert run("plot", "out", cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.slow
+def test_a_sweep_whose_workers_cannot_start_says_why(tmp_path):
+    """As on a cluster's machine that lacks the package."""
+    (tmp_path / "grid.yaml").write_text("sweep: {seeds: [1]}")
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\nif 'default_worker' in str(sys.orig_argv): sys.modules['card_tennis_training'] = None"
+    )
+    result = run("sweep", "grid.yaml", cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert "could not start a worker: ModuleNotFoundError: No module named 'card_tennis_training" in result.stderr

@@ -287,10 +287,9 @@ def _join(address: str) -> None:
 def _start() -> None:
     import ray
 
-    # Ray 2.61 has no public way to do either, which is why pyproject.toml holds it to that release.
     # Even with the dashboard and usage reports off, the dashboard's process starts, and asks the metadata
-    # addresses of three clouds where it is. No option stops that, and nothing here needs it. Nor does an
-    # option keep a Ray on loopback that the caller imported before the environment was set.
+    # addresses of three clouds where it is. No option of Ray 2.61 stops that, and nothing here needs it. Nor does
+    # an option keep a Ray on loopback that the caller imported before the environment was set.
     with (
         patch("ray._private.node.Node.start_api_server"),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),

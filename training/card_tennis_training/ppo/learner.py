@@ -216,7 +216,8 @@ class PPOLearner:
 def _sample_of_play(agent: Agent | None, rules: Rules) -> Floats:
     """Return the agent's probabilities in some fixed positions, with the memory that it begins a match with."""
     actor = as_actor(agent, rules)
-    observations, masks = (rows[::_SAMPLED_EVERY] for rows in example_positions(rules, actor.last_point))
+    observations, masks = example_positions(rules, actor.last_point)
+    observations, masks = observations[::_SAMPLED_EVERY], masks[::_SAMPLED_EVERY]
     states = actor.start(np.arange(len(masks)), np.random.default_rng(0), seed=0)
     probabilities, _ = actor.step(observations, masks, states)
     return probabilities
