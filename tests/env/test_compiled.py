@@ -1,33 +1,33 @@
 import errno
 import os
 import signal
-import subprocess
-import sys
 
 import numba
 import pytest
 from llvmlite.binding import ExecutionEngine
 from numba.core.caching import FunctionCache
 
-from card_tennis_env.compiled import compiled
-
-PROGRAM = """
-from card_tennis_env.compiled import compiled
-def double(number): return 2 * number
-double.__module__ = "card_tennis_env"
-print(compiled(double)(21))
-"""
+from card_tennis_env.compiled import _say_once, compiled
 
 
-def run(*arguments, **environment):
-    done = subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True)
-    return done.stdout, "Compiling" in done.stderr
+def in_a_new_run(function, capsys):
+    """What the function makes of 21 once compiled, and whether the compile is announced."""
+    function.__module__ = "card_tennis_env"
+    _say_once.cache_clear()
+    return compiled(function)(21), "Compiling" in capsys.readouterr().err
 
 
-def test_only_the_first_compile_is_announced(tmp_path):
-    (tmp_path / "program.py").write_text(PROGRAM)
-    runs = [run(tmp_path / "program.py", NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
-    assert runs == [("42\n", True), ("42\n", False)]
+def test_only_the_first_compile_is_announced(tmp_path, monkeypatch, capsys):
+    def double(number):
+        return 2 * number
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    assert [in_a_new_run(double, capsys) for _ in range(2)] == [(42, True), (42, False)]
+
+
+def test_it_works_with_nowhere_to_keep_a_cache(capsys):
+    with_no_file = eval("lambda number: 2 * number")
+    assert [in_a_new_run(with_no_file, capsys) for _ in range(2)] == [(42, True)] * 2
 
 
 @pytest.mark.parametrize(("files", "kept"), [("*.nbi", 0), ("*.nbi", 0.5), ("*.nbc", 0)])
@@ -42,10 +42,6 @@ def test_a_cache_that_was_cut_short_is_written_again(files, kept, tmp_path, monk
     first, second = compiled(negate), compiled(negate)
     assert (first(1), second(1)) == (-1, -1)
     assert (first.stats.cache_hits.total(), second.stats.cache_hits.total()) == (0, 1)
-
-
-def test_it_works_with_nowhere_to_keep_a_cache():
-    assert run("-c", PROGRAM) == ("42\n", True)
 
 
 def test_a_full_disk_under_the_cache_costs_only_a_remark(monkeypatch, capsys):

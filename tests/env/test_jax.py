@@ -57,8 +57,9 @@ def assert_it_plays_as_the_plain_game(rules, seed, games=100):
         state = step(state, np.array(actions))
 
 
-def test_it_plays_shot_for_shot_with_the_plain_game():
-    assert_it_plays_as_the_plain_game(TASKS["full"].replace(surface="grass", hand_size=2, open_hands=True), seed=0)
+def test_it_plays_shot_for_shot_with_the_plain_game_even_where_ranks_may_not_be_promoted():
+    with jax.numpy_rank_promotion("raise"):
+        assert_it_plays_as_the_plain_game(TASKS["full"].replace(surface="grass", hand_size=2, open_hands=True), seed=0)
 
 
 @pytest.mark.slow
@@ -109,8 +110,3 @@ def test_an_illegal_action_loses_the_point_even_out_of_range(tiny):
 def test_other_rules_are_refused(task, way_out):
     with pytest.raises(CardTennisError, match=way_out):
         make(task)
-
-
-def test_it_runs_where_ranks_may_not_be_promoted():
-    with jax.numpy_rank_promotion("raise"):
-        assert_it_plays_as_the_plain_game(TASKS["small"].replace(open_hands=True), seed=0, games=8)

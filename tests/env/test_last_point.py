@@ -1,4 +1,4 @@
-"""The finished point in an observation, on every face."""
+"""The finished point in an observation, in every environment."""
 
 import io
 import random
