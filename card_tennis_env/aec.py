@@ -44,10 +44,12 @@ NO_OPTIONS = ResetOptions()
 
 
 def seat_of(name: str, player: object) -> int:
+    """Return the seat of "player_0" or "player_1". Any other value is refused under this option's name."""
     return PLAYERS.index(one_of(name, player, PLAYERS))
 
 
 def reset_options(options: Mapping[str, Any] | None, rules: Rules) -> ResetOptions:
+    """Check the `options` of a reset. An unknown one only warns, as PettingZoo's own test demands."""
     if options is None:
         return NO_OPTIONS
     if not isinstance(options, Mapping):

@@ -20,8 +20,6 @@ from .observation import Observation, for_each_action, layout, observe
 from .seat import Seat, can_be_copied
 
 _MODES = {mode.name.lower(): mode for mode in AutoresetMode}
-
-
 _SEATED: WeakValueDictionary[int, "SingleSeatEnv"] = WeakValueDictionary()  # by an agent's id: the env it plays in
 
 

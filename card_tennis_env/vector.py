@@ -23,8 +23,8 @@ from .seat import Seat, after_replies
 from .spaces import ActionSpace, vector_space
 
 Info = dict[str, Any]
-_SHARED = ("rules", "last_point", "opponent", "render_mode", "metadata", "spec")  # the same for every game
 BatchSeed = int | Sequence[int | None] | None  # for the batch, or for each game
+_SHARED = ("rules", "last_point", "opponent", "render_mode", "metadata", "spec")  # the same for every game
 _NOT_IN_A_BATCH = ("render_mode", "render_view", "max_cycles", "max_episode_steps", "info")
 
 

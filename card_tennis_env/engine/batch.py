@@ -209,11 +209,12 @@ class Branches(BatchEnv):
 
 def _require_no_overlap(out: BatchStep) -> None:
     """Raise if two arrays share memory. One that is no view, and is lent once, can overlap only a view."""
-    lent_once = len(set(map(id, out))) == len(out)
-    for place, array in enumerate(out):
+    arrays: Sequence[NDArray[Any]] = out
+    lent_once = len(set(map(id, arrays))) == len(arrays)
+    for place, array in enumerate(arrays):
         if lent_once and array.base is None:
             continue
-        for other_place, other in enumerate(out):
+        for other_place, other in enumerate(arrays):
             if other_place != place and np.may_share_memory(array, other):  # which is exact for contiguous arrays
                 first, second = (out._fields[one] for one in sorted((place, other_place)))
                 raise CardTennisError(f"out.{first} and out.{second} overlap. Lend each an array of its own.")

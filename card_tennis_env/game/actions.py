@@ -1,4 +1,4 @@
-"""Shots as the numbers that agents choose, and as the text that records hold."""
+"""Shots as the numbers that agents choose, and as the text that records hold and people type."""
 
 import re
 from typing import Any, NamedTuple, TypeVar, cast
@@ -104,6 +104,7 @@ def read_recorded_shot(text: str, rules: Rules) -> tuple[Card, int]:
 
 
 def parse_shot(text: str) -> TypedShot | None:
+    """Return what a typed shot says, or None if the text is no shot."""
     found = _TYPED_SHOT.fullmatch(_squeezed(text))
     if not found or parse_side(text) is not None:  # "влево" is no jack to the left
         return None

@@ -85,6 +85,7 @@ class Match:
         return self.view(self._hitter()).read_shot(text)
 
     def read_recorded_shot(self, text: str) -> int:
+        # For match records, which take only what `write_shot` writes.
         card, action = read_recorded_shot(text, self.rules)
         dealt = self._shot(self._hitter(), self._checked(action)).card
         if dealt != card:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from card_tennis_env import Agent, BatchStep, Card, CardTennisError, Match, View, encode_action
 from card_tennis_env.agent import checked_agent, checked_probabilities, may_remember, name_of
 from card_tennis_env.engine.batch import Branches
-from card_tennis_env.engine.tables import score_graph
 from card_tennis_env.game.cards import SUITS
 from card_tennis_env.game.chance import checked_seed
 from card_tennis_env.game.errors import whole_number
@@ -76,9 +75,8 @@ class Deals(NamedTuple):
         """A game in the batch engine for each deal, at this view and its score."""
         games = Branches(len(self.stock), **view.rules.options)
         seeds = generator.integers(2**64, size=games.num_envs, dtype=np.uint64)
-        games.lay_out(view, [hand // len(SUITS) for hand in self.hands], self.stock // len(SUITS), seeds)
-        games.engine.games["score"] = score_graph(view.rules).scores.index(view.score.folded())
-        return games, games.engine.look()
+        hands = [hand // len(SUITS) for hand in self.hands]
+        return games, games.lay_out(view, hands, self.stock // len(SUITS), seeds)
 
 
 class Guess(NamedTuple):

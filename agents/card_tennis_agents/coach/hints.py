@@ -82,7 +82,7 @@ class Playouts:
         while True:
             won = step.point_winner == seat
             outcomes.won[rows[won & (played == 0)]] = True
-            outcomes.score[rows] = np.where(step.done, np.where(won, WON, LOST), games.engine.games["score"])
+            outcomes.score[rows] = np.where(step.done, np.where(won, WON, LOST), games.scores)
             played += step.point_length > 0
 
             going = np.flatnonzero((played < points) & ~step.done)
