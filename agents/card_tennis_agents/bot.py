@@ -49,8 +49,10 @@ class BotFile(OnnxSession):
         self._try_out(shapes)
 
     def declares(self, fact: str) -> bool:
-        """Whether its metadata says this of its play. A Bot from before those keys is told by its `recipe`."""
-        implied = facts_of_our_network(self.rules) if "recipe" in self.metadata else {}
+        """Whether its metadata says this of its play. Ours from before those keys have a `recipe` with `hidden`."""
+        recipe = self.metadata.get("recipe")  # a user's own Bot may have any other
+        is_ours = isinstance(recipe, dict) and "hidden" in recipe
+        implied = facts_of_our_network(self.rules) if is_ours else {}
         return self.metadata.get(fact, implied.get(fact)) is True
 
     def run(self, outputs: list[str], *inputs: NDArray[Any], options: Any = None) -> list[NDArray[np.float32]]:

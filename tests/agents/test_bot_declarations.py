@@ -62,7 +62,9 @@ def test_a_new_export_states_them(tmp_path):
         ({}, (False, False)),
         ({"ignores_score": True}, (True, False)),
         ({"left_right_symmetric": True, "ignores_score": "false"}, (False, True)),
-        ({"recipe": {}, "left_right_symmetric": False}, (True, False)),
+        ({"recipe": {"hidden": [16]}, "left_right_symmetric": False}, (True, False)),
+        ({"recipe": "PPO, two hidden layers"}, (False, False)),
+        ({"recipe": {"algorithm": "dqn"}}, (False, False)),
     ],
 )
 def test_any_other_bot_has_those_that_it_states(tmp_path, metadata, facts):
