@@ -24,6 +24,7 @@ MODULE = ROOT / "examples/javascript/card-tennis.mjs"
 RUNTIME = ROOT / "node_modules/onnxruntime-web/dist"
 RUNTIME_FILES = ("ort.wasm.bundle.min.mjs", "ort-wasm-simd-threaded.wasm")
 SETTINGS = "site/build.json"
+VISIBLE = "[!.]*"  # hosts withhold a file such as .DS_Store, and one missing file would leave no offline copy
 
 Files = dict[str, bytes]  # by path within the site
 
@@ -32,8 +33,8 @@ def site_files(bot: str | None = None, source: str | None = None) -> Files:
     """Return every file of the site. `bot` is its opponent's file or run, and `source` the project's address."""
     if not RUNTIME.is_dir():
         raise CardTennisError("The site needs onnxruntime-web. Run: npm ci")
-    files = {path.name: path.read_bytes() for path in (*PAGE.iterdir(), MODULE)}
-    files |= {f"site/{path.name}": path.read_bytes() for path in SITE.iterdir()}
+    files = {path.name: path.read_bytes() for path in (*PAGE.glob(VISIBLE), MODULE)}
+    files |= {f"site/{path.name}": path.read_bytes() for path in SITE.glob(VISIBLE)}
     files |= {f"runtime/{name}": (RUNTIME / name).read_bytes() for name in RUNTIME_FILES}
 
     offered = [
