@@ -20,7 +20,7 @@ from card_tennis_env.observation import for_each_action
 from card_tennis_env.symmetry import OPPONENT
 
 from ..baselines import good_shots, normalised
-from ..policy import Policy
+from ..policy import Policy, declares
 
 Style = Mapping[str, float]
 Part = Literal["serve", "reply", "aim", "slip"]
@@ -123,11 +123,15 @@ def _always(name: str, probabilities: Floats, at: Choices) -> Floats:
 class Habitual(Policy):
     """A player of one style."""
 
-    thread_safe = ignores_score = True
+    thread_safe = True
 
     def __init__(self, champion: Policy, style: Style) -> None:
         super().__init__(champion.rules)
         self._champion, self.style = champion, style
+
+    @property
+    def ignores_score(self) -> bool:
+        return declares(self._champion, "ignores_score")
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         probabilities = self._champion.probabilities(observations, masks)

@@ -30,6 +30,11 @@ def test_a_habits_strength_is_the_share_of_turns_that_it_decides(name):
     assert np.allclose(bent.sum(axis=1), 1, atol=1e-5)
 
 
+@pytest.mark.parametrize("refill", [False, True])
+def test_a_player_with_habits_ignores_the_score_only_if_its_champion_does(refill):
+    assert Habitual(load("champion", Rules(refill=refill)), {"aims_left": 1}).ignores_score is not refill
+
+
 def test_the_held_out_half_has_kinds_of_habit_that_the_training_half_lacks():
     assert len(HELD_OUT) == len(TRAINING)
     assert {name for one in HELD_OUT.values() for name in one.style} - set(TRAINING_HABITS)
