@@ -97,9 +97,10 @@ def guess_deals(
     tremble: float = _HARDLY_EVER,
     most_batches: int = 30,
 ) -> Guess:
-    """The deals behind `determinize`, as arrays. `tremble` is the share of the opponent's shots taken to be at random.
+    """The deals behind `determinize`, as arrays: a hint needs thousands, and so many matches take long to make.
 
     This is importance sampling: deal at random, weigh each deal by the opponent's shots, and draw by weight.
+    `tremble` is the share of the opponent's shots taken to be at random.
     """
     turns = turns_up_to(view, earlier)
     counted, telling = CardCount(turns, view), clues(view, turns)

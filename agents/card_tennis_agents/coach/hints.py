@@ -156,7 +156,7 @@ class Coach:
 
     def hint(self, view: View, earlier: Sequence[View]) -> list[Advice]:
         """The legal Classic shots, best first. It is given only the mover's views, so it cannot peek."""
-        seat, same = view.mover, same_by_symmetry(view, earlier)
+        seat, same = view.mover, _same_by_symmetry(view, earlier)
         assert seat is not None
         guess, outcomes = self._try_shots(view, earlier, sorted(set(same.values())))
         worth = self.point_worth(view.score)
@@ -167,9 +167,9 @@ class Coach:
         this_point = self.importance(view.score) / worth
         kept = {action: np.mean(in_points[action] - this_point * won[action]) for action in same}
 
-        advice, ranked = [], sorted(same, key=lambda action: (-in_points[action].mean(), not is_good(view, action)))
+        advice, ranked = [], sorted(same, key=lambda action: (-in_points[action].mean(), not _is_good(view, action)))
         for action in ranked:
-            behind_best, good = in_points[ranked[0]] - in_points[action], is_good(view, action)
+            behind_best, good = in_points[ranked[0]] - in_points[action], _is_good(view, action)
             advice.append(
                 Advice(
                     action,
@@ -180,7 +180,7 @@ class Coach:
                     cost=float(behind_best.mean()),
                     noise=_NOISE * guess.standard_error(behind_best),
                     good=good,
-                    certain=not good or self._rules.nothing_hidden or has_no_answer(view, action),
+                    certain=not good or self._rules.nothing_hidden or _has_no_answer(view, action),
                 )
             )
         return _judged(view, advice, self._effort.smallest_mistake)
@@ -232,28 +232,28 @@ def _judged(view: View, advice: list[Advice], smallest_mistake: float) -> list[A
     So is a needless miss that keeps nothing, however poor the other shots: it ranks last, as none can do worse.
     """
     line = max(shot.cost for shot in advice if shot.cost <= shot.noise + smallest_mistake)
-    must_reply = miss_keeps_nothing(view) and not view.forced_miss
+    must_reply = _miss_keeps_nothing(view) and not view.forced_miss
     return [shot._replace(mistake=shot.cost > line or (must_reply and not shot.good)) for shot in advice]
 
 
-def is_good(view: View, action: int) -> bool:
+def _is_good(view: View, action: int) -> bool:
     return view.is_good(decode_action(view.rules, action)[1])
 
 
-def listed_shots(view: View) -> list[int]:
+def _listed_shots(view: View) -> list[int]:
     """The legal actions. A miss has no aim to speak of, so the left stands for both."""
     legal = np.flatnonzero(observe(view)["action_mask"]).tolist()
-    return [action for action in legal if is_good(view, action) or decode_action(view.rules, action)[2] == Side.LEFT]
+    return [action for action in legal if _is_good(view, action) or decode_action(view.rules, action)[2] == Side.LEFT]
 
 
 def has_a_choice(view: View) -> bool:
     """Whether it can matter which shot the mover plays."""
-    return len(listed_shots(view)) > 1 and not (view.forced_miss and miss_keeps_nothing(view))
+    return len(_listed_shots(view)) > 1 and not (view.forced_miss and _miss_keeps_nothing(view))
 
 
-def same_by_symmetry(view: View, earlier: Sequence[View]) -> dict[int, int]:
+def _same_by_symmetry(view: View, earlier: Sequence[View]) -> dict[int, int]:
     """Each listed shot, and the first one that differs from it only in what two like hands are called."""
-    vector, same = observe(view)["observation"], {action: action for action in listed_shots(view)}
+    vector, same = observe(view)["observation"], {action: action for action in _listed_shots(view)}
     # Earlier shots can tell the opponent's hands apart where the observation does not.
     for player in (OWN,) if clues(view, turns_up_to(view, earlier)) else (OWN, OPPONENT):
         swap = swap_hands(view.rules, player)
@@ -262,7 +262,7 @@ def same_by_symmetry(view: View, earlier: Sequence[View]) -> dict[int, int]:
     return same
 
 
-def has_no_answer(view: View, action: int) -> bool:
+def _has_no_answer(view: View, action: int) -> bool:
     """Whether no card that the hand aimed at may hold can beat this shot."""
     assert view.mover is not None
     rules, (_, rank, aim) = view.rules, decode_action(view.rules, action)
@@ -272,7 +272,7 @@ def has_no_answer(view: View, action: int) -> bool:
     return not any(rules.beats(card.rank, rank, direction) for card in possible)
 
 
-def miss_keeps_nothing(view: View) -> bool:
+def _miss_keeps_nothing(view: View) -> bool:
     """Whether the cards that a miss leaves will never be played: there is a new deal, or the match is lost."""
     assert view.mover is not None
     return view.rules.independent_points or view.score.after(1 - view.mover).winner is not None

@@ -88,7 +88,7 @@ class CheckedAgent(Proxy):
 
     def _check_other_scores(self, observations: Floats, masks: Masks, answers: Floats) -> None:
         """Try each position at one other score. A whole tree may be so small that scores would be left over."""
-        scores = np.random.default_rng(self._rows_seen).permutation(every_score(self.rules))
+        scores = np.random.default_rng(self._rows_seen).permutation(_every_score(self.rules))
         tries = np.arange(max(len(masks), len(scores)) if self._stride == 1 else len(masks))
         rows = tries % len(masks)
         moved = at_score(self.rules, observations[rows], scores[tries % len(scores)])
@@ -117,13 +117,13 @@ def at_score(rules: Rules, observations: Floats, scores: Floats) -> Floats:
     return moved
 
 
-def every_score(rules: Rules) -> Floats:
+def _every_score(rules: Rules) -> Floats:
     """[score, column]: each score that a player can be shown in a match, as the layout's `score_columns` hold it."""
-    return _every_score(Rules(**{name: getattr(rules, name) for name in MATCH_FORMAT}))
+    return _scores_of_format(Rules(**{name: getattr(rules, name) for name in MATCH_FORMAT}))
 
 
 @cache
-def _every_score(match_format: Rules) -> Floats:
+def _scores_of_format(match_format: Rules) -> Floats:
     return np.array(sorted({score_values(score, 0) for score in score_graph(match_format).scores}), np.float32)
 
 
