@@ -156,7 +156,7 @@ def test_the_champion_is_exported_and_curves_are_drawn_without_torch(tmp_path):
 )
 def test_bad_input_gets_one_line_and_a_failing_exit(command, arguments, why):
     result = command(*arguments.split())
-    assert (result.code, result.out, result.err.count("\n")) == (1, "", 1)
+    assert (result.code, result.out, result.err.count("\n")) == (1, "", 1), result.err
     assert why in result.err
 
 
