@@ -18,7 +18,7 @@ TOOLS = ["httpx", "hypothesis", "playwright", "pytest"]
 TESTS = [
     "tests/env",
     *(f"tests/agents/test_{name}.py" for name in ("baselines", "bot", "onnx_session", "policy", "recurrent_bot")),
-    "tests/agents/measure/test_exploit.py",
+    "tests/agents/measure/test_exploitability.py",
     "tests/agents/solvers/test_search.py",
     "tests/training/test_config.py",
     "tests/training/test_runs.py",
@@ -37,6 +37,10 @@ def lowest_versions():
     requirements = project["dependencies"] + extras["train"] + extras["openspiel"] + extras["jax"]
     requirements = [text for text in requirements if ";" not in text]
     return ["{}=={}".format(*re.match(r"([\w.-]+)>=([\d.]+)", text).groups()) for text in requirements]
+
+
+def test_the_listed_tests_exist():
+    assert [path for path in TESTS if not (ROOT / path).exists()] == []
 
 
 @pytest.mark.slow
