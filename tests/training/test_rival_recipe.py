@@ -6,7 +6,7 @@ from card_tennis_agents import evaluate, load
 from card_tennis_agents.habits.model import Habitual
 from card_tennis_agents.habits.rival import Rival
 from card_tennis_env import Rules, layout
-from card_tennis_training.rival.recipe import train_rival
+from card_tennis_training.rival import train_rival
 from card_tennis_training.tree_learner.contest import sample_contest
 from plain_values import serve_values
 
