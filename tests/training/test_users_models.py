@@ -230,12 +230,16 @@ def test_a_module_that_rules_out_every_legal_action_still_plays_one():
 
 
 def test_a_wrapped_module_from_the_midst_of_training_is_a_bot_with_what_it_declares(tmp_path):
+    (tmp_path / "bot.onnx").write_bytes((SAMPLES / "bot-v1.onnx").read_bytes())
+    export_bot(nn.Linear(SIZE, 52), RULES, tmp_path / "bot.onnx", force=True)
+    assert load(tmp_path / "bot.onnx").metadata["source"] == "Linear"
+
     module = Masked()
     module.ignores_score = True
     module.cards.weight.data[:, layout(RULES).card_columns.max() + 1 :] = 0
     module.losses = [module.logits().sum()]  # still tied to its gradients
     wrapped = nn.DataParallel(torch.compile(module))
-    export_bot(wrapped, RULES, tmp_path / "bot.onnx")
+    export_bot(wrapped, RULES, tmp_path / "bot.onnx")  # an earlier export needs no force
     bot, agent = load(tmp_path / "bot.onnx"), deepcopy(as_agent(wrapped, RULES))
     for player in (bot, agent):
         assert_plays(player, module.logits())
@@ -267,17 +271,14 @@ def test_a_module_that_squeezes_its_values_answers_for_one_position():
     assert np.allclose(agent.probabilities(VECTORS[:1], MASKS[:1]), agent.probabilities(VECTORS, MASKS)[:1], atol=1e-6)
 
 
-def test_an_export_replaces_only_an_earlier_one(tmp_path, monkeypatch):
+def test_another_bot_is_replaced_only_by_force(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("USERPROFILE", str(tmp_path))
-    module, stored = nn.Linear(SIZE, 52), (SAMPLES / "bot-v1.onnx").read_bytes()
+    stored = (SAMPLES / "bot-v1.onnx").read_bytes()
     (tmp_path / "mine.onnx").write_bytes(stored)
     with pytest.raises(CardTennisError, match="force=True"):
-        export_bot(module, RULES, "~/mine.onnx")
+        export_bot(nn.Linear(SIZE, 52), RULES, "~/mine.onnx")
     assert (tmp_path / "mine.onnx").read_bytes() == stored
-    for force in (True, False):
-        export_bot(module, RULES, "~/mine.onnx", force=force)
-    assert load(tmp_path / "mine.onnx").metadata["source"] == "Linear"
 
 
 def test_a_recurrent_layer_within_one_observation_is_no_memory():

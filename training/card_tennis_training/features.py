@@ -19,6 +19,11 @@ _SETTLED = 6  # a running total this large outweighs all later places
 _MISSED_BALL = 30  # outweighs any difference between two last cards
 _IN_PLAY, _HIGH, _MIDDLE, _LOW, _MISSED = _TERMS = range(5)
 
+_EARLIER_SHOTS = 2  # before the ball, whose ranks are spelled out
+_MOST_POINTS = 5  # love to advantage
+# Those that `full` adds come last. With `refill` they are each player's games, then love-all and the other scores.
+LOVE_ALL = 2
+
 
 class CanonicalForm(nn.Module):
     """Turns hard into clay, and names each player's hands so that the one in play is the left.
@@ -80,12 +85,6 @@ def _order_terms(rules: Rules) -> NDArray[np.float32]:
         if name in plan:
             plan.part(weights[term, OPPONENT], name)[OPPONENT] = sides * rules.ranks  # from heights to whole ranks
     return weights.reshape(-1, plan.size).T
-
-
-_EARLIER_SHOTS = 2  # before the ball, whose ranks are spelled out
-_MOST_POINTS = 5  # love to advantage
-# Those that `full` adds come last. With `refill` they are each player's games, then love-all and the other scores.
-LOVE_ALL = 2
 
 
 class Features(nn.Module):

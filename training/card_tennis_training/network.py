@@ -29,6 +29,7 @@ FORCED_MISS_VALUE = -1.0
 # would waste fewer points in training, and take longer to find the misses that pay.
 _MISS_PENALTY, _MISS_PENALTY_IF_IT_CAN_PAY = 60.0, 4.0
 _HEAD_GAIN = 0.01  # the last layer starts this small, so that play starts out even
+_PREFIX = "policy."  # of the network's weights, among a Bot's constants
 
 
 def a_miss_only_loses(rules: Rules) -> bool:
@@ -146,9 +147,6 @@ class NetworkPolicy(Policy):
         with torch.no_grad():
             logits, _ = self.network(torch.as_tensor(observations).to(device), torch.as_tensor(masks).to(device))
         return logits.softmax(dim=1).cpu().numpy()
-
-
-_PREFIX = "policy."  # of the network's weights, among a Bot's constants
 
 
 def load_bot_weights(network: Network, name: str) -> None:

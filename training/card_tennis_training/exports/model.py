@@ -12,10 +12,12 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
+from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Flags, Floats, Masks, States
 
 from ..network import ILLEGAL
+from ..tensors import at_rest
 
 Inputs = dict[str, Any]  # a batch of "observation" and of "action_mask"
 ModelState = Any  # a recurrent model's own, for a batch of games: a tensor or a nest of them
@@ -69,6 +71,11 @@ class Model(nn.Module):
         """A tensor with the module's device and precision."""
         tensors = chain(self.module.parameters(), self.module.buffers())
         return next((one for one in tensors if one.is_floating_point()), torch.zeros(0, dtype=torch.float32))
+
+    @property
+    def remembers(self) -> bool:
+        """Whether it knows of earlier points, so that a `Policy` cannot stand for it."""
+        return self.recurrent or self.last_point
 
     @property
     def knows_rewards(self) -> bool:
@@ -175,10 +182,12 @@ class StateRows(nn.Module):
     One that has no state, and only reads the last point, gets a row of one zero: runtimes dislike empty tensors.
     """
 
-    def __init__(self, model: Model, observations: Floats, masks: Masks) -> None:
+    def __init__(self, model: Model, rules: Rules) -> None:
         super().__init__()
         self.model = model
-        few, more = (model.ask(observations[:rows], masks[:rows])[1] for rows in (_FEW, _MORE))
+        observations, masks = example_positions(rules, last_point=True)
+        with at_rest(model.module):
+            few, more = (model.ask(observations[:rows], masks[:rows])[1] for rows in (_FEW, _MORE))
         parts, self._nest = tree_leaves(few if model.recurrent else []), tree_map(lambda _: None, few)
         self._axes = [_batch_axis(*pair) for pair in zip(parts, tree_leaves(more), strict=False)]
         self._shapes = [part.movedim(axis, 0).shape[1:] for part, axis in zip(parts, self._axes, strict=True)]

@@ -25,8 +25,6 @@ from .model import Model, StateRows
 from .modules import torch_model, unwrapped
 
 _DECLARATIONS = ("ignores_score", "left_right_symmetric")
-_FROM_ZERO = "If the model starts from a state other than zeros, let a method initial_state(count) return that state."
-_IN_A_MODULE = "Put what that does and the policy into one torch module, and export the module."
 
 
 def as_agent(
@@ -55,8 +53,8 @@ def as_agent(
     agent. A model that cannot be matched is refused with a `CardTennisError`.
     """
     checked, name = _checked_model(model, rules, env, inputs, last_point), type(model).__name__
-    if state_rows := _state_rows(checked, rules):
-        return _RecurrentAgent(state_rows, name, rules, seed)
+    if checked.remembers:
+        return _RecurrentAgent(StateRows(checked, rules), name, rules, seed)
     agent = _ModelAgent(checked, name, rules, seed)
     vars(agent).update(_declarations(model, checked))
     return agent
@@ -129,14 +127,6 @@ def _declarations(given: Any, model: Model) -> dict[str, bool]:
     }
 
 
-def _state_rows(model: Model, rules: Rules) -> StateRows | None:
-    """The model with its state in rows, if a `Policy` cannot stand for it."""
-    if not (model.recurrent or model.last_point):
-        return None
-    with at_rest(model.module):
-        return StateRows(model, *example_positions(rules, last_point=True))
-
-
 def _bot_file(model: Model, rules: Rules, metadata: dict[str, Any]) -> bytes:
     """The bytes of a Bot, which has been compared with the model."""
     from .bot_file import require_match, unchecked_model  # as_agent does without onnx
@@ -145,25 +135,24 @@ def _bot_file(model: Model, rules: Rules, metadata: dict[str, Any]) -> bytes:
         raise CardTennisError("torch's ONNX exporter does not take TorchScript. Export the module that it was made of.")
     model = deepcopy(model).cpu().float()
     traced = model.for_tracing()
-    traced_rows = _state_rows(traced, rules)
-    content = unchecked_model(traced_rows or traced, rules, metadata, traced_rows.size if traced_rows else 0)
-
-    left_out = f"A Bot leaves out {model.untraced}, which runs outside torch."
-    cause = f"{left_out} {_IN_A_MODULE}" if model.untraced else _FROM_ZERO if model.recurrent else ""
     with at_rest(model), at_rest(traced):
-        if state_rows := _state_rows(model, rules):
+        if model.remembers:
+            state_rows = StateRows(model, rules)
+            content = unchecked_model(StateRows(traced, rules), rules, metadata, state_rows.size)
             observations, masks, before, expected, tied, after = _own_play(state_rows, traced, rules)
             exported, states = RecurrentBot(content, "The export").probabilities_and_states(observations, masks, before)
             scale = 1 + np.abs(after)  # a count may grow large, and its rounding with it
-            require_match(states / scale, after / scale, cause, "states")
+            require_match(states / scale, after / scale, _likely_cause(model), "states")
         else:
+            content = unchecked_model(traced, rules, metadata)
             observations, masks = example_positions(rules)
             expected, tied = model.ask(observations, masks)[0], traced.tied(observations, masks)
             exported = Bot(content, "The export").probabilities(observations, masks)
         drops_values = not model.knows_rewards and traced.answer(observations, masks).values is not None
-    require_match(exported[~tied], expected[~tied], cause)
+    require_match(exported[~tied], expected[~tied], _likely_cause(model))
+
     if model.untraced:
-        warnings.warn(f"{left_out} That changed nothing in {len(masks):,} positions.", stacklevel=3)
+        warnings.warn(f"The Bot leaves out {model.untraced}, which changed nothing in the comparison.", stacklevel=3)
     if drops_values:
         warnings.warn(
             "VecNormalize is set for testing, which hides whether rewards were normalised in training, so the Bot has "
@@ -171,6 +160,15 @@ def _bot_file(model: Model, rules: Rules, metadata: dict[str, Any]) -> bytes:
             stacklevel=3,
         )
     return content
+
+
+def _likely_cause(model: Model) -> str:
+    """Why a Bot would differ from this model."""
+    if model.untraced:
+        return f"A Bot leaves out {model.untraced}. Put what that does and the policy into one torch module."
+    if model.recurrent:
+        return "If the model starts from a state other than zeros, let a method initial_state(count) return that state."
+    return ""
 
 
 def _own_play(state_rows: StateRows, traced: Model, rules: Rules) -> list[NDArray[Any]]:

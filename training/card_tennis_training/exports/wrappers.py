@@ -36,7 +36,7 @@ _WATCHERS = {
     *("VecCheckNan", "VecMonitor", "VecVideoRecorder"),
 }
 _TRIAL_SHOTS = 200  # enough to reach a second set, whose score a wrapper may hide
-_ROUNDING = 1e-5
+_ROUNDING = 1e-5  # VecNormalize works in float64, and a Bot in float32
 _PASS_THEM = "Pass env=VecNormalize.load(path, venv), with the statistics that env.save(path) wrote after training."
 
 

@@ -23,6 +23,16 @@ from ..tensors import Arrays, load_moments, load_weights, moments_of, prefixed, 
 from .values import Positions, sample_positions
 
 _ROWS = 64  # torch compiles a routine for each size of batch, so sizes are rounded up to a multiple of this
+_FEWEST_POSITIONS = 2048  # for a thread: in a smaller sample few holdings meet, and most time goes on Python's calls
+_OPTIMISM = 2.0  # steps ahead that the weights are played at. Momentum would do the opposite, and widen the circles.
+_WARM_UP = 20  # updates over which the learning rate rises, while the optimizer finds its directions
+_VALUE_WEIGHT = 0.02  # nothing here rests on the network's own values: they are learned for the Bot's users
+_LEAST_EXPLORATION = 1e-5  # costs that much of a point in each position, and keeps a way back to every good shot
+_POLISH_FROM = 0.35  # of the schedules: enough to let the policy move again, without starting over
+
+_CRITIC_HIDDEN, _CRITIC_LEARNING_RATE = (96, 64), 3e-3
+_ADVICE = 0.03  # its first weight in the loss: less misses the rare serves, and more teaches its errors too
+_TEMPERATURE = 0.003  # it mixes serves whose chances of winning are this close
 
 
 class HalfPrecisionNetwork(Network):
@@ -37,18 +47,6 @@ class HalfPrecisionNetwork(Network):
             for layer in trunk:
                 rows = layer(rows).relu_()
         return head(rows[: len(features)].float())
-
-
-_FEWEST_POSITIONS = 2048  # for a thread: in a smaller sample few holdings meet, and most time goes on Python's calls
-_OPTIMISM = 2.0  # steps ahead that the weights are played at. Momentum would do the opposite, and widen the circles.
-_WARM_UP = 20  # updates over which the learning rate rises, while the optimizer finds its directions
-_VALUE_WEIGHT = 0.02  # nothing here rests on the network's own values: they are learned for the Bot's users
-_LEAST_EXPLORATION = 1e-5  # costs that much of a point in each position, and keeps a way back to every good shot
-_POLISH_FROM = 0.35  # of the schedules: enough to let the policy move again, without starting over
-
-_CRITIC_HIDDEN, _CRITIC_LEARNING_RATE = (96, 64), 3e-3
-_ADVICE = 0.03  # its first weight in the loss: less misses the rare serves, and more teaches its errors too
-_TEMPERATURE = 0.003  # it mixes serves whose chances of winning are this close
 
 
 class _Schedule(NamedTuple):

@@ -38,6 +38,15 @@ _AT_THE_SHORTER_HAND = 0.9
 _WINS_WITH_THE_THIRD_SHOT = 0.7
 _LEFT, _RIGHT = map(int, Side)
 
+# The positions of a sample, as shares by shot. Deep ones get more than play would give them, as all earlier values
+# rest on theirs.
+_SHARES = np.array([0.12, 0.16, 0.28, 0.2, 0.12, 0.07, 0.035, 0.015, 0.005, 0.002, 0.001, 0.0005])
+_RETURNERS_DEALT = 0.2  # for each position of the sample. They meet every serve, and some are asked for a return.
+# The share of a position's priority that goes to all its good shots alike. A best response lives off lines that
+# self-play never takes, so both players must learn to go on from them.
+_EXPLORATION = 0.4
+_FEW_HOLDINGS = 3  # a shot's frequency among so few says little, and is not made up for
+
 
 class _Rally(NamedTuple):
     """The guessed play. A hand is known by the set of ranks in it, with a bit for each.
@@ -66,10 +75,7 @@ def guessed_values(
     rally = _Rally(
         rank_index_of(rules, last), aim_of(last), reply, goes_left[:, OPPONENT], answer, goes_left[:, OWN], wins
     )
-    values: tuple[Weights, Weights] = _guess(
-        rally, repliers, f32(repliers_reach), hitters, f32(hitters_reach), holdings(rules).cards
-    )
-    return values
+    return _guess(rally, repliers, f32(repliers_reach), hitters, f32(hitters_reach), holdings(rules).cards)
 
 
 @cache
@@ -147,16 +153,6 @@ def _ranks_in(held: Array, hand: int, ranks: int) -> Array:
 @inlined
 def _mixed(goes_left: float, if_left: float, if_right: float) -> float:
     return if_right + goes_left * (if_left - if_right)
-
-
-# The positions of a sample, as shares by shot. Deep ones get more than play would give them, as all earlier values
-# rest on theirs.
-_SHARES = np.array([0.12, 0.16, 0.28, 0.2, 0.12, 0.07, 0.035, 0.015, 0.005, 0.002, 0.001, 0.0005])
-_RETURNERS_DEALT = 0.2  # for each position of the sample. They meet every serve, and some are asked for a return.
-# The share of a position's priority that goes to all its good shots alike. A best response lives off lines that
-# self-play never takes, so both players must learn to go on from them.
-_EXPLORATION = 0.4
-_FEW_HOLDINGS = 3  # a shot's frequency among so few says little, and is not made up for
 
 
 class Positions(NamedTuple):
