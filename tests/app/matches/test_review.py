@@ -114,7 +114,8 @@ def test_a_mistake_is_shown_below_every_starred_shot_even_where_a_point_matters_
     shown = [(float(match_chance_in_words(shot, advice, str.format)[:-1]), shot.mistake) for shot in advice]
     assert max(figure for figure, mistake in shown if mistake) < min(figure for figure, mistake in shown if not mistake)
     close = [shot._replace(match_chance=0.9999 - shot.mistake / 10_000) for shot in advice]
-    assert verdict_in_words(close[-1], close, speaker("ru")).endswith("с 99,99% до 99,98%.")
+    verdict = verdict_in_words(close[-1], close, speaker("ru"))
+    assert verdict.endswith(": 99,99% после лучшего удара, 99,98% после вашего.")
 
 
 def test_a_slim_chance_beside_a_certain_loss_is_shown_with_no_false_precision():
