@@ -58,7 +58,7 @@ def test_it_starts_as_the_champion(rules):
         (TIES.replace(surface="hard"), "serves_weakest"),
         (Rules(surface="grass"), "aims_right"),
         (TIES.replace(surface="grass"), "serves_weakest"),
-        pytest.param(TIES, "aims_across", marks=NOT_YET),
+        (TIES, "aims_across"),
         (Rules(surface="hard"), "aims_straight"),
         (Rules(), "serves_from_left"),
         pytest.param(TIES.replace(surface="grass"), "serves_from_right", marks=NOT_YET),
@@ -111,7 +111,11 @@ def test_it_recalls_nothing_that_is_no_state_of_a_rival(stored):
 
 @pytest.mark.parametrize("habit", ["aims_straight", "aims_across"])
 @pytest.mark.parametrize(
-    "rules", [pytest.param(rules, id=name, marks=() if name == "rival" else NOT_YET) for name, rules in RIVALS.items()]
+    "rules",
+    [
+        pytest.param(rules, id=name, marks=NOT_YET if name == "rival_ties_grass" else ())
+        for name, rules in RIVALS.items()
+    ],
 )
 def test_its_answer_to_a_players_line_is_mirrored_with_that_players_hands(rules, habit):
     """With the opponent's hands renamed, straight is across. Before the serve, only the habit tells those apart."""
@@ -151,11 +155,10 @@ def test_it_wins_far_more_from_the_heuristic_than_the_champion_does(surface):
     assert result.point_win_rate.value > 0.54  # the champion wins 0.51
 
 
-@NOT_YET
 def test_it_reads_a_player_who_aims_across():
     player = Habitual(load("champion", TIES), {"aims_across": 1})
     result = evaluate(load("rival", TIES), player, TIES, precision=0.03, matches=0)
-    assert result.point_win_rate.value > 0.55  # the champion wins 0.514
+    assert result.point_win_rate.value > 0.55  # the champion wins 0.506
 
 
 @pytest.mark.parametrize(("rules", "stand_in"), [(Rules(ranks=9), "champion"), (Rules(hand_size=5), "heuristic")])
