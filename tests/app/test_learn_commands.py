@@ -156,8 +156,9 @@ def test_the_champion_is_exported_and_curves_are_drawn_without_torch(tmp_path):
 )
 def test_bad_input_gets_one_line_and_a_failing_exit(command, arguments, why):
     result = command(*arguments.split())
-    assert (result.code, result.out, result.err.count("\n")) == (1, "", 1), result.err
-    assert why in result.err
+    lines = [line for line in result.err.splitlines() if not line.startswith("Compiling")]  # on a first run
+    assert (result.code, result.out, len(lines)) == (1, "", 1), result.err
+    assert why in lines[0]
 
 
 def test_a_setting_goes_on_top_of_a_task(command, monkeypatch):
