@@ -48,7 +48,8 @@ def torch_model(
     arguments = _read_signature(module) if inputs is None else _checked_inputs(inputs)
     recurrent, mask_types = "state" in arguments, _MASK_TYPES if "action_mask" in arguments else _MASK_TYPES[:1]
     last_points = [recurrent, not recurrent] if last_point is None else [true_or_false("last_point", last_point)]
-    observations, masks = (rows[-CHECKED_ROWS:] for rows in example_positions(rules, last_point=True))
+    observations, masks = example_positions(rules, last_point=True)
+    observations, masks = observations[-CHECKED_ROWS:], masks[-CHECKED_ROWS:]
 
     errors: dict[str, Exception] = {}
     for reads_last_point, mask_type in product(last_points, mask_types):
