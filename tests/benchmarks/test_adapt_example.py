@@ -7,6 +7,7 @@ import torch
 from examples import adapt_gru
 
 
+@pytest.mark.slow  # `adapt` plays whole sets against each opponent, however few
 def test_it_runs_from_training_to_scores(monkeypatch, capsys):
     monkeypatch.setattr(adapt_gru, "GAMES", 16)
     monkeypatch.setattr(torch, "set_flush_denormal", lambda _: None)  # which would outlast the test
