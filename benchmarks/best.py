@@ -7,6 +7,7 @@ play each other: for points or, with refill, for sets. Finished runs are kept in
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 from card_tennis_agents import Estimate, evaluate, exploit
@@ -59,6 +60,7 @@ if __name__ == "__main__":
     parser.add_argument("--precision", type=float, default=0.002)
     parser.add_argument("--only", nargs="+", choices=CASES, default=CASES, metavar="CASE")
     asked = parser.parse_args()
+    warnings.filterwarnings("ignore", ".* holds nothing to resume")
     print("| Rules | Learner | `best`, against the usual recipe | Verdict |\n|---|---|---|---|")
     for name in asked.only:
         folder = Path("runs/best-or-default", f"{asked.minutes:g}-minutes", name)
