@@ -15,9 +15,9 @@ from .registry import load
 if TYPE_CHECKING:
     from .coach.determinization import determinize
     from .coach.strategy import ShotValue, StrategyChart, strategy, strategy_chart
-    from .measure.exploitability import exploit
-    from .measure.leaks import Exploitability
-    from .measure.responder import best_response
+    from .exploitability.exploit import exploit
+    from .exploitability.leaks import Exploitability
+    from .exploitability.responder import best_response
     from .solvers.solve import Solution, solve
 
 __all__ = [
@@ -47,10 +47,10 @@ __all__ = [
     "tournament",
 ]
 _HOMES = {
-    "best_response": ".measure.responder",
+    "best_response": ".exploitability.responder",
     "determinize": ".coach.determinization",
-    "exploit": ".measure.exploitability",
-    "Exploitability": ".measure.leaks",
+    "exploit": ".exploitability.exploit",
+    "Exploitability": ".exploitability.leaks",
     "solve": ".solvers.solve",
     "Solution": ".solvers.solve",
     "strategy": ".coach.strategy",

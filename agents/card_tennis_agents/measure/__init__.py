@@ -1,1 +1,1 @@
-"""How strong an agent is: against another, against many, and against its best response."""
+"""How strong an agent is, by play: against another, against many, and against players with habits."""

@@ -57,7 +57,7 @@ def exploit(
     """Measure what an opponent who has studied the agent can win from it."""
     import card_tennis_agents as agents
     from card_tennis_agents.estimates import checked_precision
-    from card_tennis_agents.measure.exploitability import PRECISION, TRAINED_PRECISION, require_probabilities
+    from card_tennis_agents.exploitability.exploit import PRECISION, TRAINED_PRECISION, require_probabilities
     from card_tennis_agents.methods import has_best_response
     from card_tennis_env.game.errors import one_of
 

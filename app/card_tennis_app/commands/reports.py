@@ -23,8 +23,8 @@ from ..console import RANDOM_MODE, note, show, show_json, table
 
 if TYPE_CHECKING:  # a command loads only what it measures with
     from card_tennis_agents import Adaptation, Evaluation, Exploitability, ShotValue, Solution, StrategyChart
+    from card_tennis_agents.exploitability.leaks import Leak
     from card_tennis_agents.measure.evaluation import Standing
-    from card_tennis_agents.measure.leaks import Leak
     from card_tennis_training.sweeps import Swept
 
 _RATES = {
