@@ -4,7 +4,7 @@ import numpy as np
 
 from card_tennis_env import Observation, Rules, Side, layout
 from card_tennis_env.agent import Floats, Masks, sample_evenly
-from card_tennis_env.engine.tables import good_replies
+from card_tennis_env.engine import good_replies
 from card_tennis_env.observation import for_both_hands, for_each_action, with_aim
 
 from .policy import Policy, vector_and_mask

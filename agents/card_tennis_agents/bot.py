@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks, States
-from card_tennis_env.game.actions import action_count
+from card_tennis_env.game import action_count
 
 from .onnx_session import MOST_MEMORY, MOST_SECONDS, OUT_OF_MEMORY, OnnxSession, time_limit
 from .policy import BasePolicy, Policy, RecurrentPolicy

@@ -11,8 +11,8 @@ import onnx.parser
 from numpy.typing import ArrayLike
 
 from card_tennis_env import Rules, layout
-from card_tennis_env.engine.tables import good_replies
-from card_tennis_env.game.actions import action_count
+from card_tennis_env.engine import good_replies
+from card_tennis_env.game import action_count
 from card_tennis_env.observation import for_each_action
 
 from .bot import METADATA_KEY

@@ -10,7 +10,7 @@ import numpy as np
 
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
-from card_tennis_env.game.umpire import Say
+from card_tennis_env.game import Say
 
 from .baselines import Heuristic, Uniform, normalised
 from .bot import Bot

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from numpy.typing import NDArray
 
 from card_tennis_env import CardTennisError
-from card_tennis_env.game.errors import Message
+from card_tennis_env.game import Message
 
 if TYPE_CHECKING:
     from onnx import FunctionProto, GraphProto, ModelProto, NodeProto

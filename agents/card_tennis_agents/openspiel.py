@@ -7,8 +7,7 @@ import numpy as np
 
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks, require_same_cards
-from card_tennis_env.game.actions import hand_of, rank_index_of
-from card_tennis_env.game.cards import SIDES
+from card_tennis_env.game import SIDES, hand_of, rank_index_of
 from card_tennis_env.observation import rally_in
 from card_tennis_env.text import position
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from card_tennis_env.game.errors import one_of
+from card_tennis_env.game import one_of
 
 from .files import write_whole
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from card_tennis_env import CardTennisError, IllegalAction, Observation, Rules, layout
 from card_tennis_env.agent import Floats, Masks, States, name_of, require_same_cards, sample_one
-from card_tennis_env.game.actions import action_count
+from card_tennis_env.game import action_count
 from card_tennis_env.observation import DIRECTIONS_AHEAD
 from card_tennis_env.seat import Seat
 

@@ -22,8 +22,7 @@ from card_tennis_env import (
     observe,
 )
 from card_tennis_env.agent import Floats
-from card_tennis_env.game.cards import ACE, LastCard
-from card_tennis_env.game.rules import MATCH_FORMAT
+from card_tennis_env.game import ACE, MATCH_FORMAT, LastCard
 
 from .bot import PLAIN_VERSION, RECURRENT_VERSION, RecurrentBot
 from .policy import Policy, turn_by_turn

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from card_tennis_env import BatchEnv, BatchStep, Rules, Side, layout
 from card_tennis_env.agent import Floats, Masks, sample
-from card_tennis_env.game.actions import aim_of, hand_of, rank_index_of
+from card_tennis_env.game import aim_of, hand_of, rank_index_of
 from card_tennis_env.observation import DIRECTIONS_AHEAD, SHOT_PIECES, for_both_aims, latest_shots, shots_played
 from card_tennis_env.symmetry import OPPONENT, OWN
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from card_tennis_env import Agent, CardTennisError, Observation, Rules
 from card_tennis_env.agent import checked_agent, checked_rules
-from card_tennis_env.game.errors import Message, suggestion
+from card_tennis_env.game import Message, suggestion
 from card_tennis_env.text import position
 
 from .baselines import Heuristic, Uniform

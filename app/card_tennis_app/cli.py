@@ -45,7 +45,7 @@ def main() -> None:
     try:
         app(prog_name="card-tennis")
     except ModuleNotFoundError as error:
-        from card_tennis_env.game.errors import install_advice
+        from card_tennis_env.game import install_advice
 
         if not (advice := install_advice(error)):
             raise

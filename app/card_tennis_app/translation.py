@@ -7,8 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from card_tennis_env import CardTennisError
-from card_tennis_env.game.errors import Message, one_of
-from card_tennis_env.game.umpire import Say
+from card_tennis_env.game import Message, Say, one_of
 
 LANGUAGES = ("en", "ru")
 _COMMON_CAUSES = {

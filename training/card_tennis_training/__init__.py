@@ -45,7 +45,7 @@ def __getattr__(name: str) -> Any:
     """torch takes seconds to load, so it waits until it is needed."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from card_tennis_env.game.errors import with_install_advice  # not above, as `card-tennis --help` loads no NumPy
+    from card_tennis_env.game import with_install_advice
 
     with with_install_advice():
         return getattr(import_module(_HOMES[name], __name__), name)

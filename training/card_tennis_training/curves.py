@@ -17,7 +17,7 @@ import numpy as np
 from card_tennis_agents import Estimate, evaluate, exploit, load
 from card_tennis_agents.files import csv_bytes, parse_number, write_whole
 from card_tennis_agents.methods import Method, has_best_response, method_for
-from card_tennis_agents.tree.nodes import MIDDLING_TREE, SMALL_TREE, tree_size
+from card_tennis_agents.tree import MIDDLING_TREE, SMALL_TREE, tree_size
 from card_tennis_env import Agent, CardTennisError, Rules
 
 from .recipes.config import read_text

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from card_tennis_env import Rules, Side, layout
-from card_tennis_env.engine.tables import good_replies
+from card_tennis_env.engine import good_replies
 from card_tennis_env.observation import SCORE_SCALE
 from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands, upside_down
 

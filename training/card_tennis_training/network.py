@@ -10,13 +10,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from card_tennis_agents import load
+from card_tennis_agents import Policy, load
 from card_tennis_agents.bot import Bot
 from card_tennis_agents.match_points import a_miss_can_pay, match_point_tests
-from card_tennis_agents.policy import Policy
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.agent import Floats, Masks
-from card_tennis_env.game.actions import action_count
+from card_tennis_env.game import action_count
 from card_tennis_env.observation import for_each_action
 
 from .features import LOVE_ALL, CanonicalForm, Features

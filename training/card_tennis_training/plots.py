@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from card_tennis_agents.files import AnyPath, output_file, user_path
 from card_tennis_env import CardTennisError
-from card_tennis_env.game.errors import one_of
+from card_tennis_env.game import one_of
 
 from .curves import CLOCKS, ENDS, MEASURES, READINGS_NAME, Row, read_table
 from .recipes.config import CONFIG_NAME, Config

@@ -17,25 +17,28 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from card_tennis_agents import levels, load
+from card_tennis_agents import Policy, levels, load
 from card_tennis_agents.bot import Bot
 from card_tennis_agents.files import write_whole
-from card_tennis_agents.habits.model import Choices, Habitual, Style, bent
-from card_tennis_agents.habits.population import BAIT, RULES
-from card_tennis_agents.habits.rival import (
+from card_tennis_agents.habits import (
+    BAIT,
     OF_ALL_HABITS,
     OF_TRAINING_HABITS,
     RESTRICTED,
     RIVALS,
+    RULES,
+    Choices,
+    Habitual,
+    Style,
     Styles,
+    bent,
     signs,
     table_shape,
 )
-from card_tennis_agents.policy import Policy
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import BatchEnv, Rules, layout
 from card_tennis_env.agent import Floats, sample
-from card_tennis_env.game.actions import action_count
+from card_tennis_env.game import action_count
 from card_tennis_env.symmetry import OPPONENT, OWN
 
 from .exports.bot_file import bot_model, require_exporter, to_onnx

@@ -20,7 +20,7 @@ from unittest.mock import patch
 from card_tennis_agents import Estimate, evaluate, load
 from card_tennis_agents.files import AnyPath, csv_bytes, user_path, write_whole
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.game.errors import one_of, suggestion, whole_number
+from card_tennis_env.game import one_of, suggestion, whole_number
 
 from .recipes.choice import RUNS, as_changes, checked_recipe, nothing_to_resume
 from .recipes.config import CONFIG_NAME, Config, Key, as_whole, find_config

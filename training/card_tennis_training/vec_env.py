@@ -12,8 +12,7 @@ from card_tennis_agents import load
 from card_tennis_env import ActionSpace, Agent, CardTennisError, Rules
 from card_tennis_env.aec import PLAYERS, reset_options
 from card_tennis_env.agent import AgentOrName, Floats, Masks
-from card_tennis_env.game.chance import checked_seed
-from card_tennis_env.game.errors import whole_number
+from card_tennis_env.game import checked_seed, whole_number
 from card_tennis_env.spaces import vector_space
 from card_tennis_env.vector import Outcome, VectorGames
 

@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchStep, Card, CardTennisError, Match, View, encode_action
 from card_tennis_env.agent import checked_agent, checked_probabilities, may_remember, name_of
-from card_tennis_env.engine.batch import Branches
-from card_tennis_env.game.cards import SUITS
-from card_tennis_env.game.chance import checked_seed
-from card_tennis_env.game.errors import whole_number
+from card_tennis_env.engine import Branches
+from card_tennis_env.game import SUITS, checked_seed, whole_number
 
 from .turns import CardCount, Turn, require_one_match, require_possible, turns_up_to, unseen_cards
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from card_tennis_env import BatchStep, Rules, Score, Side, View, decode_action, observe
 from card_tennis_env.agent import Floats, Masks, sample
-from card_tennis_env.engine.batch import Branches
-from card_tennis_env.engine.tables import score_graph
+from card_tennis_env.engine import Branches, score_graph
 from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands
 
 from ..baselines import good_shots

@@ -18,9 +18,7 @@ from card_tennis_env import (
     observe,
 )
 from card_tennis_env.agent import Floats, checked_agent, name_of, needs_copies, sample
-from card_tennis_env.game.actions import aimed_left, hand_of, parse_shot, rank_index_of
-from card_tennis_env.game.cards import RANK_NAMES
-from card_tennis_env.game.errors import whole_number
+from card_tennis_env.game import RANK_NAMES, aimed_left, hand_of, parse_shot, rank_index_of, whole_number
 from card_tennis_env.observation import RankedHands, RankedShot, view_from_ranks
 from card_tennis_env.seat import Actor, as_actor
 

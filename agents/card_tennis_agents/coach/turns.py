@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from card_tennis_env import Card, CardTennisError, Rules, Shot, Side, View
-from card_tennis_env.game.cards import RANK_NAMES, LastCard
+from card_tennis_env.game import RANK_NAMES, LastCard
 
 
 class Turn(NamedTuple):

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Rules, Side, layout
 from card_tennis_env.agent import Flags, Floats, Masks
-from card_tennis_env.engine.tables import good_replies
-from card_tennis_env.game.actions import action_count, aim_of, hand_of
+from card_tennis_env.engine import good_replies
+from card_tennis_env.game import action_count, aim_of, hand_of
 from card_tennis_env.observation import for_each_action
 from card_tennis_env.symmetry import OPPONENT
 

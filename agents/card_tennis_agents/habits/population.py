@@ -11,7 +11,7 @@ import numpy as np
 
 from card_tennis_env import Rules, layout
 from card_tennis_env.agent import Floats, Masks, States
-from card_tennis_env.game.errors import one_of
+from card_tennis_env.game import one_of
 from card_tennis_env.observation import SCORE_SCALE
 
 from ..bot import Bot

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Rules, layout
 from card_tennis_env.agent import Floats, Masks, States
-from card_tennis_env.engine.tables import good_replies
+from card_tennis_env.engine import good_replies
 from card_tennis_env.symmetry import OPPONENT, OWN, upside_down
 
 from ..onnx_session import OnnxSession, Shipped

@@ -1,1 +1,5 @@
 """How strong an agent is, by play: against another, against many, and against players with habits."""
+
+from .duel import MOST_POINTS
+
+__all__ = ["MOST_POINTS"]

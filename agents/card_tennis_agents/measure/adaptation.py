@@ -11,7 +11,7 @@ import numpy as np
 
 from card_tennis_env import Agent
 from card_tennis_env.agent import checked_agent, reseed
-from card_tennis_env.game.errors import whole_number
+from card_tennis_env.game import whole_number
 
 from ..estimates import Estimate, around
 from ..habits.population import FOLDER, HELD_OUT, RULES, TRAINING, baiter, pinned_champion, player_of

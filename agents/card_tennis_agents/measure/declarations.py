@@ -8,8 +8,8 @@ import numpy as np
 
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks, checked_probabilities, name_of
-from card_tennis_env.engine.tables import score_graph
-from card_tennis_env.game.rules import MATCH_FORMAT
+from card_tennis_env.engine import score_graph
+from card_tennis_env.game import MATCH_FORMAT
 from card_tennis_env.observation import score_values
 from card_tennis_env.symmetry import OPPONENT, OWN, Symmetry, swap_hands
 from card_tennis_env.text import position

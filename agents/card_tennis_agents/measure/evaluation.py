@@ -10,8 +10,8 @@ import numpy as np
 
 from card_tennis_env import Agent, CardTennisError, Rules, Score
 from card_tennis_env.agent import checked_agent, needs_copies, reseed
-from card_tennis_env.engine.tables import score_graph
-from card_tennis_env.game.errors import whole_number
+from card_tennis_env.engine import score_graph
+from card_tennis_env.game import whole_number
 
 from ..estimates import Estimate, around, checked_precision, t95
 from . import duel

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
-from card_tennis_env.game.errors import Message
+from card_tennis_env.game import Message
 
 from ..baselines import normalised
 from ..methods import Method, method_for

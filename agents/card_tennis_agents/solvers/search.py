@@ -9,9 +9,8 @@ import numpy as np
 from card_tennis_env import Rules, Side, layout
 from card_tennis_env.agent import Floats, Masks
 from card_tennis_env.compiled import Array, compiled, inlined
-from card_tennis_env.engine.tables import good_replies
-from card_tennis_env.game.actions import aim_of, hand_of, rank_index_of
-from card_tennis_env.game.rules import MAX_RANKS
+from card_tennis_env.engine import good_replies
+from card_tennis_env.game import MAX_RANKS, aim_of, hand_of, rank_index_of
 from card_tennis_env.observation import shots_played
 
 from ..baselines import Heuristic, good_shots, normalised

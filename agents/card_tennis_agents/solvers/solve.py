@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from card_tennis_env import BatchEnv, Rules
 from card_tennis_env.agent import checked_rules
-from card_tennis_env.engine.tables import good_replies
-from card_tennis_env.game.cards import SUITS
+from card_tennis_env.engine import good_replies
+from card_tennis_env.game import SUITS
 
 from ..estimates import Estimate, Totals, around
 from ..methods import Method, method_for

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from card_tennis_env import Rules
 from card_tennis_env.agent import Flags
 from card_tennis_env.compiled import Array, compiled, inlined
-from card_tennis_env.game.actions import card_of
-from card_tennis_env.game.cards import SUITS
+from card_tennis_env.game import SUITS, card_of
 
 Indices = NDArray[np.intp]
 Weights = NDArray[np.float64]

@@ -11,8 +11,8 @@ from numba import uint64 as u
 from card_tennis_env import Agent, Rules, Side, layout
 from card_tennis_env.agent import Floats, Masks, checked_probabilities
 from card_tennis_env.compiled import Array, compiled
-from card_tennis_env.engine.tables import good_replies
-from card_tennis_env.game.actions import action_count, aim_of, aimed, hand_of, rank_index_of
+from card_tennis_env.engine import good_replies
+from card_tennis_env.game import action_count, aim_of, aimed, hand_of, rank_index_of
 from card_tennis_env.symmetry import OPPONENT, OWN
 
 from .holdings import COUNT_BITS, FULL_COUNT, Actions, Indices, Packed, Range, holdings, pack

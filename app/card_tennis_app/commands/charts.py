@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from card_tennis_agents import StrategyChart, plots
-from card_tennis_agents.coach.strategy import Shares
-from card_tennis_agents.measure.evaluation import Standing
+from card_tennis_agents import Standing, StrategyChart, plots
+from card_tennis_agents.coach import Shares
 from card_tennis_env import Rules
 
 from ..console import plain

@@ -121,7 +121,7 @@ def plot(
 
 
 def _keywords(typed: list[str]) -> dict[str, Any]:
-    from card_tennis_training.recipes.choice import typed_settings
+    from card_tennis_training.recipes import typed_settings
 
     return typed_settings(typed)
 

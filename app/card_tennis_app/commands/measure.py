@@ -57,9 +57,9 @@ def exploit(
     """Measure what an opponent who has studied the agent can win from it."""
     import card_tennis_agents as agents
     from card_tennis_agents.estimates import checked_precision
-    from card_tennis_agents.exploitability.exploit import PRECISION, TRAINED_PRECISION, require_probabilities
+    from card_tennis_agents.exploitability import PRECISION, TRAINED_PRECISION, require_probabilities
     from card_tennis_agents.methods import has_best_response
-    from card_tennis_env.game.errors import one_of
+    from card_tennis_env.game import one_of
 
     from . import reports
 
@@ -148,7 +148,7 @@ def adapt(
 ) -> None:
     """Score how well an agent learns its opponents' habits, on clay with ties=good."""
     import card_tennis_agents as agents
-    from card_tennis_agents.habits.population import RULES
+    from card_tennis_agents.habits import RULES
 
     from . import reports
 

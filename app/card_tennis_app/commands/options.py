@@ -59,8 +59,7 @@ def rules_for(options: Options, *agents: str) -> "Rules":
 def _options_of(task: str) -> Options:
     """Return all its card rules, so that a Bot for others is refused, and any match format of its own."""
     from card_tennis_env import TASKS, Rules
-    from card_tennis_env.game.errors import one_of
-    from card_tennis_env.game.rules import MATCH_FORMAT
+    from card_tennis_env.game import MATCH_FORMAT, one_of
 
     options = TASKS[one_of("--task", task, TASKS)].options
     return {name: value for name, value in options.items() if name not in MATCH_FORMAT or value != getattr(Rules, name)}

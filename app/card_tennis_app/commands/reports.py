@@ -12,19 +12,18 @@ from numpy.typing import NDArray
 from card_tennis_agents import Estimate
 from card_tennis_agents.files import csv_bytes
 from card_tennis_agents.levels import GENTLER, stand_in
-from card_tennis_agents.measure.duel import MOST_POINTS
+from card_tennis_agents.measure import MOST_POINTS
 from card_tennis_env import Rules, layout
 from card_tennis_env.agent import Floats
-from card_tennis_env.game.cards import RANK_NAMES
+from card_tennis_env.game import RANK_NAMES
 from card_tennis_env.observation import SCORE_SCALE
 from card_tennis_env.text import position, shot
 
 from ..console import RANDOM_MODE, note, show, show_json, table
 
 if TYPE_CHECKING:  # a command loads only what it measures with
-    from card_tennis_agents import Adaptation, Evaluation, Exploitability, ShotValue, Solution, StrategyChart
-    from card_tennis_agents.exploitability.leaks import Leak
-    from card_tennis_agents.measure.evaluation import Standing
+    from card_tennis_agents import Adaptation, Evaluation, Exploitability, ShotValue, Solution, Standing, StrategyChart
+    from card_tennis_agents.exploitability import Leak
     from card_tennis_training.sweeps import Swept
 
 _RATES = {

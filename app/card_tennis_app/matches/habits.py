@@ -6,12 +6,11 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from card_tennis_agents.habits.model import Habitual
-from card_tennis_agents.habits.report import ERROR, HabitCount, Shots, clearest
+from card_tennis_agents.habits import ERROR, HabitCount, Habitual, Shots, clearest
 from card_tennis_agents.levels import champion, shipped
 from card_tennis_agents.methods import has_best_response
 from card_tennis_env import Rules, View
-from card_tennis_env.game.umpire import Say
+from card_tennis_env.game import Say
 
 from ..translation import decimal, percent
 from .record import Damaged, Record

@@ -14,8 +14,7 @@ from typing import NamedTuple, Self
 from card_tennis_agents.files import write_whole
 from card_tennis_agents.registry import bot_path
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.game.chance import checked_seed
-from card_tennis_env.game.errors import Message
+from card_tennis_env.game import Message, checked_seed
 
 from ..translation import Refusal
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from card_tennis_env import CardTennisError
-from card_tennis_env.game.errors import suggestion, whole_number
+from card_tennis_env.game import suggestion, whole_number
 
 from ..translation import Refusal
 

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from card_tennis_agents.coach.hints import Advice, Coach, has_a_choice
+from card_tennis_agents.coach import Advice, Coach, has_a_choice
 from card_tennis_agents.levels import stand_in
 from card_tennis_env import Rules, View, decode_action
-from card_tennis_env.game.actions import aimed_left
-from card_tennis_env.game.umpire import Say, Umpire
+from card_tennis_env.game import Say, Umpire, aimed_left
 
 from ..translation import Refusal, percent
 from .record import SEATS

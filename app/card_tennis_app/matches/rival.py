@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 from card_tennis_agents import load
 from card_tennis_agents.files import write_whole
-from card_tennis_agents.habits.report import counts
-from card_tennis_agents.habits.rival import rival_files
+from card_tennis_agents.habits import counts, rival_files
 from card_tennis_agents.levels import stand_in
 from card_tennis_env import Agent, CardTennisError, Match, Rules
-from card_tennis_env.game.umpire import Say
+from card_tennis_env.game import Say
 
 from .habits import persons_shots
 from .record import HUMAN, SEATS, Record, RecordFile, moment, saving

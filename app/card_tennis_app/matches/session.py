@@ -8,15 +8,13 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from card_tennis_agents import load
-from card_tennis_agents.habits.rival import Rival, recalled
+from card_tennis_agents.habits import Rival, recalled
 from card_tennis_agents.levels import stand_in
-from card_tennis_agents.measure.duel import MOST_POINTS
+from card_tennis_agents.measure import MOST_POINTS
 from card_tennis_agents.registry import MODULE_AND_FACTORY
-from card_tennis_env import Agent, CardTennisError, Match, Point, Score, Shot, View, observe
+from card_tennis_env import Agent, CardTennisError, Match, Observation, Point, Score, Shot, View, observe
 from card_tennis_env.agent import States
-from card_tennis_env.game.errors import Message
-from card_tennis_env.game.umpire import Say, Umpire, shown_after
-from card_tennis_env.observation import Observation
+from card_tennis_env.game import Message, Say, Umpire, shown_after
 from card_tennis_env.seat import Seat
 
 from ..translation import Refusal, message_of

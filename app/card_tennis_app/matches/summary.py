@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from card_tennis_env import CardTennisError, Match, Point, Rules, Score
-from card_tennis_env.game.umpire import Say, games_on_board, points_on_board, shown_after
+from card_tennis_env.game import Say, games_on_board, points_on_board, shown_after
 
 from ..translation import cause_of
 from .record import Damaged, Record, RecordFile

@@ -8,9 +8,7 @@ from pathlib import PurePath
 from card_tennis_agents.levels import stand_in
 from card_tennis_agents.registry import NAMES
 from card_tennis_env import Rules
-from card_tennis_env.game.cards import RANK_NAMES
-from card_tennis_env.game.rules import MAX_RANKS
-from card_tennis_env.game.umpire import Say
+from card_tennis_env.game import MAX_RANKS, RANK_NAMES, Say
 
 from .record import HUMAN, SEATS, Record
 

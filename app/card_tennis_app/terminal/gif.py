@@ -8,7 +8,7 @@ from PIL import GifImagePlugin, Image, ImageChops
 
 from card_tennis_agents.files import AnyPath, output_file, write_whole
 from card_tennis_env import CardTennisError, View
-from card_tennis_env.game.view import covered
+from card_tennis_env.game import covered
 from card_tennis_env.picture import paint
 
 from ..console import progress, show

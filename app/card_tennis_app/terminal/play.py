@@ -4,7 +4,7 @@ import sys
 import time
 from functools import partial
 
-from card_tennis_agents.coach.hints import Advice
+from card_tennis_agents.coach import Advice
 from card_tennis_agents.levels import stand_in_note
 from card_tennis_env import CardTennisError, View
 

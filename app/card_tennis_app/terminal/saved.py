@@ -6,7 +6,7 @@ import textwrap
 from functools import cache
 
 from card_tennis_env import View
-from card_tennis_env.game.view import covered
+from card_tennis_env.game import covered
 
 from ..console import note, progress, show, table
 from ..matches.habits import ReportTable, report, work_out

@@ -11,8 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from card_tennis_env import Card, CardTennisError, Side, View, decode_action, encode_action
-from card_tennis_env.game.actions import parse_side
-from card_tennis_env.game.umpire import Say
+from card_tennis_env.game import Say, parse_side
 from card_tennis_env.text import CardLine, heading, holding_lines, rally_line, shot_line
 
 from ..console import note, plain

@@ -20,7 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from card_tennis_agents.files import write_whole
 from card_tennis_env import View
-from card_tennis_env.game.view import covered
+from card_tennis_env.game import covered
 
 from ..matches.record import saving
 from ..matches.session import Session, Viewer

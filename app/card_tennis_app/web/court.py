@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, StrictBool, StrictInt
 from starlette.concurrency import run_in_threadpool
 
-from card_tennis_env.game.umpire import Say
+from card_tennis_env.game import Say
 
 from ..matches.habits import keep_review
 from ..matches.review import Review, coach_for, hint

@@ -5,9 +5,9 @@ Whatever is listed by seat has seat 0 first, whoever asks.
 
 from typing import Any
 
-from card_tennis_agents.coach.hints import Advice, has_a_choice
+from card_tennis_agents.coach import Advice, has_a_choice
 from card_tennis_env import Card, Side, View, encode_action
-from card_tennis_env.game.umpire import Say, Umpire, games_on_board, points_on_board
+from card_tennis_env.game import Say, Umpire, games_on_board, points_on_board
 
 from ..matches.record import Damaged, FromNewerRelease
 from ..matches.review import Review, legend, match_chance_in_words, shot_in_words, verdict_in_words

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from card_tennis_env import CardTennisError, IllegalAction
-from card_tennis_env.game.umpire import Say
+from card_tennis_env.game import Say
 
 from ..console import note
 from ..matches.record import Damaged, NotSaved

@@ -21,7 +21,7 @@ from fastapi import FastAPI, Response
 from card_tennis_agents import load
 from card_tennis_agents.levels import stand_in_note
 from card_tennis_env import Match, Rules
-from card_tennis_env.game.umpire import Say
+from card_tennis_env.game import Say
 
 from ..console import note, show
 from ..matches.record import HUMAN

@@ -9,11 +9,11 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from threading import Lock, Semaphore
 
-from card_tennis_agents.coach.hints import Advice
+from card_tennis_agents.coach import Advice
 from card_tennis_agents.levels import LEVELS
 from card_tennis_agents.registry import bot_path
 from card_tennis_env import Rules
-from card_tennis_env.game.umpire import Say
+from card_tennis_env.game import Say
 
 from ..matches.habits import ReportPart, report, work_out
 from ..matches.record import HUMAN, lasting_name, saving

@@ -11,7 +11,7 @@ from torch.optim.swa_utils import AveragedModel
 
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
-from card_tennis_env.game.errors import true_or_false
+from card_tennis_env.game import true_or_false
 
 from ..tensors import at_rest
 from .model import CHECKED_ROWS, MODULE_ADAPTER, Answer, Inputs, Model, ModelState

@@ -12,13 +12,13 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from card_tennis_agents import Policy, RecurrentPolicy
 from card_tennis_agents.bot import Bot, RecurrentBot
 from card_tennis_agents.files import AnyPath, names_a_folder, require_writable, user_path, write_whole
-from card_tennis_agents.policy import Policy, RecurrentPolicy
 from card_tennis_agents.positions import example_positions, example_turns
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.agent import Floats, Masks, States, checked_rules
-from card_tennis_env.game.errors import true_or_false
+from card_tennis_env.game import true_or_false
 
 from ..tensors import at_rest, torch_settings
 from .model import Model, StateRows

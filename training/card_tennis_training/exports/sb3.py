@@ -23,7 +23,7 @@ from torch.overrides import TorchFunctionMode
 
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks
-from card_tennis_env.game.actions import action_count
+from card_tennis_env.game import action_count
 
 from .model import POLICY_ADAPTER, WITH_MEMORY, Answer, Inputs, Model, ModelState
 from .wrappers import WAYS_OUT, by_name, has_last_point, in_form_of, is_users_own

@@ -17,9 +17,8 @@ from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 from torch import nn
 
-from card_tennis_env import CardTennisError, Rules, layout
+from card_tennis_env import CardTennisError, Rules, SingleSeatEnv, layout
 from card_tennis_env.agent import require_same_cards
-from card_tennis_env.gym import SingleSeatEnv
 from card_tennis_env.spaces import vector_space
 
 from ..tensors import Constant

@@ -21,8 +21,8 @@ from card_tennis_agents import match_odds
 from card_tennis_agents.baselines import good_shots
 from card_tennis_env import ActionSpace, Agent, BatchEnv, BatchStep, Rules, layout
 from card_tennis_env.agent import Floats
-from card_tennis_env.engine.tables import score_graph
-from card_tennis_env.game.actions import action_count
+from card_tennis_env.engine import score_graph
+from card_tennis_env.game import action_count
 from card_tennis_env.observation import SCORE_SCALE
 from card_tennis_env.seat import Seat, after_replies
 from card_tennis_env.spaces import vector_space

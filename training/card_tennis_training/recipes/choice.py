@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from card_tennis_agents.files import AnyPath, user_path
 from card_tennis_agents.registry import rules_for
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.game.rules import OPTIONS
+from card_tennis_env.game import OPTIONS
 
 from .best import USUAL_MINUTES, best_settings
 from .config import (

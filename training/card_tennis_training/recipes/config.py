@@ -19,7 +19,7 @@ from ruamel.yaml.reader import ReaderError
 
 from card_tennis_agents.files import AnyPath, parse_number, user_path
 from card_tennis_env import CardTennisError
-from card_tennis_env.game.errors import suggestion
+from card_tennis_env.game import suggestion
 
 _PACKAGE = Path(__file__).parents[1]
 # In a wheel the shipped recipes are inside the package, and in a checkout at its top.

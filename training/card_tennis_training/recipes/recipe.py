@@ -21,8 +21,7 @@ from card_tennis_agents.methods import Method, has_best_response, method_for
 from card_tennis_agents.registry import NAMES
 from card_tennis_env import Agent, CardTennisError, Rules
 from card_tennis_env.agent import name_of
-from card_tennis_env.game.errors import one_of, suggestion
-from card_tennis_env.game.rules import OPTIONS
+from card_tennis_env.game import OPTIONS, one_of, suggestion
 
 from .config import Config, Key, as_whole, dump_yaml
 

@@ -9,7 +9,7 @@ from card_tennis_agents.levels import GENTLER, at_level, level_file, shipped, st
 from card_tennis_agents.porting import porting_tests
 from card_tennis_agents.registry import NAMES
 from card_tennis_env import CardTennisError, Rules
-from card_tennis_env.game.errors import one_of
+from card_tennis_env.game import one_of
 
 
 def export(

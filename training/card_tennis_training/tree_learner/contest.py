@@ -9,8 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from card_tennis_agents.baselines import good_shots
-from card_tennis_agents.tree.holdings import Weights
-from card_tennis_agents.tree.nodes import Nodes
+from card_tennis_agents.tree import Nodes, Weights
 from card_tennis_env import Rules
 from card_tennis_env.agent import Floats, Masks
 

@@ -23,13 +23,12 @@ from numba import float32 as f32
 from numba import uint64 as u
 from torch import Tensor
 
-from card_tennis_agents.tree.holdings import COUNT_BITS, FULL_COUNT, Actions, Cards, Indices, Range, Weights, holdings
-from card_tennis_agents.tree.nodes import Nodes
+from card_tennis_agents.tree import COUNT_BITS, FULL_COUNT, Actions, Cards, Indices, Nodes, Range, Weights, holdings
 from card_tennis_env import Rules, Side
 from card_tennis_env.agent import Flags, Floats
 from card_tennis_env.compiled import Array, compiled, inlined
-from card_tennis_env.engine.tables import good_replies
-from card_tennis_env.game.actions import action_of, aim_of, hand_of, rank_index_of
+from card_tennis_env.engine import good_replies
+from card_tennis_env.game import action_of, aim_of, hand_of, rank_index_of
 from card_tennis_env.symmetry import OPPONENT, OWN
 
 from ..network import ILLEGAL, Network
