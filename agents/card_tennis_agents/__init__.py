@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .coach.determinization import determinize
+from .coach.strategy import ShotValue, StrategyChart, strategy, strategy_chart
 from .estimates import Estimate
 from .habits.population import Population
 from .measure.adaptation import Adaptation, adapt
@@ -13,8 +15,6 @@ from .policy import Policy, RecurrentPolicy
 from .registry import load
 
 if TYPE_CHECKING:
-    from .coach.determinization import determinize
-    from .coach.strategy import ShotValue, StrategyChart, strategy, strategy_chart
     from .exploitability.exploit import exploit
     from .exploitability.leaks import Exploitability
     from .exploitability.responder import best_response
@@ -48,15 +48,10 @@ __all__ = [
 ]
 _HOMES = {
     "best_response": ".exploitability.responder",
-    "determinize": ".coach.determinization",
     "exploit": ".exploitability.exploit",
     "Exploitability": ".exploitability.leaks",
     "solve": ".solvers.solve",
     "Solution": ".solvers.solve",
-    "strategy": ".coach.strategy",
-    "strategy_chart": ".coach.strategy",
-    "ShotValue": ".coach.strategy",
-    "StrategyChart": ".coach.strategy",
 }
 
 

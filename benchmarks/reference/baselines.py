@@ -12,7 +12,7 @@ from card_tennis_agents.measure.declarations import CheckedAgent
 from card_tennis_agents.policy import declares
 from card_tennis_agents.solvers.equilibrium import RECEIVER, SERVER, Tree, average_strategies
 from card_tennis_agents.tree.best_response import Walk
-from card_tennis_agents.tree.holdings import Weights, holdings
+from card_tennis_agents.tree.ranges import Weights, holdings
 from card_tennis_agents.tree.sampling import Decisions, add_up
 from card_tennis_env import TASKS, BatchEnv, Rules
 from card_tennis_env.agent import Floats, Masks, checked_probabilities, sample

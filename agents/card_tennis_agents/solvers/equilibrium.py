@@ -16,8 +16,8 @@ from card_tennis_env.game import Message
 from ..baselines import normalised
 from ..methods import Method, method_for
 from ..policy import Policy
-from ..tree.holdings import Weights, holdings
 from ..tree.nodes import plies, tree_size
+from ..tree.ranges import Weights, holdings
 
 TOLERANCE = 1e-4  # the two best responses end up no further apart than this
 SOLVABLE = 1e7  # the largest `tree_size` that is solved: it takes up to a minute, and a gigabyte

@@ -12,7 +12,7 @@ from card_tennis_env.game import SUITS
 
 from ..estimates import Estimate, Totals, around
 from ..methods import Method, method_for
-from ..tree.holdings import Weights
+from ..tree.ranges import Weights
 from .equilibrium import TOLERANCE, equilibrium
 from .search import Search
 

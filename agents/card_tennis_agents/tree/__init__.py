@@ -4,8 +4,8 @@ A *node* is the shots so far, which both players have seen. A *holding* is one p
 holdings that a player may have at each node, and an *entry* is one holding at one node: an information state.
 """
 
-from .holdings import COUNT_BITS, FULL_COUNT, Actions, Cards, Indices, Range, Weights, holdings
 from .nodes import MIDDLING_TREE, SMALL_TREE, Nodes, tree_size
+from .ranges import COUNT_BITS, FULL_COUNT, Actions, Cards, Indices, Range, Weights, holdings
 
 __all__ = [
     "COUNT_BITS",

@@ -18,8 +18,8 @@ from card_tennis_env import Agent, Rules, Side
 from card_tennis_env.agent import Flags, Floats
 from card_tennis_env.game import action_count, action_of, aim_of, card_of, hand_of, rank_index_of
 
-from .holdings import Actions, Indices, Packed, Range, Weights, holdings, one_of_each
 from .nodes import Nodes
+from .ranges import Actions, Indices, Packed, Range, Weights, holdings, one_of_each
 from .sampling import (
     BASELINE,
     BOUNDS,

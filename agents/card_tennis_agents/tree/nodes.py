@@ -15,7 +15,7 @@ from card_tennis_env.engine import good_replies
 from card_tennis_env.game import action_count, aim_of, aimed, hand_of, rank_index_of
 from card_tennis_env.symmetry import OPPONENT, OWN
 
-from .holdings import COUNT_BITS, FULL_COUNT, Actions, Indices, Packed, Range, holdings, pack
+from .ranges import COUNT_BITS, FULL_COUNT, Actions, Indices, Packed, Range, holdings, pack
 
 # Values of `tree_size`. A small tree is always walked whole, in about a second; one over middling never is.
 SMALL_TREE, MIDDLING_TREE = 2e6, 4e7

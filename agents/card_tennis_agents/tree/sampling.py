@@ -15,8 +15,8 @@ import numpy as np
 from card_tennis_env.agent import Flags, Floats
 from card_tennis_env.compiled import Array, compiled
 
-from .holdings import Actions, Indices, Range, Weights
 from .nodes import Nodes
+from .ranges import Actions, Indices, Range, Weights
 
 SAMPLES = 2
 # A value is a row of these five columns. The last two names stand for a column for each sample.

@@ -3,7 +3,7 @@ import pytest
 
 from card_tennis_agents import load
 from card_tennis_agents.tree.best_response import Walk
-from card_tennis_agents.tree.holdings import holdings, pack
+from card_tennis_agents.tree.ranges import holdings, pack
 from card_tennis_agents.tree.sampling import EXACT, UPPER, as_bounds, best_of, lower
 from card_tennis_env import Rules, Side, encode_action
 

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from card_tennis_agents.tree.holdings import pack
 from card_tennis_agents.tree.nodes import Nodes
+from card_tennis_agents.tree.ranges import pack
 from card_tennis_env import Match, Rules, layout, observe
 from helpers import lively_action
 
