@@ -9,7 +9,7 @@ from typer import Argument, Option
 import card_tennis_training as training
 
 from ..console import note, progress, show
-from .options import Json, Options, with_rule_flags
+from .options import JsonFlag, Options, with_rule_flags
 
 if TYPE_CHECKING:
     from card_tennis_training.curves import Curve
@@ -97,7 +97,7 @@ def sweep(
     resume: Resume = False,
     address: Annotated[str | None, Option(help="A Ray cluster whose machines all see --out.")] = None,
     settings: Settings = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Train a grid or a random search of settings and seeds with Ray Tune, and rank them."""
     from . import reports

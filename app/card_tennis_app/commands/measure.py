@@ -11,7 +11,7 @@ from typer import Argument, Option
 import card_tennis_training as training
 
 from ..console import note, progress
-from .options import AGENT, Json, Options, Seed, rules_for, with_rule_flags
+from .options import AGENT, JsonFlag, Options, Seed, rules_for, with_rule_flags
 
 _PRECISION_HELP = "Half the width of the 95% interval to aim for, as a fraction."
 _EXPLOIT_PRECISIONS = "Default: 0.0003; for a trained opponent 0.001, or 0.005 of sets."
@@ -25,7 +25,7 @@ def evaluate(
     precision: Annotated[float, Option(help=_PRECISION_HELP)] = 0.0005,
     matches: Annotated[int, Option(min=0, max=10**7, help="The fewest whole matches to play.")] = 2048,
     seed: Seed = 0,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Play two agents against each other, each deal from both seats."""
     import card_tennis_agents as agents
@@ -52,7 +52,7 @@ def exploit(
     reward: Annotated[str, Option(help="point; or match, to train an opponent that plays for sets.")] = "point",
     save: Annotated[str | None, Option(metavar="FILE", help="Write the opponent here, as a Bot to play.")] = None,
     seed: Seed = 0,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Measure what an opponent who has studied the agent can win from it."""
     import card_tennis_agents as agents
@@ -93,7 +93,7 @@ def exploit(
 
 
 @with_rule_flags
-def solve(options: Options, seed: Seed = 0, json: Json = False) -> None:
+def solve(options: Options, seed: Seed = 0, json: JsonFlag = False) -> None:
     """Find what a serve is worth under perfect play: small decks, open hands or Random mode."""
     import card_tennis_agents as agents
 
@@ -113,7 +113,7 @@ def tournament(
     csv: Annotated[str | None, Option(metavar="FILE", help="Write the table here.")] = None,
     plot: Annotated[str | None, Option(metavar="FILE", help="Draw the ratings here: .png, .svg or .pdf.")] = None,
     seed: Seed = 0,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Play a round robin on shared deals, and rate the agents."""
     import card_tennis_agents
@@ -144,7 +144,7 @@ def adapt(
     held_out: Annotated[bool, Option(help="Also meet the held-out half. Leave it out while you tune.")] = True,
     matches: Annotated[int, Option(min=16, max=10**6, help="Against each player of the population.")] = 1024,
     seed: Seed = 0,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Score how well an agent learns its opponents' habits, on clay with ties=good."""
     import card_tennis_agents as agents
@@ -169,7 +169,7 @@ def strategy(
         str | None, Option(metavar="FILE", help="The chart: .png, .svg or .pdf. Default: strategy.png.")
     ] = None,
     seed: Seed = 0,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Show what an agent plays with these hands, and what each shot is worth. Without hands, chart its play."""
     import card_tennis_agents as agents
