@@ -36,6 +36,7 @@ def describe(view: View, names: Sequence[str] = NAMES) -> str:
     lines = holding_lines(view, umpire)
     if view.discards:
         lines.append(["Discards: ", *_spaced(sorted(view.discards))])
+    lines += [[miss] for miss in umpire.last_misses(view)]
     lines += [shot_line(shot, (view.score.server + number) % 2, umpire) for number, shot in enumerate(view.shots)]
     title = heading(view, umpire, view.rules.surface)
     return "\n".join(filter(None, [title, *map(_as_text, lines), *status(view, names), umpire.wrap_ahead(view)]))

@@ -1,4 +1,4 @@
-"""What makes a level of a Bot, as ONNX nodes: its slips, and the guard at match point.
+"""What makes a level of a Bot, as ONNX nodes: its slips, the guard at match point, and its cards for a lone point.
 
 The nodes mean the same in every opset from 9. Loading onnx takes most of a second, so import this only where needed.
 """
@@ -54,6 +54,34 @@ _GUARD = """guard (float[batch, size] observation, int8[batch, actions] action_m
     fighting_shots = Where (must_reply, good_shots, legal_shots)
     fighting_mask = Cast <to = 3> (fighting_shots)
 }"""
+# A shot is left in only if no legal shot is harder to answer: their count is then 0, and its own mask 1.
+_HARDEST = """hardest (float[batch, size] observation, int8[batch, actions] action_mask)
+    => (int8[batch, actions] hardest_mask)
+{
+    legal = Cast <to = 1> (action_mask)
+    harder_if_lower = MatMul (legal, before_lower)
+    harder_if_higher = MatMul (legal, before_higher)
+    reply_direction = MatMul (observation, to_reply_direction)
+    must_be_lower = Less (reply_direction, nearly_nought)
+    harder_shots = Where (must_be_lower, harder_if_lower, harder_if_higher)
+    is_hardest = Less (harder_shots, legal)
+    hardest_mask = Cast <to = 3> (is_hardest)
+}"""
+
+
+def saving_no_card(bot: bytes, rules: Rules) -> bytes:
+    """A Bot's file that plays only the cards that are hardest to answer. `with_level` keeps it to good ones."""
+    model, plan = onnx.load_from_string(bot), layout(rules)
+    lower, _, higher = for_each_action(good_replies(rules).sum(axis=2))  # how many ranks answer each action
+    hardest = _graph(
+        _HARDEST,
+        before_lower=np.less.outer(lower, lower),
+        before_higher=np.less.outer(higher, higher),
+        to_reply_direction=np.eye(plan.size)[:, plan.columns("directions")[1:2]],
+        nearly_nought=0.25,
+    )
+    _join(model.graph, hardest, "action_mask", "hardest_mask")
+    return model.SerializeToString()
 
 
 def with_level(bot: bytes, rules: Rules, level: str, slips: float) -> bytes:

@@ -32,12 +32,13 @@ VARIANTS = {
     "ranks9_ties_": Rules(ranks=9, ties="good"),
 }
 # The share of shots that each gentler level plays at random, so as to lose 85% and 65% of sets to the champion.
+# With `refill` those levels would outclass a beginner, so there they lose 70% and 30% of sets to `heuristic`.
 # Hard is as clay. scripts/tune_slips.py finds them.
 _SLIPS = {
     "clay": (0.31, 0.12),
     "grass": (0.22, 0.085),
-    "refill_clay": (0.245, 0.088),
-    "refill_grass": (0.224, 0.073),
+    "refill_clay": (0.755, 0.475),
+    "refill_grass": (0.465, 0.26),
     "ties_clay": (0.286, 0.098),
     "ties_grass": (0.19, 0.073),
     "ranks9_clay": (0.282, 0.109),
@@ -198,6 +199,10 @@ def level_file(level: str, rules: Rules) -> bytes:
     path = shipped(rules)
     assert path
     model = path.read_bytes()
+    if a_miss_can_pay(rules) and rules.match == "point":  # it learned in sets, and would save cards for later
+        from .level_graph import saving_no_card
+
+        model = saving_no_card(model, rules)
     if level in GENTLER or a_miss_can_pay(rules):
         model = at_level(model, level, rules)
     return Shipped(model)

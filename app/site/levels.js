@@ -2,8 +2,10 @@
 // How a champion's file plays at each level. A test holds it to the levels of the Python package.
 
 /** @import { Bot, Match, Position, Rules } from "../card-tennis.mjs" */
-import { actionOf, observe } from "../card-tennis.mjs";
+import { actionOf, beats, direction, observe } from "../card-tennis.mjs";
 import { isGood } from "./view.js";
+
+const RANKS = "2 3 4 5 6 7 8 9 10 J Q K A".split(" ");
 
 /**
  * Returns the probability of each action, for a level that plays a share of its shots at random.
@@ -14,8 +16,26 @@ import { isGood } from "./view.js";
 export async function levelProbabilities(champion, slips, match) {
   const allowed = allowedActions(match);
   const choices = allowed.reduce((sum, one) => sum + one);
-  const best = await champion.probabilities(match.position, allowed);
+  const savesNoCard = match.rules.refill && match.rules.match === "point";
+  const best = await champion.probabilities(match.position, savesNoCard ? hardestOf(allowed, match) : allowed);
   return best.map((share, action) => (1 - slips) * share + (slips * allowed[action]) / choices);
+}
+
+/**
+ * Returns the mask of those allowed shots whose cards are the hardest to answer.
+ * @param {Int8Array} allowed
+ * @param {Match} match
+ */
+function hardestOf(allowed, { rules, shots, legalShots }) {
+  const way = direction(rules, shots.length + 1);
+  const replies = RANKS.slice(-rules.ranks).map((rank) => `${rank}S`);
+  const answers = Array.from(allowed, () => Infinity);
+  for (const shot of legalShots) {
+    const action = actionOf(rules, shot);
+    if (!allowed[action] || !("card" in shot)) continue;
+    answers[action] = replies.filter((reply) => beats(rules, reply, shot.card, way)).length;
+  }
+  return Int8Array.from(answers, (count) => Number(count === Math.min(...answers)));
 }
 
 /**

@@ -39,8 +39,14 @@ function hands(rules) {
     say("A good shot aimed at an empty hand wins the point at once."),
   ];
   if (rules.open_hands) lines.push(say("All four hands lie face up."));
-  if (rules.refill) return [...lines, say("You draw after every shot, and keep your hands from point to point.")];
-  return [...lines, say("Every point has a fresh deal.")];
+  if (!rules.refill) return [...lines, say("Every point has a fresh deal.")];
+  lines.push(say("You draw after every shot, and keep your hands from point to point."));
+  if (rules.match === "point") return lines;
+  return [
+    ...lines,
+    say("So do not just lead with your best card: save it for big points, and shed weak cards on others."),
+    say("Watch the discards and the last misses: a hand that has missed is likely to be weak."),
+  ];
 }
 
 /** @param {Rules} rules */

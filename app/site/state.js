@@ -52,6 +52,7 @@ function frame(view) {
     piles: view.piles,
     rally: rally(shots, score.server),
     discards: view.discards.map(rankOf).sort((one, other) => one - other),
+    lastMisses: umpire.lastMisses(view),
   };
 }
 

@@ -168,3 +168,18 @@ export function wrap(rules, shots, replies = []) {
   if (![before, ...replies].some(wraps)) return "";
   return say("The {} counts as higher than the ace.", rankName(lowestRank(rules)));
 }
+
+/**
+ * Returns, with `refill`, a line for each hand whose last card was a miss.
+ * @param {View} view
+ */
+export function lastMisses({ lastCards }) {
+  return lastCards.flatMap((hands, player) =>
+    hands.flatMap((last, side) => {
+      if (!last?.missed) return [];
+      const facts = [names()[player], side ? say("right") : say("left"), spoken(last.card), spoken(last.missed)];
+      if (last.direction > 0) return say("Last miss ({}, {}): {} not higher than {}", ...facts);
+      return say("Last miss ({}, {}): {} not lower than {}", ...facts);
+    }),
+  );
+}

@@ -1,7 +1,7 @@
 // @ts-check
 // A match as the person sees it.
 
-/** @import { Card, PlayedShot, Player, Point, Rules, Score, Shot, Side } from "../card-tennis.mjs" */
+/** @import { Card, LastCard, PlayedShot, Player, Point, Rules, Score, Shot, Side } from "../card-tennis.mjs" */
 import { beats, direction, Match } from "../card-tennis.mjs";
 
 /**
@@ -14,6 +14,7 @@ import { beats, direction, Match } from "../card-tennis.mjs";
  * @property {(Card | null)[][][]} hands by [player, side], with null for a card that the person cannot see
  * @property {number[][]} piles in Random mode, the places left in each
  * @property {Card[]} discards
+ * @property {(LastCard | null)[][]} lastCards by [player, side]
  */
 
 /**
@@ -86,6 +87,7 @@ export class CourtMatch extends Match {
       hands: this.hands.map((hands, player) => hands.map((hand) => seen(hand, player))),
       piles: this.piles.map((pile) => [...pile.keys()]),
       discards: [...this.discards],
+      lastCards: structuredClone(this.lastCards),
     };
   }
 

@@ -125,6 +125,20 @@ class Umpire(NamedTuple):
             return say("{} misses: {} is not higher than {}", *facts)
         return say("{} misses: {} is not lower than {}", *facts)
 
+    def last_misses(self, view: View) -> list[str]:
+        """With `refill`, a line for each hand whose last card was a miss."""
+        say, lines = self.say, []
+        for name, last_cards in zip(self.names, view.last_cards, strict=False):
+            for hand, last in zip((say("left"), say("right")), last_cards, strict=True):
+                if not (last and last.missed):
+                    continue
+                facts = name, hand, self.rank(last.card.rank), self.rank(last.missed.rank)
+                if last.direction > 0:
+                    lines.append(say("Last miss ({}, {}): {} not higher than {}", *facts))
+                else:
+                    lines.append(say("Last miss ({}, {}): {} not lower than {}", *facts))
+        return lines
+
     def wrap(self, point: Point, rules: Rules) -> str:
         """Return the rule of the wrap if it decided the point's last shot, and otherwise nothing."""
         return self._wrap(rules, [{shot.card.rank for shot in point.shots[-2:]}])

@@ -10,6 +10,7 @@ from card_tennis_agents.files import write_whole
 from card_tennis_agents.levels import FOLDER, VARIANTS, NoChampion, stand_in, stand_in_note
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import Match, Rules, layout, observe
+from card_tennis_env.game.rules import CHOICES
 from card_tennis_env.symmetry import upside_down
 from card_tennis_training import train_exploiter
 
@@ -126,13 +127,47 @@ def test_the_champions_are_small():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("level", "sets_lost"), [("easy", 0.85), ("medium", 0.65)])
+@pytest.mark.parametrize(("level", "to_champion", "to_heuristic"), [("easy", 0.85, 0.7), ("medium", 0.65, 0.3)])
 @pytest.mark.parametrize("surface", ["clay", "grass"])
 @pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
-def test_the_levels_lose_as_tuned(level, sets_lost, variant, surface):
+def test_the_levels_lose_as_tuned(level, to_champion, to_heuristic, variant, surface):
     rules = variant.replace(match="set", surface=surface)
-    result = evaluate(load("champion", rules), load(level, rules), rules, precision=0.5, matches=1024)
-    assert result.match_win_rate.value == pytest.approx(sets_lost, abs=0.045)
+    opponent, sets_lost = ("heuristic", to_heuristic) if rules.refill else ("champion", to_champion)
+    assert matches_won(opponent, level, rules, 1024).value == pytest.approx(sets_lost, abs=0.045)
+
+
+def matches_won(name, against, rules, matches):
+    return evaluate(load(name, rules), load(against, rules), rules, precision=0.5, matches=matches).match_win_rate
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("match", "matches"), [("point", 8192), ("game", 1024), ("set", 128)])
+@pytest.mark.parametrize("surface", ["clay", "grass"])
+def test_the_levels_keep_their_order_with_refill(surface, match, matches):
+    rules = Rules(refill=True, surface=surface, match=match)
+    assert matches_won("champion", "medium", rules, matches).low > 0.5
+    assert matches_won("medium", "easy", rules, matches).low > 0.5
+
+
+def forms_grid():
+    """Each kind of champion. The format can matter only with `refill`, and under other rules `heuristic` stands in."""
+    for surface in CHOICES["surface"]:
+        solved = Rules(open_hands=True), Rules(ranks=4, hand_size=2), Rules(mode="random")
+        for variant in (*VARIANTS.values(), *solved, Rules(refill=True, open_hands=True)):
+            yield variant.replace(surface=surface, match="point")
+        for match in set(CHOICES["match"]) - {"point"}:
+            rules = Rules(refill=True, surface=surface, match=match)
+            yield rules
+            yield rules.replace(no_ad=True, final_set="tiebreak_10")
+            yield rules.replace(open_hands=True, final_set="advantage")
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:No champion")
+@pytest.mark.parametrize("rules", sorted(forms_grid(), key=repr), ids=lambda rules: str(rules.changed))
+def test_the_champion_is_never_clearly_worse_than_heuristic(rules):
+    rate = matches_won("champion", "heuristic", rules, {"point": 16_384, "game": 1024}.get(rules.match, 128))
+    assert rate.value > 0.5 - 1.5 * rate.margin
 
 
 @pytest.mark.parametrize("surface", ["clay", "hard", "grass"])

@@ -71,6 +71,21 @@ def test_a_level_is_exported_with_the_guard_for_the_format_that_is_given(tmp_pat
     assert probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
 
 
+@pytest.mark.parametrize("surface", ["clay", "hard", "grass"])
+def test_the_champion_saves_no_card_in_a_match_of_one_point(tmp_path, surface):
+    rules = Rules(refill=True, surface=surface, match="point")
+    observations, masks = example_positions(rules)
+    can_reply = good_shots(rules, observations, masks).any(axis=1)
+    path, _ = export("champion", tmp_path, **rules.options)
+
+    def by_card(name):
+        probabilities = load(name, rules).probabilities(observations[can_reply], masks[can_reply])
+        return probabilities.reshape(len(probabilities), -1, 2).sum(axis=2)
+
+    for name in ("champion", path):
+        assert by_card(name)[by_card("heuristic") == 0].max() < 1e-9
+
+
 def test_other_points_may_still_be_given_up():
     rules = Rules(refill=True, match="set")
     observations, masks, misses = choices(rules)

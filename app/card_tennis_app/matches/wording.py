@@ -190,9 +190,16 @@ def _hands(rules: Rules, say: Say) -> list[str]:
     ]
     if rules.open_hands:
         lines.append(say("All four hands lie face up."))
-    if rules.refill:
-        return [*lines, say("You draw after every shot, and keep your hands from point to point.")]
-    return [*lines, say("Every point has a fresh deal.")]
+    if not rules.refill:
+        return [*lines, say("Every point has a fresh deal.")]
+    lines.append(say("You draw after every shot, and keep your hands from point to point."))
+    if rules.match == "point":
+        return lines
+    return [
+        *lines,
+        say("So do not just lead with your best card: save it for big points, and shed weak cards on others."),
+        say("Watch the discards and the last misses: a hand that has missed is likely to be weak."),
+    ]
 
 
 def _scoring(rules: Rules, say: Say) -> list[str]:

@@ -81,6 +81,10 @@ class Screen:
         self._console.rule(Text(plain(title), "bold"), style=_COURTS[view.rules.surface], align="left")
         for line in holding_lines(view, self.umpire):
             self._draw(line)
+        if ranks := [self.umpire.rank(card.rank) for card in sorted(view.discards)]:
+            self.tell(self.say("Discards: {}", " ".join(ranks)))
+        for miss in self.umpire.last_misses(view):
+            self.tell(miss)
         if view.shots:
             self._draw(rally_line(view, self.umpire))
 

@@ -69,6 +69,7 @@ def frame(view: View, umpire: Umpire) -> Json:
         "piles": [list(pile) for pile in view.piles],
         "rally": _rally(view, score.server),
         "discards": sorted(card.rank for card in view.discards),
+        "lastMisses": umpire.last_misses(view),
     }
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from card_tennis_app.matches.record import HUMAN, Record
+from card_tennis_app.matches.session import Session
 from card_tennis_app.terminal.screen import Keyboard, Screen
 from card_tennis_env import Match, Rules
 from helpers import ROOT, SAMPLES
@@ -43,6 +45,23 @@ def test_slips_ask_again_and_the_hand_is_asked_only_when_both_hold_the_rank(comm
     for words in ("Type a rank", "On clay", "Wins the point", "From which hand", "Saved."):
         assert words in result.out
     assert (result.code, shots()[0][0], shots()[0][3:5]) == (0, "K", "RL")
+
+
+@pytest.mark.parametrize(
+    ("language", "lines"),
+    [
+        ("en", ["Discards: 4 K", "Last miss (Bot, right): 4 not higher than K"]),
+        ("ru", ["Сброс: 4 К", "Промах (Бот, правая): 4 не старше К"]),  # noqa: RUF001
+    ],
+)
+def test_with_refill_the_table_has_the_discards_and_each_hands_last_miss(tmp_path, capsys, language, lines):
+    rules = Rules(refill=True)
+    match = Match(rules, 0, server=0, decks=["KS 2S 3S 5S 6S 7S 8S 9S 10S 4H 5H 6H"])
+    for shot in ("K r", "4"):
+        match.play(match.read_shot(shot))
+    session = Session.start(Record.new(rules, [HUMAN, "random"], 0), tmp_path / "match.json")
+    Screen(session, language).table(match.view(0))
+    assert capsys.readouterr().out.splitlines()[-2:] == lines
 
 
 @pytest.mark.parametrize(("flags", "question"), [([], "Press Enter"), (["--refill"], "Which card to shed")])

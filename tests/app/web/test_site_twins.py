@@ -46,6 +46,7 @@ LEVELS = [
     ("champion", Rules(match="game", surface="grass", ties="good")),
     ("medium", Rules(match="set", surface="grass", refill=True, no_ad=True)),
     *(("easy", Rules(match=match, refill=True)) for match in ("tiebreak", "game", "point")),
+    *(("champion", Rules(match="point", refill=True, surface=surface)) for surface in ("clay", "hard", "grass")),
 ]
 
 

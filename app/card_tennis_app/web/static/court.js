@@ -25,6 +25,7 @@ export function draw(match, frame, onAction = null) {
   fill($("#remark"), match.remark);
   fill($("#message"), frame.message).className = outcomeClass(match, frame.pointWinner);
   fill($("#discards"), frame.discards.length ? say("Discards: {}", frame.discards.map(rankName).join(" ")) : "");
+  fill($("#last-misses"), frame.lastMisses.map((miss) => h("div", {}, miss)));
   if (!(sameTurn && match.hintsAllowed)) fill($("#advice"));
   holdings();
 }
