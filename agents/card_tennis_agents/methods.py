@@ -6,6 +6,7 @@ A new rule is in none of these lists, so it gets no exact answer until someone h
 from enum import Enum, auto
 
 from card_tennis_env import Rules
+from card_tennis_env.game import one_of
 
 MOST_CARDS_IN_A_TREE = 3  # in one hand: the tree counts each rank in two bits
 _ANY_DECK = {"surface", "ties", "ranks"}
@@ -32,3 +33,10 @@ def method_for(rules: Rules) -> Method:
 def has_best_response(rules: Rules) -> bool:
     """A search for one perfect shot can cut branches off. A best response cannot, so it needs small hands too."""
     return method_for(rules) is not Method.NONE and rules.hand_size <= MOST_CARDS_IN_A_TREE
+
+
+def point_or_match(name: str, choice: str | None, rules: Rules) -> str:
+    """What to judge by: the caller's choice, or else matches wherever a point can be given up for a later one."""
+    if choice is not None:
+        return one_of(name, choice, ("point", "match"))
+    return "point" if rules.independent_points or rules.match == "point" else "match"

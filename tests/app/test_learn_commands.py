@@ -51,13 +51,26 @@ def test_random_mode_is_said_to_be_luck(command):
 
 @pytest.mark.slow
 def test_exploit_trains_an_opponent_where_it_must(command):
-    arguments = ["--refill", "--ranks", 9, "--match", "game", "--steps", 6e5, "--precision", 0.005, "--json"]
+    arguments = [
+        "--refill",
+        "--ranks",
+        9,
+        "--match",
+        "game",
+        "--reward",
+        "point",
+        "--steps",
+        6e5,
+        "--precision",
+        0.005,
+        "--json",
+    ]
     result = json.loads(command("exploit", "heuristic", *arguments).out)
     assert (result["lower_bound"], result["exploitability_ci95"][0] > 0) == (True, True)
 
 
-def test_exploit_can_judge_by_sets(command):
-    arguments = ["--refill", "--ranks", 5, "--reward", "Match", "--steps", 2e5, "--precision", 0.05]
+def test_with_refill_exploit_judges_by_sets(command):
+    arguments = ["--refill", "--ranks", 5, "--steps", 2e5, "--precision", 0.05]
     result = json.loads(command("exploit", "random", *arguments, "--json").out)
     assert (result["unit"], result["lower_bound"], result["method"].endswith(" sets")) == ("sets", True, True)
     assert result["exploitability"] > 0.45  # no share of points comes near that

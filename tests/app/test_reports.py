@@ -27,6 +27,11 @@ def test_the_verdict_follows_both_intervals(points, matches, verdict):
     assert verdict in reports.evaluation(evaluation(points, matches), "ann", "bob", Rules()).data["verdict"]
 
 
+def test_with_refill_points_alone_name_nobody_the_stronger():
+    told = reports.evaluation(evaluation(AHEAD, EVEN), "ann", "bob", Rules(refill=True))
+    assert "only matches tell" in told.data["verdict"]
+
+
 def test_matches_that_were_cut_off_are_told():
     told = reports.evaluation(evaluation(EVEN, EVEN, cut_off=3), "ann", "bob", Rules())
     assert (told.data["cut_off"], told.lines[-1].endswith("counted as drawn: 3.")) == (3, True)

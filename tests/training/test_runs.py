@@ -357,6 +357,14 @@ def test_a_first_stage_that_cannot_start_leaves_nothing_behind(tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+def test_with_refill_a_curve_has_sets_against_the_champion(no_export):
+    settings = {"out": "run", "refill": True, "steps": 1024, "readings": 1, **TINY}
+    (reading,) = train(**settings).curve
+    assert reading.set_win_rate.high < 0.1 < reading.point_win_rate.low
+    assert train(resume=True, **settings).curve == (reading,)
+    assert read_table(Path("run/readings.csv"))["", ""][0]["set_win_rate_ci95_high"] == reading.set_win_rate.high
+
+
 def test_readings_change_no_weight_and_survive_a_stop(no_export):
     settings = {"rules": Rules(ranks=3, hand_size=1), "steps": 2048, **TINY}
     unread = train(out="unread", readings=0, **settings)
@@ -556,9 +564,9 @@ def test_the_exploiter_trains_against_the_agent_that_it_is_given():
             asked_at.append(progress[-1])
             return masks / masks.sum(axis=1, keepdims=True)
 
-    result = train_exploiter(Watched(rules), rules, steps=1, precision=0.02, on_progress=progress.append)
+    result = train_exploiter(Watched(rules), rules, steps=1, precision=0.05, on_progress=progress.append)
     assert asked_at.count(0) >= 64  # in every shot of the first round
-    assert (result.lower_bound, result.value.low > 0) == (True, True)
+    assert (result.lower_bound, result.unit, result.value.low > 0) == (True, "sets", True)
 
 
 def test_a_lower_temperature_sharpens_the_bot_and_changes_nothing_that_is_learned(no_export):

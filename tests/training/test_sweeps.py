@@ -102,6 +102,19 @@ def test_trials_are_ranked_by_their_mean_and_the_best_ones_best_run_is_kept(fini
     ]
 
 
+def test_with_refill_trials_are_ranked_by_sets(finished, tmp_path):
+    started = json.loads((tmp_path / "out/sweep.json").read_text())
+    trials = plan(Config.read(tmp_path / "my.yaml").updated({"rules.refill": True}))
+    started["recipes"] = [recipe.settings for trial in trials for recipe in trial.recipes]
+    (tmp_path / "out/sweep.json").write_text(json.dumps(started))
+    for name, rate in RATES.items():
+        (tmp_path / "out" / name / "sets.json").write_text(json.dumps([1 - rate] * 3))
+    swept = finished(resume=True, refill=True)
+    assert swept.bot.read_text() == "trial-1-seed-2"
+    first = next(csv.DictReader(swept.table.read_text().splitlines()))
+    assert [float(first[name]) for name in ("point_win_rate", "set_win_rate")] == pytest.approx([0.9, 0.1])
+
+
 def test_a_sweep_goes_on_only_as_it_began(finished):
     with pytest.raises(CardTennisError, match="Add --resume"):
         finished()

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -16,6 +17,7 @@ import numpy as np
 
 from card_tennis_agents import Estimate, evaluate, exploit, load
 from card_tennis_agents.files import csv_bytes, parse_number, write_whole
+from card_tennis_agents.levels import champion
 from card_tennis_agents.methods import Method, has_best_response, method_for
 from card_tennis_agents.tree import MIDDLING_TREE, SMALL_TREE, tree_size
 from card_tennis_env import Agent, CardTennisError, Rules
@@ -24,6 +26,7 @@ from .recipes.config import read_text
 from .recipes.recipe import Recipe
 
 WIN_RATE_PRECISION = 0.003  # finer would show smaller gains, at a cost that grows as the square
+_SETS_A_READING = 512  # where points are not independent: about a third of the play that the points take
 _USUAL_READINGS = 40  # more draw a smoother curve, and slow the run
 _FEWEST_STEPS_BETWEEN = 500_000  # keeps the usual readings a small part of a short run
 
@@ -35,7 +38,7 @@ _COSTED_PRECISION = 0.005
 
 READINGS_NAME = "readings.csv"
 CLOCKS = ("steps", "cpu_seconds")
-MEASURES = {"exploitability": 0.5, "point_win_rate": 1.0}  # and the most that each can be
+MEASURES = {"exploitability": 0.5, "set_win_rate": 1.0, "point_win_rate": 1.0}  # and the most that each can be
 ENDS = ("ci95_low", "ci95_high")
 _LABELS = ("learner", "seed")
 _NUMBERS = (*CLOCKS, *MEASURES, *ENDS, *(f"{measure}_{end}" for measure in MEASURES for end in ENDS))
@@ -51,11 +54,13 @@ class Reading(NamedTuple):
     cpu_seconds: float | None  # spent on learning so far; None if an older release began the run
     point_win_rate: Estimate  # against `heuristic`
     exploitability: Estimate | None = None
+    set_win_rate: Estimate | None = None  # against the champion, where points are not independent
 
     @classmethod
-    def from_json(cls, row: list[Any]) -> Self:
+    def from_json(cls, row: list[Any], sets: list[float] | None) -> Self:
         steps, cpu_seconds, win_rate, exploitability = row
-        return cls(steps, cpu_seconds, Estimate(*win_rate), exploitability and Estimate(*exploitability))
+        optional = (Estimate(*figure) if figure else None for figure in (exploitability, sets))
+        return cls(steps, cpu_seconds, Estimate(*win_rate), *optional)
 
 
 Curve = tuple[Reading, ...]
@@ -72,7 +77,16 @@ def with_any_reading_due(curve: Curve, agent: Agent, recipe: Recipe, steps: int,
     if _exploitability_is_due(curve, recipe, steps):
         at_love_all = rules.replace(match="point")  # the network ignores the score wherever this can be measured
         exploitability = exploit(agent, at_love_all, seed=steps, precision=recipe.precision).value
-    return (*curve, Reading(steps, cpu_seconds, win_rate, exploitability))
+    sets = None if rules.independent_points else sets_won(agent, rules, _SETS_A_READING, seed=steps)
+    return (*curve, Reading(steps, cpu_seconds, win_rate, exploitability, sets))
+
+
+def sets_won(agent: Agent, rules: Rules, sets: int, seed: int = 0) -> Estimate:
+    """Return the agent's share of sets against the champion. Any fair learner soon wins nearly all from `heuristic`."""
+    rules = rules.replace(match="set")
+    won = evaluate(agent, champion(rules), rules, seed=seed, precision=0.5, matches=sets).match_win_rate
+    assert won
+    return won
 
 
 def affordable_readings(recipe: Recipe) -> int:
@@ -118,10 +132,13 @@ def _a_part_has_ended(taken: Sequence[Reading], steps: int, total: int, parts: i
 
 
 def write_readings(folder: Path, curve: Curve) -> None:
-    rows: list[Sequence[object]] = [[*CLOCKS, *_with_ends("point_win_rate"), *_with_ends("exploitability")]]
+    measures = ["point_win_rate", "exploitability"]
+    if any(reading.set_win_rate for reading in curve):
+        measures.append("set_win_rate")
+    rows: list[Sequence[object]] = [[*CLOCKS, *(column for measure in measures for column in with_ends(measure))]]
     for reading in curve:
-        exploitability = reading.exploitability or (None, None, None)
-        rows.append([reading.steps, reading.cpu_seconds, *reading.point_win_rate, *exploitability])
+        figures = (getattr(reading, measure) or (None, None, None) for measure in measures)
+        rows.append([reading.steps, reading.cpu_seconds, *chain(*figures)])
     write_whole(folder / READINGS_NAME, csv_bytes(rows))
 
 
@@ -167,7 +184,7 @@ def _is_a_total(cells: dict[str, str], above: list[Row]) -> bool:
     return any(np.allclose(of_last_rows, list(figures.values()), rtol=0.01) for of_last_rows in sums[1:])
 
 
-def _with_ends(measure: str) -> list[str]:
+def with_ends(measure: str) -> list[str]:
     return [measure, *(f"{measure}_{end}" for end in ENDS)]
 
 

@@ -25,7 +25,11 @@ _RUN_FILES = (READINGS_NAME, "curve.csv")  # the first release's runs have only 
 _SAME_LINE = ("seed", "readings", "exploitability", "precision")  # runs may differ in these, and make one line
 
 _X_AXES = {"steps": ("Steps (millions)", 1e-6), "cpu_seconds": ("CPU seconds of learning", 1.0)}
-_Y_AXES = {"exploitability": "Exploitability (percentage points)", "point_win_rate": "Points won against heuristic (%)"}
+_Y_AXES = {
+    "exploitability": "Exploitability (percentage points)",
+    "set_win_rate": "Sets won against the champion (%)",
+    "point_win_rate": "Points won against heuristic (%)",
+}
 _PANEL_HEIGHT, _MARGINS, _LABEL_HEIGHT = 3.2, 1.0, 0.22  # inches
 _LABELS_INSIDE = 4  # a longer legend would cover the lines, so it goes below its panel
 _LABEL_WIDTH = 65  # characters: a longer line would squeeze the panel
@@ -46,7 +50,8 @@ def plot(
 ) -> Path:
     """Draw the curves of runs, sweeps and CSV files into `out` (.png, .svg or .pdf), and return its path.
 
-    `x` is steps or cpu_seconds. `y` is exploitability or point_win_rate; without it, each that was read gets a panel.
+    `x` is steps or cpu_seconds. `y` is exploitability, set_win_rate or point_win_rate; without it, each that was read
+    gets a panel.
     """
     from card_tennis_agents.plots import figure, picture_format, save  # matplotlib is slow to load
 
@@ -157,7 +162,7 @@ def _draw(axes: "Axes", lines: dict[str, Line], colours: dict[str, str], clock: 
     for name, one in lines.items():
         drawn += axes.plot(one.x * x_scale, 100 * one.y, marker="o", markersize=3, color=colours[name])
         axes.fill_between(one.x * x_scale, 100 * one.low, 100 * one.high, color=colours[name], alpha=0.2, linewidth=0)
-    if measure == "point_win_rate":
+    if measure != "exploitability":
         axes.axhline(50, color="grey", linestyle=":", linewidth=1)
     elif (least := min(one.y.min() for one in lines.values())) > 0:  # it falls through several powers of ten
         axes.set_yscale("log")

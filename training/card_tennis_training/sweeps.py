@@ -22,6 +22,7 @@ from card_tennis_agents.files import AnyPath, csv_bytes, user_path, write_whole
 from card_tennis_env import CardTennisError, Rules
 from card_tennis_env.game import one_of, suggestion, whole_number
 
+from .curves import sets_won, with_ends
 from .recipes.choice import RUNS, as_changes, checked_recipe, nothing_to_resume
 from .recipes.config import CONFIG_NAME, Config, Key, as_whole, find_config
 from .recipes.recipe import SETTINGS, Recipe
@@ -29,9 +30,10 @@ from .recipes.recipe import SETTINGS, Recipe
 _MAX_RUNS = 1000
 _DEFAULTS: dict[str, Any] = {"search": "grid", "samples": 8, "seeds": None, "settings": {}}
 _BOT_NAME, _TABLE_NAME, _PLAN_NAME = "bot.onnx", "results.csv", "sweep.json"
-_RESULT_NAME = "result.json"  # a run that has one is finished
+_RESULT_NAME, _SETS_NAME = "result.json", "sets.json"  # a run's share of points, and of sets where those count
 _RETRIES = 3  # of a killed worker: more outlast a flaky machine, and are slower to give up on a run that is too large
 _PRECISION = 0.001  # of the ranking: finer tells closer trials apart, at a cost that grows as the square
+_SETS = 10_000  # likewise, for ±0.01
 _LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on any system; or Ray swaps 127.0.0.1 for its outer address
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -53,10 +55,16 @@ class RankedTrial(NamedTuple):
 
     settings: dict[str, Any]  # those that the sweep varies
     runs: dict[Path, Estimate]  # each seed's share of points against heuristic
+    sets: dict[Path, Estimate]  # and of sets against the champion, if the sweep's points are not independent
 
     @property
     def mean(self) -> float:
         return fmean(rate.value for rate in self.runs.values())
+
+    @property
+    def merit(self) -> list[float]:
+        """What it is ranked by: its mean share of any sets, and then of points."""
+        return [fmean(rate.value for rate in rates.values()) for rates in (self.sets, self.runs) if rates]
 
 
 class Swept(NamedTuple):
@@ -101,18 +109,23 @@ def sweep(
     runs = {run: one for of_a_trial in runs_by_trial for run, one in of_a_trial.items()}
 
     def waiting() -> dict[Path, Recipe]:
-        return {run: one for run, one in runs.items() if not (run / _RESULT_NAME).exists()}
+        return {run: one for run, one in runs.items() if not _is_finished(run, one)}
 
     with locked(folder):
         _claim(folder, runs, resume)
         if waiting():
             with _ray_cluster(address):
                 _train_all(waiting(), folder, lambda: on_progress(1 - len(waiting()) / len(runs)))
+        by_sets = not any(one.rules.independent_points for one in runs.values())
         outcomes = [
-            RankedTrial(trial.settings, {run: _result(run) for run in of_a_trial})
+            RankedTrial(
+                trial.settings,
+                {run: _result(run / _RESULT_NAME) for run in of_a_trial},
+                {run: _result(run / _SETS_NAME) for run in of_a_trial if by_sets},
+            )
             for trial, of_a_trial in zip(trials, runs_by_trial, strict=True)
         ]
-        swept = Swept(folder, sorted(outcomes, key=lambda outcome: -outcome.mean))
+        swept = Swept(folder, sorted(outcomes, key=lambda outcome: outcome.merit, reverse=True))
         _write_ranking(swept)
     return swept
 
@@ -151,23 +164,29 @@ def _require_same(path: Path, runs: dict[Path, Recipe]) -> None:
             raise CardTennisError(f"{another}: {run.name} has {'; '.join(differences)}. Choose another --out.")
 
 
-def _result(run: Path) -> Estimate:
+def _is_finished(run: Path, recipe: Recipe) -> bool:
+    return (run / _RESULT_NAME).exists() and (recipe.rules.independent_points or (run / _SETS_NAME).exists())
+
+
+def _result(path: Path) -> Estimate:
     try:
-        return Estimate(*map(float, json.loads((run / _RESULT_NAME).read_bytes())))
+        return Estimate(*map(float, json.loads(path.read_bytes())))
     except (TypeError, ValueError):
-        raise CardTennisError(f"{run / _RESULT_NAME} is damaged. Delete it, and add --resume.") from None
+        raise CardTennisError(f"{path} is damaged. Delete it, and add --resume.") from None
 
 
 def _write_ranking(swept: Swept) -> None:
     best = swept.trials[0]
     header = ["rank", "run", *best.settings, "point_win_rate", "ci95_low", "ci95_high"]
+    if best.sets:
+        header += with_ends("set_win_rate")
     rows = [
-        [rank, run.name, *outcome.settings.values(), *rate]
+        [rank, run.name, *outcome.settings.values(), *rate, *outcome.sets.get(run, ())]
         for rank, outcome in enumerate(swept.trials, 1)
         for run, rate in outcome.runs.items()
     ]
     write_whole(swept.table, csv_bytes([header, *rows]))
-    best_run = max(best.runs, key=lambda run: best.runs[run].value)
+    best_run = max(best.runs, key=lambda run: (best.sets.get(run, ()), best.runs[run]))
     write_whole(swept.bot, (best_run / _BOT_NAME).read_bytes())
 
 
@@ -338,7 +357,8 @@ def _train_all(runs: dict[Path, Recipe], folder: Path, report: Callable[[], None
         if not result.config:  # its worker never began
             way_out = "Check that each machine has Card Tennis installed, and add --resume."
             raise CardTennisError(f"Ray could not start a worker: {_cause(result.error)} {way_out}")
-        if not ((run := Path(result.config["job"]["folder"])) / _RESULT_NAME).exists():
+        job = result.config["job"]
+        if not _is_finished(run := Path(job["folder"]), Recipe.from_config(Config(job["settings"]))):
             cause = result.metrics.get("error") or _cause(result.error)
             raise CardTennisError(f"{run.name} failed: {cause} The other runs are kept: --resume goes on.")
 
@@ -362,6 +382,8 @@ def _train_one(config: dict[str, Any]) -> dict[str, Any]:
         run_recipe(recipe, folder, resume=True)
         bot, rules = load(folder), recipe.rules
         rate = evaluate(bot, load("heuristic", rules), rules, precision=_PRECISION, matches=0).point_win_rate
+        if not rules.independent_points:
+            write_whole(folder / _SETS_NAME, json.dumps(sets_won(bot, rules, _SETS)).encode())
         write_whole(folder / _RESULT_NAME, json.dumps(rate).encode())
     except (CardTennisError, OSError) as error:  # trying again would not help
         return {"error": str(error)}

@@ -14,6 +14,7 @@ from card_tennis_env.engine import score_graph
 from card_tennis_env.game import whole_number
 
 from ..estimates import Estimate, around, checked_precision, t95
+from ..methods import point_or_match
 from . import duel
 from .duel import Duel, one_point_stands_for_all
 
@@ -28,6 +29,7 @@ _ROUNDS = 40  # enough to tell their spread
 _POINTS_A_MATCH = {"point": 1, "game": 6, "tiebreak": 12, "set": 60, "best_of_3": 150, "best_of_5": 250}  # roughly
 _ROUNDS_OF_MATCHES_AT_ONCE = 5  # one has too few games to make a quick batch
 _ELO = 400 / np.log(10)
+_NEWTON_STEPS = 50  # a whitewash takes the most: about the logarithm of its length
 
 _WON, _LOST, _ENDLESS = -1, -2, -3  # in the place of a score's number, for the ways that a match can end
 
@@ -132,8 +134,9 @@ def _odds(rules: Rules, overall: Estimate, on_serve: float) -> Estimate:
 class Standing:
     """One agent's result in a tournament.
 
-    `rating` is an Elo rating for one point, with the mean of all at 0. `against` has its share of the points against
-    each other agent, by name. It played so many `points`, and `cut_off` of its matches never found a winner.
+    `rating` is an Elo rating, with the mean of all at 0. `against` has its share of the points against each other
+    agent, by name. It played so many `points`, and `cut_off` of its matches never found a winner. The rating is for one
+    match if there is `matches_against`, which has its shares of those, and otherwise for one point.
     """
 
     name: str
@@ -141,6 +144,7 @@ class Standing:
     against: dict[str, Estimate]
     points: int
     cut_off: int = 0
+    matches_against: dict[str, Estimate] | None = None
 
 
 def tournament(
@@ -149,13 +153,13 @@ def tournament(
     *,
     seed: int = 0,
     points: int = POINTS_A_PAIRING,
+    by: str | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> list[Standing]:
     """The standings, best first. Every pairing plays the same rounds of deals, from both seats, with its own draws.
 
     They are whole matches of the rules' format, unless single points are known to tell the same, as in `evaluate`.
-    A rating is the least-squares fit to the log-odds of the point rates. Its interval comes from the spread
-    between rounds, which allows for the deals being shared.
+    `by` is "point" or "match". Without it, matches are rated wherever points are not independent, as with `refill`.
     """
     if not isinstance(agents, Mapping):
         raise CardTennisError('agents maps names to agents, such as {"mine": agent, "champion": load("champion")}.')
@@ -163,7 +167,8 @@ def tournament(
     if len(names) < 2:
         raise CardTennisError("A tournament needs two different agents or more.")
     pairs = whole_number("points", points, 10_000, 10**8) / 2 / _ROUNDS
-    single_points = one_point_stands_for_all(players, rules)
+    by_matches = point_or_match("by", by, rules) == "match"
+    single_points = not by_matches and one_point_stands_for_all(players, rules)
     match = "point" if single_points else rules.match
     pairs = ceil(pairs / _POINTS_A_MATCH[match])
     at_once = 1 if match == "point" else _ROUNDS_OF_MATCHES_AT_ONCE
@@ -171,38 +176,61 @@ def tournament(
     for number, player in enumerate(players):
         reseed(player, seed * len(players) + number)
 
-    log_odds = np.zeros((len(names), len(names), _ROUNDS))
+    shares = np.full((len(names), len(names), _ROUNDS), 0.5)
     played, cut_off = np.zeros((2, len(names)), int)
     rates: list[dict[str, Estimate]] = [{} for _ in names]
+    match_rates: list[dict[str, Estimate]] = [{} for _ in names]
     pairings = list(combinations(range(len(names)), 2))
     for done, (first, second) in enumerate(pairings):
         pairing = Duel(players[first], players[second], rules, at_once * pairs, single_points)
         rounds = (part for counts in pairing.play(seeds, done) for part in np.split(counts, at_once))
-        for number, edge in enumerate(map(_log_odds, rounds)):
-            log_odds[[first, second], [second, first], number] = edge, -edge
+        for number, counts in enumerate(rounds):
+            share = _share_won(counts, by_matches)
+            shares[[first, second], [second, first], number] = share, 1 - share
             on_progress((done + (number + 1) / _ROUNDS) / len(pairings))
         if pairing.stalled:
             raise CardTennisError(
                 f"{names[first]} and {names[second]} cannot be rated: {pairing.cut_off:,} of their matches had no "
                 f"winner after {duel.MOST_POINTS:,} points, and were cut off. Leave one of them out."
             )
-        value, low, high = rates[first][names[second]] = pairing.point_win_rate
-        rates[second][names[first]] = Estimate(1 - value, 1 - high, 1 - low)
+        matches_won = pairing.totals.ratio((duel.MATCHES_WON, duel.MATCHES))
+        for table, rate in ((rates, pairing.point_win_rate), (match_rates, matches_won)):
+            table[first][names[second]] = rate
+            table[second][names[first]] = Estimate(1 - rate.value, 1 - rate.high, 1 - rate.low)
         played[[first, second]] += pairing.points
         cut_off[[first, second]] += pairing.cut_off
 
-    by_round = _ELO * log_odds.mean(axis=1)
-    margins = t95(_ROUNDS) * by_round.std(axis=1, ddof=1) / np.sqrt(_ROUNDS)
-    ratings = map(around, by_round.mean(axis=1).tolist(), margins.tolist())
-    standings = map(Standing, names, ratings, rates, played.tolist(), cut_off.tolist())
+    ratings = _ratings(shares, 2 * pairs * _ROUNDS if by_matches else points)
+    rated_matches = [won if by_matches else None for won in match_rates]
+    standings = map(Standing, names, ratings, rates, played.tolist(), cut_off.tolist(), rated_matches)
     return sorted(standings, key=lambda one: -one.rating.value)
 
 
-def _log_odds(counts: duel.Counts) -> float:
-    """The log-odds of the first agent's winning a point in this round."""
+def _share_won(counts: duel.Counts, of_matches: bool) -> float:
+    """The first agent's share of this round's matches, or of its points."""
     sums = counts.sum(axis=0)
-    rate = (sums[duel.SERVES_WON] / sums[duel.SERVES] + sums[duel.RETURNS_WON] / sums[duel.RETURNS]) / 2
-    return float(np.log((rate + 1e-6) / (1 - rate + 1e-6)))  # finite, even for a whitewash
+    if of_matches:
+        return float(sums[duel.MATCHES_WON] / sums[duel.MATCHES])
+    return float(sums[duel.SERVES_WON] / sums[duel.SERVES] + sums[duel.RETURNS_WON] / sums[duel.RETURNS]) / 2
+
+
+def _ratings(shares: duel.Counts, contests: int) -> list[Estimate]:
+    """The Elo ratings that expect each agent to win what it did, from shares by [agent, opponent, round].
+
+    One of each pairing's `contests` counts as drawn, so that even a whitewash has a finite rating and an interval.
+    """
+    doubt, strengths = 0.5 / contests, np.zeros(len(shares))
+    won = doubt + (1 - 2 * doubt) * shares.mean(axis=2)
+    for _ in range(_NEWTON_STEPS):
+        expected = 1 / (1 + np.exp(strengths - strengths[:, None]))
+        slopes = expected * (1 - expected)
+        sensitivity = np.linalg.inv(np.diag(slopes.sum(axis=1)) - slopes + 1)  # the 1 holds the mean at 0
+        strengths += sensitivity @ (won - expected).sum(axis=1)
+
+    # The spread between rounds allows for the deals being shared.
+    sampling = (sensitivity @ shares.sum(axis=1)).std(axis=1, ddof=1) / np.sqrt(_ROUNDS)
+    margins = t95(_ROUNDS) * np.hypot(sampling, doubt * len(shares) * sensitivity.std(axis=1))
+    return list(map(around, (_ELO * strengths).tolist(), (_ELO * margins).tolist()))
 
 
 def match_odds(score: Score, serve_rates: tuple[float, float]) -> float:

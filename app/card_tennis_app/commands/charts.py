@@ -25,7 +25,8 @@ def draw_ratings(standings: list[Standing], path: Path) -> None:
         axes.annotate(text, (rating.value, place), (0, 7), textcoords="offset points", ha="center", fontsize=8)
     axes.set_yticks(places, [plots.plain(plain(one.name)) for one in standings])
     axes.margins(x=0.1)
-    axes.set(xlabel="Elo for one point, with 95% intervals", ylim=(0.5 - len(standings), 0.7))
+    unit = "match" if standings[0].matches_against else "point"
+    axes.set(xlabel=f"Elo for one {unit}, with 95% intervals", ylim=(0.5 - len(standings), 0.7))
     plots.save(drawing, path)
 
 

@@ -113,7 +113,7 @@ def plot(
     out: Annotated[str, Option(help="The picture: .png, .svg or .pdf.")] = "curves.png",
     x: Annotated[str, Option("--x", help="steps or cpu_seconds.")] = "steps",
     y: Annotated[
-        str | None, Option("--y", help="exploitability or point_win_rate. Default: each that was read.")
+        str | None, Option("--y", help="exploitability, set_win_rate or point_win_rate. Default: each that was read.")
     ] = None,
 ) -> None:
     """Draw learning curves. Runs that differ only in their seed make one band."""
@@ -129,6 +129,8 @@ def _keywords(typed: list[str]) -> dict[str, Any]:
 def _latest(curve: "Curve") -> str:
     if not curve:
         return ""
+    if sets := curve[-1].set_win_rate:
+        return f"{sets.value:.1%} of sets against the champion (±{100 * sets.margin:.1f})"
     rate, exploitability = curve[-1].point_win_rate, curve[-1].exploitability
     remark = f"{rate.value:.1%} of points against heuristic (±{100 * rate.margin:.1f})"
     if exploitability:

@@ -49,7 +49,9 @@ def exploit(
     steps: Annotated[
         float, Option(min=1, max=1e12, help="Training, for --save or where there is no true best response.")
     ] = 6e6,
-    reward: Annotated[str, Option(help="point; or match, to train an opponent that plays for sets.")] = "point",
+    reward: Annotated[
+        str | None, Option(help="point; or match, to train an opponent for sets, which is the default with --refill.")
+    ] = None,
     save: Annotated[str | None, Option(metavar="FILE", help="Write the opponent here, as a Bot to play.")] = None,
     seed: Seed = 0,
     json: JsonFlag = False,
@@ -58,14 +60,13 @@ def exploit(
     import card_tennis_agents as agents
     from card_tennis_agents.estimates import checked_precision
     from card_tennis_agents.exploitability import PRECISION, TRAINED_PRECISION, require_probabilities
-    from card_tennis_agents.methods import has_best_response
-    from card_tennis_env.game import one_of
+    from card_tennis_agents.methods import has_best_response, point_or_match
 
     from . import reports
 
     file = None if save is None else _output(save, agent)
     rules = rules_for(options, agent)
-    reward = one_of("reward", reward, tuple(TRAINED_PRECISION))
+    reward = point_or_match("reward", reward, rules)
     trained = reward == "match" or not has_best_response(rules)
     if precision is None:
         precision = TRAINED_PRECISION[reward] if trained else PRECISION
@@ -110,6 +111,7 @@ def tournament(
     options: Options,
     agents: Annotated[list[str], Argument(help=f"Two or more of: {AGENT}.")],
     points: Annotated[int, Option(help="About how many points each pairing plays.")] = 500_000,
+    by: Annotated[str | None, Option(help="What to rate: point; or match, which is the default with --refill.")] = None,
     csv: Annotated[str | None, Option(metavar="FILE", help="Write the table here.")] = None,
     plot: Annotated[str | None, Option(metavar="FILE", help="Draw the ratings here: .png, .svg or .pdf.")] = None,
     seed: Seed = 0,
@@ -129,7 +131,7 @@ def tournament(
     rules = rules_for(options, *agents)
     with _at_work("Playing") as update:
         players = {name: card_tennis_agents.load(name, rules, seed + number) for number, name in enumerate(agents)}
-        result = card_tennis_agents.tournament(players, rules, seed=seed, points=points, on_progress=update)
+        result = card_tennis_agents.tournament(players, rules, seed=seed, points=points, by=by, on_progress=update)
     reports.standings(result, rules).show(json)
     if table:
         write_whole(table, reports.standings_csv(result))

@@ -101,6 +101,8 @@ def _verdict(result: Evaluation, agent: str, against: str, rules: Rules) -> str:
     on_points, on_matches = leader(result.point_win_rate), leader(result.match_win_rate)
     if on_points and on_matches and on_points != on_matches:
         return f"The two figures disagree: {on_points} wins more points, but {on_matches} wins more matches."
+    if on_points and not on_matches and not rules.independent_points:
+        return f"{on_points} wins more points, but under these rules only matches tell who is the stronger."
     if on_points:
         return f"The difference is real: {on_points} is the stronger."
     if on_matches:
@@ -174,15 +176,16 @@ def solution(result: Solution, rules: Rules) -> Report:
 
 
 def standings(ranked: list[Standing], rules: Rules) -> Report:
+    unit, units = ("match", "matches") if ranked[0].matches_against else ("point", "points")
     rows = [["", "Agent", "Rating", *(f"v {number + 1}" for number in range(len(ranked)))]]
     for place, one in enumerate(ranked, 1):
-        rates = [one.against.get(other.name) for other in ranked]
+        rates = [(one.matches_against or one.against).get(other.name) for other in ranked]
         cells = [f"{100 * rate.value:.2f} ±{100 * rate.margin:.2f}" if rate else "-" for rate in rates]
         rows.append([str(place), one.name, f"{one.rating.value:+.1f} ±{one.rating.margin:.1f}", *cells])
     lines = [
         f"Round robin on {setting(rules)}: {sum(one.points for one in ranked) // 2:,} points",
         *table(rows, left=2),
-        "Cells: the row's percentage of points. Ratings: Elo for one point. ± is the 95% interval.",
+        f"Cells: the row's percentage of {units}. Ratings: Elo for one {unit}. ± is the 95% interval.",
         *_cut_off_remark(sum(one.cut_off for one in ranked) // 2),
     ]
     data = [
@@ -191,17 +194,27 @@ def standings(ranked: list[Standing], rules: Rules) -> Report:
             **one.rating.as_json("rating"),
             "points": one.points,
             "cut_off": one.cut_off,
-            "against": {other: rate.as_json("point_win_rate") for other, rate in one.against.items()},
+            "against": {
+                other: rate.as_json("point_win_rate")
+                | (one.matches_against[other].as_json("match_win_rate") if one.matches_against else {})
+                for other, rate in one.against.items()
+            },
         }
         for one in ranked
     ]
-    return Report(lines, {"standings": data}, rules, [one.name for one in ranked])
+    return Report(lines, {"by": unit, "standings": data}, rules, [one.name for one in ranked])
 
 
 def standings_csv(ranked: list[Standing]) -> bytes:
     """Return a row for each agent and opponent."""
     header = ["agent", "rating", "rating_low", "rating_high", "against", "point_win_rate", "ci95_low", "ci95_high"]
-    rows = [[one.name, *one.rating, other, *rate] for one in ranked for other, rate in one.against.items()]
+    if ranked[0].matches_against:
+        header += ["match_win_rate", "match_win_rate_ci95_low", "match_win_rate_ci95_high"]
+    rows = [
+        [one.name, *one.rating, other, *rate, *(one.matches_against[other] if one.matches_against else ())]
+        for one in ranked
+        for other, rate in one.against.items()
+    ]
     return csv_bytes([header, *rows])
 
 
@@ -257,16 +270,23 @@ def strategy_chart(chart: StrategyChart, agent: str, rules: Rules, picture: Path
 
 def sweep(swept: Swept) -> Report:
     outcomes = swept.trials
-    rows: list[list[object]] = [["", *outcomes[0].settings, "Mean", "Each seed (±0.1)"]]
+    by_sets = bool(outcomes[0].sets)
+    title, margin = ("Sets won against the champion", 1) if by_sets else ("Points won against heuristic", 0.1)
+    rows: list[list[object]] = [["", *outcomes[0].settings, "Mean", f"Each seed (±{margin})"]]
     for rank, outcome in enumerate(outcomes, 1):
-        seeds = " ".join(f"{100 * rate.value:.2f}" for rate in outcome.runs.values())
-        rows.append([rank, *outcome.settings.values(), f"{outcome.mean:.2%}", seeds])
-    lines = ["Points won against heuristic", *table(rows), f"Best Bot: {swept.bot}", f"All runs: {swept.table}"]
+        seeds = " ".join(f"{100 * rate.value:.2f}" for rate in (outcome.sets or outcome.runs).values())
+        rows.append([rank, *outcome.settings.values(), f"{outcome.merit[0]:.2%}", seeds])
+    lines = [title, *table(rows), f"Best Bot: {swept.bot}", f"All runs: {swept.table}"]
     trials = [
         {
             "settings": outcome.settings,
             "point_win_rate": outcome.mean,
-            "runs": [{"folder": str(path), **rate.as_json("point_win_rate")} for path, rate in outcome.runs.items()],
+            **({"set_win_rate": outcome.merit[0]} if by_sets else {}),
+            "runs": [
+                {"folder": str(path), **rate.as_json("point_win_rate")}
+                | (outcome.sets[path].as_json("set_win_rate") if by_sets else {})
+                for path, rate in outcome.runs.items()
+            ],
         }
         for outcome in outcomes
     ]

@@ -113,6 +113,24 @@ def test_a_gap_in_rating_is_elo_for_one_point():
     assert expected == pytest.approx(best.against["random"].value, abs=0.002)
 
 
+def test_with_refill_a_tournament_rates_matches():
+    rules = Rules(refill=True, match="tiebreak")
+    agents = {name: load(name, rules) for name in ("random", "champion", "medium")}
+    best, middle, last = tournament(agents, rules, points=10_000)
+    assert [best.name, middle.name, last.name] == ["champion", "medium", "random"]
+    expected = 1 / (1 + 10 ** ((middle.rating.value - best.rating.value) / 400))
+    assert expected == pytest.approx(best.matches_against["medium"].value, abs=0.03)
+    assert best.matches_against["medium"].value > best.against["medium"].value + 0.1
+    assert tournament(agents, rules, points=10_000, by="point")[0].matches_against is None
+
+
+def test_a_whitewash_has_a_wide_interval():
+    rules = Rules(refill=True, match="set")
+    best, _ = tournament({name: load(name, rules) for name in ("random", "champion")}, rules, points=10_000)
+    assert best.matches_against["random"].value == 1
+    assert 0 < best.rating.low < best.rating.value - 100
+
+
 def test_on_a_one_point_task_nobody_is_shown_a_score():
     class OnlyAtLoveAll(Heuristic):
         def probabilities(self, observations, masks):

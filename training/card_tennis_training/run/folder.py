@@ -59,7 +59,8 @@ class Checkpoint:
             "package_version": PACKAGE_VERSION,
             **self._training(),
             "cpu_seconds": self.cpu_seconds,
-            "curve": self.curve,
+            "curve": [reading[:-1] for reading in self.curve],
+            "set_win_rates": [reading.set_win_rate for reading in self.curve],  # apart, as older files lack them
         }
         content = io.BytesIO()
         text = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -89,7 +90,7 @@ class Checkpoint:
         except CardTennisError as error:
             writer = header.get("package_version", "unknown")
             raise CardTennisError(f"Use the release that wrote it ({writer}). Its recipe fails here: {error}") from None
-        curve = tuple(map(Reading.from_json, header["curve"]))
+        curve = tuple(map(Reading.from_json, header["curve"], header["set_win_rates"]))
         return cls(recipe, header["steps"], header["cpu_seconds"], curve, arrays, tuple(header["changed_on_resuming"]))
 
     def network(self, **options: Any) -> Network:
@@ -117,7 +118,7 @@ class Checkpoint:
 
 def _migrated(header: dict[str, Any]) -> dict[str, Any]:
     """Return the header of any release as this one would have written it."""
-    header = {"changed_on_resuming": [], **header}
+    header = {"changed_on_resuming": [], "set_win_rates": [None] * len(header["curve"]), **header}
     if header["version"] == 1:  # it has no times, and no exploitability
         header["cpu_seconds"] = None
         header["curve"] = [[steps, None, win_rate, None] for steps, *win_rate in header["curve"]]

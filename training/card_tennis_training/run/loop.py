@@ -17,7 +17,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from card_tennis_agents.files import write_whole
 from card_tennis_env import Agent, CardTennisError
 
-from ..curves import Curve, with_any_reading_due
+from ..curves import MEASURES, Curve, with_any_reading_due
 from ..exports.bot_file import require_exporter
 from ..network import Network, NetworkPolicy, load_bot_weights
 from ..plots import plot
@@ -127,9 +127,7 @@ def _one_round(learner: Learner, before: Checkpoint, log: TensorBoardLog) -> Che
 
     curve = with_any_reading_due(before.curve, NetworkPolicy(learner.network), before.recipe, steps, cpu_seconds)
     for reading in curve[len(before.curve) :]:
-        figures["point_win_rate"] = reading.point_win_rate.value
-        if reading.exploitability:
-            figures["exploitability"] = reading.exploitability.value
+        figures |= {measure: found.value for measure in MEASURES if (found := getattr(reading, measure))}
     log.add(steps, figures)
     return replace(before, steps=steps, cpu_seconds=cpu_seconds, curve=curve, arrays=arrays)
 
