@@ -163,6 +163,17 @@ def test_a_watchers_buttons_stay_where_they_are(open_page, viewport):
     assert page.evaluate("places.size") == 1
 
 
+def test_on_a_phone_the_chance_stands_apart_from_its_label(open_page):
+    page = open_page(locale="ru-RU", viewport=PHONE, pauses=True)
+    page.route("**/chance?*", lambda route: route.fulfill(json={"chance": 0.83, "seat": 0}))
+    page.locator("#field-player").get_by_label("лёгкий").check()
+    start(page, "лёгкий")
+    page.click("#pause")
+    expect(page.locator("#chance b")).to_contain_text("83%")
+    label, figure = (page.locator(f"#chance {part}").bounding_box() for part in ("label", "b"))
+    assert figure["y"] > label["y"] + 8 or figure["x"] > label["x"] + label["width"] + 8
+
+
 @pytest.mark.parametrize("viewport", [PHONE, PHONE_ON_ITS_SIDE], ids=str)
 def test_on_a_phone_a_notice_covers_neither_the_score_nor_the_play(open_page, viewport):
     saved_match("one", Rules(), until=lambda match: match.mover == 0)
