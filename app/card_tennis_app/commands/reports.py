@@ -144,8 +144,10 @@ def exploitability(result: Exploitability, agent: str, rules: Rules) -> Report:
 
 def with_saved_bot(report: Report, file: Path, wins: Exploitability) -> Report:
     """Return the report, and what the opponent that was saved wins."""
-    figure = f"{100 * wins.value.value:.2f} ± {100 * wins.value.margin:.2f} percentage points"
-    line = f"Wrote {file}, a Bot that wins {figure} above half of the {wins.unit} against this agent."
+    figure = f"{0.5 + wins.value.value:.2%} ±{100 * wins.value.margin:.2f}"
+    line = f"Wrote {file}, a Bot that wins {figure} of the {wins.unit} against this agent."
+    if wins.value.high < 0:
+        line += " It is the weaker of the two, so give it more --steps."
     saved = {"file": str(file), **wins.value.as_json("wins")}
     return report._replace(lines=[*report.lines, "", line], data={**report.data, "saved": saved})
 
