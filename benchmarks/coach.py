@@ -33,6 +33,7 @@ def beside_the_twin(rules: Rules, count: int) -> list[object]:
     coach, champion = Coach(rules), load("champion", rules)
     positions = list(islice(example_positions(rules), 0, FOR_THE_TWIN * count, FOR_THE_TWIN))
     gaps, variances, guessed_bias, real_bias = [], [], [], []
+    stars = poor_stars = 0
     for position in positions:
         advice = coach.hint(position.view, position.past)
         ours = np.array([shot.match_chance for shot in advice])
@@ -40,6 +41,10 @@ def beside_the_twin(rules: Rules, count: int) -> list[object]:
             np.array([plain_chances(matches, shot.action, champion)[1] for shot in advice])
             for matches in (with_guessed_cards(position, PLAYOUTS), with_real_cards(position, PLAYOUTS_WITH_REAL_CARDS))
         )
+        odds = (guessed + 1 / PLAYOUTS) / (1 - guessed + 1 / PLAYOUTS)
+        starred = np.array([shot.starred for shot in advice])
+        stars += starred.sum()
+        poor_stars += np.sum(starred & (odds <= odds.max() / 2))
         gaps += list(ours - guessed)
         variances += list(guessed * (1 - guessed) / (PLAYOUTS - 1))
         guessed_bias.append(np.mean(ours - guessed))
@@ -52,6 +57,7 @@ def beside_the_twin(rules: Rules, count: int) -> list[object]:
         f"{100 * np.mean(np.square(gaps)) ** 0.5:.1f} ({100 * np.mean(variances) ** 0.5:.1f})",
         f"{100 * np.abs(gaps).max():.1f}",
         mean_and_margin(real_bias),
+        f"{poor_stars} of {stars}",
     ]
 
 
@@ -79,7 +85,7 @@ if flags.positions:
     print(
         "| Rules | Positions (match points for + against) | Shots | Mean gap | RMS gap (the twin's own noise) ", end=""
     )
-    print("| Largest gap | Mean gap, real cards |\n|---|--:|--:|--:|--:|--:|--:|")
+    print("| Largest gap | Mean gap, real cards | Stars at half the odds |\n|---|--:|--:|--:|--:|--:|--:|--:|")
     for title, rules in TWINNED.items():
         print_row(title, *beside_the_twin(rules.replace(match="game"), flags.positions))
 if flags.decisions:

@@ -1,15 +1,17 @@
 """The coach's plain twin: it plays a `Match` to its end, many times over, and counts the wins."""
 
+import json
 import random
 from copy import deepcopy
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from card_tennis_agents import determinize, load
 from card_tennis_agents.coach.hints import has_a_choice
-from card_tennis_env import Match, View, observe
+from card_tennis_env import Match, Rules, View, observe
 
 
 class Position(NamedTuple):
@@ -38,6 +40,12 @@ def example_positions(rules, seed=0):
             match.play(action)
             for view, past in zip(views, pasts, strict=True):
                 past.append(view)
+
+
+def recorded(name):
+    """The start of a match on which the coach was once wrong, and its points."""
+    record = json.loads((Path(__file__).parent / "agents" / "coach" / "records" / f"{name}.json").read_text())
+    return Match(Rules(**record["rules"]), record["seed"]), record["points"]
 
 
 def with_real_cards(position, copies):

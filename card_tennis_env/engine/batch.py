@@ -179,9 +179,10 @@ class Branches(BatchEnv):
     """A batch for search: its games can be copied, and can start in the middle of a point."""
 
     @property
-    def scores(self) -> NDArray[np.uint32]:
-        """Each game's score, as its place in `score_graph`."""
-        return self.engine.games["score"].copy()
+    def hands(self) -> NDArray[np.intp]:
+        """The rank indices by [game, seat, side, place]. Places beyond the size of a hand mean nothing."""
+        cards = self.engine.games["hands"][:, :, : self.rules.hand_size]
+        return cards.reshape(self.num_envs, 2, 2, -1).astype(np.intp) // len(SUITS)
 
     def fork(self, games: NDArray[np.intp]) -> Self:
         """A new batch of copies of these games."""

@@ -1,8 +1,9 @@
 """What each shot is worth: the chance of winning the match, found by playing on many times."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,22 +11,25 @@ from numpy.typing import NDArray
 
 from card_tennis_env import BatchStep, Rules, Score, Side, View, decode_action, observe
 from card_tennis_env.agent import Floats, Masks, sample
-from card_tennis_env.engine import Branches, score_graph
+from card_tennis_env.engine import Branches
 from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands
 
 from ..baselines import good_shots
 from ..estimates import Z95
 from ..levels import champion
-from ..measure.evaluation import evaluate, match_odds
+from ..measure.evaluation import match_odds
 from ..policy import threads_for
 from .determinization import Guess, clues, guess_deals
+from .held_cards import POINTS_AHEAD, Hands, held_cards
 from .turns import turns_up_to, unseen_cards
+
+Chances = NDArray[np.float64]
 
 
 class _Workload(NamedTuple):
     """It trades precision against the wait."""
 
-    points: int  # in one playout; the score alone values what comes after them
+    points: int  # in one playout
     playouts: int  # for one hint, shared among its shots
     most_deals: int  # for one shot
     smallest_mistake: float  # in points, beyond the noise
@@ -33,101 +37,53 @@ class _Workload(NamedTuple):
 
 _FRESH_DEALS = _Workload(1, 18_000, 4000, smallest_mistake=0.02)  # the champion's own mixed shots differ by less
 _OPEN_DEALS = _FRESH_DEALS._replace(most_deals=8)  # where nothing is hidden, and so nothing is left to luck
-# A card that is kept may wait that many points to be played. What it does later still can come to a tenth of a point.
-_CARDS_KEPT = _Workload(8, 6000, 1000, smallest_mistake=0.1)
+_CARDS_KEPT = _Workload(4, 6000, 1000, smallest_mistake=0.1)  # `HeldCards` may be out by that much
 _DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
 _TREMBLE = 0.02  # the share of a person's shots taken to be at random, as they do not play just like the champion
 _MOST_BATCHES = 6  # of deals to weigh, before the wait grows long
 
 _NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
-_POINTS_AVERAGED = 4  # to say what a point is worth, where a shot bears on later ones
-_LEAST_IMPORTANCE = 1e-12  # a smaller one is lost to rounding, in a match that is all but decided
+_LEAST = 1e-12  # the least chance of what can still happen; a smaller one is lost to rounding
 _SUREST_SERVE = 0.99  # a rate of 1 would make a match endless, and every point in it worth nothing
 
-WON, LOST = -2, -1  # in the place of a score, once the match has ended
 # Points played to find the serve rate. Searching large open hands is slow, so there it is found more roughly.
 _RATE_POINTS, _RATE_POINTS_IN_A_LONG_SEARCH, _LARGE_HAND = 8192, 1024, 5
 
 
-class Outcomes(NamedTuple):
-    """For one seat, by game."""
-
-    won: NDArray[np.bool_]  # the point in play
-    score: NDArray[np.intp]  # where play stopped: a place in `score_graph`, or WON or LOST
-
-
-class Playouts:
-    def __init__(self, rules: Rules) -> None:
-        self._rules, self.champion = rules, champion(rules)
-
-    def serve_rate(self) -> float:
-        """The share of points that the server wins."""
-        rules = self._rules
-        if not rules.independent_points:  # a first point would not stand for the rest
-            player = champion(one_game := rules.cards_only.replace(match="game"))
-            return evaluate(player, player, one_game, precision=0.5, matches=0).serve_win_rate.value
-        long_search = rules.nothing_hidden and rules.hand_size >= _LARGE_HAND
-        games = Branches(_RATE_POINTS_IN_A_LONG_SEARCH if long_search else _RATE_POINTS, **rules.options)
-        return float(self.play_on(games, games.reset(servers=0), seat=0, points=1).won.mean())
-
-    def play_on(self, games: Branches, step: BatchStep, seat: int, points: int) -> Outcomes:
-        """Play so many points, the one in play among them, or to the end of the match.
-
-        The n-th game meets the same luck in every call, which takes much noise out of the differences between shots.
-        """
-        count, generator = games.num_envs, np.random.default_rng(1)
-        outcomes = Outcomes(np.zeros(count, bool), np.zeros(count, np.intp))
-        rows, played = np.arange(count), np.zeros(count, int)  # of the games still going
-        while True:
-            won = step.point_winner == seat
-            outcomes.won[rows[won & (played == 0)]] = True
-            outcomes.score[rows] = np.where(step.done, np.where(won, WON, LOST), games.scores)
-            played += step.point_length > 0
-
-            going = np.flatnonzero((played < points) & ~step.done)
-            if not len(going):
-                return outcomes
-            games, rows, played = games.fork(going), rows[going], played[going]
-            probabilities = self._probabilities(step.observation[going], step.action_mask[going])
-            step = games.step(sample(probabilities, generator.random(count, np.float32)[rows]))
-
-    def _probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        if not (self._rules.independent_points and self._rules.classic):
-            return self.champion.probabilities(observations, masks)
-        probabilities = masks.astype(np.float32)  # which card a forced miss gives up makes no difference
-        thinking = good_shots(self._rules, observations, masks).any(axis=1)
-        if thinking.any():
-            probabilities[thinking] = self.champion.probabilities(observations[thinking], masks[thinking])
-        return probabilities
-
-
 class Advice(NamedTuple):
-    """One shot. `kept`, `cost` and `noise` are parts of `match_chance`, counted in points: see `Coach.point_worth`."""
+    """One shot."""
 
     action: int
-    match_chance: float  # of winning the match: the one figure that shots are ranked and judged by
+    match_chance: float  # of winning the match; 0 or 1 only if the cards settle it
     chance: float  # of winning this point
     margin: float  # half the width of the 95% interval of `chance`
-    kept: float  # what the cards kept add in later points, compared with the average shot
-    cost: float  # compared with the best shot
-    noise: float  # a cost below this may be luck
+    cost: float  # the part of `match_chance` given away beside the best shot, in points: see `Coach._point_worth`
     good: bool  # it is no miss
     certain: bool  # `chance` is 0 or 1 by the cards, and not just in every playout
-    mistake: bool = False
+    starred: bool
+    mistake: bool  # it has no star, and costs a clear part of the match
 
 
 class Coach:
     """Judges positions by having both sides play on like the champion. The same question gets the same answer."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._playouts = rules, Playouts(rules)
+        self._rules, self._champion = rules, champion(rules)
         one_point = _OPEN_DEALS if rules.nothing_hidden else _FRESH_DEALS
         self._effort = one_point if rules.independent_points else _CARDS_KEPT
+        self._swings = lru_cache(maxsize=1024)(self._find_swings)
 
     @cached_property
     def serve_rate(self) -> float:
         """The share of points that the server wins."""
-        return min(max(self._playouts.serve_rate(), 1 - _SUREST_SERVE), _SUREST_SERVE)
+        rules = self._rules
+        if rules.independent_points:
+            long_search = rules.nothing_hidden and rules.hand_size >= _LARGE_HAND
+            games = Branches(_RATE_POINTS_IN_A_LONG_SEARCH if long_search else _RATE_POINTS, **rules.options)
+            rate = float(np.mean(self._play_on(games, games.reset(servers=0))[0] == 0))
+        else:
+            rate = held_cards(rules.cards_only).serve_rate
+        return min(max(rate, 1 - _SUREST_SERVE), _SUREST_SERVE)
 
     def point_chance(self, score: Score, seat: int) -> float:
         """This seat's chance of winning the next point, before the deal."""
@@ -136,103 +92,171 @@ class Coach:
     def match_chance(self, score: Score, seat: int) -> float:
         """This seat's chance of winning the match, by the score alone."""
         first_players = match_odds(score, (self.serve_rate, self.serve_rate))
-        return first_players if seat == 0 else 1 - first_players
-
-    def importance(self, score: Score) -> float:
-        """How far the chance of winning the match swings on the next point."""
-        if score.winner is not None:
-            return 0.0
-        return max(self.match_chance(score.after(0), 0) - self.match_chance(score.after(1), 0), _LEAST_IMPORTANCE)
-
-    def point_worth(self, score: Score) -> float:
-        """The chance of the match that counts as one point here.
-
-        It is this point's importance or, if cards are kept for later points that matter more, the mean of theirs.
-        """
-        if self._rules.independent_points:
-            return self.importance(score)
-        return max(self.importance(score), self._importance_ahead(score, _POINTS_AVERAGED) / _POINTS_AVERAGED)
+        return _possible(first_players if seat == 0 else 1 - first_players, certain=score.winner is not None)
 
     def hint(self, view: View, earlier: Sequence[View]) -> list[Advice]:
         """The legal Classic shots, best first. It is given only the mover's views, so it cannot peek."""
-        seat, same = view.mover, _same_by_symmetry(view, earlier)
-        assert seat is not None
-        guess, outcomes = self._try_shots(view, earlier, sorted(set(same.values())))
-        worth = self.point_worth(view.score)
-        match = {action: self._chances_by_score[seat, outcomes[first].score] for action, first in same.items()}
-        won = {action: outcomes[first].won.astype(float) for action, first in same.items()}
-        # With fresh deals the two differ by a constant, and `won` is free of rounding however little the point matters.
-        in_points = won if self._rules.independent_points else {action: match[action] / worth for action in same}
-        this_point = self.importance(view.score) / worth
-        kept = {action: np.mean(in_points[action] - this_point * won[action]) for action in same}
-
-        advice, ranked = [], sorted(same, key=lambda action: (-in_points[action].mean(), not _is_good(view, action)))
-        for action in ranked:
-            behind_best, good = in_points[ranked[0]] - in_points[action], _is_good(view, action)
-            advice.append(
-                Advice(
-                    action,
-                    match_chance=float(match[action].mean()),
-                    chance=float(won[action].mean()),
-                    margin=float(np.hypot(Z95 * guess.standard_error(won[action]), 3 / len(won[action]))),
-                    kept=float(kept[action] - np.mean([*kept.values()])),
-                    cost=float(behind_best.mean()),
-                    noise=_NOISE * guess.standard_error(behind_best),
-                    good=good,
-                    certain=not good or self._rules.nothing_hidden or _has_no_answer(view, action),
-                )
-            )
-        return _judged(view, advice, self._effort.smallest_mistake)
-
-    def deal_chance(self, view: View, seat: int) -> float:
-        """This seat's chance of winning a point, from a spectator's view of its start."""
-        generator, count = np.random.default_rng(0), min(_DEAL_PLAYOUTS, self._effort.most_deals)
-        games, step = guess_deals(view, (), None, count, generator).deals.lay_out(view, generator)
-        return float(self._playouts.play_on(games, step, seat, points=1).won.mean())
-
-    def _try_shots(self, view: View, earlier: Sequence[View], actions: list[int]) -> tuple[Guess, dict[int, Outcomes]]:
-        """Play each shot on the same deals."""
-        generator, effort, champion = np.random.default_rng(0), self._effort, self._playouts.champion
+        same = _same_by_symmetry(view, earlier)
+        actions, generator, effort = sorted(set(same.values())), np.random.default_rng(0), self._effort
         count = min(effort.playouts // len(actions), effort.most_deals)
-        guess = guess_deals(view, earlier, champion, count, generator, _TREMBLE, _MOST_BATCHES)
+        guess = guess_deals(view, earlier, self._champion, count, generator, _TREMBLE, _MOST_BATCHES)
         games, _ = guess.deals.lay_out(view, generator)
+        tried = self._try_shots(view, games, actions)
+        won, match = np.stack([tried[first] for first in same.values()], axis=1)  # each by [shot, deal]
+        good = np.array([_is_good(view, action) for action in same])
+        certain = ~good | [self._rules.nothing_hidden or _has_no_answer(view, action) for action in same]
+        chances = won.mean(axis=1)
+        match_chances = np.array([*map(_possible, match.mean(axis=1), certain)])
 
-        def try_shot(action: int) -> Outcomes:
-            assert view.mover is not None
-            copies = games.fork(np.arange(count))
-            return self._playouts.play_on(copies, copies.step(np.full(count, action)), view.mover, effort.points)
+        # The match comes first. Among the shots that are level with the top one there, the point decides.
+        top = int(match_chances.argmax())
+        ruinous = _halves_the_odds(match_chances, match_chances[top])
+        level = ~ruinous & ~_behind(guess, match, top, _LEAST, errors=Z95)
+        best = max(np.flatnonzero(level).tolist(), key=lambda shot: (chances[shot], good[shot], match_chances[shot]))
 
-        with ThreadPoolExecutor(threads_for(champion)) as pool:
-            return guess, dict(zip(actions, pool.map(try_shot, actions), strict=True))
+        worse_for_the_point = _behind(guess, won, best, effort.smallest_mistake)
+        if self._rules.independent_points:  # the point is all that a shot can change
+            costs = chances[best] - chances
+            mistakes = ruinous | worse_for_the_point | (~good & good.any())
+        else:
+            worth = self._point_worth(view.score, games.hands)
+            costs = (match_chances[best] - match_chances) / worth
+            mistakes = ruinous | _behind(guess, match, best, effort.smallest_mistake * worth)
 
-    @cached_property
-    def _chances_by_score(self) -> NDArray[np.float64]:
-        """[seat, `Outcomes.score`]"""
-        scores = score_graph(self._rules).scores
-        table = np.zeros((2, len(scores) + 2))
-        table[0, : len(scores)] = [self.match_chance(score, 0) for score in scores]
-        table[1] = 1 - table[0]
-        table[:, WON], table[:, LOST] = 1, 0
-        return table
+        advice = [
+            Advice(
+                action,
+                match_chance=float(match_chances[shot]),
+                chance=float(chances[shot]),
+                margin=float(np.hypot(Z95 * guess.standard_error(won[shot]), 3 / won.shape[1])),
+                cost=max(float(costs[shot]), 0),
+                good=bool(good[shot]),
+                certain=bool(certain[shot]),
+                starred=not (mistakes[shot] or worse_for_the_point[shot]),
+                mistake=bool(mistakes[shot]),
+            )
+            for shot, action in enumerate(same)
+        ]
+        return sorted(advice, key=lambda one: (not one.starred, one.cost, -one.chance, -one.match_chance, not one.good))
 
-    def _importance_ahead(self, score: Score, points: int) -> float:
-        """Summed over the next so many points, as they are likely to go."""
-        if not points or score.winner is not None:
+    def luck(self, before: View | None, view: View) -> float:
+        """The points by which the cards that came with a spectator's view favour seat 0. It averages zero.
+
+        `before` is the view one shot earlier, if there is one.
+        """
+        if not self._rules.independent_points:
+            return held_cards(self._rules.cards_only).luck(before, view)
+        if view.shots:
             return 0.0
-        later = (
-            self.point_chance(score, seat) * self._importance_ahead(score.after(seat), points - 1) for seat in (0, 1)
-        )
-        return self.importance(score) + sum(later)
+        generator, count = np.random.default_rng(0), min(_DEAL_PLAYOUTS, self._effort.most_deals)
+        winners, _ = self._play_on(*guess_deals(view, (), None, count, generator).deals.lay_out(view, generator))
+        return float(np.mean(winners == 0)) - self.point_chance(view.score, 0)
+
+    def _try_shots(self, view: View, games: Branches, actions: list[int]) -> dict[int, Chances]:
+        """Play each shot on the same deals. Return by [2, deal] the mover's chances of the point and of the match."""
+        seat, count = view.mover, games.num_envs
+        assert seat is not None
+
+        def try_shot(action: int) -> tuple[NDArray[np.int8], Hands]:
+            copies = games.fork(np.arange(count))
+            return self._play_on(copies, copies.step(np.full(count, action)), self._effort.points)
+
+        with ThreadPoolExecutor(threads_for(self._champion)) as pool:
+            winners, hands = (np.stack(parts, axis=1) for parts in zip(*pool.map(try_shot, actions), strict=True))
+
+        # Value the match after each point. A later value is truer and counts double, but the first shows a slim chance.
+        match, paths = np.zeros(winners.shape), [(view.score, np.ones(winners.shape[1:], bool))]
+        for point, won_by in enumerate(winners):
+            going = [(score, rows) for score, rows in paths if score.winner is None]
+            paths = [(score, rows) for score, rows in paths if score.winner is not None]
+            paths += [(score.after(winner), rows & (won_by == winner)) for score, rows in going for winner in (0, 1)]
+            for score, rows in paths:
+                match[point, rows] = self._chance_with(hands[point, rows], score, seat)
+        blend = np.average(match, axis=0, weights=2.0 ** np.arange(len(match)))
+        return dict(zip(actions, np.stack([winners[0] == seat, blend], axis=1), strict=True))
+
+    def _play_on(self, games: Branches, step: BatchStep, points: int = 1) -> tuple[NDArray[np.int8], Hands]:
+        """Play so many points, the one in play among them. Return by [point, game] the winners and the hands left.
+
+        The n-th game meets the same luck in every call, which takes much noise out of the differences between shots.
+        """
+        count, generator = games.num_envs, np.random.default_rng(1)
+        size = 0 if self._rules.independent_points else self._rules.hand_size  # of a hand that carries over
+        winners, hands = np.zeros((points, count), np.int8), np.zeros((points, count, 2, 2, size), np.intp)
+        rows, played = np.arange(count), np.zeros(count, int)  # of the games still going
+        while True:
+            winners[played, rows] = step.point_winner
+            if size:
+                hands[played, rows] = games.hands
+            played += step.point_length > 0
+
+            going = np.flatnonzero((played < points) & ~step.done)
+            if not len(going):
+                return winners, hands
+            games, rows, played = games.fork(going), rows[going], played[going]
+            probabilities = self._probabilities(step.observation[going], step.action_mask[going])
+            step = games.step(sample(probabilities, generator.random(count, np.float32)[rows]))
+
+    def _probabilities(self, observations: Floats, masks: Masks) -> Floats:
+        if not (self._rules.independent_points and self._rules.classic):
+            return self._champion.probabilities(observations, masks)
+        probabilities = masks.astype(np.float32)  # which card a forced miss gives up makes no difference
+        thinking = good_shots(self._rules, observations, masks).any(axis=1)
+        if thinking.any():
+            probabilities[thinking] = self._champion.probabilities(observations[thinking], masks[thinking])
+        return probabilities
+
+    def _chance_with(self, hands: Hands, score: Score, seat: int) -> Chances | float:
+        """This seat's chance of the match before a serve. The cards shift the log-odds that the score gives."""
+        chance = self.match_chance(score, seat)
+        if self._rules.independent_points or score.winner is not None:
+            return chance
+        gain = held_cards(self._rules.cards_only).edges(hands, score.server, seat) @ self._swings(score)
+        odds = chance / (1 - chance) * np.exp(gain / _doubt(chance))
+        return np.clip(odds / (1 + odds), _LEAST, 1 - _LEAST)
+
+    def _point_worth(self, score: Score, hands: Hands) -> float:
+        """The chance of the match that counts as one point, with cards like these in hand.
+
+        It is how far this point swings the match or, if cards are kept for later points that matter more, their mean.
+        """
+        swings = self._swings(score)[: self._effort.points]
+        in_log_odds = max(swings[0], swings.mean()) / _doubt(self.match_chance(score, 0))
+        return max(float(in_log_odds * np.mean(_doubt(self._chance_with(hands, score, 0)))), _LEAST)
+
+    def _find_swings(self, score: Score) -> Chances:
+        """How far each of the next points is expected to swing the chance of the match."""
+        swings, reached = np.zeros(POINTS_AHEAD), {score: 1.0}
+        for point in range(POINTS_AHEAD):
+            now, reached = reached, defaultdict(float)
+            for one, share in now.items():
+                if one.winner is None:
+                    swings[point] += share * (self.match_chance(one.after(0), 0) - self.match_chance(one.after(1), 0))
+                    for seat in (0, 1):
+                        reached[one.after(seat)] += share * self.point_chance(one, seat)
+        return swings
 
 
-def _judged(view: View, advice: list[Advice], smallest_mistake: float) -> list[Advice]:
-    """The one rule. A line is drawn under the last shot that cannot be told from the best, and all below are mistakes.
+def _possible(chance: float, certain: bool) -> float:
+    """Keep a chance off 0 and 1, unless it is certain."""
+    return chance if certain else min(max(chance, _LEAST), 1 - _LEAST)
 
-    So is a needless miss that keeps nothing, however poor the other shots: it ranks last, as none can do worse.
-    """
-    line = max(shot.cost for shot in advice if shot.cost <= shot.noise + smallest_mistake)
-    must_reply = _miss_keeps_nothing(view) and not view.forced_miss
-    return [shot._replace(mistake=shot.cost > line or (must_reply and not shot.good)) for shot in advice]
+
+def _doubt(chance: Chances | float) -> Chances | float:
+    """How fast a chance changes with its log-odds."""
+    return chance * (1 - chance)
+
+
+def _halves_the_odds(chances: Chances, top: float) -> NDArray[np.bool_]:
+    """Which chances have at most half the odds of the top one, as any does that halves it or doubles that of losing."""
+    return (chances < top) & (2 * chances * (1 - top) <= top * (1 - chances))
+
+
+def _behind(guess: Guess, values: Chances, leader: int, tolerance: float, errors: float = _NOISE) -> NDArray[np.bool_]:
+    """Which shots, by their [shot, deal] values, are below the last one that cannot be told from the leader."""
+    gaps = values[leader] - values
+    means, noise = gaps.mean(axis=1), errors * np.array([guess.standard_error(gap) for gap in gaps])
+    return np.asarray(means > means[means <= noise + tolerance].max())
 
 
 def _is_good(view: View, action: int) -> bool:
@@ -246,8 +270,11 @@ def _listed_shots(view: View) -> list[int]:
 
 
 def has_a_choice(view: View) -> bool:
-    """Whether it can matter which shot the mover plays."""
-    return len(_listed_shots(view)) > 1 and not (view.forced_miss and _miss_keeps_nothing(view))
+    """Whether it can matter which shot the mover plays. A forced miss matters if the cards that it keeps get played."""
+    if view.mover is None or len(_listed_shots(view)) < 2:
+        return False
+    keeps_nothing = view.rules.independent_points or view.score.after(1 - view.mover).winner is not None
+    return not (view.forced_miss and keeps_nothing)
 
 
 def _same_by_symmetry(view: View, earlier: Sequence[View]) -> dict[int, int]:
@@ -269,9 +296,3 @@ def _has_no_answer(view: View, action: int) -> bool:
     possible = unseen_cards(view) if None in hand else [card for card in hand if card]
     direction = rules.direction(len(view.shots) + 1)
     return not any(rules.beats(card.rank, rank, direction) for card in possible)
-
-
-def _miss_keeps_nothing(view: View) -> bool:
-    """Whether the cards that a miss leaves will never be played: there is a new deal, or the match is lost."""
-    assert view.mover is not None
-    return view.rules.independent_points or view.score.after(1 - view.mover).winner is not None

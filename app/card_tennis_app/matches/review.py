@@ -33,28 +33,26 @@ def advice_on(action: int, advice: list[Advice]) -> Advice:
     return by_action.get(action) or by_action[aimed_left(action)]
 
 
-def match_chance_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:
-    """Return the chance, with as many decimals as it takes to show every mistake below every starred shot."""
-    starred = min(100 * one.match_chance for one in advice if not one.mistake)
-    unsure = [one for one in advice if not _settles(one)]  # a certain loss needs no decimals, as it alone is 0%
-    blamed = max((100 * one.match_chance for one in unsure if one.mistake and one.cost), default=-1)
-    enough = (digits for digits in range(_MOST_DECIMALS) if round(blamed, digits) < round(starred, digits))
-    return percent(shot.match_chance, _settles(shot), next(enough, _MOST_DECIMALS), say)
+def decimals_for(advice: list[Advice]) -> int:
+    """Return how many decimals it takes to tell the starred shots from the worse ones below them."""
+    starred = min(100 * one.match_chance for one in advice if one.starred)
+    # A certain loss needs none, as it alone is 0%.
+    blamed = max((100 * one.match_chance for one in advice if 0 < 100 * one.match_chance < starred), default=-1)
+    return next((digits for digits in range(_MOST_DECIMALS + 1) if round(blamed, digits) < round(starred, digits)), 0)
 
 
-def _settles(shot: Advice) -> bool:
-    """Whether the shot decides the match by the cards, and not just in every playout."""
-    return shot.certain and shot.match_chance in (0, 1)
+def match_chance_in_words(shot: Advice, decimals: int, say: Say) -> str:
+    return percent(shot.match_chance, shot.match_chance in (0, 1), decimals, say)
 
 
-def verdict_in_words(shot: Advice, advice: list[Advice], say: Say) -> str:
-    if not shot.mistake:
+def verdict_in_words(shot: Advice, best: Advice, decimals: int, say: Say) -> str:
+    if shot.starred:
         return say("Good shot!")
-    if not shot.cost:
+    if not shot.cost and not shot.good:
         return say("A miss gains nothing here.")
-    before, after = (match_chance_in_words(one, advice, say) for one in (advice[0], shot))
-    if before == after:
-        return say("There is a better shot, though this point hardly matters to the match.")
+    before, after = (match_chance_in_words(one, decimals, say) for one in (best, shot))
+    if before == after or not (shot.cost and shot.mistake):
+        return say("There is a better shot, though the chance of the match hardly changes.")
     return say("Your chance of winning the match falls from {} to {}.", before, after)
 
 
@@ -87,7 +85,7 @@ class Mistake(NamedTuple):
     @property
     def match_cost(self) -> float:
         """The chance of winning the match that it gave away."""
-        return self.advice[0].match_chance - self.played.match_chance
+        return max(self.advice[0].match_chance - self.played.match_chance, 0)
 
 
 class Review:
@@ -105,7 +103,7 @@ class Review:
         self.seat = viewer or 0
         self.mistakes: list[Mistake] = []  # the costliest first
         self.decisions = 0
-        self._deal_luck = 0.0  # points that the cards were worth, over average ones
+        self._luck = 0.0  # points that the cards dealt and drawn were worth to seat 0, over average ones
         self.work = self._work()
 
     @property
@@ -119,6 +117,11 @@ class Review:
         """The points that the mistakes cost."""
         return sum(mistake.played.cost for mistake in self.mistakes)
 
+    @property
+    def decimals(self) -> int:
+        """How many decimals every chance of the match is shown with."""
+        return max((decimals_for(mistake.advice) for mistake in self.mistakes), default=0)
+
     def statistics(self, say: Say) -> list[tuple[str, str, str]]:
         """Return rows of a title and each seat's figure."""
         first, second = (_statistics(self._ends, seat, say) for seat in SEATS)
@@ -130,7 +133,7 @@ class Review:
         total = round(len(_won_by(self.seat, self._ends)) - expected, 1)
         if not self._rules.classic:
             return [(say("Points above an even match"), total), (say("The deal"), total)]
-        parts = [(say("The deal"), round(self._deal_luck, 1))]
+        parts = [(say("The deal"), round(-self._luck if self.seat else self._luck, 1))]
         if self._judged:
             parts.append((say("Your mistakes"), round(-self.given_away, 1)))
         rest = round(total - sum(points for _, points in parts), 1)
@@ -144,12 +147,11 @@ class Review:
         if not self._rules.classic:
             return
         finished = len(self._history.steps) - len(self._history.match.view(None).shots)
-        point = 0
+        point, before = 0, None
         for turn, step in enumerate(self._history.steps[:finished]):
-            if step.number == 0:
-                point += 1
-                with_these_cards = self._coach.deal_chance(step.views[None], self.seat)
-                self._deal_luck += with_these_cards - self._coach.point_chance(step.score, self.seat)
+            point += step.number == 0
+            self._luck += self._coach.luck(before, step.views[None])
+            before = step.views[None]
             is_own = step.hitter == self.seat and turn >= self._seated_at
             if self._judged and is_own and has_a_choice(step.views[self.seat]):
                 self._judge(turn, point, step)
@@ -162,8 +164,6 @@ class Review:
         if played.mistake:
             self.mistakes.append(Mistake(turn, point, played, advice))
             self.mistakes.sort(key=lambda mistake: -mistake.match_cost)
-            # What it cost beyond this point shows up as poor hands later, which are no bad luck.
-            self._deal_luck += played.cost - (advice[0].chance - played.chance)
 
 
 def _won_by(seat: int, ends: list[PlayedShot]) -> list[PlayedShot]:

@@ -16,6 +16,7 @@ from ..matches.review import (
     Review,
     advice_on,
     coach_for,
+    decimals_for,
     hint,
     legend,
     match_chance_in_words,
@@ -129,7 +130,7 @@ def _show_hint(session: Session, screen: Screen, seat: int) -> None:
     if session.rules.classic:
         with waiting(say):
             advice = hint(session.history, seat)
-        return _show_advice(screen, view, advice)
+        return _show_advice(screen, view, advice, decimals_for(advice))
     with waiting(say):
         chance = coach_for(session.rules).match_chance(view.score, seat)
     screen.tell(say(RANDOM_MODE))
@@ -143,11 +144,11 @@ def show_reviews(session: Session, screen: Screen) -> None:
         _show_review(session, screen, viewer)
 
 
-def _show_advice(screen: Screen, view: View, advice: list[Advice]) -> None:
+def _show_advice(screen: Screen, view: View, advice: list[Advice], decimals: int) -> None:
     say, rows = screen.say, [["", screen.say("Shot"), screen.say("Wins the point"), screen.say("Wins the match")]]
     for shot in advice[:_ADVICE_SHOWN]:
-        mark, words = "" if shot.mistake else "*", shot_in_words(view, shot.action, screen.umpire)
-        rows.append([mark, words, percent(shot.chance, shot.certain), match_chance_in_words(shot, advice, say)])
+        mark, words = "*" if shot.starred else "", shot_in_words(view, shot.action, screen.umpire)
+        rows.append([mark, words, percent(shot.chance, shot.certain), match_chance_in_words(shot, decimals, say)])
     screen.tell("\n".join(table(rows, left=2)))
     screen.tell("\n".join([say("A star marks the best shots."), *legend(view.rules, say)]), style="dim")
 
@@ -168,7 +169,7 @@ def _show_review(session: Session, screen: Screen, viewer: Viewer) -> None:
     if review.decisions:
         tell(say("Decisions: {}. Mistakes: {}", review.decisions, len(review.mistakes)), style="bold")
     for mistake in review.mistakes:
-        _show_mistake(session.steps[mistake.turn].views[viewer], screen, mistake)
+        _show_mistake(session.steps[mistake.turn].views[viewer], screen, mistake, review.decimals)
 
 
 def _graph(chances: list[float]) -> list[str]:
@@ -183,16 +184,16 @@ def _graph(chances: list[float]) -> list[str]:
     return lines
 
 
-def _show_mistake(view: View, screen: Screen, mistake: Mistake) -> None:
+def _show_mistake(view: View, screen: Screen, mistake: Mistake, decimals: int) -> None:
     keyboard = Keyboard(screen)
     screen.table(view)
     played = screen.say("You played {}.", shot_in_words(view, mistake.played.action, screen.umpire))
-    cost = verdict_in_words(mistake.played, mistake.advice, screen.say)
+    cost = verdict_in_words(mistake.played, mistake.advice[0], decimals, screen.say)
     screen.tell(f"{screen.say('Point {}', mistake.point)}. {played} {cost}")
     if sys.stdin.isatty() and keyboard.yes("Try again? (y/n)"):
-        action = keyboard.turn(Position(view, partial(_show_advice, screen, view, mistake.advice)))
+        action = keyboard.turn(Position(view, partial(_show_advice, screen, view, mistake.advice, decimals)))
         tried, say = advice_on(action, mistake.advice), screen.say
         words, chance = shot_in_words(view, action, screen.umpire), percent(tried.chance, tried.certain)
         screen.tell(say("{}: wins the point {} of the time.", words, chance))
-        screen.tell(verdict_in_words(tried, mistake.advice, say))
+        screen.tell(verdict_in_words(tried, mistake.advice[0], decimals, say))
     screen.tell(screen.say("Best: {}", shot_in_words(view, mistake.advice[0].action, screen.umpire)))

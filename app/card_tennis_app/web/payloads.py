@@ -10,7 +10,7 @@ from card_tennis_env import Card, Side, View, encode_action
 from card_tennis_env.game import Say, Umpire, games_on_board, points_on_board
 
 from ..matches.record import Damaged, FromNewerRelease
-from ..matches.review import Review, legend, match_chance_in_words, shot_in_words, verdict_in_words
+from ..matches.review import Review, decimals_for, legend, match_chance_in_words, shot_in_words, verdict_in_words
 from ..matches.rival import remark
 from ..matches.session import PlayedShot, Session
 from ..matches.store import id_of
@@ -73,23 +73,24 @@ def frame(view: View, umpire: Umpire) -> Json:
     }
 
 
-def advice(view: View, ranked: list[Advice], umpire: Umpire) -> list[Json]:
+def advice(view: View, ranked: list[Advice], umpire: Umpire, decimals: int | None = None) -> list[Json]:
+    decimals = decimals_for(ranked) if decimals is None else decimals
     return [
         {
             "action": shot.action,
             "words": shot_in_words(view, shot.action, umpire),
             "chance": shot.chance,
             "certain": shot.certain,
-            "mistake": shot.mistake,
-            "matchChanceInWords": match_chance_in_words(shot, ranked, umpire.say),
-            "verdict": verdict_in_words(shot, ranked, umpire.say),
+            "starred": shot.starred,
+            "matchChanceInWords": match_chance_in_words(shot, decimals, umpire.say),
+            "verdict": verdict_in_words(shot, ranked[0], decimals, umpire.say),
         }
         for shot in ranked
     ]
 
 
 def review(session: Session, done: Review, say: Say) -> Json:
-    umpire, mistakes = session.umpire(say), []
+    umpire, decimals, mistakes = session.umpire(say), done.decimals, []
     for mistake in done.mistakes:
         view = session.steps[mistake.turn].views[done.seat]
         mistakes.append(
@@ -97,8 +98,8 @@ def review(session: Session, done: Review, say: Say) -> Json:
                 "point": mistake.point,
                 "frame": frame(view, umpire),
                 "played": mistake.played.action,
-                "advice": advice(view, mistake.advice, umpire),
-                "costInWords": verdict_in_words(mistake.played, mistake.advice, say),
+                "advice": advice(view, mistake.advice, umpire, decimals),
+                "costInWords": verdict_in_words(mistake.played, mistake.advice[0], decimals, say),
                 "matchChance": mistake.advice[0].match_chance,
             }
         )

@@ -8,7 +8,7 @@ from card_tennis_agents.coach.determinization import guess_deals
 from card_tennis_agents.coach.hints import Coach
 from card_tennis_env import Match, Rules, decode_action, encode_action, layout
 from helpers import dealt, hit, score_after
-from plain_coach import example_positions, plain_chances, with_guessed_cards
+from plain_coach import example_positions, plain_chances, recorded, with_guessed_cards
 
 OWN = "4S KS AS 2H 7H KH"
 
@@ -32,7 +32,7 @@ def test_with_refill_the_cards_kept_count():
     hit(match, "A")
     advice = Coach(match.rules).hint(match.view(0), [])
     assert (decode_action(match.rules, advice[-1].action)[1], advice[-1].mistake) == (14, True)
-    assert advice[-1].kept < -0.05
+    assert advice[-1].cost > 0.1
 
 
 def test_with_open_hands_the_hint_is_certain():
@@ -93,9 +93,9 @@ def test_the_serve_rate_is_the_known_one(options, rate):
     assert Coach(Rules(**options)).serve_rate == pytest.approx(rate, abs=0.015)
 
 
-def hint_after(points, seed, **options):
-    """For the mover, in a one-game match that has gone so."""
-    match, turns = Match(Rules(match="game", **options), seed), []
+def hint_after(match, points):
+    """For the mover, by hand, rank and aim."""
+    turns = []
     for text in ", ".join(points).split(", "):
         turns.append((match.view(0), match.view(1)))
         match.play(match.read_shot(text))
@@ -103,23 +103,36 @@ def hint_after(points, seed, **options):
     return {decode_action(match.rules, shot.action): shot for shot in advice}
 
 
-def test_facing_match_point_a_miss_loses_the_match_and_is_a_mistake_however_poor_the_rest():
-    points = ["7D LL, 9D LL, 10D LL, KH LL, 9C LR", "9H RL, 10S LL, QD LL, 4D LR", "7C LL, 8D LL, JD LL, 4H LR"]
-    shots = hint_after([*points, "QS LL, 3S LR", "3C RR"], 3, refill=True)
-    assert {rank for (_, rank, _), shot in shots.items() if not shot.mistake} == {5}
-    assert {shot.match_chance for shot in shots.values() if not shot.good} == {0}
+@pytest.mark.parametrize(
+    ("record", "stars", "settled"),
+    [
+        ("facing-match-point", {(5, 1)}, {2: 0, 3: 0}),
+        ("advantage-against", {(13, 1)}, {3: 0}),
+        ("match-point-for", {(13, 0), (13, 1)}, {13: 1}),
+    ],
+)
+def test_at_match_point_only_the_shots_with_the_best_odds_are_starred(record, stars, settled):
+    shots = hint_after(*recorded(record))
+    assert {(rank, aim) for (_, rank, aim), shot in shots.items() if not shot.mistake} == stars
+    assert {rank: shot.match_chance for (_, rank, _), shot in shots.items() if shot.match_chance in (0, 1)} == settled
+
+
+@pytest.mark.filterwarnings("ignore:No champion")
+def test_a_slim_chance_of_the_match_still_tells_a_winner_from_a_loser():
+    shots = hint_after(*recorded("open-hands-against"))
+    assert (shots[next(iter(shots))].chance, next(iter(shots))[1:]) == (1, (13, 0))
+    assert all(0 < shot.match_chance < 0.01 for shot in shots.values())
+    assert all(shot.mistake for shot in shots.values() if shot.chance < 1)
 
 
 @pytest.mark.filterwarnings("ignore:No champion")
 def test_at_its_match_point_the_opponent_is_not_taken_to_miss_on_purpose():
-    points = ["2S RL, 5H LR, JH RR, 4D RL", "4S RR, 7D RR, 9D RL, 10S LR, KD RL, 3H LR"]
-    points += ["6S LL, 9C LL, 10D LL, QS LL, 3D LL", "8S RL, 4H LL"]
-    shots = hint_after(points, 4928385392095166, refill=True, open_hands=True)
+    shots = hint_after(*recorded("open-hands-match-point"))
     assert shots[0, 10, 0].chance <= 0.13  # an ace waits there
 
 
 def test_both_aims_of_a_serve_get_one_figure_and_one_verdict():
-    shots = hint_after(["10H RL, QH LL, 7C LL", "KS LL, 10S LL", "AC LL, 3C LR"], 3690402376260671)
+    shots = hint_after(*recorded("close-serves"))
     assert len(shots) == 12
     assert all(shot[1:] == shots[hand, rank, 0][1:] for (hand, rank, _), shot in shots.items())
 
@@ -132,7 +145,7 @@ def test_like_hands_get_like_figures(options):
 
 
 def test_with_refill_the_last_point_tells_the_two_aims_of_a_serve_apart():
-    shots = hint_after(["7D LL, 9D LL, 10D LL, KH LL, 9C LR"], 3, refill=True)
+    shots = hint_after(Match(Rules(match="game", refill=True), 3), ["7D LL, 9D LL, 10D LL, KH LL, 9C LR"])
     assert any(shot.match_chance != shots[hand, rank, 0].match_chance for (hand, rank, _), shot in shots.items())
 
 
@@ -155,5 +168,3 @@ def test_every_figure_is_what_plain_matches_come_to(options, count, playouts):
             plain = plain_chances(matches, shot.action, champion)
             for ours, theirs in zip((shot.chance, shot.match_chance), plain, strict=True):
                 assert abs(ours - theirs) <= 4 * ((ours * (1 - ours) + 0.02) * (1 / playouts + 1 / 500)) ** 0.5
-        assert [shot.mistake for shot in advice] == sorted(shot.mistake for shot in advice)
-        assert [shot.match_chance for shot in advice] == sorted((shot.match_chance for shot in advice), reverse=True)

@@ -4,11 +4,19 @@ from decimal import Decimal
 import pytest
 
 from card_tennis_agents.coach.hints import Coach
-from card_tennis_app.matches.review import Review, coach_for, hint, match_chance_in_words, verdict_in_words
+from card_tennis_app.matches.review import (
+    Review,
+    coach_for,
+    decimals_for,
+    hint,
+    match_chance_in_words,
+    verdict_in_words,
+)
 from card_tennis_app.matches.session import History
 from card_tennis_app.translation import decimal, speaker
 from card_tennis_env import Match, Rules, decode_action, encode_action
 from helpers import dealt, lively_action, score_after
+from plain_coach import recorded
 
 OWN = "4S KS AS 2H 7H KH"
 # With open hands, the server wins this by force with the queen; and in the other deal has no way to win.
@@ -74,7 +82,7 @@ def test_in_a_lost_position_a_good_shot_is_first_and_no_miss_is_recommended():
     advice = hint(history, 1)
     assert {shot.chance for shot in advice} == {0}
     assert [(shot.good, shot.mistake) for shot in advice] == [(True, False)] * 2 + [(False, True)] * 2
-    assert verdict_in_words(advice[-1], advice, str.format) == "A miss gains nothing here."
+    assert verdict_in_words(advice[-1], advice[0], 0, str.format) == "A miss gains nothing here."
 
 
 def test_at_match_point_no_card_is_worth_keeping():
@@ -111,18 +119,20 @@ def test_the_parts_add_up_as_shown_and_no_mistake_costs_more_than_there_was(opti
 def test_a_mistake_is_shown_below_every_starred_shot_even_where_a_point_matters_little():
     history = History(dealt("AS 3H 3D 4S 4H 4D", match="best_of_5"))
     advice = hint(history, 0)
-    shown = [(float(match_chance_in_words(shot, advice, str.format)[:-1]), shot.mistake) for shot in advice]
+    shown = [
+        (float(match_chance_in_words(shot, decimals_for(advice), str.format)[:-1]), shot.mistake) for shot in advice
+    ]
     assert max(figure for figure, mistake in shown if mistake) < min(figure for figure, mistake in shown if not mistake)
     close = [shot._replace(match_chance=0.9999 - shot.mistake / 10_000) for shot in advice]
-    verdict = verdict_in_words(close[-1], close, speaker("ru"))
+    verdict = verdict_in_words(close[-1], close[0], decimals_for(close), speaker("ru"))
     assert verdict.endswith(": 99,99% после лучшего удара, 99,98% после вашего.")
 
 
 def test_a_slim_chance_beside_a_certain_loss_is_shown_with_no_false_precision():
     shot = hint(History(dealt("AS 3H 3D 4S 4H 4D")), 0)[0]._replace(certain=False)
-    miss = shot._replace(match_chance=0, cost=0.1, good=False, certain=True, mistake=True)
-    advice = [shot._replace(match_chance=0.0123), shot._replace(match_chance=0), miss]
-    assert [match_chance_in_words(one, advice, str.format) for one in advice] == ["1%", "<1%", "0%"]
+    miss = shot._replace(match_chance=0, cost=0.1, good=False, certain=True, starred=False, mistake=True)
+    advice = [shot._replace(match_chance=0.0123), shot._replace(match_chance=1e-12), miss]
+    assert [match_chance_in_words(one, decimals_for(advice), str.format) for one in advice] == ["1%", "<1%", "0%"]
 
 
 def test_shots_are_still_told_apart_when_the_match_is_all_but_decided():
@@ -131,7 +141,25 @@ def test_shots_are_still_told_apart_when_the_match_is_all_but_decided():
     coach.serve_rate = 0.99
     advice = coach.hint(match.view(0)._replace(score=score_after("0" * 70, 1, **match.rules.options)), [])
     assert {(shot.chance, shot.cost, shot.mistake) for shot in advice} == {(1, 0, False), (0, 1, True)}
-    assert "hardly matters" in verdict_in_words(advice[-1], advice, str.format)
+    assert "hardly changes" in verdict_in_words(advice[-1], advice[0], 0, str.format)
+
+
+def test_luck_is_the_same_whoever_reviews_the_match(monkeypatch):
+    history = History(*recorded("open-hands-finished"))
+    coach = coach_for(history.match.rules)
+    monkeypatch.setattr(coach, "_effort", coach._effort._replace(playouts=60))
+    first, second, spectators = (dict(reviewed(history, seat).verdict(str.format))["The deal"] for seat in (0, 1, None))
+    assert first == -second == spectators
+    assert 0 < abs(first) < 5
+
+
+def test_one_review_shows_one_number_of_decimals():
+    history = History(Match(Rules(open_hands=True, match="set"), 3))
+    while (mover := history.match.mover) is not None:
+        history.play(hint(history, mover)[-mover].action)
+    review = reviewed(history, 1)
+    needed = {decimals_for(mistake.advice) for mistake in review.mistakes}
+    assert (len(needed) > 1, review.decimals) == (True, max(needed))
 
 
 def test_the_statistics_of_a_known_game():

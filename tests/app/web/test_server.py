@@ -52,7 +52,7 @@ def test_the_review_finds_careless_shots_but_no_forced_ones(client):
     for mistake in review["mistakes"]:
         assert not mistake["frame"]["forced"]
         for shot in mistake["advice"]:
-            assert shot["mistake"] == (shot["verdict"] != "Good shot!")
+            assert shot["starred"] == (shot["verdict"] == "Good shot!")
 
 
 def test_following_the_hints_is_never_a_mistake(client):

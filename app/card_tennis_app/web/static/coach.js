@@ -58,8 +58,8 @@ export function hintNews(before, { remote, seat, names, hintsAgreed, hintsAllowe
 export function showAdvice({ legend }, advice, tried = null) {
   const titles = [say("Chance of winning the"), say("point"), say("match")];
   const row = (shot) =>
-    h("tr", { class: `${shot.mistake ? "soft" : "sound"} ${shot === tried ? "tried" : ""}` },
-      h("td", {}, !shot.mistake && "★ ", shot.words),
+    h("tr", { class: `${shot.starred ? "sound" : "soft"} ${shot === tried ? "tried" : ""}` },
+      h("td", {}, shot.starred && "★ ", shot.words),
       h("td", {}, percent(shot.chance, shot.certain)),
       h("td", {}, shot.matchChanceInWords));
   fill($("#advice"),

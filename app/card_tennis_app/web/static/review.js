@@ -83,19 +83,22 @@ function showResult(match, actions) {
   fill($("#actions"), actions);
 }
 
+function firstPlayed({ advice, played }) {
+  return say("You played {}.", advice.find((shot) => shot.action === played).words);
+}
+
 function mistakeItem(mistake, onRetry) {
-  const played = mistake.advice.find((shot) => shot.action === mistake.played);
   return h("li", {},
     h("div", {},
       h("b", {}, say("Point {}", mistake.point), ". "),
-      `${say("You played {}.", played.words)} ${mistake.costInWords}`,
+      `${firstPlayed(mistake)} ${mistake.costInWords}`,
       h("details", {}, h("summary", {}, say("Show the better shot")), mistake.advice[0].words)),
     button(say("Retry"), onRetry, { class: "retry" }));
 }
 
 /** `tried` is a shot that has been tried already: the card's place among all on the table, and the aim. */
 function retry(finished, mistake, tried = null) {
-  const match = { ...finished, lastPoint: null };
+  const match = { ...finished, lastPoint: null, remark: `${say("Point {}", mistake.point)}. ${firstPlayed(mistake)}` };
   const cards = mistake.frame.hands.flat(2);
   const back = button(say("Back to the result"), () => history.back());
   const judge = (card, aim) => {
@@ -105,7 +108,7 @@ function retry(finished, mistake, tried = null) {
     const outcome = say("{}: wins the point {} of the time.", shot.words, percent(shot.chance, shot.certain));
     settle();
     draw(match, afterShot(mistake.frame, card, aim));
-    fill($("#message"), shot.verdict).className = shot.mistake ? "lost" : "won";
+    fill($("#message"), shot.verdict).className = shot.starred ? "won" : "lost";
     fill($("#instruction"), `${outcome} ${say("Best: {}", mistake.advice[0].words)}`);
     showAdvice(match, mistake.advice, shot);
     fill($("#actions"), button(say("Retry"), () => retry(match, mistake)), back).firstChild.focus({ preventScroll: true });
