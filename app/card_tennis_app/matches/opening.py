@@ -37,6 +37,8 @@ def resume(store: Store, named: Sequence[str], record: AnyPath | None, on_damage
     session = Session.open(path, named)
     if newcomers := _newcomers(session.record, named):
         Rivalry(store).replace_players(session, newcomers)
+    if moved := [player for player in session.record.players if _has_moved(player)]:
+        raise Refusal("{} has moved. To go on, name its new path or another agent, and add --resume.", moved[0])
     session.load_agents()
     return session
 

@@ -103,7 +103,9 @@ def test_a_named_agent_takes_the_place_of_a_bot_that_has_moved(command):
     Path("old.onnx").write_bytes((SAMPLES / "bot-v1.onnx").read_bytes())
     command("play", "old.onnx")
     Path("old.onnx").rename("new.onnx")
-    assert [command("play", *named, "--resume").code for named in ([], ["new.onnx"])] == [1, 0]
+    unnamed, named = command("play", "--resume"), command("play", "new.onnx", "--resume")
+    assert (unnamed.code, named.code) == (1, 0)
+    assert "old.onnx has moved. To go on, name its new path or another agent" in unnamed.err
 
 
 EVERY_SHOT = "".join(f"{rank} l\nl\ny\nok\n" for rank in [*range(2, 11), *"JQKA"])
