@@ -39,7 +39,7 @@ def test_a_whole_match_with_a_reload_and_a_change_of_language(open_page, mode):
         page.locator(".retry").first.click()
         click_a_shot(page)
         expect(page.locator("#instruction")).to_contain_text("шанс взять очко")
-        expect(page.locator("#remark")).to_have_text(re.compile(r"Очко \d+\. .+"))
+        expect(page.locator("#remark")).to_have_text(re.compile(r"Розыгрыш \d+\. Вы сыграли: .+"))
         assert page.inner_text("#chance b") not in ("0%", "100%")
 
 
