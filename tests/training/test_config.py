@@ -148,6 +148,12 @@ def test_a_setting_that_is_not_read_draws_a_warning_and_is_not_recorded(tmp_path
     assert why.split()[0] not in recipe.settings
 
 
+def test_a_setting_of_a_first_stage_draws_a_warning_where_there_is_none():
+    change = {"first_stage.steps": 5}
+    assert warnings_of(None, **change)[1] == ["first_stage has no effect unless start_from names a recipe."]
+    assert warnings_of("champion-refill-clay", **change)[1] == []
+
+
 def test_playing_for_the_match_draws_a_warning_only_without_refill():
     assert warnings_of(None, reward="match")[1] == ["reward has no effect on what is learned without refill."]
     assert warnings_of("refill", reward="match")[1] == []

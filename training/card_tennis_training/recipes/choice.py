@@ -179,9 +179,10 @@ def _warn_of_idle_settings(recipe: Recipe, config: Config, section: Key = ()) ->
     idle = recipe.unread | {"lessons": "in this release: the tree learner does their job better"}
     if recipe.rules.independent_points:  # it is read, but to win the most points is then to win the match
         idle.setdefault("reward", "on what is learned without refill")
+    given = {place[: len(section) + 1] for place in config.places}  # a setting of a section counts for the section
     for name, why in idle.items():
         usual = SETTINGS[name].default if name in SETTINGS else 0
-        if (*section, name) in config.places and written[name] != usual:
+        if (*section, name) in given and written[name] != usual:
             warnings.warn(str(config.error((*section, name), f"{name} has no effect {why}.")), stacklevel=2)
     if recipe.first_stage:
         _warn_of_idle_settings(recipe.first_stage, config, ("first_stage",))
