@@ -14,7 +14,6 @@ from card_tennis_env import Rules, layout
 from card_tennis_env.symmetry import OPPONENT, swap_hands, upside_down
 
 TIES = Rules(ties="good")
-NOT_YET = pytest.mark.xfail(strict=True, reason="the files of these rules' rival have only the training half's habits")
 
 
 def play(rival, style, rules, seed=1):
@@ -61,7 +60,7 @@ def test_it_starts_as_the_champion(rules):
         (TIES, "aims_across"),
         (Rules(surface="hard"), "aims_straight"),
         (Rules(), "serves_from_left"),
-        pytest.param(TIES.replace(surface="grass"), "serves_from_right", marks=NOT_YET),
+        (TIES.replace(surface="grass"), "serves_from_right"),
         (Rules(), "serves_second_strongest"),
     ],
 )
@@ -110,13 +109,7 @@ def test_it_recalls_nothing_that_is_no_state_of_a_rival(stored):
 
 
 @pytest.mark.parametrize("habit", ["aims_straight", "aims_across"])
-@pytest.mark.parametrize(
-    "rules",
-    [
-        pytest.param(rules, id=name, marks=NOT_YET if name == "rival_ties_grass" else ())
-        for name, rules in RIVALS.items()
-    ],
-)
+@pytest.mark.parametrize("rules", RIVALS.values(), ids=RIVALS)
 def test_its_answer_to_a_players_line_is_mirrored_with_that_players_hands(rules, habit):
     """With the opponent's hands renamed, straight is across. Before the serve, only the habit tells those apart."""
     rival, (positions, masks) = load("rival", rules), example_positions(rules)
