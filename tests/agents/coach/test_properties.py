@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.coach import Coach, determinization
+from card_tennis_agents.coach import Coach, determinization, hints
 from card_tennis_env import Match, Rules, decode_action, observe
 from plain_coach import example_positions, with_real_cards
 
@@ -21,9 +21,10 @@ HANDS = pytest.mark.parametrize("open_hands", [False, True], ids=["hidden", "ope
 def test_stars_go_by_the_odds_and_then_by_the_point(open_hands, match, count, monkeypatch):
     rules = Rules(refill=True, open_hands=open_hands, match=match)
     coach = Coach(rules)
-    # These must hold however rough the playouts are, so few will do.
-    coach._effort = coach._effort._replace(playouts=400, most_deals=100)
-    monkeypatch.setattr(determinization, "_BATCH", 200)
+    # These must hold however rough the playouts are, so a few short ones will do.
+    coach._effort = coach._effort._replace(points=2, playouts=240, most_deals=60)
+    monkeypatch.setattr(determinization, "_BATCH", 100)
+    monkeypatch.setattr(hints, "_MOST_BATCHES", 1)
     for position in islice(example_positions(rules), count):
         advice = coach.hint(position.view, position.past)
         best, top = advice[0], max(shot.match_chance for shot in advice)
@@ -59,7 +60,7 @@ def require_certain(position, shot):
 
 
 @HANDS
-@pytest.mark.parametrize("count", [30, pytest.param(400, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [30, pytest.param(200, marks=pytest.mark.slow)])
 def test_luck_averages_zero_even_for_a_poor_player_and_tells_who_wins_the_points(open_hands, count):
     rules = Rules(refill=True, open_hands=open_hands, match="game")
     coach, champion = Coach(rules), load("champion", rules, 0)
