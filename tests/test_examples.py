@@ -10,12 +10,18 @@ from card_tennis_training import plot
 from helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SLOW_PAGES = ("adapt.md", "own-models.md", "training.md")  # their snippets train, or play many matches
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize(
-    ("name", "low", "high"), [("own_agent", 20, 50), ("openspiel_cfr", 66.5, 68.5), ("stock_sb3", 60, 80)]
+    ("name", "low", "high"),
+    [("own_agent", 20, 50), slow("openspiel_cfr", 66.5, 68.5), slow("stock_sb3", 60, 80)],
 )
-def test_the_quick_examples(name, low, high, tmp_path):
+def test_an_example_prints_the_figure_that_it_should(name, low, high, tmp_path):
     printed = subprocess.check_output([sys.executable, ROOT / f"examples/{name}.py"], cwd=tmp_path, text=True)
     assert low < float(re.search(r"([\d.]+)%", printed)[1]) < high
 
@@ -34,11 +40,18 @@ def test_self_play_in_jax_learns_and_its_curve_can_be_drawn(tmp_path):
     assert plot(tmp_path / "self_play_jax.csv", tmp_path / "curve.png").exists()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_docs_snippets_run_and_their_links_lead_somewhere(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "page", [slow(page) if page.name in SLOW_PAGES else page for page in PAGES], ids=lambda page: page.name
+)
+def test_the_docs_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = page.read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_the_docs_links_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
     for link, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", text):
         target = page.parent / link if link else page
         assert target.exists(), link

@@ -87,6 +87,7 @@ def test_what_it_wins_is_the_weighted_mean_of_what_its_members_win():
     assert rates[2] == pytest.approx(0.75 * rates[0] + 0.25 * rates[1], abs=0.004)
 
 
+@pytest.mark.slow
 def test_its_exploitability_is_what_its_best_response_wins_from_the_members_one_by_one():
     """The average of their probabilities has 0.174."""
     mixture = left_or_right(SMALL, (1, 1))

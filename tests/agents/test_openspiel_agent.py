@@ -37,6 +37,7 @@ def test_the_policy_is_shown_the_very_position_at_love_all(rules):
     np.testing.assert_array_equal(chances, np.eye(masks.shape[1])[masks.argmax(axis=1)])
 
 
+@pytest.mark.slow
 def test_a_solver_from_cpp_is_as_exploitable_as_openspiel_says():
     game = game_for(TINY)
     solver = pyspiel.CFRPlusSolver(game)

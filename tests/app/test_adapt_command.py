@@ -3,6 +3,7 @@ import json
 import pytest
 
 
+@pytest.mark.slow
 def test_adapt_scores_an_agent_in_words_and_as_json(command):
     data = json.loads(command("adapt", "random", "--matches", 16, "--json").out)
     assert data["training_ci95"][1] < 0
@@ -25,6 +26,7 @@ def test_a_report_says_who_stands_in_for_the_rival(command):
     assert "No rival ships for these rules: rival is champion." in result.out
 
 
+@pytest.mark.slow
 def test_the_rival_plays_in_a_tournament(command):
     result = command("tournament", "random", "rival", "--points", 10_000, "--match", "set")
     assert result.code == 0

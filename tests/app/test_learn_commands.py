@@ -42,6 +42,7 @@ def test_train_export_evaluate_play(command):
     assert Image.open("curves.png").width > 800
 
 
+@pytest.mark.slow
 def test_random_mode_is_said_to_be_luck(command):
     assert "nothing to learn" in command("train", "--mode", "random", *TINY_RUN, "--set", "readings=0").err
     for name in ("evaluate", "exploit"):

@@ -18,6 +18,7 @@ TINY = Rules(match="point", ranks=4, hand_size=1, ties="good")
 
 
 @pytest.mark.parametrize("settings", [self_play_ppo.PPO, self_play_ppo.MMD], ids=["ppo", "mmd"])
+@pytest.mark.slow
 def test_self_play_learns(settings):
     settings = replace(settings, games=256, hidden=32, batch_size=256, learning_rate=0.01)
     *_, (_, steps, network) = self_play_ppo.learn(TINY, settings, steps=40_000)

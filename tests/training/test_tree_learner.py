@@ -113,6 +113,7 @@ def test_the_same_threads_give_the_same_weights():
 
 
 @pytest.mark.parametrize("surface", ["hard", pytest.param("grass", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_it_comes_close_to_perfect_on_a_small_deck(surface):
     settings = {"entropy": 0.02, "exploration": 0.02, "learning_rate": 0.01, "final_learning_rate": 0}
     learner, done = learner_for(rules=SMALL | {"surface": surface}, steps=200_000, **settings), 0

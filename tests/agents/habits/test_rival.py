@@ -140,7 +140,8 @@ def test_its_answers_on_hard_are_those_on_clay_upside_down():
     assert np.abs(on_hard - load("champion", hard).probabilities(positions, masks)).max() > 0.5
 
 
-@pytest.mark.parametrize("surface", ["clay", pytest.param("hard", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("surface", ["clay", "hard"])
+@pytest.mark.slow
 def test_it_wins_far_more_from_the_heuristic_than_the_champion_does(surface):
     rules = TIES.replace(surface=surface)
     result = evaluate(load("rival", rules), load("heuristic", rules), rules, precision=0.03, matches=0)
@@ -148,6 +149,7 @@ def test_it_wins_far_more_from_the_heuristic_than_the_champion_does(surface):
     assert result.point_win_rate.value > 0.54  # the champion wins 0.51
 
 
+@pytest.mark.slow
 def test_it_reads_a_player_who_aims_across():
     player = Habitual(load("champion", TIES), {"aims_across": 1})
     result = evaluate(load("rival", TIES), player, TIES, precision=0.03, matches=0)

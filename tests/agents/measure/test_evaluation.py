@@ -63,6 +63,7 @@ class Sloppy(Heuristic):
         return 0.95 * super().probabilities(observations, masks) + 0.05 * normalised(masks)
 
 
+@pytest.mark.slow
 def test_the_odds_predict_the_matches():
     result = evaluate(Sloppy(RULES), load("heuristic"), RULES, precision=0.001, matches=4000)
     assert result.match_odds.value == pytest.approx(result.match_win_rate.value, abs=0.025)

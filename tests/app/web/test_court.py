@@ -220,6 +220,7 @@ def test_a_doubled_enter_on_show_my_cards_sheds_nothing(open_page):
         page.keyboard.press("Enter")
 
 
+@pytest.mark.slow
 def test_a_hint_that_is_dropped_says_so_and_can_be_asked_again(open_page):
     saved_match("one", Rules(), until=lambda match: match.mover == 0)
     page = open_page("#one")

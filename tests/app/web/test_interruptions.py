@@ -188,6 +188,7 @@ def test_a_notice_of_hints_goes_when_they_are_switched_off(open_page):
     expect(guest.locator("#notice")).to_contain_text("has turned hints off")
 
 
+@pytest.mark.slow
 def test_a_rematch_is_offered_in_view_and_a_reload_keeps_the_first_review(open_page, server):
     saved_match("one", Rules(match="game"), until=lambda match: match.mover is None, opponent=HUMAN, screens=2)
     inviter = open_page("#one")

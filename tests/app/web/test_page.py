@@ -322,6 +322,7 @@ def test_on_a_phone_the_rival_speaks_between_games_remembers_and_forgets(open_pa
     expect(page.locator("#stand-in")).to_contain_text("Вместо него: чемпион")
 
 
+@pytest.mark.slow
 def test_on_a_phone_the_habits_show_and_fill_in(open_page):
     played(Rules(refill=True), ["easy"], LEFTY, until=lambda match: len(match.steps) > 60)
     played(Rules(match="game"), ["medium"], LEFTY)

@@ -222,6 +222,7 @@ def test_a_new_version_with_another_bot_takes_over_and_the_match_goes_on(visit, 
     assert len(page.evaluate("caches.keys()")) == 1
 
 
+@pytest.mark.slow
 def test_the_build_refuses_a_wrong_bot_and_a_folder_that_is_not_its_own(tmp_path):
     (notes := tmp_path / "notes.txt").write_text("mine")
     for options, cause in [
