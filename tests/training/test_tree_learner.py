@@ -112,7 +112,7 @@ def test_the_same_threads_give_the_same_weights():
     assert not np.array_equal(first["network/layers.0.weight"], alone["network/layers.0.weight"])
 
 
-@pytest.mark.parametrize("surface", ["hard", pytest.param("grass", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("surface", ["hard", "grass"])
 @pytest.mark.slow
 def test_it_comes_close_to_perfect_on_a_small_deck(surface):
     settings = {"entropy": 0.02, "exploration": 0.02, "learning_rate": 0.01, "final_learning_rate": 0}
