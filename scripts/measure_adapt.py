@@ -27,8 +27,6 @@ SEEDS = count(SEED)
 @cache
 def best_response(*style: tuple[str, float]) -> Exploitability:
     player = Habitual(pinned_champion(), dict(style))
-    # A habit that names no side treats both alike, as the champion does. Then a quarter of the tree stands for all.
-    player.left_right_symmetric = not any(name.endswith(("left", "right", "straight", "across")) for name, _ in style)
     return exploit(player, RULES, precision=BEST_PRECISION, seed=next(SEEDS))
 
 

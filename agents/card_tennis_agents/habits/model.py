@@ -64,29 +64,30 @@ class Choices:
 class Habit(NamedTuple):
     part: Part
     shots: Callable[[Choices], Flags]
+    tells_left_from_right: bool = False
 
 
 HABITS = {
     "serves_strongest": Habit("serve", lambda at: at.strongest(at.good)),
     "serves_second_strongest": Habit("serve", lambda at: at.strongest(at.good & ~at.strongest(at.good))),
     "serves_weakest": Habit("serve", lambda at: at.weakest(at.good)),
-    "serves_from_left": Habit("serve", lambda at: at.hand == Side.LEFT),
-    "serves_from_right": Habit("serve", lambda at: at.hand == Side.RIGHT),
+    "serves_from_left": Habit("serve", lambda at: at.hand == Side.LEFT, tells_left_from_right=True),
+    "serves_from_right": Habit("serve", lambda at: at.hand == Side.RIGHT, tells_left_from_right=True),
     "replies_strongest": Habit("reply", lambda at: at.strongest(at.good)),
     "replies_weakest": Habit("reply", lambda at: at.weakest(at.good)),
-    "aims_left": Habit("aim", lambda at: at.aim == Side.LEFT),
-    "aims_right": Habit("aim", lambda at: at.aim == Side.RIGHT),
+    "aims_left": Habit("aim", lambda at: at.aim == Side.LEFT, tells_left_from_right=True),
+    "aims_right": Habit("aim", lambda at: at.aim == Side.RIGHT, tells_left_from_right=True),
     "aims_at_shorter": Habit("aim", lambda at: at.longer_by < 0),
     "aims_at_longer": Habit("aim", lambda at: at.longer_by > 0),
-    "aims_straight": Habit("aim", lambda at: at.aim == at.hand),
-    "aims_across": Habit("aim", lambda at: at.aim != at.hand),
+    "aims_straight": Habit("aim", lambda at: at.aim == at.hand, tells_left_from_right=True),
+    "aims_across": Habit("aim", lambda at: at.aim != at.hand, tells_left_from_right=True),
     "slips": Habit("slip", lambda at: ~at.good),  # it plays any legal shot, which shows as a needless miss
 }
 
 
 def keeping(name: str, at: Choices) -> Flags:
     """[row, action]: the shots that keep a habit. A row has none where the habit leaves no choice, or has no say."""
-    part, shots = HABITS[name]
+    part, shots, _ = HABITS[name]
     open_to_it = {"serve": at.good & at.serving, "reply": at.good & ~at.serving, "aim": at.good}.get(part, at.legal)
     kept = open_to_it & shots(at)
     return kept & (kept != open_to_it).any(axis=1, keepdims=True)
@@ -132,6 +133,11 @@ class Habitual(Policy):
     @property
     def ignores_score(self) -> bool:
         return declares(self._champion, "ignores_score")
+
+    @property
+    def left_right_symmetric(self) -> bool:
+        one_sided = any(HABITS[name].tells_left_from_right for name in self.style)
+        return declares(self._champion, "left_right_symmetric") and not one_sided
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         probabilities = self._champion.probabilities(observations, masks)
