@@ -4,7 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import count
 from typing import NamedTuple
+
+import numpy as np
 
 from card_tennis_agents.habits import ERROR, HabitCount, Habitual, Shots, clearest
 from card_tennis_agents.levels import champion, shipped
@@ -23,7 +26,8 @@ from .wording import habit_in_words, opponents, setting
 _COUNTED, _REVIEWED = 50, 12  # of the latest matches: for habits, and for the coach
 _ENOUGH_SHOTS = 200  # about two sets: with fewer, even a strong habit often goes unseen
 _STRENGTH_STEP = 0.05  # a strength is rounded to it, so that one more match seldom needs a new best response
-_PRECISION = {"miss": 0.003, "good": 0.01}  # of a best response, by `ties`: each takes some ten seconds
+_PRECISION = 0.003  # of a best response
+_MOST_WORK = 1.5e6  # for one: under ten seconds. Where rallies are long, its interval is then wider.
 _NOT_YET = "…"
 
 OnProgress = Callable[[float], None]
@@ -50,19 +54,24 @@ class ReportPart(NamedTuple):
         return all(figure.answer for figure, _ in self.jobs)
 
 
-def work_out(parts: Sequence[ReportPart], on_progress: OnProgress) -> None:
-    """Find the figures that are missing. Each is kept as it is found, so stopping loses little."""
-    due = [job for part in parts for figure, job in part.jobs if not figure.answer]
+def work_out(wanted: Callable[[], Sequence[ReportPart]], on_progress: OnProgress) -> None:
+    """Find and keep the missing figures, in order. Which parts are `wanted` may change between two figures."""
 
-    def on_share(done: int, share: float) -> None:
-        on_progress((done + share) / len(due))
+    def on_share(done: int, total: int, share: float) -> None:
+        on_progress((done + share) / total)
 
-    for done, job in enumerate(due):
-        job(partial(on_share, done))
+    for done in count():
+        due = [job for part in wanted() for figure, job in part.jobs if not figure.answer]
+        if not due:
+            return
+        due[0](partial(on_share, done, done + len(due)))
 
 
 def report(store: Store) -> list[ReportPart]:
-    """Return the report's parts, leaving the slow figures to `work_out`. It is empty if no match has been played."""
+    """Return the report's parts, the quickest first, and leave the slow figures to `work_out`.
+
+    It is empty if no match has been played.
+    """
     found = list(cached_summaries(store, store.paths()))
     damaged = [one for one in found if isinstance(one, Damaged)]
     left_out = [ReportPart(partial(_left_out, damaged))] if damaged else []
@@ -78,8 +87,8 @@ def report(store: Store) -> list[ReportPart]:
     return [
         ReportPart(partial(_results, matches)),
         ReportPart(partial(_habits, habits, sum(len(shots.actions) for shots in played))),
-        _prices(store, habits),
         _coaching(store, [session for session in sessions if session.match.mover is None][:_REVIEWED]),
+        _prices(store, habits),
         *left_out,
     ]
 
@@ -159,9 +168,11 @@ def _prices(store: Store, habits: list[HabitCount]) -> ReportPart:
 
 
 def _respond(figure: CacheEntry, rules: Rules, style: dict[str, float], on_progress: OnProgress) -> None:
-    from card_tennis_agents import exploit  # loads Numba
+    from card_tennis_agents.exploitability import respond_to_hidden_hands  # loads Numba
 
-    found = exploit(Habitual(_champion(rules), style), rules, precision=_PRECISION[rules.ties], on_progress=on_progress)
+    player, generator = Habitual(_champion(rules), style), np.random.default_rng(0)
+    one_point = rules.replace(match="point")  # these champions ignore the score
+    found = respond_to_hidden_hands(player, one_point, _PRECISION, generator, on_progress, most_work=_MOST_WORK)
     figure.keep([found.value.value, found.value.high - found.value.value])
 
 

@@ -93,21 +93,24 @@ def _last_played(path: Path) -> datetime:
 
 
 class CacheEntry:
-    """This release's answer to one question, which is told from others by its `repr`.
-
-    `answer` is anything that JSON holds. It is None if none is kept, or if its file fails the checksum.
-    """
+    """This release's answer to one question, which is told from others by its `repr`."""
 
     def __init__(self, store: Store, question: object) -> None:
         self._path = store.home / "cache" / digest((_release(), question))
-        self.answer: Any = None
-        with suppress(OSError):
-            checksum, _, content = self._path.read_bytes().partition(b"\n")
-            if checksum == _checksum(content):
-                self.answer = json.loads(content)
+        self._answer: Any = None
+
+    @property
+    def answer(self) -> Any:
+        """Anything that JSON holds. It is None until someone has kept one, or if its file fails the checksum."""
+        if self._answer is None:
+            with suppress(OSError):
+                checksum, _, content = self._path.read_bytes().partition(b"\n")
+                if checksum == _checksum(content):
+                    self._answer = json.loads(content)
+        return self._answer
 
     def keep(self, answer: object) -> None:
-        self.answer = answer
+        self._answer = answer
         content = json.dumps(answer).encode()
         with suppress(OSError):  # it can be worked out again
             write_whole(self._path, _checksum(content) + b"\n" + content, private=True)

@@ -6,10 +6,10 @@ import textwrap
 from functools import cache
 
 from card_tennis_env import View
-from card_tennis_env.game import covered
+from card_tennis_env.game import Say, covered
 
 from ..console import note, progress, show, table
-from ..matches.habits import ReportTable, report, work_out
+from ..matches.habits import ReportPart, ReportTable, report, work_out
 from ..matches.record import Damaged, moment
 from ..matches.session import PlayedShot, Session
 from ..matches.store import Store
@@ -81,12 +81,16 @@ def show_habits(store: Store, language: str) -> None:
         show(say("Play a match against a Bot first."))
     for part in parts:
         if not part.ready:
-            with progress(say("Working it out")) as update:
-                work_out([part], update)
+            _fill_in(part, say)
         if found := part.table(say):
             lines = table([found.head, *_with_local_dates(found)], left=found.text_columns) if found.rows else []
             width = min(shutil.get_terminal_size().columns, _WIDEST_NOTE)
             show(found.title, "-" * len(found.title), *lines, *textwrap.wrap(found.note, width), "")
+
+
+def _fill_in(part: ReportPart, say: Say) -> None:
+    with progress(say("Working it out")) as update:
+        work_out(lambda: [part], update)
 
 
 def _with_local_dates(found: ReportTable) -> list[list[str]]:

@@ -26,7 +26,7 @@ from .access import Links
 from .replies import NotFound, TooMany
 
 MAX_LIVE = 64
-_PATIENCE = 5  # seconds without a request, after which work on the habits stops: its reader has left
+_PATIENCE = 5  # seconds without a request, after which no other figure of the habits is begun: the reader has left
 NEW_MATCHES_AN_HOUR = 120  # with --lan: more than people can play, and too few to fill a disk
 _COACHES = 2  # at work at once: each keeps a core busy
 
@@ -92,37 +92,45 @@ class LiveMatches:
 
 
 class HabitsWorker:
-    """Works out the slow figures of “Your habits” on a thread, for as long as the page asks after them."""
+    """Works out the slow figures of “Your habits” on a thread, for as long as the page asks after them.
+
+    A figure that it has begun is finished and kept, whatever the page does.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._lock, self._worker = store, Lock(), ThreadPoolExecutor(1)
-        self._parts: list[ReportPart] | None = None
+        self._parts: list[ReportPart] = []
         self._work: Future[None] | None = None
         self._progress = self._asked_at = 0.0
 
     def answer(self, say: Say, afresh: bool, closing: Callable[[], bool]) -> dict[str, object]:
         """Return the tables as they stand, and how far the work has come. `afresh` reads the matches again."""
         with self._lock:
-            if afresh or self._parts is None:
-                self._parts, self._progress = report(self._store), 0.0
+            if afresh or not self._parts:
+                self._parts = report(self._store)
             self._asked_at = time.monotonic()
             if self._work and self._work.done():
                 finished, self._work = self._work, None
                 finished.result()  # so that a fault is not tried over and over unseen
             ready = all(part.ready for part in self._parts)
             if not ready and not self._work:
-                self._work = self._worker.submit(self._work_out, self._parts, closing)
+                self._progress = 0.0
+                self._work = self._worker.submit(self._work_out, closing)
             tables = [table._asdict() for part in self._parts if (table := part.table(say))]
             return {"tables": tables, "ready": ready, "progress": self._progress}
 
-    def _work_out(self, parts: list[ReportPart], closing: Callable[[], bool]) -> None:
+    def _wanted(self) -> list[ReportPart]:
+        has_reader = time.monotonic() < self._asked_at + _PATIENCE
+        return self._parts if has_reader else []
+
+    def _work_out(self, closing: Callable[[], bool]) -> None:
         def on_progress(share: float) -> None:
-            if parts is not self._parts or closing() or time.monotonic() > self._asked_at + _PATIENCE:
+            if closing():
                 raise InterruptedError
             self._progress = share
 
         with suppress(InterruptedError):
-            work_out(parts, on_progress)
+            work_out(self._wanted, on_progress)
 
 
 class ServerState:

@@ -330,5 +330,7 @@ def test_on_a_phone_the_habits_show_and_fill_in(open_page):
     page.get_by_role("link", name="Ваши привычки").click()
     expect(page.locator("#tables")).to_contain_text("Вы бьёте влево")
     expect(page.locator("#working")).to_be_hidden()
-    assert re.fullmatch(r"\d+,\d", page.locator("#tables td").last.inner_text())
+    assert re.fullmatch(
+        r"\d+,\d", page.locator("#tables section", has_text="Сколько вы отдаёте").locator("td").last.inner_text()
+    )
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
