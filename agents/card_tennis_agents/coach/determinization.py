@@ -94,11 +94,12 @@ def guess_deals(
     generator: np.random.Generator,
     tremble: float = _HARDLY_EVER,
     most_batches: int = 30,
+    batch: int = _BATCH,
 ) -> Guess:
     """The deals behind `determinize`, as arrays: a hint needs thousands, and so many matches take long to make.
 
     This is importance sampling: deal at random, weigh each deal by the opponent's shots, and draw by weight.
-    `tremble` is the share of the opponent's shots taken to be at random.
+    `tremble` is the share of the opponent's shots taken to be at random. `batch` deals are weighed at a time.
     """
     turns = turns_up_to(view, earlier)
     counted, telling = CardCount(turns, view), clues(view, turns)
@@ -115,7 +116,7 @@ def guess_deals(
 
     batches, weights = list[Deals](), np.zeros(0)
     while len(batches) < most_batches and _effective_size(weights) < max(min(count, _ENOUGH), count / 10):
-        batches.append(_any_deals(view, counted, max(_BATCH, count), generator))
+        batches.append(_any_deals(view, counted, max(batch, count), generator))
         weights = np.append(weights, weights_of(batches[-1]))
     # Systematic resampling: evenly spaced marks along the running total of the weights.
     totals = np.cumsum(weights)

@@ -1,15 +1,12 @@
 """What the cards in hand are worth in the points to come, where hands carry over."""
 
-from functools import lru_cache
-
 import numpy as np
 from numpy.typing import NDArray
 
-from card_tennis_env import Rules, View
-from card_tennis_env.agent import sample
+from card_tennis_env import Agent, Rules, View
+from card_tennis_env.agent import checked_probabilities, sample
 from card_tennis_env.engine import Branches
 
-from ..levels import champion
 from .turns import unseen_cards
 
 POINTS_AHEAD = 8  # a card that is kept may wait that long to be played
@@ -21,16 +18,16 @@ Hands = NDArray[np.intp]  # [deal, seat, side, place]: rank indices
 
 
 class HeldCards:
-    """A linear model of who wins each of the next points, fitted to the champion's play against itself."""
+    """A linear model of who wins each of the next points, fitted to a player's play against itself."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, player: Agent) -> None:
         ranks = range(rules.lowest, rules.lowest + rules.ranks)
         directions = sorted({rules.direction(shot) for shot in range(1, len(rules.deck))})
         self._beats = np.array(
             [[rules.beats(rank, ball, way) for way in directions for ball in ranks] for rank in ranks]
         )
 
-        sets, hands, servers, winners = _self_play(rules)
+        sets, hands, servers, winners = _self_play(rules, player)
         self.serve_rate = float(np.mean(winners == servers))
         first_seats_gain = (winners == 0) - np.where(servers == 0, self.serve_rate, 1 - self.serve_rate)
         starts = np.flatnonzero(sets[:-POINTS_AHEAD] == sets[POINTS_AHEAD:])
@@ -77,17 +74,14 @@ class HeldCards:
         return np.hstack([by_seat[deals, servers], by_seat[deals, 1 - servers]])
 
 
-held_cards = lru_cache(maxsize=16)(HeldCards)
-
-
-def _self_play(rules: Rules) -> list[NDArray[np.intp]]:
+def _self_play(rules: Rules, player: Agent) -> list[NDArray[np.intp]]:
     """Return for each point, in the order of play: its set's number, the hands at its serve, its server and winner."""
     rules = rules.replace(match="set")
-    player, games, generator = champion(rules), Branches(_SETS, 0, **rules.options), np.random.default_rng(0)
+    games, generator = Branches(_SETS, 0, **rules.options), np.random.default_rng(0)
     step = games.reset()
     sets, at_the_serve, points = np.arange(_SETS), games.hands, []
     for _ in range(_SHOTS):
-        probabilities = player.probabilities(step.observation, step.action_mask)
+        probabilities = checked_probabilities(player, rules, step.observation, step.action_mask)
         step = games.step(sample(probabilities, generator.random(_SETS, np.float32)))
         ended = step.point_length > 0
         points.append([part[ended] for part in (sets, at_the_serve, step.point_server, step.point_winner)])

@@ -1,29 +1,21 @@
 """What each shot is worth: the chance of winning the match, found by playing on many times."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from card_tennis_env import BatchStep, Rules, Score, Side, View, decode_action, observe
-from card_tennis_env.agent import Floats, Masks, sample
+from card_tennis_env import Rules, Score, Side, View, decode_action, observe
 from card_tennis_env.engine import Branches
 from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands
 
-from ..baselines import good_shots
 from ..estimates import Z95
-from ..levels import champion
 from ..measure.evaluation import match_odds
-from ..policy import threads_for
 from .determinization import Guess, clues, guess_deals
-from .held_cards import POINTS_AHEAD, Hands, held_cards
+from .held_cards import Hands
+from .playouts import LEAST, Chances, Playouts
 from .turns import turns_up_to, unseen_cards
-
-Chances = NDArray[np.float64]
 
 
 class _Workload(NamedTuple):
@@ -40,14 +32,9 @@ _OPEN_DEALS = _FRESH_DEALS._replace(most_deals=8)  # where nothing is hidden, an
 _CARDS_KEPT = _Workload(4, 6000, 1000, smallest_mistake=0.1)  # `HeldCards` may be out by that much
 _DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
 _TREMBLE = 0.02  # the share of a person's shots taken to be at random, as they do not play just like the champion
-_MOST_BATCHES = 6  # of deals to weigh, before the wait grows long
+_BATCH, _MOST_BATCHES = 6000, 6  # of deals to weigh, before the wait grows long
 
 _NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
-_LEAST = 1e-12  # the least chance of what can still happen; a smaller one is lost to rounding
-_SUREST_SERVE = 0.99  # a rate of 1 would make a match endless, and every point in it worth nothing
-
-# Points played to find the serve rate. Searching large open hands is slow, so there it is found more roughly.
-_RATE_POINTS, _RATE_POINTS_IN_A_LONG_SEARCH, _LARGE_HAND = 8192, 1024, 5
 
 
 class Advice(NamedTuple):
@@ -68,22 +55,14 @@ class Coach:
     """Judges positions by having both sides play on like the champion. The same question gets the same answer."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._champion = rules, champion(rules)
+        self._rules, self._playouts = rules, Playouts(rules)
         one_point = _OPEN_DEALS if rules.nothing_hidden else _FRESH_DEALS
         self._effort = one_point if rules.independent_points else _CARDS_KEPT
-        self._swings = lru_cache(maxsize=1024)(self._find_swings)
 
-    @cached_property
+    @property
     def serve_rate(self) -> float:
         """The share of points that the server wins."""
-        rules = self._rules
-        if rules.independent_points:
-            long_search = rules.nothing_hidden and rules.hand_size >= _LARGE_HAND
-            games = Branches(_RATE_POINTS_IN_A_LONG_SEARCH if long_search else _RATE_POINTS, **rules.options)
-            rate = float(np.mean(self._play_on(games, games.reset(servers=0))[0] == 0))
-        else:
-            rate = held_cards(rules.cards_only).serve_rate
-        return min(max(rate, 1 - _SUREST_SERVE), _SUREST_SERVE)
+        return self._playouts.serve_rate
 
     def point_chance(self, score: Score, seat: int) -> float:
         """This seat's chance of winning the next point, before the deal."""
@@ -99,7 +78,7 @@ class Coach:
         same = _same_by_symmetry(view, earlier)
         actions, generator, effort = sorted(set(same.values())), np.random.default_rng(0), self._effort
         count = min(effort.playouts // len(actions), effort.most_deals)
-        guess = guess_deals(view, earlier, self._champion, count, generator, _TREMBLE, _MOST_BATCHES)
+        guess = guess_deals(view, earlier, self._playouts.player, count, generator, _TREMBLE, _MOST_BATCHES, _BATCH)
         games, _ = guess.deals.lay_out(view, generator)
         tried = self._try_shots(view, games, actions)
         won, match = np.stack([tried[first] for first in same.values()], axis=1)  # each by [shot, deal]
@@ -111,7 +90,7 @@ class Coach:
         # The match comes first. Among the shots that are level with the top one there, the point decides.
         top = int(match_chances.argmax())
         ruinous = _halves_the_odds(match_chances, match_chances[top])
-        level = ~ruinous & ~_behind(guess, match, top, _LEAST, errors=Z95)
+        level = ~ruinous & ~_behind(guess, match, top, LEAST, errors=Z95)
         best = max(np.flatnonzero(level).tolist(), key=lambda shot: (chances[shot], good[shot], match_chances[shot]))
 
         worse_for_the_point = _behind(guess, won, best, effort.smallest_mistake)
@@ -145,101 +124,35 @@ class Coach:
         `before` is the view one shot earlier, if there is one.
         """
         if not self._rules.independent_points:
-            return held_cards(self._rules.cards_only).luck(before, view)
+            return self._playouts.held_cards.luck(before, view)
         if view.shots:
             return 0.0
         generator, count = np.random.default_rng(0), min(_DEAL_PLAYOUTS, self._effort.most_deals)
-        winners, _ = self._play_on(*guess_deals(view, (), None, count, generator).deals.lay_out(view, generator))
+        games, step = guess_deals(view, (), None, count, generator).deals.lay_out(view, generator)
+        winners, _ = self._playouts.play_on(games, step)
         return float(np.mean(winners == 0)) - self.point_chance(view.score, 0)
 
     def _try_shots(self, view: View, games: Branches, actions: list[int]) -> dict[int, Chances]:
         """Play each shot on the same deals. Return by [2, deal] the mover's chances of the point and of the match."""
-        seat, count = view.mover, games.num_envs
-        assert seat is not None
-
-        def try_shot(action: int) -> tuple[NDArray[np.int8], Hands]:
-            copies = games.fork(np.arange(count))
-            return self._play_on(copies, copies.step(np.full(count, action)), self._effort.points)
-
-        with ThreadPoolExecutor(threads_for(self._champion)) as pool:
-            winners, hands = (np.stack(parts, axis=1) for parts in zip(*pool.map(try_shot, actions), strict=True))
-
-        # Value the match after each point. A later value is truer and counts double, but the first shows a slim chance.
-        match, paths = np.zeros(winners.shape), [(view.score, np.ones(winners.shape[1:], bool))]
-        for point, won_by in enumerate(winners):
-            going = [(score, rows) for score, rows in paths if score.winner is None]
-            paths = [(score, rows) for score, rows in paths if score.winner is not None]
-            paths += [(score.after(winner), rows & (won_by == winner)) for score, rows in going for winner in (0, 1)]
-            for score, rows in paths:
-                match[point, rows] = self._chance_with(hands[point, rows], score, seat)
+        shots = np.repeat(np.array(actions)[:, None], games.num_envs, axis=1)
+        won, match = self._playouts.try_shots(games, view, shots, self._effort.points, seed=1)
+        # A later value is truer and counts double, but the first shows a slim chance.
         blend = np.average(match, axis=0, weights=2.0 ** np.arange(len(match)))
-        return dict(zip(actions, np.stack([winners[0] == seat, blend], axis=1), strict=True))
-
-    def _play_on(self, games: Branches, step: BatchStep, points: int = 1) -> tuple[NDArray[np.int8], Hands]:
-        """Play so many points, the one in play among them. Return by [point, game] the winners and the hands left.
-
-        The n-th game meets the same luck in every call, which takes much noise out of the differences between shots.
-        """
-        count, generator = games.num_envs, np.random.default_rng(1)
-        size = 0 if self._rules.independent_points else self._rules.hand_size  # of a hand that carries over
-        winners, hands = np.zeros((points, count), np.int8), np.zeros((points, count, 2, 2, size), np.intp)
-        rows, played = np.arange(count), np.zeros(count, int)  # of the games still going
-        while True:
-            winners[played, rows] = step.point_winner
-            if size:
-                hands[played, rows] = games.hands
-            played += step.point_length > 0
-
-            going = np.flatnonzero((played < points) & ~step.done)
-            if not len(going):
-                return winners, hands
-            games, rows, played = games.fork(going), rows[going], played[going]
-            probabilities = self._probabilities(step.observation[going], step.action_mask[going])
-            step = games.step(sample(probabilities, generator.random(count, np.float32)[rows]))
-
-    def _probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        if not (self._rules.independent_points and self._rules.classic):
-            return self._champion.probabilities(observations, masks)
-        probabilities = masks.astype(np.float32)  # which card a forced miss gives up makes no difference
-        thinking = good_shots(self._rules, observations, masks).any(axis=1)
-        if thinking.any():
-            probabilities[thinking] = self._champion.probabilities(observations[thinking], masks[thinking])
-        return probabilities
-
-    def _chance_with(self, hands: Hands, score: Score, seat: int) -> Chances | float:
-        """This seat's chance of the match before a serve. The cards shift the log-odds that the score gives."""
-        chance = self.match_chance(score, seat)
-        if self._rules.independent_points or score.winner is not None:
-            return chance
-        gain = held_cards(self._rules.cards_only).edges(hands, score.server, seat) @ self._swings(score)
-        odds = chance / (1 - chance) * np.exp(gain / _doubt(chance))
-        return np.clip(odds / (1 + odds), _LEAST, 1 - _LEAST)
+        return dict(zip(actions, np.stack([won, blend], axis=1), strict=True))
 
     def _point_worth(self, score: Score, hands: Hands) -> float:
         """The chance of the match that counts as one point, with cards like these in hand.
 
         It is how far this point swings the match or, if cards are kept for later points that matter more, their mean.
         """
-        swings = self._swings(score)[: self._effort.points]
+        swings = self._playouts.swings(score)[: self._effort.points]
         in_log_odds = max(swings[0], swings.mean()) / _doubt(self.match_chance(score, 0))
-        return max(float(in_log_odds * np.mean(_doubt(self._chance_with(hands, score, 0)))), _LEAST)
-
-    def _find_swings(self, score: Score) -> Chances:
-        """How far each of the next points is expected to swing the chance of the match."""
-        swings, reached = np.zeros(POINTS_AHEAD), {score: 1.0}
-        for point in range(POINTS_AHEAD):
-            now, reached = reached, defaultdict(float)
-            for one, share in now.items():
-                if one.winner is None:
-                    swings[point] += share * (self.match_chance(one.after(0), 0) - self.match_chance(one.after(1), 0))
-                    for seat in (0, 1):
-                        reached[one.after(seat)] += share * self.point_chance(one, seat)
-        return swings
+        return max(float(in_log_odds * np.mean(_doubt(self._playouts.chances_with(hands, score)))), LEAST)
 
 
 def _possible(chance: float, certain: bool) -> float:
     """Keep a chance off 0 and 1, unless it is certain."""
-    return chance if certain else min(max(chance, _LEAST), 1 - _LEAST)
+    return chance if certain else min(max(chance, LEAST), 1 - LEAST)
 
 
 def _doubt(chance: Chances | float) -> Chances | float:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.coach import Coach, determinization, hints
+from card_tennis_agents.coach import Coach, hints
 from card_tennis_env import Match, Rules, decode_action, observe
 from plain_coach import example_positions, with_real_cards
 
@@ -23,7 +23,7 @@ def test_stars_go_by_the_odds_and_then_by_the_point(open_hands, match, count, mo
     coach = Coach(rules)
     # These must hold however rough the playouts are, so a few short ones will do.
     coach._effort = coach._effort._replace(points=2, playouts=240, most_deals=60)
-    monkeypatch.setattr(determinization, "_BATCH", 100)
+    monkeypatch.setattr(hints, "_BATCH", 100)
     monkeypatch.setattr(hints, "_MOST_BATCHES", 1)
     for position in islice(example_positions(rules), count):
         advice = coach.hint(position.view, position.past)
