@@ -17,9 +17,9 @@ from ..game.rules import Rules
 from ..game.view import View
 from ..spaces import state_space
 from . import saving
-from .state import NO_SERVER, central_states
+from .state import NO_SERVER, central_states, in_use
 from .stepping import BatchStep, Decks, Engine, Seeds, seeds_from
-from .tables import packed_shot, score_graph
+from .tables import DECK, packed_shot, score_graph
 
 Ranks = NDArray[np.intp]  # rank indices
 MAX_ENVS = 2**24
@@ -189,6 +189,13 @@ class Branches(BatchEnv):
         other = copy(self)
         other.num_envs, other.engine = len(games), self.engine.fork(games)
         return other
+
+    def set_draws(self, luck: Seeds) -> None:
+        """Fix each game's next draw by a random number. Like stocks then give like ranks for the same number."""
+        games = self.engine.games
+        in_stock = in_use(games["stock_size"], DECK)
+        games["stock"] = np.sort(np.where(in_stock, games["stock"], np.int16(DECK - 1)), axis=1)
+        games["generator"] = luck
 
     def lay_out(self, view: View, hands: Sequence[Ranks], stock: Ranks, seeds: Seeds) -> BatchStep:
         """Put every game at this Classic view, with its own guess at the hidden cards.

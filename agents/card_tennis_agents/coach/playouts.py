@@ -35,6 +35,28 @@ class _Scores(NamedTuple):
     swings: Chances  # [score, point ahead]: how far that point is expected to move the chance
 
 
+class _Luck:
+    """Random numbers for each seat's turns, shared by the games of one origin.
+
+    A point won in one game and lost in another shifts the order of play. Each seat still draws the same cards in both.
+    """
+
+    def __init__(self, origins: NDArray[np.intp], seed: int) -> None:
+        self._origins, self._generator = origins, np.random.default_rng(seed)
+        self._turns = np.zeros((len(origins), 2), np.intp)  # [game, seat]: those taken so far
+        self._numbers = np.zeros((0, origins.max() + 1, 2, 2), np.uint64)  # [turn, origin, seat, use]
+
+    def next(self, games: NDArray[np.intp], movers: NDArray[np.int8]) -> tuple[Floats, NDArray[np.uint64]]:
+        """For a turn in each of these games: a fraction to pick the shot by, and a number to draw the card by."""
+        turns = self._turns[games, movers]
+        self._turns[games, movers] += 1
+        if turns.max() == len(self._numbers):
+            shape = (len(self._numbers) + 2, *self._numbers.shape[1:])
+            self._numbers = np.vstack([self._numbers, self._generator.integers(2**64, size=shape, dtype=np.uint64)])
+        for_shots, for_draws = self._numbers[turns, self._origins[games], movers].T
+        return (for_shots >> np.uint64(40)).astype(np.float32) / np.float32(2**24), for_draws
+
+
 class Playouts:
     """Plays games on with one player in both seats: an agent with `probabilities`, or else the champion."""
 
@@ -93,10 +115,10 @@ class Playouts:
     ) -> tuple[NDArray[np.int8], Hands]:
         """Play so many points, the one in play among them. Return by [point, game] the winners and the hands left.
 
-        Games with the same number in `origins` draw their shots alike.
+        Games with the same number in `origins` meet the same luck.
         """
-        count, generator = games.num_envs, np.random.default_rng(seed)
-        origins = np.arange(count) if origins is None else origins
+        count = games.num_envs
+        luck = _Luck(np.arange(count) if origins is None else origins, seed)
         size = 0 if self.rules.independent_points else self.rules.hand_size  # of a hand that carries over
         winners, hands = np.zeros((points, count), np.int8), np.zeros((points, count, 2, 2, size), np.intp)
         rows, played = np.arange(count), np.zeros(count, int)  # of the games still going
@@ -114,8 +136,10 @@ class Playouts:
             if len(going) < len(rows):
                 games, rows, played = games.fork(going), rows[going], played[going]
                 observations, masks = observations[going], masks[going]
-            draws = generator.random(origins.max() + 1, np.float32)
-            step = games.step(sample(self.probabilities(observations, masks), draws[origins[rows]]))
+            for_shots, for_draws = luck.next(rows, step.player[going])
+            if size:
+                games.set_draws(for_draws)
+            step = games.step(sample(self.probabilities(observations, masks), for_shots))
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
         """The player's. It is not asked which card a forced miss gives up, where that makes no difference."""
