@@ -1,4 +1,4 @@
-"""How right the coach is. docs/play.md carries the results. Run it again whenever a champion is replaced."""
+"""How right the coach is. docs/methods/coach.md carries the results. Run it again whenever a champion is replaced."""
 
 import argparse
 import sys

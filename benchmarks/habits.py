@@ -1,4 +1,4 @@
-"""Rules of thumb, checked by making the champion always keep one, or never. docs/strength.md carries the table."""
+"""Rules of thumb, checked by making the champion always keep one, or never. See docs/results/strength.md."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""How long people wait, and how the batch engine scales. docs/speed.md carries the results."""
+"""How long people wait, and how the batch engine scales. docs/results/speed.md carries the results."""
 
 import random
 import statistics

@@ -1,4 +1,4 @@
-"""Card Tennis beside its peers, in one run. Prints the tables in docs/speed.md, which gives the method.
+"""Card Tennis beside its peers, in one run. Prints the tables in docs/results/speed.md, which gives the method.
 
 Name some rows to run only those. Each takes about twenty seconds. The two JAX rows use an accelerator if there is one,
 and need only jax, pgx, gymnasium and pettingzoo:

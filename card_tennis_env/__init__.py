@@ -1,6 +1,6 @@
 """Card Tennis: the game, and its PettingZoo, Gymnasium and batch environments.
 
-The names exported here are the public interface. See docs/environment.md.
+The names exported here are the public interface. See docs/train/environment.md.
 """
 
 from typing import Any

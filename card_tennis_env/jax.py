@@ -1,4 +1,4 @@
-"""One Classic point as a pure JAX environment, with Pgx's interface. See docs/jax.md.
+"""One Classic point as a pure JAX environment, with Pgx's interface. See docs/train/many-games.md.
 
 What beats what, and the values in an observation, come from the plain game's tables. A test plays the two side by side.
 Hands are packed into integers, and short loops are unrolled, because XLA is slow on a CPU with small arrays.

@@ -1,4 +1,4 @@
-# A good Classic Bot in about a minute. docs/recipes.md lists every setting, and what it is when left out.
+# A good Classic Bot in about a minute. docs/train/recipes.md lists every setting, and what it is when left out.
 version: 1
 steps: 6e6
 optimizer: soap

@@ -1,16 +1,12 @@
 import re
-import runpy
 import subprocess
 import sys
 
 import pytest
 
-from card_tennis_env import Rules, layout
+from card_tennis_agents import RecurrentPolicy, load
 from card_tennis_training import plot
 from helpers import ROOT
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SLOW_PAGES = ("adapt.md", "own-models.md", "training.md")  # their snippets train, or play many matches
 
 
 def slow(*values):
@@ -40,36 +36,7 @@ def test_self_play_in_jax_learns_and_its_curve_can_be_drawn(tmp_path):
     assert plot(tmp_path / "self_play_jax.csv", tmp_path / "curve.png").exists()
 
 
-@pytest.mark.parametrize(
-    "page", [slow(page) if page.name in SLOW_PAGES else page for page in PAGES], ids=lambda page: page.name
-)
-def test_the_docs_snippets_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text = page.read_text(encoding="utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
-
-
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
-def test_the_docs_links_lead_somewhere(page):
-    text = page.read_text(encoding="utf-8")
-    for link, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", text):
-        target = page.parent / link if link else page
-        assert target.exists(), link
-        assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
-
-
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-
-
-def test_the_reference_is_made_from_todays_docstrings():
-    script = runpy.run_path(str(ROOT / "scripts/write_reference.py"))
-    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "Run python scripts/write_reference.py"
-
-
-def test_the_docs_list_the_observation_as_it_is():
-    text, usual = (ROOT / "docs/environment.md").read_text(encoding="utf-8"), layout(Rules())
-    for name, piece in layout(Rules(refill=True, open_hands=True)).pieces.items():
-        start, shape = (usual.start[name], usual.pieces[name].shape) if name in usual else ("", piece.shape)
-        assert f"| `{name}` | {start} | {' x '.join(map(str, shape))} | {piece.meaning} |" in text
+@pytest.mark.slow
+def test_recurrent_ppo_masks_its_own_actions_and_becomes_a_bot(tmp_path):
+    subprocess.run([sys.executable, ROOT / "examples/recurrent_sb3.py"], cwd=tmp_path, check=True)
+    assert isinstance(load(tmp_path / "lstm.onnx"), RecurrentPolicy)

@@ -1,4 +1,4 @@
-"""Bots: agents that play from one ONNX file. docs/bots.md describes the format."""
+"""Bots: agents that play from one ONNX file. docs/formats/bot.md describes the format."""
 
 import json
 from pathlib import Path

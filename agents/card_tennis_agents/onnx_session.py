@@ -1,4 +1,4 @@
-"""Running an ONNX graph, which may be a stranger's, in bounded memory and time. docs/bots.md lists the limits."""
+"""Running an ONNX graph, which may be a stranger's, in bounded memory and time. docs/formats/bot.md has the limits."""
 
 import os
 import re

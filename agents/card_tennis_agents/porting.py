@@ -1,4 +1,4 @@
-"""The file of tests that goes with an exported Bot, for a port of the game. docs/porting.md describes it."""
+"""The file of tests that goes with an exported Bot, for a port of the game. See docs/formats/test-positions.md."""
 
 import json
 from collections.abc import Callable, Hashable, Iterator

@@ -1,1 +1,1 @@
-"""The reference results of docs/benchmark.md. From the repository's root: python -m benchmarks.reference"""
+"""The reference results of docs/results/benchmark.md. From the repository's root: python -m benchmarks.reference"""

@@ -1,4 +1,4 @@
-"""Tune and run every learner, measure the floors and ceilings, and write the tables and figure of docs/benchmark.md.
+"""Tune and run every learner, measure the baselines, and write the tables and figure of docs/results/benchmark.md.
 
 Stop it whenever you like: the same command goes on from there. Delete the folder to start again.
 """
@@ -19,7 +19,7 @@ from .rows import Bracket, Reading, best_trial, kept, publish, read
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-RESULTS, PAGE = HERE / "results", ROOT / "docs/benchmark.md"
+RESULTS, PAGE = HERE / "results", ROOT / "docs/results/benchmark.md"
 
 
 def run_learner(learner: str, tasks: Collection[str], seed: int | None, folder: Path, results: Path) -> None:

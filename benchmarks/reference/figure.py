@@ -1,4 +1,4 @@
-"""The figure of docs/benchmark.md: a row of panels for each kind of learner, and a column for each task."""
+"""The figure of docs/results/benchmark.md: a row of panels for each kind of learner, and a column for each task."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The tables of docs/benchmark.md, from the results."""
+"""The tables of docs/results/benchmark.md, from the results."""
 
 import re
 from collections.abc import Sequence

@@ -342,7 +342,7 @@ export function readShot(text) {
   return { card, hand: "LR".indexOf(hand), aim: "LR".indexOf(aim) };
 }
 
-/** A Bot's two inputs. docs/environment.md lists the pieces. */
+/** A Bot's two inputs. docs/train/environment.md lists the pieces. */
 export function observe(rules, { hands, piles = [], shots, discards, last_cards, serving, points, games, sets, tiebreak }) {
   const classic = rules.mode !== "random";
   const longRallies = rules.refill || !classic;
@@ -377,7 +377,7 @@ export function observe(rules, { hands, piles = [], shots, discards, last_cards,
   return { observation, mask };
 }
 
-/** What follows the observation for a Bot that remembers. docs/memory.md lists the pieces. */
+/** What follows the observation for a Bot that remembers. docs/train/environment.md lists the pieces. */
 export function observeLastPoint(rules, { last_point: point }) {
   const classic = rules.mode !== "random";
   const turns = 2 * (classic && !rules.refill ? rules.hand_size : rules.ranks);

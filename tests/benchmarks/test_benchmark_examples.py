@@ -1,4 +1,4 @@
-"""The two examples that docs/benchmark.md offers."""
+"""The two examples that docs/results/benchmark.md offers."""
 
 import runpy
 import sys

@@ -175,7 +175,7 @@ def both_deep_cfrs(game, seed):
 @pytest.mark.slow
 @pytest.mark.parametrize("both", [both_nfsps, both_deep_cfrs])
 def test_on_a_tiny_deck_ours_learns_no_less_than_openspiels(both):
-    """docs/benchmark.md quotes what this prints."""
+    """docs/results/benchmark.md quotes what this prints."""
     torch.set_num_threads(1)
     game = pyspiel.load_game("card_tennis", TINY.unusual)
     pairs = [both(game, seed) for seed in (1, 2, 3)]

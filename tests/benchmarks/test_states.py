@@ -58,6 +58,6 @@ def test_other_games_are_refused(options):
     "task", ["small", "medium", *(pytest.param(task, marks=pytest.mark.slow) for task in ("full", "default"))]
 )
 def test_the_docs_give_each_tasks_count(task):
-    lines = (ROOT / "docs/benchmark.md").read_text(encoding="utf-8").splitlines()
+    lines = (ROOT / "docs/results/benchmark.md").read_text(encoding="utf-8").splitlines()
     row = next(line for line in lines if line.startswith(f"| `{task}` |"))
     assert f"| {information_states(TASKS[task]):,} |" in row

@@ -142,7 +142,7 @@ def test_it_is_refused_in_words():
 
 
 def test_the_docs_list_the_pieces_as_they_are():
-    text = (ROOT / "docs/memory.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/train/environment.md").read_text(encoding="utf-8")
     for name in PLAN.pieces.keys() - USUAL.pieces.keys():
         piece = PLAN.pieces[name]
         assert f"| `{name}` | {PLAN.start[name]} | {' x '.join(map(str, piece.shape))} | {piece.meaning} |" in text

@@ -1,4 +1,4 @@
-"""The recipe of the rival. docs/adapt.md explains it, and `python -m card_tennis_training.rival` runs it.
+"""The recipe of the rival. docs/methods/habits.md explains it, and `python -m card_tennis_training.rival` runs it.
 
 It counts what each habit looks like in play, and trains a network that answers habits: a restricted Nash response
 (Johanson et al. 2007) to every style at once. That network is told a style. Mostly it meets a player of that style; and

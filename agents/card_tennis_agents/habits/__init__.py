@@ -1,4 +1,4 @@
-"""Players with habits, and the rival that learns them. docs/adapt.md explains both."""
+"""Players with habits, and the rival that learns them. docs/methods/habits.md explains both."""
 
 from .model import Choices, Habitual, Style, bent
 from .population import BAIT, RULES

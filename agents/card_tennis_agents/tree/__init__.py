@@ -1,4 +1,4 @@
-"""The public tree of one Classic point. docs/exploitability.md explains the method, with a worked example.
+"""The public tree of one Classic point. docs/methods/exploitability.md explains the method, with a worked example.
 
 A *node* is the shots so far, which both players have seen. A *holding* is one player's two hands. A *range* is the
 holdings that a player may have at each node, and an *entry* is one holding at one node: an information state.

@@ -1,4 +1,4 @@
-"""A match record, and its file. docs/play.md describes the format."""
+"""A match record, and its file. docs/formats/record.md describes the format."""
 
 import errno
 import json

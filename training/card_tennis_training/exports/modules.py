@@ -1,4 +1,4 @@
-"""How a plain torch module is called: by the names in its signature, or as `inputs` says. See docs/own-models.md."""
+"""How a torch module is called: by the names in its signature, or as `inputs` says. See docs/train/own-models.md."""
 
 from collections.abc import Sequence
 from inspect import Parameter, signature

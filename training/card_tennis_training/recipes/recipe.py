@@ -1,4 +1,4 @@
-"""A recipe: all that decides what a run learns. docs/recipes.md explains each setting."""
+"""A recipe: all that decides what a run learns. docs/train/recipes.md explains each setting."""
 
 import os
 from collections.abc import Container
