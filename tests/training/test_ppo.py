@@ -12,9 +12,10 @@ from card_tennis_agents import evaluate, load
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_training.exports.bot_file import bot_model
+from card_tennis_training.importance import importance
 from card_tennis_training.network import NetworkPolicy
 from card_tennis_training.ppo.learner import Round
-from card_tennis_training.ppo.rollouts import TwoSeatBuffer, importance
+from card_tennis_training.ppo.rollouts import TwoSeatBuffer
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
 from card_tennis_training.run.folder import Checkpoint

@@ -9,6 +9,7 @@ import onnx
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from card_tennis_agents import Policy, load
 from card_tennis_agents.bot import Bot
@@ -26,7 +27,9 @@ ILLEGAL = -1e9  # a logit; finite, so that zero times it is still zero
 FORCED_MISS_VALUE = -1.0
 # What is taken off the logit of a miss. The first rules it out. The second makes it rare, at about 1 in 50: more
 # would waste fewer points in training, and take longer to find the misses that pay.
-_MISS_PENALTY, _MISS_PENALTY_IF_IT_CAN_PAY = 60.0, 4.0
+_MISS_PENALTY, MISS_PENALTY_IF_IT_CAN_PAY = 60.0, 4.0
+_HOPELESS = -35.0  # a log-probability: that of a needless miss is far below it, and that of any good shot above
+_ROWS = 64  # torch compiles a routine for each size of batch, so sizes are rounded up to a multiple of this
 _HEAD_GAIN = 0.01  # the last layer starts this small, so that play starts out even
 _PREFIX = "policy."  # of the network's weights, among a Bot's constants
 
@@ -80,7 +83,7 @@ class Network(nn.Module):
             misses = torch.where(can_reply, misses, 0.0)  # a penalty on every shot would only cost precision
         if self._at_match_point:
             must_reply = self._at_match_point(observation) & self._can_reply(observation, misses)
-            misses = torch.where(must_reply, misses * _MISS_PENALTY / _MISS_PENALTY_IF_IT_CAN_PAY, misses)
+            misses = torch.where(must_reply, misses * _MISS_PENALTY / MISS_PENALTY_IF_IT_CAN_PAY, misses)
         logits = self.canonical.leave(logits - self._miss_penalties(misses), swapped)
         return torch.where(action_mask > 0, logits / self.temperature, ILLEGAL), value[:, 0]
 
@@ -93,6 +96,20 @@ class Network(nn.Module):
 
     def _can_reply(self, observation: Tensor, misses: Tensor) -> Tensor:
         return self.features.good_cards(observation, misses).sum(dim=1, keepdim=True) > 0
+
+
+class HalfPrecisionNetwork(Network):
+    """The weights stay in float32, and so does the last layer, as a logit needs the precision."""
+
+    def through_layers(self, features: Tensor) -> Tensor:
+        if not (features.is_cuda or (features.is_cpu and torch.cpu._is_avx512_bf16_supported())):
+            return super().through_layers(features)
+        *trunk, head = self.layers
+        rows = pad(features.bfloat16(), (0, 0, 0, -len(features) % _ROWS))
+        with torch.autocast(features.device.type, torch.bfloat16):
+            for layer in trunk:
+                rows = layer(rows).relu_()
+        return head(rows[: len(features)].float())
 
 
 class _AtMatchPoint(nn.Module):
@@ -108,6 +125,20 @@ class _AtMatchPoint(nn.Module):
         return margins.amin(dim=2).amax(dim=1, keepdim=True) > 0
 
 
+def draw(probabilities: Tensor, generator: np.random.Generator) -> Tensor:
+    """Return an action for each row, drawn by the run's own generator and not torch's global one."""
+    # A GPU adds up out of order, and its rounding would give an illegal action a sliver of the total.
+    totals = torch.where(probabilities > 0, probabilities.cumsum(dim=1), 0)
+    above_zero = torch.as_tensor(1 - generator.random((len(totals), 1), np.float32), device=totals.device)
+    return (totals >= above_zero * totals.amax(dim=1, keepdim=True)).byte().argmax(dim=1)
+
+
+def exploration_bonus(log_probabilities: Tensor) -> Tensor:
+    """Return each row's mean over the shots that are not ruled out. Unlike entropy, it never lets go of a rare one."""
+    good = (log_probabilities > _HOPELESS).float()
+    return (good * log_probabilities).sum(dim=1) / good.sum(dim=1)
+
+
 def linear_layer(inputs: int, outputs: int, gain: float, generator: torch.Generator) -> nn.Linear:
     """A layer that starts as PPO's usually do, but without a draw from torch's global generator."""
     layer: nn.Linear = nn.utils.skip_init(nn.Linear, inputs, outputs)  # type: ignore[no-untyped-call]
@@ -120,7 +151,7 @@ def _miss_penalties(rules: Rules) -> NDArray[np.float64]:
     """[rank index that would miss, action]: what is taken off the logit."""
     if not rules.classic:  # the cards are face down
         return np.zeros((rules.ranks, action_count(rules)))
-    penalty = _MISS_PENALTY if a_miss_only_loses(rules) else _MISS_PENALTY_IF_IT_CAN_PAY
+    penalty = _MISS_PENALTY if a_miss_only_loses(rules) else MISS_PENALTY_IF_IT_CAN_PAY
     return for_each_action(penalty * np.eye(rules.ranks))
 
 

@@ -17,17 +17,17 @@ from card_tennis_env import Agent, BatchEnv, CardTennisError, Rules
 from card_tennis_env.agent import Floats, checked_agent, may_remember, needs_copies, reseed
 from card_tennis_env.seat import as_actor
 
-from ..network import Network, NetworkPolicy
+from ..importance import FORMAT
+from ..network import Network, NetworkPolicy, exploration_bonus
 from ..recipes.recipe import OWN_OPPONENTS, Recipe, is_a_label
 from ..soap import Soap
 from ..tensors import Arrays, load_moments, load_weights, moments_of, prefixed, torch_settings, weights_of, within
-from .rollouts import FORMAT, Games, MaskedPolicy, Minibatch, TwoSeatBuffer
+from .rollouts import Games, MaskedPolicy, Minibatch, TwoSeatBuffer
 
 # The first two are SB3's defaults.
 _VALUE_WEIGHT = 0.5  # more sharpens the baseline, and leaves less of the shared layers to the policy
 _MAX_GRADIENT_NORM = 0.5  # less guards against a bad batch, and slows the first rounds
 _ADAM_EPSILON = 1e-7  # SB3's 1e-5 would damp the weights that only rare positions move
-_HOPELESS = -35.0  # a log-probability: that of a needless miss is far below it, and that of any good shot above
 _POOL_SIZE = 16  # past selves, evenly spaced over the run: more are more varied, and make checkpoints larger
 _SAMPLED_EVERY = 25  # of the example positions: an opponent is known again by its play in 256 of them
 _SAME_PLAY = 1e-3  # the gap between probabilities that another machine's rounding could make
@@ -104,9 +104,7 @@ class TwoSeatPPO(OnPolicyAlgorithm):
         loss = policy_loss + self.vf_coef * value_loss - self.round.entropy * entropy
 
         if self.round.exploration:
-            # Entropy lets go of a shot whose probability is near zero. This bonus does not.
-            good = (log_probabilities > _HOPELESS).float()
-            loss = loss - self.round.exploration * mean((good * log_probabilities).sum(dim=1) / good.sum(dim=1))
+            loss = loss - self.round.exploration * mean(exploration_bonus(log_probabilities))
 
         parts = {
             "policy_gradient_loss": policy_loss,

@@ -1,11 +1,6 @@
-"""What Stable-Baselines3 plays PPO's rollouts with: the games, the policy, and a buffer in which both seats learn.
-
-To win sets is to win points, each weighted by its importance. So the learner keeps its reward of 1 or -1 a point, and
-counts what follows a point in units of that point. Values then keep their scale, whatever the score.
-"""
+"""What Stable-Baselines3 plays PPO's rollouts with: the games, the policy, and a buffer in which both seats learn."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,21 +12,15 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
-from card_tennis_agents import match_odds
 from card_tennis_agents.baselines import good_shots
-from card_tennis_env import ActionSpace, Agent, BatchEnv, BatchStep, Rules, layout
-from card_tennis_env.agent import Floats
-from card_tennis_env.engine import score_graph
+from card_tennis_env import ActionSpace, Agent, BatchEnv, BatchStep, layout
 from card_tennis_env.game import action_count
-from card_tennis_env.observation import SCORE_SCALE
 from card_tennis_env.seat import Seat, after_replies
 from card_tennis_env.spaces import vector_space
 
-from ..network import FORCED_MISS_VALUE, Network, a_miss_only_loses
+from ..importance import importance
+from ..network import FORCED_MISS_VALUE, Network, a_miss_only_loses, draw
 from ..tensors import Arrays, prefixed, within
-
-FORMAT = "set"  # of the matches that are trained on
-_EVEN = (0.5, 0.5)  # serve rates. Any would leave the best policy as it is, and these make both seats' stakes equal.
 
 
 class Games(VecEnv):
@@ -114,23 +103,6 @@ class Games(VecEnv):
 
     def close(self) -> None:
         """There is nothing to release."""
-
-
-def importance(rules: Rules, observations: Floats) -> Floats:
-    """Return for each row the probability of winning the set after winning this point, less that after losing it."""
-    plan = layout(rules)
-    score = np.rint(observations[:, plan.columns("points", "games")] * SCORE_SCALE).astype(np.intp)
-    return _by_score()[tuple(score.T)]
-
-
-@cache
-def _by_score() -> NDArray[np.float32]:
-    """Return the importance by [own points, the opponent's, own games, the opponent's]."""
-    scores = score_graph(Rules(match=FORMAT)).scores
-    table = np.zeros(np.max([score.points + score.games for score in scores], axis=0) + 1, np.float32)
-    for score in scores:
-        table[score.points + score.games] = match_odds(score.after(0), _EVEN) - match_odds(score.after(1), _EVEN)
-    return table
 
 
 class Minibatch(NamedTuple):
@@ -244,7 +216,7 @@ class MaskedPolicy(BasePolicy):
         free = torch.nonzero(~seen["forced"])[:, 0]
         logits, values[free] = self.network(seen["observation"].index_select(0, free), masks.index_select(0, free))
         probabilities = logits.softmax(dim=1)
-        drawn = self._draw(probabilities)
+        drawn = draw(probabilities, self._games.generator)[:, None]
         actions[free] = drawn[:, 0]
         log_probabilities[free] = probabilities.gather(1, drawn)[:, 0].log()
         return actions, values, log_probabilities
@@ -256,10 +228,3 @@ class MaskedPolicy(BasePolicy):
     def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
         """Sample actions, whatever `deterministic` says. SB3 asks this method of every policy."""
         return self.forward(observation)[0]
-
-    def _draw(self, probabilities: Tensor) -> Tensor:
-        """Draw [row, 1] actions, by the run's own generator and not torch's global one."""
-        # A GPU adds up out of order. Its rounding would give an illegal action a sliver of the total.
-        totals = probabilities.cpu().cumsum(dim=1)
-        above_zero = 1 - self._games.generator.random((len(totals), 1), "float32")  # so probability 0 means never
-        return torch.searchsorted(totals, torch.as_tensor(above_zero) * totals[:, -1:]).to(probabilities.device)

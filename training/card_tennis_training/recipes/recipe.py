@@ -34,9 +34,12 @@ HARMLESS = ("version", "checkpoint_every", "readings", "exploitability", "precis
 MAY_CHANGE = (*HARMLESS, "steps", "threads", "device")
 RETIRED = ("lessons", "lesson_weight", "ace_lessons")  # stored recipes may name these, and open without them
 _OF_BOTH_STAGES = ("rules", "hidden", "seed", "threads", "device")  # a first stage takes these from the second
+_ONLY_PPO = ("optimizer", "epochs", "clip", "reward")
+_ONLY_THE_TREE_LEARNER = ("polish", "averaging", "focus", "weight_decay")
 _UNREAD_BY = {
-    "ppo": ("polish", "averaging", "focus", "weight_decay"),
-    "tree": ("device", "optimizer", "epochs", "clip", "gae_lambda", "discount", "reward"),
+    "ppo": (*_ONLY_THE_TREE_LEARNER, "critic_hidden"),
+    "tree": (*_ONLY_PPO, "device", "gae_lambda", "discount", "critic_hidden"),
+    "actor_critic": (*_ONLY_PPO, *_ONLY_THE_TREE_LEARNER),
 }
 
 
@@ -71,6 +74,7 @@ def _section(name: str, settings: Any) -> dict[str, Any]:
 
 Whole = Annotated[int, Field(strict=True), BeforeValidator(as_whole)]
 Count = Annotated[Whole, Field(ge=1)]
+Widths = Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(min_length=1, max_length=8)]
 Share = Annotated[float, Field(strict=True, ge=0, le=1)]
 
 
@@ -81,7 +85,7 @@ class Recipe(BaseModel):
 
     version: Count = FORMAT_VERSION
     rules: Annotated[Rules, PlainValidator(_rules), PlainSerializer(lambda rules: rules.options)] = Rules()
-    learner: Annotated[str, _choice("learner", "ppo", "tree")] = "ppo"
+    learner: Annotated[str, _choice("learner", *_UNREAD_BY)] = "ppo"
     seed: Whole = Field(0, ge=0, lt=2**63)
     steps: Count = Field(5_000_000, le=10**13)
     checkpoint_every: Count = 1_000_000
@@ -89,7 +93,7 @@ class Recipe(BaseModel):
     opponent: Annotated[str, BeforeValidator(_agent_name)] = "self"
     start_from: Annotated[str | None, BeforeValidator(_agent_name)] = None
     # The network.
-    hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((96, 64), min_length=1, max_length=8)
+    hidden: Widths = (96, 64)
     features: Annotated[str, _choice("features", "basic", "full")] = "basic"
     throws_match_points: bool = Field(True, strict=True)
     temperature: Share = Field(1.0, ge=0.05)
@@ -106,7 +110,7 @@ class Recipe(BaseModel):
     entropy: Share = 0.06
     final_entropy: Share = 0.002
     exploration: Share = 0.0
-    # PPO's own.
+    # PPO's own, of which the actor-critic reads `device`, `gae_lambda` and `discount`.
     device: Annotated[str, _choice("device", "cpu", "gpu", "cuda", "mps", "auto")] = "cpu"
     optimizer: Annotated[str, _choice("optimizer", "adam", "soap")] = "adam"
     epochs: Count = Field(1, le=100)
@@ -119,6 +123,8 @@ class Recipe(BaseModel):
     averaging: Share = 0.1
     focus: Share = Field(1.0, ge=0.25)
     weight_decay: Share = 0.0
+    # The actor-critic's own.
+    critic_hidden: Widths = (256, 128)
     # The recipe that `start_from` names, if it names one. It comes last, as it takes some of the settings above.
     first_stage: "Recipe | None" = None
 
@@ -180,6 +186,8 @@ class Recipe(BaseModel):
         if self.learner == "tree" and (method_for(self.rules) is not Method.TREE or self.opponent != "self"):
             needs = "self-play in classic mode, hidden hands of 3 cards at most, and a fresh deal for each point"
             raise CardTennisError(f"The tree learner needs {needs}. Set learner to ppo.", option="learner")
+        if self.learner == "actor_critic" and not (self.rules.refill and self.opponent == "self"):
+            raise CardTennisError("The actor-critic needs self-play with refill. Set learner to ppo.", option="learner")
         return self
 
     @property

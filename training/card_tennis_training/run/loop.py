@@ -17,6 +17,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from card_tennis_agents.files import write_whole
 from card_tennis_env import Agent, CardTennisError
 
+from ..actor_critic import ActorCriticLearner
 from ..curves import MEASURES, Curve, with_any_reading_due
 from ..exports.bot_file import require_exporter
 from ..network import Network, NetworkPolicy, load_bot_weights
@@ -28,7 +29,7 @@ from ..tensors import torch_settings
 from ..tree_learner.learner import TreeLearner
 from .folder import Autosave, Checkpoint, RunFolder
 
-Learner = PPOLearner | TreeLearner
+Learner = PPOLearner | TreeLearner | ActorCriticLearner
 OnRound = Callable[[float, Curve], None]
 _TRIAL_SHARE, _LONGEST_TRIAL = 0.03, 15  # of the time, and in seconds: a longer trial is truer, and leaves less
 
@@ -140,7 +141,10 @@ def make_learner(recipe: Recipe, load_start: bool = True, opponent: Agent | None
             load_bot_weights(network, recipe.start_from)
         if recipe.learner == "tree":
             return TreeLearner(recipe, network)
-        return PPOLearner(recipe, network.to(_device(recipe.device)), opponent)
+        network.to(_device(recipe.device))
+        if recipe.learner == "actor_critic":
+            return ActorCriticLearner(recipe, network)
+        return PPOLearner(recipe, network, opponent)
 
 
 def _device(name: str) -> str:
