@@ -58,6 +58,8 @@ class ActorCriticLearner:
         open_rules = recipe.rules.cards_only.replace(match=FORMAT, open_hands=True)
         self._batch = BatchEnv(recipe.games, recipe.seed, reward="point", compact=True, **open_rules.options)
         self._last = self._batch.reset()
+        self._policy = HalfPrecisionNetwork.of(recipe).to(self._device)
+        self._policy.layers = network.layers
         self._critic = HalfPrecisionNetwork(open_rules, recipe.critic_hidden, recipe.seed, full_features=True)
         self._critic.to(self._device)
         self._optimizer = Soap([*network.parameters(), *self._critic.parameters()], 0)
@@ -118,7 +120,7 @@ class ActorCriticLearner:
     def _judge(self, states: Tensor, masks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the policy's logits, the policy's own value, and the critic's value of each action."""
         observations = states / self._scale
-        logits, own_value = self.network(observations[:, self._seen], masks)
+        logits, own_value = self._policy(observations[:, self._seen], masks)
         advantages, value = self._critic(observations, masks)
         # At this scale, a miss starts out as one lost point.
         return logits, own_value, (value[:, None] + advantages / MISS_PENALTY_IF_IT_CAN_PAY) * masks
