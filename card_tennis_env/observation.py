@@ -311,7 +311,7 @@ def view_of(observation: Observation, rules: Rules) -> View:
     else:
         other = [[None] * round(share * rules.hand_size) for share in plan.part(vector, "sizes")[1].tolist()]
     shots = [decode_action(rules, action) for action in rally_in(rules, vector)]
-    return view_from_ranks(_score_in(vector, rules), own, other, shots)
+    return view_from_ranks(score_in(vector, rules), own, other, shots)
 
 
 def view_from_ranks(score: Score, own: RankedHands, other: RankedHands, shots: Sequence[RankedShot]) -> View:
@@ -332,7 +332,8 @@ def view_from_ranks(score: Score, own: RankedHands, other: RankedHands, shots: S
     return View(rules, 0, score, 0, played, tuple(map(tuple, hands)), (), (), tuple(map(tuple, last_cards)), None)
 
 
-def _score_in(vector: Vector, rules: Rules) -> Score:
+def score_in(vector: Vector, rules: Rules) -> Score:
+    """Return the score in an observation, with its seat as player 0."""
     plan = layout(rules)
 
     def pair(name: str) -> tuple[int, int]:

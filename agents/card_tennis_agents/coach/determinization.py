@@ -108,10 +108,13 @@ def guess_deals(
 
     def weights_of(deals: Deals) -> NDArray[np.float64]:
         weights, hands, shuffles = np.ones(len(deals.stock)), deals.hands, counted.hands
+        rows = np.arange(len(weights))  # of the deals that still have weight
         for number in reversed(telling):
+            weights[rows] = _thinned(weights[rows], generator)
+            hands, rows = [hand[weights[rows] > 0] for hand in hands], np.flatnonzero(weights)
             hands = _before(turns[number], hands, shuffles, *counted.before[number], generator)
             shuffles, _ = counted.before[number]
-            weights *= _likelihood(turns[number], hands, opponent, tremble, generator)
+            weights[rows] *= _likelihood(turns[number], hands, opponent, tremble, generator)
         return weights
 
     batches, weights = list[Deals](), np.zeros(0)
@@ -199,6 +202,12 @@ def _likelihood(
     ranks = hands[2 * view.mover + source] // len(SUITS) + view.rules.lowest
     copies = np.count_nonzero(ranks == card.rank, axis=1)  # one action plays any of them
     return (played + tremble / seen.action_mask.sum(axis=1)) / copies
+
+
+def _thinned(weights: NDArray[np.float64], generator: np.random.Generator) -> NDArray[np.float64]:
+    """Drop most light deals, and make up for them in those that stay. No weight changes on average."""
+    light = weights.mean() / 2
+    return np.where(generator.random(len(weights)) * light < weights, np.maximum(weights, light), 0)
 
 
 def _effective_size(weights: NDArray[np.float64]) -> float:

@@ -176,7 +176,7 @@ def _is_good(view: View, action: int) -> bool:
     return view.is_good(decode_action(view.rules, action)[1])
 
 
-def _listed_shots(view: View) -> list[int]:
+def listed_shots(view: View) -> list[int]:
     """The legal actions. A miss has no aim to speak of, so the left stands for both."""
     legal = np.flatnonzero(observe(view)["action_mask"]).tolist()
     return [action for action in legal if _is_good(view, action) or decode_action(view.rules, action)[2] == Side.LEFT]
@@ -184,7 +184,7 @@ def _listed_shots(view: View) -> list[int]:
 
 def has_a_choice(view: View) -> bool:
     """Whether it can matter which shot the mover plays. A forced miss matters if the cards that it keeps get played."""
-    if view.mover is None or len(_listed_shots(view)) < 2:
+    if view.mover is None or len(listed_shots(view)) < 2:
         return False
     keeps_nothing = view.rules.independent_points or view.score.after(1 - view.mover).winner is not None
     return not (view.forced_miss and keeps_nothing)
@@ -192,7 +192,7 @@ def has_a_choice(view: View) -> bool:
 
 def _same_by_symmetry(view: View, earlier: Sequence[View]) -> dict[int, int]:
     """Each listed shot, and the first one that differs from it only in what two like hands are called."""
-    vector, same = observe(view)["observation"], {action: action for action in _listed_shots(view)}
+    vector, same = observe(view)["observation"], {action: action for action in listed_shots(view)}
     # Earlier shots can tell the opponent's hands apart where the observation does not.
     for player in (OWN,) if clues(view, turns_up_to(view, earlier)) else (OWN, OPPONENT):
         swap = swap_hands(view.rules, player)

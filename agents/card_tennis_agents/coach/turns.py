@@ -25,17 +25,17 @@ class CardCount:
     def __init__(self, turns: Sequence[Turn], view: View) -> None:
         self._rules = rules = view.rules
         self._shuffles, self._shuffle_of = 0, dict[Card, int]()
-        self._discards = list((turns[0].view if turns else view).discards)
-        self._stock = _spare_cards(rules) - len(self._discards)
+        self.discards = list((turns[0].view if turns else view).discards)
+        self._stock = _spare_cards(rules) - len(self.discards)
         self.hands = [[0] * rules.hand_size for _ in range(4)]  # [2 * seat + side][place]: the shuffle, oldest first
         self.before: list[tuple[list[list[int]], int]] = []  # [turn]: `hands` before it, and its card's shuffle
         for turn, after in zip(turns, [*(turn.view for turn in turns), view][1:], strict=True):
-            self._play(turn, ends_the_point=not after.shots)
+            self.play(turn, ends_the_point=not after.shots)
 
     def shuffle_of(self, card: Card) -> int:
         return self._shuffle_of.get(card, 0)
 
-    def _play(self, turn: Turn, ends_the_point: bool) -> None:
+    def play(self, turn: Turn, ends_the_point: bool) -> None:
         view, (card, side, _) = turn
         assert view.mover is not None
         assert side is not None
@@ -46,16 +46,16 @@ class CardCount:
         hand.remove(shuffle)
         self._draw_into(hand)
         if ends_the_point:
-            self._discards += [*(shot.card for shot in view.shots), card]
+            self.discards += [*(shot.card for shot in view.shots), card]
             for hand in self.hands:
                 for _ in range(self._rules.hand_size - len(hand)):
                     self._draw_into(hand)
 
     def _draw_into(self, hand: list[int]) -> None:
-        if not self._stock and self._discards:
+        if not self._stock and self.discards:
             self._shuffles += 1
-            self._shuffle_of |= dict.fromkeys(self._discards, self._shuffles)
-            self._stock, self._discards = len(self._discards), []
+            self._shuffle_of |= dict.fromkeys(self.discards, self._shuffles)
+            self._stock, self.discards = len(self.discards), []
         if self._stock:
             self._stock -= 1
             hand.append(self._shuffles)

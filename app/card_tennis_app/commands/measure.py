@@ -14,7 +14,7 @@ from ..console import note, progress
 from .options import AGENT, JsonFlag, Options, Seed, rules_for, with_rule_flags
 
 _PRECISION_HELP = "Half the width of the 95% interval to aim for, as a fraction."
-_EXPLOIT_PRECISIONS = "Default: 0.0003; for a trained opponent 0.001, or 0.005 of sets."
+_EXPLOIT_PRECISIONS = "Default: 0.0003; for the search 0.005, or 0.05 of sets; with --reward 0.001, or 0.005."
 
 
 @with_rule_flags
@@ -46,11 +46,10 @@ def exploit(
     options: Options,
     agent: Annotated[str, Argument(help=f"{AGENT}.")],
     precision: Annotated[float | None, Option(help=f"{_PRECISION_HELP} {_EXPLOIT_PRECISIONS}")] = None,
-    steps: Annotated[
-        float, Option(min=1, max=1e12, help="Training, for --save or where there is no true best response.")
-    ] = 6e6,
+    steps: Annotated[float, Option(min=1, max=1e12, help="Training, for --save or --reward.")] = 6e6,
     reward: Annotated[
-        str | None, Option(help="point; or match, to train an opponent for sets, which is the default with --refill.")
+        str | None,
+        Option(help="point or match: train an opponent to win those. It suits an agent with memory."),
     ] = None,
     save: Annotated[str | None, Option(metavar="FILE", help="Write the opponent here, as a Bot to play.")] = None,
     seed: Seed = 0,
@@ -58,35 +57,32 @@ def exploit(
 ) -> None:
     """Measure what an opponent who has studied the agent can win from it."""
     import card_tennis_agents as agents
-    from card_tennis_agents.estimates import checked_precision
-    from card_tennis_agents.exploitability import PRECISION, TRAINED_PRECISION, require_probabilities
-    from card_tennis_agents.methods import has_best_response, point_or_match
+    from card_tennis_agents.exploitability import exploit_precision, require_probabilities
+    from card_tennis_agents.methods import has_best_response
+    from card_tennis_env.agent import may_remember
 
     from . import reports
 
     file = None if save is None else _output(save, agent)
     rules = rules_for(options, agent)
-    reward = point_or_match("reward", reward, rules)
-    trained = reward == "match" or not has_best_response(rules)
-    if precision is None:
-        precision = TRAINED_PRECISION[reward] if trained else PRECISION
-    precision = checked_precision(precision)
     with redirect_stdout(sys.stderr):  # a user's agent may print
         player, saved = agents.load(agent, rules, seed), None
-        require_probabilities(player)
-    if trained:
+    known_already = reward == "point" and has_best_response(rules) and not may_remember(player)
+    if reward is not None and not known_already:
         with _at_work("Training an opponent") as update:
             result = saved = training.train_exploiter(
                 player, rules, int(steps), reward=reward, seed=seed, precision=precision, save=file, on_progress=update
             )
     else:
+        precision = exploit_precision(precision, rules)
+        require_probabilities(player)
         if file:
             with _at_work("Training an opponent") as update:
                 saved = training.export_best_response(player, rules, file, steps, seed=seed, on_progress=update)
         with _at_work("Responding") as update:
             result = agents.exploit(player, rules, seed=seed, precision=precision, on_progress=update)
-    if result.value.margin > precision:
-        note("The interval is wider than was asked for, even at the greatest effort.")
+        if result.value.margin > precision:
+            note("The interval is wider than was asked for, even at the greatest effort.")
     report = reports.exploitability(result, agent, rules)
     if file and saved:
         report = reports.with_saved_bot(report, file, saved)

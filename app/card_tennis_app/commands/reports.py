@@ -113,7 +113,8 @@ def _verdict(result: Evaluation, agent: str, against: str, rules: Rules) -> str:
 def exploitability(result: Exploitability, agent: str, rules: Rules) -> Report:
     at_least = "at least " if result.lower_bound else ""
     of = "" if result.unit == "points" else f" of {result.unit}"
-    value, low, high = (f"{100 * number:.3f}" for number in result.value)
+    digits = 3 if result.unit == "points" else 1
+    value, low, high = (f"{100 * number:.{digits}f}" for number in result.value)
     lines = [
         f"Exploitability of {agent} on {setting(rules)}: {at_least}{value} percentage points{of}",
         f"95% interval: {low} to {high}",

@@ -89,7 +89,6 @@ def test_in_random_mode_any_play_is_a_best_response():
         (lambda: load("rival"), Rules(), "remembers earlier points"),
         (lambda: "heuristic", Rules(), "has none"),
         (lambda: load("heuristic"), SMALL, "was made for"),
-        (lambda: load("random"), Rules(refill=True), "train_exploiter"),
     ],
 )
 def test_what_has_no_best_response_is_refused(agent, rules, why):
