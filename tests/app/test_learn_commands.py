@@ -51,7 +51,7 @@ def test_random_mode_is_said_to_be_luck(command):
 
 
 @pytest.mark.slow
-def test_exploit_trains_an_opponent_where_it_must(command):
+def test_exploit_trains_an_opponent_for_points(command):
     arguments = [
         "--refill",
         "--ranks",
@@ -70,8 +70,8 @@ def test_exploit_trains_an_opponent_where_it_must(command):
     assert (result["lower_bound"], result["exploitability_ci95"][0] > 0) == (True, True)
 
 
-def test_with_refill_exploit_judges_by_sets(command):
-    arguments = ["--refill", "--ranks", 5, "--steps", 2e5, "--precision", 0.05]
+def test_exploit_trains_an_opponent_for_sets(command):
+    arguments = ["--refill", "--ranks", 5, "--reward", "match", "--steps", 2e5, "--precision", 0.05]
     result = json.loads(command("exploit", "random", *arguments, "--json").out)
     assert (result["unit"], result["lower_bound"], result["method"].endswith(" sets")) == ("sets", True, True)
     assert result["exploitability"] > 0.45  # no share of points comes near that
