@@ -22,10 +22,10 @@ train: .venv/.train
 	$(BIN)/card-tennis train --resume $(ARGS)
 
 test: .venv/.dev $(NODE_IF_ANY)
-	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
 
 test-all: .venv/.dev .venv/.sweep $(NODE_IF_ANY)
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/.dev $(NODE_MODULES)
 	$(BIN)/ruff check .

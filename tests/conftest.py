@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # whichever test imports onnxruntime first
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, and torch's and NumPy's threads would spin
 # A shell starts a background job with SIGINT ignored, which the processes that tests interrupt would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Containers often turn bytecode off, and then each process that a test starts compiles what it imports again.
