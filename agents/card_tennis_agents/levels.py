@@ -23,6 +23,7 @@ from .policy import BasePolicy, Policy, declares
 FOLDER = Path(__file__).with_name("champions")
 GENTLER = ("easy", "medium")
 LEVELS = (*GENTLER, "champion")
+GRANDMASTER = "grandmaster"  # the champion with one step of search, which needs Python
 # The variants of the card rules that have a champion on each surface, by the start of its file's name.
 VARIANTS = {
     "": Rules(),
@@ -139,8 +140,8 @@ class _Blindfolded(Policy):
 
 @lru_cache(maxsize=64)
 def stand_in(name: str, rules: Rules) -> str | None:
-    """Who plays in the place of the champion behind this level, or of the rival, if none ships for these rules."""
-    if name.lower() == "rival" and not rival_files(rules):
+    """Who plays in the place of a level's champion, the rival or the grandmaster, if these rules have none."""
+    if (name.lower() == "rival" and not rival_files(rules)) or (name.lower() == GRANDMASTER and not rules.refill):
         return stand_in("champion", rules) or "champion"
     if name.lower() not in LEVELS:
         return None

@@ -18,8 +18,9 @@ from card_tennis_env.text import position
 
 from .baselines import Heuristic, Uniform
 from .bot import Bot
+from .coach.searcher import searcher
 from .files import user_path
-from .levels import NoChampion, champion, gentler, rival, stand_in, stand_in_note
+from .levels import GRANDMASTER, NoChampion, champion, gentler, rival, stand_in, stand_in_note
 from .methods import Method, method_for
 from .policy import BasePolicy, Policy, declares
 
@@ -34,12 +35,18 @@ def _equilibrium(rules: Rules, seed: int | None) -> Policy:
     return champion(rules, seed) if perfect_already else Equilibrium(rules, seed)
 
 
+def _grandmaster(rules: Rules, seed: int | None) -> BasePolicy:
+    """Only with `refill` does the champion leave enough for a search to find."""
+    return searcher(rules, None, GRANDMASTER, seed) if rules.refill else champion(rules, seed)
+
+
 _NAMED: dict[str, Callable[[Rules, int | None], BasePolicy]] = {
     "random": Uniform,
     "heuristic": Heuristic,
     "easy": partial(gentler, "easy"),
     "medium": partial(gentler, "medium"),
     "champion": champion,
+    GRANDMASTER: _grandmaster,
     "rival": rival,
     "equilibrium": _equilibrium,
 }
@@ -49,11 +56,12 @@ NAMES = tuple(_NAMED)
 def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None = None) -> Agent:
     """An agent by its name, a Bot by its file or its run's folder, or what `module:factory` makes.
 
-    The names are random, heuristic, easy, medium, champion, rival and equilibrium. Without `rules`, a Bot plays
-    by its own and the others by the defaults.
+    The names are random, heuristic, easy, medium, champion, grandmaster, rival and equilibrium. Without `rules`, a Bot
+    plays by its own and the others by the defaults. The grandmaster is the champion with one step of search. It plays
+    only with `refill`, and only the match format that it was loaded for.
 
-    Where no champion or rival ships for the rules, another agent plays, with a warning. The `stand_in` of what is
-    returned names that agent, and is otherwise None.
+    Where the rules have no champion, grandmaster or rival, another agent plays, with a warning. The `stand_in` of what
+    is returned names that agent, and is otherwise None.
     """
     if rules is not None:
         checked_rules(rules)
@@ -68,8 +76,11 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
     agent = _NAMED[name.lower()](rules, seed)
     agent.stand_in = stand_in(name, rules)
     if agent.stand_in:
-        no_rival = f"No rival ships for these rules, so {agent.stand_in} plays."
-        warnings.warn(no_rival if name.lower() == "rival" else str(stand_in_note(rules)), NoChampion, stacklevel=2)
+        notes = {
+            "rival": f"No rival ships for these rules, so {agent.stand_in} plays.",
+            GRANDMASTER: f"The grandmaster plays only with refill, so {agent.stand_in} plays.",
+        }
+        warnings.warn(notes.get(name.lower()) or str(stand_in_note(rules)), NoChampion, stacklevel=2)
     return agent
 
 

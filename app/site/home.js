@@ -78,7 +78,7 @@ function drawOwnBot() {
 
 function drawElsewhere() {
   const text = say(
-    "The coach, the rival that learns your habits, and matches with friends need the full game on a computer. Install Card Tennis, and run:",
+    "The coach, the grandmaster, the rival that learns your habits, and matches with friends need the full game on a computer. Install Card Tennis, and run:",
   );
   fill(
     $("#elsewhere"),

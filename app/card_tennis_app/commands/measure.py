@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -12,6 +12,9 @@ import card_tennis_training as training
 
 from ..console import note, progress
 from .options import AGENT, JsonFlag, Options, Seed, rules_for, with_rule_flags
+
+if TYPE_CHECKING:
+    from card_tennis_env import Rules
 
 _PRECISION_HELP = "Half the width of the 95% interval to aim for, as a fraction."
 _EXPLOIT_PRECISIONS = "Default: 0.0003; for the search 0.005, or 0.05 of sets; with --reward 0.001, or 0.005."
@@ -33,6 +36,7 @@ def evaluate(
     from . import reports
 
     rules = rules_for(options, agent, against)
+    _warn_of_search(rules, [agent, against], "--match game --precision 0.05 --matches 0")
     with _at_work("Evaluating") as update:
         players = agents.load(agent, rules, 2 * seed), agents.load(against, rules, 2 * seed + 1)
         result = agents.evaluate(*players, rules, seed=seed, precision=precision, matches=matches, on_progress=update)
@@ -125,6 +129,7 @@ def tournament(
     if table and picture and table.resolve() == picture.resolve():
         raise CardTennisError(f"--csv and --plot both name {picture}. Give each its own file.")
     rules = rules_for(options, *agents)
+    _warn_of_search(rules, agents, "--match game --points 10000")
     with _at_work("Playing") as update:
         players = {name: card_tennis_agents.load(name, rules, seed + number) for number, name in enumerate(agents)}
         result = card_tennis_agents.tournament(players, rules, seed=seed, points=points, by=by, on_progress=update)
@@ -193,6 +198,13 @@ def strategy(
             draw_strategy(chart, agent, rules, picture)
             report = reports.strategy_chart(chart, agent, rules, picture)
     report.show(json)
+
+
+def _warn_of_search(rules: "Rules", agents: list[str], rough: str) -> None:
+    from card_tennis_agents.levels import GRANDMASTER
+
+    if rules.refill and GRANDMASTER in map(str.lower, agents):
+        note(f"The grandmaster needs about ten seconds for a set. For a rough figure in minutes: {rough}")
 
 
 @contextmanager

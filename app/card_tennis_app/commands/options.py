@@ -12,7 +12,10 @@ from typer import BadParameter, Option
 if TYPE_CHECKING:
     from card_tennis_env import Rules
 
-AGENT = "random, heuristic, easy, medium, champion, rival, equilibrium, a Bot's file or run, or module:factory"
+AGENT = (
+    "random, heuristic, easy, medium, champion, grandmaster (with --refill), rival, equilibrium, a Bot's file or run, "
+    "or module:factory"
+)
 JsonFlag = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="Fixes the deals and the agents' choices.")]
 Language = Annotated[str | None, Option("--lang", help="en or ru. Default: the locale's.")]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from card_tennis_agents import Estimate
 from card_tennis_agents.files import csv_bytes
-from card_tennis_agents.levels import GENTLER, stand_in
+from card_tennis_agents.levels import GENTLER, LEVELS, stand_in
 from card_tennis_agents.measure import MOST_POINTS
 from card_tennis_env import Rules, layout
 from card_tennis_env.agent import Floats
@@ -58,10 +58,7 @@ class Report(NamedTuple):
             if not self.rules.classic:
                 (note if as_json else show)(RANDOM_MODE)
             stand_ins = {name: _title(name, player) for name in self.agents if (player := stand_in(name, self.rules))}
-            remarks = [
-                f"No {'rival' if name.lower() == 'rival' else 'champion'} ships for these rules: {name} is {player}."
-                for name, player in stand_ins.items()
-            ]
+            remarks = [f"No {_kind(name)} ships for these rules: {name} is {one}." for name, one in stand_ins.items()]
             lines, data = [*lines, *remarks], {**data, "stand_ins": stand_ins, "rules": self.rules.options}
         if as_json:
             show_json(data)
@@ -294,6 +291,10 @@ def sweep(swept: Swept) -> Report:
         for outcome in outcomes
     ]
     return Report(lines, {"trials": trials, "best_bot": str(swept.bot)})
+
+
+def _kind(name: str) -> str:
+    return "champion" if name.lower() in LEVELS else name.lower()
 
 
 def _title(name: str, player: str) -> str:

@@ -8,12 +8,13 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from card_tennis_agents import load
+from card_tennis_agents.coach import Searcher
 from card_tennis_agents.habits import Rival, recalled
 from card_tennis_agents.levels import stand_in
 from card_tennis_agents.measure import MOST_POINTS
 from card_tennis_agents.registry import MODULE_AND_FACTORY
 from card_tennis_env import Agent, CardTennisError, Match, Observation, Point, Score, Shot, View, observe
-from card_tennis_env.agent import States
+from card_tennis_env.agent import States, sample
 from card_tennis_env.game import Message, Say, Umpire, shown_after
 from card_tennis_env.seat import Seat
 
@@ -131,6 +132,8 @@ class SeatedAgent:
         self._seat = Seat(agent, record.rules)
         self._caught_up_to: int | None = None  # it has seen each of its turns before this one, and no other
         self._noticed: dict[int, list[str]] = {}  # by turn, since going back to one replays the match
+        if isinstance(agent, Searcher):
+            agent.lookahead.prepare()
 
     @classmethod
     def load(cls, record: Record, seat: int, trusted: Sequence[str]) -> Self:
@@ -146,10 +149,14 @@ class SeatedAgent:
     def choice(self, history: History) -> int:
         """Draw the shot that is due. Each has its own generator, so a resumed match goes as it would have gone."""
         turn = len(history.steps)
+        generator = np.random.default_rng([self._record.seed, turn])
+        if isinstance(self._agent, Searcher):  # it takes its seat's views, and so need not search its old turns again
+            *earlier, view = (history.view(self._number, number) for number in range(turn + 1))
+            choice = self._agent.lookahead.choice(view, earlier, generator)
+            return int(sample(choice.probabilities[None], generator.random(1, np.float32))[0])
         self._catch_up(history, turn)
         self._caught_up_to = turn + 1
         seen = self._observation(history, turn)
-        generator = np.random.default_rng([self._record.seed, turn])
         return int(self._seat.choose(_THE_GAME, seen["observation"][None], seen["action_mask"][None], generator)[0])
 
     def state(self, history: History, turn: int) -> States:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from os.path import commonprefix
 from pathlib import PurePath
 
-from card_tennis_agents.levels import stand_in
+from card_tennis_agents.levels import GRANDMASTER, stand_in
 from card_tennis_agents.registry import NAMES
 from card_tennis_env import Rules
 from card_tennis_env.game import MAX_RANKS, RANK_NAMES, Say
@@ -35,6 +35,8 @@ def _labels(players: tuple[str, ...]) -> list[str]:
 def stand_in_notice(players: Sequence[str], rules: Rules, say: Say) -> str | None:
     for player in players:
         if substitute := stand_in(player, rules):
+            if player.lower() == GRANDMASTER:
+                return say("The grandmaster plays only with --refill. In its place: {}.", translated(substitute, say))
             if player.lower() == RIVAL:
                 return say("These rules have no rival. In its place: {}.", translated(substitute, say))
             return say("These rules have no champion. In its place: {}.", translated(substitute, say))
@@ -70,6 +72,7 @@ def translated(name: str, say: Say) -> str:
         "easy": say("easy"),
         "medium": say("medium"),
         "champion": say("champion"),
+        GRANDMASTER: say("grandmaster"),
         RIVAL: say("rival"),
         "heuristic": say("heuristic"),
         "random": say("random"),

@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Lock, Semaphore
 
 from card_tennis_agents.coach import Advice
-from card_tennis_agents.levels import LEVELS
+from card_tennis_agents.levels import GRANDMASTER, LEVELS
 from card_tennis_agents.registry import bot_path
 from card_tennis_env import Rules
 from card_tennis_env.game import Say
@@ -146,7 +146,7 @@ class ServerState:
         self.store, self.rules, self.named, self.language = store, rules, named, language
         self.port, self.lan = port, lan
         self.links, self.live = Links(store.home, bool(lan)), LiveMatches(store, named)
-        agents = dict.fromkeys([*LEVELS, *(name for name in named if name != HUMAN), RIVAL])
+        agents = dict.fromkeys([*LEVELS, GRANDMASTER, *(name for name in named if name != HUMAN), RIVAL])
         self.agents = {agent_id(name): name for name in agents}
         self.bots = {name: path for name in agents if (path := bot_path(name))}
         self.coaches = Semaphore(_COACHES)
@@ -175,6 +175,6 @@ class ServerState:
 
 def agent_id(name: str) -> str:
     """Return an id that gives away no path, and is the same after a restart only if the agent is."""
-    if name in (*LEVELS, RIVAL):
+    if name in (*LEVELS, GRANDMASTER, RIVAL):
         return name
     return "agent-" + hashlib.sha256(lasting_name(name).encode(errors="backslashreplace")).hexdigest()[:12]

@@ -234,7 +234,7 @@ def test_a_match_whose_bot_has_moved_goes_on_with_another(open_page, tmp_path):
         expect(page.locator("#field-opponent")).to_contain_text("mine.onnx")
         bot.unlink()
         page.get_by_role("link", name="Resume").click()
-        expect(page.locator("#actions button")).to_have_text(["easy", "medium", "champion", "rival"])
+        expect(page.locator("#actions button")).to_have_text(["easy", "medium", "champion", "grandmaster", "rival"])
         page.locator("#actions").get_by_text("easy", exact=True).click()
         assert my_turn(page)
         expect(page.locator("#setting")).to_have_text("clay · easy")
@@ -334,3 +334,18 @@ def test_on_a_phone_the_habits_show_and_fill_in(open_page):
         r"\d+,\d", page.locator("#tables section", has_text="Сколько вы отдаёте").locator("td").last.inner_text()
     )
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.slow
+def test_the_grandmaster_brings_its_rules_and_plays(open_page):
+    page = open_page()
+    page.locator("#field-mode").get_by_label("random (pure luck)").click()
+    page.locator("#field-opponent").get_by_label("grandmaster").click()
+    expect(page.locator("#field-refill").get_by_label("yes")).to_be_checked()
+    page.click("#start")
+    for _ in range(2):
+        my_turn(page)
+        click_a_shot(page)
+    my_turn(page)
+    page.click("#language")
+    expect(page.locator("#scoreboard")).to_contain_text("гроссмейстер")

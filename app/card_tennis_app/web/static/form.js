@@ -48,6 +48,10 @@ function resolved() {
   const cardRules = Object.keys(setup.rules).filter((name) => !MATCH_FORMAT.includes(name));
   if (bot) {
     for (const name of cardRules) lock(name, setup.rules[name], say("{} was trained for this.", bot.name));
+  } else if ([values.opponent, values.player].includes("grandmaster")) {
+    const reason = say("The grandmaster plays only the game with a draw after every shot.");
+    lock("mode", "classic", reason);
+    lock("refill", true, reason);
   } else if (values.mode === "random") {
     for (const [name, value] of Object.entries(CLASSIC_ONLY)) lock(name, value, say("Random mode has no hands."));
   }
@@ -121,6 +125,7 @@ function drawForm() {
 
 function opponentNote(opponent) {
   if (opponent === "rival") return [say("It starts as the champion, learns your habits, and plays against them. It needs about a set to read you."), " ", h("span", { id: "memory", role: "status" })];
+  if (opponent === "grandmaster") return say("It plays every shot out hundreds of times, and beats the champion. It does not see your hidden cards.");
   if (opponent === "friend-here") return say("The cards are covered while you pass the screen.");
   if (opponent !== "friend") return "";
   return setup.lan ? say("You get a link to send them.") : say("You get a link. For it to open on another device, start the server with --lan.");
@@ -134,7 +139,7 @@ async function preview() {
   fill($("#rules ol"), found.primer.map((line) => h("li", {}, line)));
   if ($("#stand-in").textContent !== (found.notice ?? "")) settle(); // the form moves to make room
   fill($("#stand-in"), found.notice);
-  if (found.notice && body.opponent === "rival") fill($("#field-opponent .note")); // a stand-in learns nothing
+  if (found.notice && ["rival", "grandmaster"].includes(body.opponent)) fill($("#field-opponent .note")); // a stand-in learns nothing
   if (found.remembered) {
     fill($("#memory"), say("The rival remembers you from earlier matches."), " ", button(say("Make it forget"), forget, { class: "quiet" }));
   }
