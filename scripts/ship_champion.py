@@ -1,6 +1,8 @@
 """Put a finished run into the package as the champion, with the figures measured on its export.
 
 card-tennis train champion-clay && python scripts/ship_champion.py runs/champion-clay
+
+Any flags after the run are for `exploit`, in the place of the usual precision.
 """
 
 import json
@@ -23,19 +25,19 @@ SEED = "2026"  # keep it out of tuning
 
 
 def effort(rules: Rules) -> list[str]:
-    """Flags for `exploit`, that take a few minutes."""
+    """Flags for `exploit`, that take some minutes. With `refill` it measures a search, in sets."""
     if rules.refill:
-        return ["--reward", "match", "--steps", "16e6"]
+        return ["--precision", "0.05"]
     if rules.ties == "good":
         return ["--precision", "0.0002"]
     return ["--precision", "0.0001" if "ranks" in rules.unusual else "0.00003"]
 
 
-def measured(name: str, *arguments: str | Path) -> dict[str, Any]:
+def measured(names: tuple[str, ...], *arguments: str | Path) -> dict[str, Any]:
     command = [sys.executable, "-m", "card_tennis_app", *arguments, "--seed", SEED, "--json"]
     result = json.loads(subprocess.check_output(command))
     print(json.dumps(result), flush=True)
-    return {key: value for key, value in result.items() if key.startswith(name) or key == "unit"}
+    return {key: value for key, value in result.items() if key.startswith(names)}
 
 
 checkpoint = find_checkpoint(Path(sys.argv[1]))
@@ -48,9 +50,10 @@ for surface, path in zip(surfaces, paths, strict=True):
 # Hard has the same weights as clay, upside down, and so the same figures.
 with TemporaryDirectory() as folder:
     bot, _ = export("champion", folder, **rules.replace(surface=surfaces[0]).unusual)
-    against_heuristic = measured("point_win_rate", "evaluate", bot, "--against", "heuristic", "--precision", "0.001")
+    flags = ["--against", "heuristic", "--precision", "0.001", "--match", "set"]
+    against_heuristic = measured(("point_win_rate", "match_win_rate"), "evaluate", bot, *flags)
     figures = {"on": surfaces[0], "against_heuristic": against_heuristic}
-    figures |= measured("exploitability", "exploit", bot, *effort(rules))
+    figures |= measured(("exploitability", "unit", "method"), "exploit", bot, *(sys.argv[2:] or effort(rules)))
 for path in paths:
     model = onnx.load(path)
     amend_metadata(model, measured=figures)

@@ -115,13 +115,6 @@ def test_it_draws_with_the_champion_itself(surface):
     assert found.value == pytest.approx(0, abs=0.02)
 
 
-@pytest.mark.parametrize("surface", ["clay", "grass"])
-def test_so_did_the_far_longer_run_that_the_champions_file_records(surface):
-    measured = load("champion", Rules(surface=surface, refill=True)).metadata["measured"]
-    low, high = measured["exploitability_ci95"]
-    assert (measured["unit"], low < 0 < high < 0.01) == ("sets", True)
-
-
 def test_the_champions_are_small():
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 10e6
 

@@ -157,3 +157,9 @@ def test_a_stand_in_is_named(command):
     flags = ["--ranks", 9, "--hand-size", 4, "--precision", 0.5, "--matches", 0]
     assert "champion is heuristic" in command("evaluate", "random", *flags).out
     assert json.loads(command("evaluate", "easy", *flags, "--json").out)["stand_ins"]["easy"] == "easy (heuristic)"
+
+
+def test_with_refill_exploit_searches_and_calls_its_figure_a_lower_bound(command, monkeypatch):
+    monkeypatch.setattr("card_tennis_agents.exploitability.lower_bound._ROUND", {"game": 2})
+    out = command("exploit", "random", "--refill", "--match", "game", "--precision", 0.5).out
+    assert all(words in out for words in ("at least", "points of games", "one step of search", "a lower bound"))
