@@ -1,5 +1,6 @@
 """The app that serves the page, and how its server starts and stops."""
 
+import asyncio
 import html
 import io
 import os
@@ -81,11 +82,12 @@ class PromptServer(uvicorn.Server):
         super().__init__(uvicorn.Config(app, log_config=None, log_level="warning", ws="none", limit_concurrency=most))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        for listener in self.servers:
-            listener.close()
-        for connection in list(self.server_state.connections):
-            connection.transport.abort()  # or half a request would be waited for without end
-        await super().shutdown(sockets)
+        closing = asyncio.create_task(super().shutdown(sockets))
+        while not closing.done():  # a connection that has just been accepted is listed only a moment later
+            for connection in list(self.server_state.connections):
+                connection.transport.abort()  # or half a request would be waited for without end
+            await asyncio.wait([closing], timeout=0.05)
+        await closing
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if self.should_exit:  # a second Ctrl-C does not wait for the coach either

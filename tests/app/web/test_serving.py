@@ -1,5 +1,6 @@
 """Starting and stopping the server."""
 
+import asyncio
 import errno
 import re
 import signal
@@ -8,13 +9,16 @@ import subprocess
 import sys
 import webbrowser
 from pathlib import Path
+from threading import Event, Timer
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from browsing import Server
 from card_tennis_app.web.access import local_addresses
+from card_tennis_app.web.server import PromptServer
 from card_tennis_env import CardTennisError
 from helpers import COMMAND
 
@@ -155,3 +159,21 @@ def test_ctrl_c_stops_the_server_while_a_client_has_sent_half_a_request(presses)
         finally:
             server.kill()
     assert (server.returncode, "Traceback" in errors) == (130, False)
+
+
+@pytest.mark.parametrize("turns", range(1, 5))
+def test_the_server_stops_though_a_client_connects_at_that_very_moment(turns, monkeypatch):
+    async def main_loop(server):
+        client.connect(server.servers[0].sockets[0].getsockname())
+        connected.set()
+        for _ in range(turns):  # of the event loop, which takes several to accept a connection
+            await asyncio.sleep(0)
+
+    monkeypatch.setattr(PromptServer, "main_loop", main_loop)
+    with socket.socket() as client:
+        connected, giving_up = Event(), Timer(30, client.close)
+        giving_up.start()
+        with Server():
+            connected.wait(30)
+        giving_up.cancel()
+        assert client.fileno() != -1
