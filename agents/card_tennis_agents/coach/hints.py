@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from card_tennis_env import Rules, Score, Side, View, decode_action, observe
 from card_tennis_env.engine import Branches
@@ -12,29 +11,28 @@ from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands
 
 from ..estimates import Z95
 from ..measure.evaluation import match_odds
-from .determinization import Guess, clues, guess_deals
+from ..policy import threads_for
+from .determinization import clues, guess_deals
 from .held_cards import Hands
-from .playouts import LEAST, Chances, Playouts
+from .playouts import LEAST, Actions, Chances, Playouts
 from .turns import turns_up_to, unseen_cards
+from .verdicts import Means, Tolerance, Verdicts
 
 
 class _Workload(NamedTuple):
     """It trades precision against the wait."""
 
     points: int  # in one playout
-    playouts: int  # for one hint, shared among its shots
-    most_deals: int  # for one shot
-    smallest_mistake: float  # in points, beyond the noise
+    rounds: tuple[int, ...]  # the deals of each. A shot is left out of a round if its verdict is settled.
+    tolerance: Tolerance
 
 
-_FRESH_DEALS = _Workload(1, 18_000, 4000, smallest_mistake=0.02)  # the champion's own mixed shots differ by less
-_OPEN_DEALS = _FRESH_DEALS._replace(most_deals=8)  # where nothing is hidden, and so nothing is left to luck
-_CARDS_KEPT = _Workload(4, 6000, 1000, smallest_mistake=0.1)  # `HeldCards` may be out by that much
-_DEAL_PLAYOUTS = 400  # to value a deal, which a review does for every point
+_FRESH_DEALS = _Workload(1, (400, 800, 1800), Tolerance(0.02, 0.07))  # the champion's own mixed shots differ by less
+_OPEN_DEALS = _FRESH_DEALS._replace(rounds=(8,))  # where nothing is hidden, and so nothing is left to luck
+_CARDS_KEPT = _Workload(4, (250, 500), Tolerance(0.1, 0.25))  # `HeldCards` may be out by the first
+_LATER_COUNTS = 4.0  # times as much as the value a point earlier. It is truer, but the first shows a slim chance.
 _TREMBLE = 0.02  # the share of a person's shots taken to be at random, as they do not play just like the champion
-_BATCH, _MOST_BATCHES = 6000, 6  # of deals to weigh, before the wait grows long
-
-_NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
+_WEIGHED, _MOST_BATCHES = 5, 4  # deals in a batch, for each one that is played; and batches, before the wait grows long
 
 
 class Advice(NamedTuple):
@@ -60,6 +58,11 @@ class Coach:
         self._effort = one_point if rules.independent_points else _CARDS_KEPT
 
     @property
+    def threads(self) -> int:
+        """How many threads may ask it at once."""
+        return threads_for(self._playouts.player)
+
+    @property
     def serve_rate(self) -> float:
         """The share of points that the server wins."""
         return self._playouts.serve_rate
@@ -71,50 +74,28 @@ class Coach:
     def match_chance(self, score: Score, seat: int) -> float:
         """This seat's chance of winning the match, by the score alone."""
         first_players = match_odds(score, (self.serve_rate, self.serve_rate))
-        return _possible(first_players if seat == 0 else 1 - first_players, certain=score.winner is not None)
+        chance = first_players if seat == 0 else 1 - first_players
+        return min(max(chance, LEAST), 1 - LEAST) if score.winner is None else chance
 
     def hint(self, view: View, earlier: Sequence[View]) -> list[Advice]:
         """The legal Classic shots, best first. It is given only the mover's views, so it cannot peek."""
         same = _same_by_symmetry(view, earlier)
-        actions, generator, effort = sorted(set(same.values())), np.random.default_rng(0), self._effort
-        count = min(effort.playouts // len(actions), effort.most_deals)
-        guess = guess_deals(view, earlier, self._playouts.player, count, generator, _TREMBLE, _MOST_BATCHES, _BATCH)
-        games, _ = guess.deals.lay_out(view, generator)
-        tried = self._try_shots(view, games, actions)
-        won, match = np.stack([tried[first] for first in same.values()], axis=1)  # each by [shot, deal]
-        good = np.array([_is_good(view, action) for action in same])
-        certain = ~good | [self._rules.nothing_hidden or _has_no_answer(view, action) for action in same]
-        chances = won.mean(axis=1)
-        match_chances = np.array([*map(_possible, match.mean(axis=1), certain)])
-
-        # The match comes first. Among the shots that are level with the top one there, the point decides.
-        top = int(match_chances.argmax())
-        ruinous = _halves_the_odds(match_chances, match_chances[top])
-        level = ~ruinous & ~_behind(guess, match, top, LEAST, errors=Z95)
-        best = max(np.flatnonzero(level).tolist(), key=lambda shot: (chances[shot], good[shot], match_chances[shot]))
-
-        worse_for_the_point = _behind(guess, won, best, effort.smallest_mistake)
-        if self._rules.independent_points:  # the point is all that a shot can change
-            costs = chances[best] - chances
-            mistakes = ruinous | worse_for_the_point | (~good & good.any())
-        else:
-            worth = self._point_worth(view.score, games.hands)
-            costs = (match_chances[best] - match_chances) / worth
-            mistakes = ruinous | _behind(guess, match, best, effort.smallest_mistake * worth)
-
+        shots = sorted(set(same.values()))
+        verdicts = self._judge(view, earlier, shots)
+        margins = np.hypot(Z95 * verdicts.point.standard_errors, 3 / verdicts.point.counts)
         advice = [
             Advice(
                 action,
-                match_chance=float(match_chances[shot]),
-                chance=float(chances[shot]),
-                margin=float(np.hypot(Z95 * guess.standard_error(won[shot]), 3 / won.shape[1])),
-                cost=max(float(costs[shot]), 0),
-                good=bool(good[shot]),
-                certain=bool(certain[shot]),
-                starred=not (mistakes[shot] or worse_for_the_point[shot]),
-                mistake=bool(mistakes[shot]),
+                match_chance=float(verdicts.match_chances[shot]),
+                chance=float(verdicts.point.values[shot]),
+                margin=float(margins[shot]),
+                cost=max(float(verdicts.costs[shot]), 0),
+                good=bool(verdicts.good[shot]),
+                certain=bool(verdicts.certain[shot]),
+                starred=bool(verdicts.starred[shot]),
+                mistake=bool(verdicts.mistakes[shot]),
             )
-            for shot, action in enumerate(same)
+            for action, shot in zip(same, map(shots.index, same.values()), strict=True)
         ]
         return sorted(advice, key=lambda one: (not one.starred, one.cost, -one.chance, -one.match_chance, not one.good))
 
@@ -127,18 +108,38 @@ class Coach:
             return self._playouts.held_cards.luck(before, view)
         if view.shots:
             return 0.0
-        generator, count = np.random.default_rng(0), min(_DEAL_PLAYOUTS, self._effort.most_deals)
+        generator, count = np.random.default_rng(0), self._effort.rounds[0]
         games, step = guess_deals(view, (), None, count, generator).deals.lay_out(view, generator)
         winners, _ = self._playouts.play_on(games, step)
         return float(np.mean(winners == 0)) - self.point_chance(view.score, 0)
 
-    def _try_shots(self, view: View, games: Branches, actions: list[int]) -> dict[int, Chances]:
-        """Play each shot on the same deals. Return by [2, deal] the mover's chances of the point and of the match."""
-        shots = np.repeat(np.array(actions)[:, None], games.num_envs, axis=1)
-        won, match = self._playouts.try_shots(games, view, shots, self._effort.points, seed=1)
-        # A later value is truer and counts double, but the first shows a slim chance.
-        blend = np.average(match, axis=0, weights=2.0 ** np.arange(len(match)))
-        return dict(zip(actions, np.stack([won, blend], axis=1), strict=True))
+    def _judge(self, view: View, earlier: Sequence[View], shots: list[int]) -> Verdicts:
+        """Play the shots out in rounds, each on new deals, until their verdicts are settled or the rounds are over."""
+        good = np.array([_is_good(view, shot) for shot in shots])
+        certain = ~good | [self._rules.nothing_hidden or _has_no_answer(view, shot) for shot in shots]
+        values, origins = np.zeros((2, len(shots), 0)), np.zeros(0, np.intp)
+        player, generator, playing = self._playouts.player, np.random.default_rng(0), np.ones(len(shots), bool)
+        for seed, count in enumerate(self._effort.rounds):
+            guess = guess_deals(view, earlier, player, count, generator, _TREMBLE, _MOST_BATCHES, _WEIGHED * count)
+            games, _ = guess.deals.lay_out(view, generator)
+            found = np.full((2, len(shots), count), np.nan)
+            found[:, playing] = self._try_shots(view, games, np.compress(playing, shots), seed)
+            values = np.concatenate([values, found], axis=2)
+            origins = np.append(origins, guess.origins + origins.max(initial=-1) + 1)
+
+            point, match = (Means(one, origins) for one in values)
+            worth = None if self._rules.independent_points else self._point_worth(view.score, games.hands)
+            verdicts = Verdicts(point, match, good, certain, worth, self._effort.tolerance)
+            playing = verdicts.unsettled
+            if not playing.any():
+                break
+        return verdicts
+
+    def _try_shots(self, view: View, games: Branches, shots: Actions, seed: int) -> tuple[Chances, Chances]:
+        """Play the shots on the same deals. Return by [shot, deal] the chances of the point and of the match."""
+        actions = np.repeat(shots[:, None], games.num_envs, axis=1)
+        point, match = self._playouts.try_shots(games, view, actions, self._effort.points, seed)
+        return point, np.average(match, axis=0, weights=_LATER_COUNTS ** np.arange(len(match)))
 
     def _point_worth(self, score: Score, hands: Hands) -> float:
         """The chance of the match that counts as one point, with cards like these in hand.
@@ -150,26 +151,9 @@ class Coach:
         return max(float(in_log_odds * np.mean(_doubt(self._playouts.chances_with(hands, score)))), LEAST)
 
 
-def _possible(chance: float, certain: bool) -> float:
-    """Keep a chance off 0 and 1, unless it is certain."""
-    return chance if certain else min(max(chance, LEAST), 1 - LEAST)
-
-
 def _doubt(chance: Chances | float) -> Chances | float:
     """How fast a chance changes with its log-odds."""
     return chance * (1 - chance)
-
-
-def _halves_the_odds(chances: Chances, top: float) -> NDArray[np.bool_]:
-    """Which chances have at most half the odds of the top one, as any does that halves it or doubles that of losing."""
-    return (chances < top) & (2 * chances * (1 - top) <= top * (1 - chances))
-
-
-def _behind(guess: Guess, values: Chances, leader: int, tolerance: float, errors: float = _NOISE) -> NDArray[np.bool_]:
-    """Which shots, by their [shot, deal] values, are below the last one that cannot be told from the leader."""
-    gaps = values[leader] - values
-    means, noise = gaps.mean(axis=1), errors * np.array([guess.standard_error(gap) for gap in gaps])
-    return np.asarray(means > means[means <= noise + tolerance].max())
 
 
 def _is_good(view: View, action: int) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchStep, Rules, Score, View
-from card_tennis_env.agent import Floats, Masks, checked_probabilities, sample
+from card_tennis_env.agent import Floats, checked_probabilities, sample
 from card_tennis_env.engine import Branches, score_graph
 
 from ..baselines import good_shots
@@ -121,6 +121,7 @@ class Playouts:
         luck = _Luck(np.arange(count) if origins is None else origins, seed)
         size = 0 if self.rules.independent_points else self.rules.hand_size  # of a hand that carries over
         winners, hands = np.zeros((points, count), np.int8), np.zeros((points, count, 2, 2, size), np.intp)
+        ends_at_a_forced_miss = self.rules.classic and not size and points == 1  # no matter which card it gives up
         rows, played = np.arange(count), np.zeros(count, int)  # of the games still going
         while True:
             ended = np.flatnonzero(step.point_length)
@@ -129,7 +130,13 @@ class Playouts:
                 hands[played[ended], rows[ended]] = games.hands[ended]
             played[ended] += 1
 
-            going = np.flatnonzero((played < points) & ~step.done)
+            unfinished = (played < points) & ~step.done
+            if ends_at_a_forced_miss:
+                lost = unfinished & ~good_shots(self.rules, step.observation, step.action_mask).any(axis=1)
+                winners[0, rows[lost]] = 1 - step.player[lost]
+                unfinished &= ~lost
+
+            going = np.flatnonzero(unfinished)
             if not len(going):
                 return winners, hands
             observations, masks = step.observation, step.action_mask
@@ -139,18 +146,7 @@ class Playouts:
             for_shots, for_draws = luck.next(rows, step.player[going])
             if size:
                 games.set_draws(for_draws)
-            step = games.step(sample(self.probabilities(observations, masks), for_shots))
-
-    def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        """The player's. It is not asked which card a forced miss gives up, where that makes no difference."""
-        if not (self.rules.independent_points and self.rules.classic):
-            return checked_probabilities(self.player, self.rules, observations, masks)
-        probabilities = masks.astype(np.float32)
-        thinking = good_shots(self.rules, observations, masks).any(axis=1)
-        if thinking.any():
-            asked = observations[thinking], masks[thinking]
-            probabilities[thinking] = checked_probabilities(self.player, self.rules, *asked)
-        return probabilities
+            step = games.step(sample(checked_probabilities(self.player, self.rules, observations, masks), for_shots))
 
     @cached_property
     def _scores(self) -> _Scores:

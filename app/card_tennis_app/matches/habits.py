@@ -181,7 +181,7 @@ def _coaching(store: Store, sessions: list[Session]) -> ReportPart:
 
     def review(session: Session, figure: CacheEntry, on_progress: OnProgress) -> None:
         found = Review(session.history, session.owner)
-        for share in found.work:
+        for share in found.work():
             on_progress(share)
         figure.keep([found.given_away])
 

@@ -1,7 +1,10 @@
 """The coach's advice on a shot, and its review of a match."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from itertools import chain
+from threading import Lock
 from typing import NamedTuple
 
 from card_tennis_agents.coach import Advice, Coach, has_a_choice
@@ -11,10 +14,11 @@ from card_tennis_env.game import Say, Umpire, aimed_left
 
 from ..translation import Refusal, percent
 from .record import SEATS
-from .session import History, PlayedShot, Viewer
+from .session import History, PlayedShot, Session, Viewer
 from .wording import translated
 
 _MOST_DECIMALS = 3
+_TURNS_IN_A_PIECE = 24  # enough to share among the cores, and under a second of work
 
 coach_for = lru_cache(maxsize=16)(Coach)
 
@@ -89,22 +93,35 @@ class Mistake(NamedTuple):
 
 
 class Review:
-    """A match as the coach sees it from one seat. That takes seconds, so `work` does it a piece at a time.
+    """A match as the coach sees it from one seat. It is worked out a piece at a time, and the match may still go on.
 
     Shots before the turn `seated_at` were another player's, and are not judged. A spectator's is from seat 0, and
     judges none.
     """
 
     def __init__(self, history: History, viewer: Viewer, seated_at: int = 0) -> None:
-        self._seated_at = seated_at
         self._history, self._rules = history, history.match.rules
-        self._coach, self._judged = coach_for(self._rules), viewer is not None
-        self._ends = [step for step in history.steps if step.point]
+        self._viewer, self._seated_at = viewer, seated_at
         self.seat = viewer or 0
         self.mistakes: list[Mistake] = []  # the costliest first
         self.decisions = 0
         self._luck = 0.0  # points that the cards dealt and drawn were worth to seat 0, over average ones
-        self.work = self._work()
+        self._advice: dict[int, list[Advice]] = {}  # by turn
+        self._reviewed = 0  # turns
+        self._lock = Lock()
+
+    def hint(self, turn: int) -> list[Advice]:
+        """Return the advice at this turn. It is worked out once, for a hint and for the review."""
+        if turn not in self._advice:
+            self._advice[turn] = hint(self._history, self._viewer, turn)
+        return self._advice[turn]
+
+    def work(self) -> Iterator[float]:
+        """Review the finished points that are left, and yield the share that is done after each piece."""
+        while self._rules.classic and self._reviewed < (finished := self._finished_turns()):
+            with self._lock:
+                self._review(range(self._reviewed, min(self._reviewed + _TURNS_IN_A_PIECE, finished)))
+            yield self._reviewed / finished
 
     @property
     def match_chances(self) -> list[float]:
@@ -134,7 +151,7 @@ class Review:
         if not self._rules.classic:
             return [(say("Points above an even match"), total), (say("The deal"), total)]
         parts = [(say("The deal"), round(-self._luck if self.seat else self._luck, 1))]
-        if self._judged:
+        if self._viewer is not None:
             parts.append((say("Your mistakes"), round(-self.given_away, 1)))
         rest = round(total - sum(points for _, points in parts), 1)
         return [
@@ -143,27 +160,63 @@ class Review:
             (say("The opponent's play, and guesses that came off or not"), rest),
         ]
 
-    def _work(self) -> Iterator[float]:
-        if not self._rules.classic:
-            return
-        finished = len(self._history.steps) - len(self._history.match.view(None).shots)
-        point, before = 0, None
-        for turn, step in enumerate(self._history.steps[:finished]):
-            point += step.number == 0
-            self._luck += self._coach.luck(before, step.views[None])
-            before = step.views[None]
-            is_own = step.hitter == self.seat and turn >= self._seated_at
-            if self._judged and is_own and has_a_choice(step.views[self.seat]):
-                self._judge(turn, point, step)
-            yield (turn + 1) / finished
+    @property
+    def _coach(self) -> Coach:
+        return coach_for(self._rules)
 
-    def _judge(self, turn: int, point: int, step: PlayedShot) -> None:
-        advice = hint(self._history, self.seat, turn)
-        played = advice_on(step.action, advice)
-        self.decisions += 1
-        if played.mistake:
-            self.mistakes.append(Mistake(turn, point, played, advice))
-            self.mistakes.sort(key=lambda mistake: -mistake.match_cost)
+    @property
+    def _ends(self) -> list[PlayedShot]:
+        return [step for step in self._history.steps if step.point]
+
+    def _finished_turns(self) -> int:
+        return max((turn + 1 for turn, step in enumerate(self._history.steps) if step.point), default=0)
+
+    def _review(self, turns: range) -> None:
+        """Add these turns to the review: all of them or, after a fault, none."""
+        steps, coach = self._history.steps, self._coach
+        decisions = [turn for turn in turns if self._is_a_decision(turn)]
+        with ThreadPoolExecutor(coach.threads) as pool:
+            hints = pool.map(self.hint, decisions)
+            lucks = [
+                coach.luck(steps[turn - 1].views[None] if turn else None, steps[turn].views[None]) for turn in turns
+            ]
+            advised = dict(zip(decisions, hints, strict=True))
+        for turn, advice in advised.items():
+            played = advice_on(steps[turn].action, advice)
+            if played.mistake:
+                point = sum(step.number == 0 for step in steps[: turn + 1])
+                self.mistakes.append(Mistake(turn, point, played, advice))
+        self.mistakes.sort(key=lambda mistake: -mistake.match_cost)
+        self.decisions += len(decisions)
+        self._luck = sum(lucks, self._luck)
+        self._reviewed += len(turns)
+
+    def _is_a_decision(self, turn: int) -> bool:
+        step = self._history.steps[turn]
+        return step.hitter == self._viewer and turn >= self._seated_at and has_a_choice(step.views[step.hitter])
+
+
+class Reviews:
+    """The reviews of a session's match. Those that are kept up while it is played are all but ready at its end."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._started: dict[tuple[Viewer, int], Review] = {}  # by viewer, and the turn at which they took their seat
+
+    def of(self, viewer: Viewer) -> Review:
+        seated_at = self._session.record.seated_at(viewer or 0)
+        return self._started.setdefault((viewer, seated_at), Review(self._session.history, viewer, seated_at))
+
+    def for_each_person(self) -> list[Review]:
+        """Return each person's review, or else a spectator's."""
+        return [self.of(person) for person in self._session.record.people] or [self.of(None)]
+
+    def catch_up(self, stopped: Callable[[], bool]) -> None:
+        """Review the points played so far, unless it is stopped or the match ends. Shots can be played meanwhile."""
+        pieces = chain.from_iterable(review.work() for review in self.for_each_person())
+        while self._session.match.mover is not None and not stopped():
+            if next(pieces, None) is None:
+                return
 
 
 def _won_by(seat: int, ends: list[PlayedShot]) -> list[PlayedShot]:

@@ -2,7 +2,11 @@
 
 import sys
 import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
+from threading import Event
 
 from card_tennis_agents.coach import Advice
 from card_tennis_agents.levels import stand_in_note
@@ -14,17 +18,17 @@ from ..matches.opening import rematch, resume_command
 from ..matches.review import (
     Mistake,
     Review,
+    Reviews,
     advice_on,
     coach_for,
     decimals_for,
-    hint,
     legend,
     match_chance_in_words,
     shot_in_words,
     verdict_in_words,
 )
 from ..matches.rival import remark
-from ..matches.session import PlayedShot, Session, Viewer
+from ..matches.session import PlayedShot, Session
 from ..matches.store import Store
 from ..matches.wording import stand_in_notice, titles
 from ..translation import decimal, percent
@@ -39,6 +43,7 @@ _WATCHING_PAUSE = 0.8  # seconds: enough to read a shot
 class Terminal:
     def __init__(self, store: Store, session: Session, language: str) -> None:
         self._store, self._session = store, session
+        self._reviews = Reviews(session)
         self._screen = Screen(session, language)
         self._keyboard = Keyboard(self._screen)
         self._looking: int | None = None  # of two people, the one whose cards are on the screen
@@ -63,17 +68,23 @@ class Terminal:
 
     def _play_to_the_end(self) -> None:
         session, screen = self._session, self._screen
-        while (mover := session.match.mover) is not None:
-            screen.shot(self._persons_shot(mover) if mover in session.record.people else self._agents_shot())
-            if session.steps[-1].point and (line := remark(session, screen.say)):
-                screen.tell(line, style="bold yellow")
+        with _in_the_background(self._reviews) as catch_up:
+            while (mover := session.match.mover) is not None:
+                screen.shot(self._persons_shot(mover) if mover in session.record.people else self._agents_shot())
+                if not session.steps[-1].point:
+                    continue
+                if line := remark(session, screen.say):
+                    screen.tell(line, style="bold yellow")
+                if sys.stdin.isatty() and not session.watching:  # a person leaves time to spare between shots
+                    catch_up()
         screen.tell(screen.say("The record is in {}", session.path))
         if not session.watching and self._keyboard.yes("See the review? (y/n)"):
-            show_reviews(session, screen)
+            show_reviews(session, screen, self._reviews)
 
     def _start_rematch(self) -> None:
         with waiting(self._screen.say):
             self._session = rematch(self._store, self._session)
+        self._reviews = Reviews(self._session)
         self._screen.follow(self._session)
 
     def _welcome(self) -> None:
@@ -122,26 +133,36 @@ class Terminal:
                 return
             for person in session.record.people:
                 session.agree_to_hints(person)
-        _show_hint(session, self._screen, seat)
+        _show_hint(session, self._screen, self._reviews.of(seat))
 
 
-def _show_hint(session: Session, screen: Screen, seat: int) -> None:
-    view, say = session.view(seat), screen.say
+@contextmanager
+def _in_the_background(reviews: Reviews) -> Iterator[Callable[[], object]]:
+    """Yield a function that has a thread bring the reviews up to date. A fault there comes again in the review."""
+    stop = Event()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield partial(pool.submit, reviews.catch_up, stop.is_set)
+        finally:
+            stop.set()
+
+
+def _show_hint(session: Session, screen: Screen, review: Review) -> None:
+    view, say = session.view(review.seat), screen.say
     if session.rules.classic:
         with waiting(say):
-            advice = hint(session.history, seat)
+            advice = review.hint(len(session.steps))
         return _show_advice(screen, view, advice, decimals_for(advice))
     with waiting(say):
-        chance = coach_for(session.rules).match_chance(view.score, seat)
+        chance = coach_for(session.rules).match_chance(view.score, review.seat)
     screen.tell(say(RANDOM_MODE))
     return screen.tell(say("Chance of winning the match"), f" {'#' * round(20 * chance):.<20} {percent(chance)}")
 
 
-def show_reviews(session: Session, screen: Screen) -> None:
+def show_reviews(session: Session, screen: Screen, begun: Reviews | None = None) -> None:
     """Show a review for each person."""
-    viewers: list[Viewer] = [*session.record.people] or [None]
-    for viewer in viewers:
-        _show_review(session, screen, viewer)
+    for review in (begun or Reviews(session)).for_each_person():
+        _show_review(session, screen, review)
 
 
 def _show_advice(screen: Screen, view: View, advice: list[Advice], decimals: int) -> None:
@@ -153,11 +174,10 @@ def _show_advice(screen: Screen, view: View, advice: list[Advice], decimals: int
     screen.tell("\n".join([say("A star marks the best shots."), *legend(view.rules, say)]), style="dim")
 
 
-def _show_review(session: Session, screen: Screen, viewer: Viewer) -> None:
+def _show_review(session: Session, screen: Screen, review: Review) -> None:
     say, tell = screen.say, screen.tell
     with progress(say("Reviewing")) as update:
-        review = Review(session.history, viewer, session.record.seated_at(viewer or 0))
-        for share in review.work:
+        for share in review.work():
             update(share)
     keep_review(Store(), session, review)
     names = titles(session.record, say)
@@ -169,7 +189,7 @@ def _show_review(session: Session, screen: Screen, viewer: Viewer) -> None:
     if review.decisions:
         tell(say("Decisions: {}. Mistakes: {}", review.decisions, len(review.mistakes)), style="bold")
     for mistake in review.mistakes:
-        _show_mistake(session.steps[mistake.turn].views[viewer], screen, mistake, review.decimals)
+        _show_mistake(session.steps[mistake.turn].views[review.seat], screen, mistake, review.decimals)
 
 
 def _graph(chances: list[float]) -> list[str]:

@@ -6,14 +6,14 @@ import time
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, BackgroundTasks, Depends, Query, Request, Response
 from pydantic import BaseModel, StrictBool, StrictInt
 from starlette.concurrency import run_in_threadpool
 
 from card_tennis_env.game import Say
 
 from ..matches.habits import keep_review
-from ..matches.review import Review, coach_for, hint
+from ..matches.review import coach_for
 from ..matches.session import Session
 from ..matches.store import id_of, meeting, rematch_path
 from ..translation import Refusal, speaker
@@ -178,9 +178,11 @@ def rematch(asker: TheAsker) -> Response:
 
 
 @router.get("/chance")
-def chance(asker: TheAsker) -> Response:
+def chance(asker: TheAsker, after_the_reply: BackgroundTasks) -> Response:
+    """Return the chance of the match. The page asks after each point, so this is when that point gets reviewed."""
     with asker.server.live.held(asker.name) as match:
         score, seat = match.session.match.score, asker.seat(match.session).viewer or 0
+        after_the_reply.add_task(asker.server.review_meanwhile, match.reviews)
     with asker.server.coaches:
         return reply({"chance": coach_for(score.rules).match_chance(score, seat), "seat": seat})
 
@@ -194,10 +196,9 @@ def advise(asker: TheAsker, turn: int | None = None) -> Response:
         if not session.hints_allowed:
             raise Refusal("Hints are off unless both players agree.")
         seat = asker.person(session)
-        if (seat, now) not in match.hints:
-            with asker.server.coaches:
-                match.hints = {(seat, now): hint(session.history, seat)}
-        return reply(payloads.advice(session.view(seat), match.hints[seat, now], session.umpire(asker.say)))
+        with asker.server.coaches:
+            advice = match.reviews.of(seat).hint(now)
+        return reply(payloads.advice(session.view(seat), advice, session.umpire(asker.say)))
 
 
 @router.get("/review")
@@ -207,12 +208,9 @@ def review(asker: TheAsker) -> Response:
         session, viewer = match.session, asker.seat(match.session).viewer
         if session.match.mover is not None:
             raise Refusal("The review comes after the match.")
-        seated_at = session.record.seated_at(viewer or 0)
-        # A review that fails is not kept.
-        found = match.reviews.pop(viewer, None) or Review(session.history, viewer, seated_at)
+        found = match.reviews.of(viewer)
         deadline = time.monotonic() + _REVIEW_SLICE
-        progress = next((share for share in found.work if share < 1 and time.monotonic() > deadline), 1)
-        match.reviews[viewer] = found
+        progress = next((share for share in found.work() if share < 1 and time.monotonic() > deadline), 1)
         if progress < 1:
             return reply({"progress": progress})
         keep_review(asker.server.store, session, found)

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import webbrowser
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from threading import Thread, Timer
@@ -195,5 +195,4 @@ def _qr_code(link: str) -> str:
 def _warm_up() -> None:
     """Load the compiled engine while the user reads the form, so that the first hint is as quick as the rest."""
     match = Match(Rules(match="set"), 0)
-    with suppress(RuntimeError):  # the coach can start no thread once Python is shutting down
-        coach_for(match.rules).hint(match.view(match.mover), ())
+    coach_for(match.rules).hint(match.view(match.mover), ())

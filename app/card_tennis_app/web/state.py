@@ -9,7 +9,6 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from threading import Lock, Semaphore
 
-from card_tennis_agents.coach import Advice
 from card_tennis_agents.levels import GRANDMASTER, LEVELS
 from card_tennis_agents.registry import bot_path
 from card_tennis_env import Rules
@@ -17,8 +16,8 @@ from card_tennis_env.game import Say
 
 from ..matches.habits import ReportPart, report, work_out
 from ..matches.record import HUMAN, lasting_name, saving
-from ..matches.review import Review
-from ..matches.session import Session, Viewer
+from ..matches.review import Reviews
+from ..matches.session import Session
 from ..matches.store import Store, id_of
 from ..matches.wording import RIVAL
 from ..translation import Refusal
@@ -40,8 +39,7 @@ class LiveMatch:
 
     def renew(self, session: Session) -> None:
         self.session = session
-        self.reviews: dict[Viewer, Review] = {}
-        self.hints: dict[tuple[Viewer, int], list[Advice]] = {}  # the latest alone, by its seat and turn
+        self.reviews = Reviews(session)
 
 
 class LiveMatches:
@@ -150,6 +148,7 @@ class ServerState:
         self.agents = {agent_id(name): name for name in agents}
         self.bots = {name: path for name in agents if (path := bot_path(name))}
         self.coaches = Semaphore(_COACHES)
+        self._reviewing = Lock()
         self.joined: set[str] = set()  # first matches, whose friend has come since the server started
         self.closing: Callable[[], bool] = lambda: False  # asked by those who wait, or they would hold it open
         self.habits = HabitsWorker(store)
@@ -164,6 +163,14 @@ class ServerState:
         if not (name := self.agents.get(offered_as)):
             raise Refusal("That opponent is no longer on offer. Pick another.")
         return name
+
+    def review_meanwhile(self, reviews: Reviews) -> None:
+        """Bring a match's reviews up to date, unless some are being worked on: then they wait for its next point."""
+        if self._reviewing.acquire(blocking=False):
+            try:
+                reviews.catch_up(self.closing)
+            finally:
+                self._reviewing.release()
 
     def count_new_match(self) -> None:
         now = time.monotonic()

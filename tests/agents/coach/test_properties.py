@@ -22,8 +22,8 @@ def test_stars_go_by_the_odds_and_then_by_the_point(open_hands, match, count, mo
     rules = Rules(refill=True, open_hands=open_hands, match=match)
     coach = Coach(rules)
     # These must hold however rough the playouts are, so a few short ones will do.
-    coach._effort = coach._effort._replace(points=2, playouts=240, most_deals=60)
-    monkeypatch.setattr(hints, "_BATCH", 100)
+    coach._effort = coach._effort._replace(points=2, rounds=(20, 30))
+    monkeypatch.setattr(hints, "_WEIGHED", 2)
     monkeypatch.setattr(hints, "_MOST_BATCHES", 1)
     for position in islice(example_positions(rules), count):
         advice = coach.hint(position.view, position.past)

@@ -1,22 +1,30 @@
 import random
+import sys
+import time
 from decimal import Decimal
 
 import pytest
 
 from card_tennis_agents.coach.hints import Coach
+from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.review import (
     Review,
+    Reviews,
     coach_for,
     decimals_for,
     hint,
     match_chance_in_words,
     verdict_in_words,
 )
-from card_tennis_app.matches.session import History
+from card_tennis_app.matches.session import History, Session
+from card_tennis_app.matches.store import Store
+from card_tennis_app.terminal.play import Terminal
+from card_tennis_app.terminal.screen import Keyboard
 from card_tennis_app.translation import decimal, speaker
 from card_tennis_env import Match, Rules, decode_action, encode_action
 from helpers import dealt, lively_action, score_after
 from plain_coach import recorded
+from visits import connect, move, review_of
 
 OWN = "4S KS AS 2H 7H KH"
 # With open hands, the server wins this by force with the queen; and in the other deal has no way to win.
@@ -26,7 +34,7 @@ OPEN_POINT = {"open_hands": True, "match": "point"}
 
 def reviewed(history, seat):
     review = Review(history, seat)
-    list(review.work)
+    list(review.work())
     return review
 
 
@@ -138,7 +146,7 @@ def test_a_slim_chance_beside_a_certain_loss_is_shown_with_no_false_precision():
 def test_shots_are_still_told_apart_when_the_match_is_all_but_decided():
     match = dealt(WON, open_hands=True, match="best_of_5")
     coach = Coach(match.rules)
-    coach.serve_rate = 0.99
+    coach._playouts.serve_rate = 0.99
     advice = coach.hint(match.view(0)._replace(score=score_after("0" * 70, 1, **match.rules.options)), [])
     assert {(shot.chance, shot.cost, shot.mistake) for shot in advice} == {(1, 0, False), (0, 1, True)}
     assert "hardly changes" in verdict_in_words(advice[-1], advice[0], 0, str.format)
@@ -147,7 +155,7 @@ def test_shots_are_still_told_apart_when_the_match_is_all_but_decided():
 def test_luck_is_the_same_whoever_reviews_the_match(monkeypatch):
     history = History(*recorded("open-hands-finished"))
     coach = coach_for(history.match.rules)
-    monkeypatch.setattr(coach, "_effort", coach._effort._replace(playouts=60))
+    monkeypatch.setattr(coach, "_effort", coach._effort._replace(points=1, rounds=(10,)))
     first, second, spectators = (dict(reviewed(history, seat).verdict(str.format))["The deal"] for seat in (0, 1, None))
     assert first == -second == spectators
     assert 0 < abs(first) < 5
@@ -160,6 +168,81 @@ def test_one_review_shows_one_number_of_decimals():
     review = reviewed(history, 1)
     needed = {decimals_for(mistake.advice) for mistake in review.mistakes}
     assert (len(needed) > 1, review.decimals) == (True, max(needed))
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The views that the coach is asked about."""
+    views, coachs_hint = [], Coach.hint
+    monkeypatch.setattr(Coach, "hint", lambda coach, view, past: views.append(view) or coachs_hint(coach, view, past))
+    return views
+
+
+def findings(review):
+    return review.decisions, review.mistakes, review.verdict(str.format), review.match_chances
+
+
+def a_game_between(*players):
+    """The second serves, and so has a choice in every point."""
+    return Session.start(Record.new(Rules(match="game"), players, 3), Store().new_path())
+
+
+def test_a_review_kept_up_in_play_finds_the_same_and_asks_about_each_turn_once(asked):
+    session, chance = a_game_between(HUMAN, HUMAN), random.Random(0)
+    reviews = Reviews(session)
+    while (mover := session.match.mover) is not None:
+        if len(session.steps) == 2:
+            reviews.of(mover).hint(2)
+        session.play(mover, lively_action(session.match, chance))
+        reviews.catch_up(stopped=lambda: False)
+    in_play = len(asked)
+    for review in reviews.for_each_person():
+        list(review.work())
+    assert len(asked) - in_play <= session.steps[-1].number + 1 < in_play  # only the last point was left
+    assert all(asked.count(view) == 1 for view in asked)
+    assert reviews.of(1).mistakes
+    assert all(findings(reviews.of(seat)) == findings(reviewed(session.history, seat)) for seat in (0, 1))
+
+
+def test_a_review_that_failed_goes_on_as_if_it_had_not(monkeypatch):
+    history = play_perfectly(History(Match(Rules(open_hands=True, match="game"), 1)))
+    review = Review(history, 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Coach, "hint", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            list(review.work())
+    list(review.work())
+    assert findings(review) == findings(reviewed(history, 0))
+
+
+def test_the_page_has_each_point_reviewed_as_it_asks_for_the_chance(asked):
+    client = connect()
+    state = client.get(f"api/matches/{a_game_between('champion', HUMAN).path.stem}").json()
+    while state["winner"] is None:
+        assert client.get(f"api/matches/{state['id']}/chance").json().keys() == {"chance", "seat"}
+        assert "error" in client.get(f"api/matches/{state['id']}/review").json()
+        state = move(client, state, pick=max)
+    in_play = len(asked)
+    assert review_of(client, state)["decisions"] == len(asked)
+    assert in_play > 0
+    assert len({view.score for view in asked[in_play:]}) <= 1  # only the last point was left
+
+
+def test_the_terminal_reviews_while_the_person_thinks(asked, monkeypatch):
+    session, chance = a_game_between("champion", HUMAN), random.Random(0)
+
+    def think(*_):
+        for _ in range(3000):
+            if asked or len(session.history.points) < 3:
+                break
+            time.sleep(0.01)
+        return lively_action(session.match, chance)
+
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setattr(Keyboard, "turn", think)
+    monkeypatch.setattr(Keyboard, "yes", lambda *_: False)
+    Terminal(Store(), session, "en").play()
+    assert asked  # though the review was declined
 
 
 def test_the_statistics_of_a_known_game():
