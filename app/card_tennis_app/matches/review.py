@@ -18,7 +18,7 @@ from .session import History, PlayedShot, Session, Viewer
 from .wording import translated
 
 _MOST_DECIMALS = 3
-_TURNS_IN_A_PIECE = 24  # enough to share among the cores, and under a second of work
+_TURNS_IN_A_PIECE = 24  # enough to share among the cores, and about a second of work at most
 
 coach_for = lru_cache(maxsize=16)(Coach)
 
@@ -173,13 +173,11 @@ class Review:
 
     def _review(self, turns: range) -> None:
         """Add these turns to the review: all of them or, after a fault, none."""
-        steps, coach = self._history.steps, self._coach
+        steps = self._history.steps
         decisions = [turn for turn in turns if self._is_a_decision(turn)]
-        with ThreadPoolExecutor(coach.threads) as pool:
+        with ThreadPoolExecutor(self._coach.threads) as pool:
             hints = pool.map(self.hint, decisions)
-            lucks = [
-                coach.luck(steps[turn - 1].views[None] if turn else None, steps[turn].views[None]) for turn in turns
-            ]
+            lucks = [self._luck_at(turn) for turn in turns]
             advised = dict(zip(decisions, hints, strict=True))
         for turn, advice in advised.items():
             played = advice_on(steps[turn].action, advice)
@@ -190,6 +188,10 @@ class Review:
         self.decisions += len(decisions)
         self._luck = sum(lucks, self._luck)
         self._reviewed += len(turns)
+
+    def _luck_at(self, turn: int) -> float:
+        before = self._history.view(None, turn - 1) if turn else None
+        return self._coach.luck(before, self._history.view(None, turn))
 
     def _is_a_decision(self, turn: int) -> bool:
         step = self._history.steps[turn]
