@@ -76,7 +76,7 @@ class ActorCriticLearner:
         with torch_settings(recipe.threads):
             played = Steps(*(part.flatten(0, 1) for part in self.play(generator)))
             order = self._tensor(generator.permutation(recipe.round_steps))
-            for number, rows in enumerate(order.split(recipe.batch_size)):
+            for number, rows in enumerate(torch.split(order, recipe.batch_size)):
                 figures = self._update(Steps(*(part[rows] for part in played)), done + number * recipe.batch_size)
         return done + recipe.round_steps, {name: figure.item() for name, figure in figures.items()}
 
