@@ -20,7 +20,7 @@ def test_a_view_that_is_laid_out_looks_as_it_does_in_the_match(options):
         step = games.lay_out(view, [np.array([hand] * 2, int) for hand in hands], np.zeros((2, 9), int), [0, 1])
         vector, mask = observe(view).values()
         np.testing.assert_equal(step.observation[1], vector)
-        assert score_graph(rules).scores[games.scores[1]] == match.score.folded()
+        assert score_graph(rules).scores[games.engine.games["score"][1]] == match.score.folded()
         np.testing.assert_equal((step.action_mask[1], step.player[1]), (mask, match.mover))
 
 
