@@ -24,15 +24,16 @@ class _Workload(NamedTuple):
 
     points: int  # in one playout
     rounds: tuple[int, ...]  # the deals of each. A shot is left out of a round if its verdict is settled.
+    most_batches: int  # of deals to weigh for one round, where few explain the opponent's shots
     tolerance: Tolerance
 
 
-_FRESH_DEALS = _Workload(1, (400, 800, 1800), Tolerance(0.02, 0.07))  # the champion's own mixed shots differ by less
+_FRESH_DEALS = _Workload(1, (400, 800, 1800), 2, Tolerance(0.02, 0.07))  # the champion's mixed shots differ by less
 _OPEN_DEALS = _FRESH_DEALS._replace(rounds=(8,))  # where nothing is hidden, and so nothing is left to luck
-_CARDS_KEPT = _Workload(4, (250, 500), Tolerance(0.1, 0.25))  # `HeldCards` may be out by the first
+_CARDS_KEPT = _Workload(4, (250, 500), 4, Tolerance(0.1, 0.25))  # `HeldCards` may be out by the first
 _LATER_COUNTS = 4.0  # times as much as the value a point earlier. It is truer, but the first shows a slim chance.
 _TREMBLE = 0.02  # the share of a person's shots taken to be at random, as they do not play just like the champion
-_WEIGHED, _MOST_BATCHES = 5, 4  # deals in a batch, for each one that is played; and batches, before the wait grows long
+_BATCH = 1250  # deals that are weighed at a time
 
 
 class Advice(NamedTuple):
@@ -120,7 +121,7 @@ class Coach:
         values, origins = np.zeros((2, len(shots), 0)), np.zeros(0, np.intp)
         player, generator, playing = self._playouts.player, np.random.default_rng(0), np.ones(len(shots), bool)
         for seed, count in enumerate(self._effort.rounds):
-            guess = guess_deals(view, earlier, player, count, generator, _TREMBLE, _MOST_BATCHES, _WEIGHED * count)
+            guess = guess_deals(view, earlier, player, count, generator, _TREMBLE, self._effort.most_batches, _BATCH)
             games, _ = guess.deals.lay_out(view, generator)
             found = np.full((2, len(shots), count), np.nan)
             found[:, playing] = self._try_shots(view, games, np.compress(playing, shots), seed)

@@ -22,9 +22,8 @@ def test_stars_go_by_the_odds_and_then_by_the_point(open_hands, match, count, mo
     rules = Rules(refill=True, open_hands=open_hands, match=match)
     coach = Coach(rules)
     # These must hold however rough the playouts are, so a few short ones will do.
-    coach._effort = coach._effort._replace(points=2, rounds=(20, 30))
-    monkeypatch.setattr(hints, "_WEIGHED", 2)
-    monkeypatch.setattr(hints, "_MOST_BATCHES", 1)
+    coach._effort = coach._effort._replace(points=2, rounds=(20, 30), most_batches=1)
+    monkeypatch.setattr(hints, "_BATCH", 40)
     for position in islice(example_positions(rules), count):
         advice = coach.hint(position.view, position.past)
         best, top = advice[0], max(shot.match_chance for shot in advice)
