@@ -81,10 +81,6 @@ class Guess(NamedTuple):
     deals: Deals
     origins: NDArray[np.intp]  # [deal]: the same for copies of one, which abound if few deals explain odd shots
 
-    def standard_error(self, values: NDArray[np.float64]) -> float:
-        """The standard error of the mean of a value for each deal. Copies of one deal err together."""
-        return float(np.linalg.norm(np.bincount(self.origins, values - values.mean())) / len(values))
-
 
 def guess_deals(
     view: View,

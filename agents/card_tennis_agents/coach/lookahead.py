@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from card_tennis_env import Agent, Rules, Score, View, observe
-from card_tennis_env.agent import Floats, checked_probabilities, sample
+from card_tennis_env.agent import Flags, Floats, checked_probabilities, sample
 
-from .determinization import Deals, Guess, guess_deals
+from .determinization import Deals, guess_deals
 from .hints import has_a_choice, listed_shots
 from .playouts import Actions, Chances, Playouts
+from .verdicts import Means
 
 _ROUNDS = (32, 32, 64, 128)  # the deals of each. A shot goes on to the next only while it may still be the one played.
 _POINTS = 3  # in one playout, where hands carry over; longer ones choose no better
@@ -55,16 +55,14 @@ class Lookahead:
             more = self.gains(view, guess.deals.pick(numbers), shots, mix, _POINTS, generator)
             gains = np.hstack([gains, more.mean(axis=0)])
             used = np.append(used, numbers)
-            so_far = Guess(guess.deals.pick(used), guess.origins[used])
-            hopeful = _hopeful(so_far, gains)
+            means = Means(gains, guess.origins[used])
+            best = int(means.values.argmax())
+            leader, gain, error = int(shots[best]), means.values[best], means.standard_errors[best]
+            hopeful = _hopeful(means, best)
             shots, gains = shots[hopeful], gains[hopeful]
-            if not len(shots):
-                return Choice(mix, None)
-            if len(shots) == 1 and gains.mean() > 2 * _LEAD * so_far.standard_error(gains[0]):
+            if not len(shots) or (len(shots) == 1 and gain > 2 * _LEAD * error):
                 break
-        best = gains.mean(axis=1).argmax()
-        leads = gains[best].mean() > _LEAD * so_far.standard_error(gains[best])
-        return Choice(mix, int(shots[best]) if leads else None)
+        return Choice(mix, leader if len(shots) and gain > _LEAD * error else None)
 
     def gains(
         self, view: View, deals: Deals, shots: Actions, mix: Floats, points: int, generator: np.random.Generator
@@ -75,7 +73,7 @@ class Lookahead:
         """
         games, _ = deals.lay_out(view, generator)
         count = games.num_envs
-        evenly = (generator.permutation(count) + generator.random()) / (count + 1e-4)
+        evenly = (generator.permutation(count) + generator.random()) / (count + 1e-4)  # below 1, even as float32
         own = sample(np.tile(mix, (count, 1)), evenly.astype(np.float32))
         actions = np.vstack([own, np.repeat(shots[:, None], count, axis=1)])
         one_point, seed = self.rules.independent_points, int(generator.integers(2**63))
@@ -84,11 +82,7 @@ class Lookahead:
         return chances[:, 1:] - chances[:, :1]
 
 
-def _hopeful(guess: Guess, gains: Chances) -> NDArray[np.bool_]:
-    """Which shots, by their [shot, deal] gains, may yet beat both the mix and the other shots."""
-
-    def at_best(values: Chances) -> Chances:
-        return np.array([row.mean() + _HOPE * guess.standard_error(row) for row in values])
-
-    leader = gains[gains.mean(axis=1).argmax()]
-    return np.asarray((at_best(gains) > _SMALLEST_GAIN) & (at_best(gains - leader) >= 0))
+def _hopeful(gains: Means, best: int) -> Flags:
+    """Which shots may yet beat both the mix and the best shot so far."""
+    gaps, noise = gains.gaps(best)
+    return np.asarray((gains.values + _HOPE * gains.standard_errors > _SMALLEST_GAIN) & (gaps <= _HOPE * noise))

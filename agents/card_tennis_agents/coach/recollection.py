@@ -119,8 +119,8 @@ class _Replay:
         counts, unseen = plan.part(vector, "discards").astype(int), unseen_cards(view)
         by_rank = [[card for card in unseen if card.rank == rules.lowest + index] for index in range(rules.ranks)]
         discards = [card for cards, count in zip(by_rank, counts, strict=True) for card in cards[:count]]
-        heights = zip(plan.part(vector, "last_cards").ravel(), plan.part(vector, "missed_balls").ravel(), strict=True)
-        last = [self._last_card(height, ball) for height, ball in heights]
+        heights, balls = (plan.part(vector, name).ravel().tolist() for name in ("last_cards", "missed_balls"))
+        last = list(map(self._last_card, heights, balls))
         return view._replace(discards=tuple(discards), last_cards=(tuple(last[:2]), tuple(last[2:])))
 
     def _last_card(self, height: float, ball: float) -> LastCard | None:
@@ -143,7 +143,7 @@ class _Replay:
         return [(_side(hand), self._rank(height), _side(aim)) for hand, height, aim in shots if height]
 
     def _rank(self, height: float) -> int:
-        return self._rules.lowest - 1 + round(float(height) * self._rules.ranks)
+        return self._rules.lowest - 1 + round(height * self._rules.ranks)
 
 
 def _side(value: float) -> Side:
