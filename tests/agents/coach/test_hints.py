@@ -6,6 +6,7 @@ import pytest
 from card_tennis_agents import load
 from card_tennis_agents.coach.determinization import guess_deals
 from card_tennis_agents.coach.hints import Coach
+from card_tennis_agents.coach.verdicts import Means
 from card_tennis_env import Match, Rules, decode_action, encode_action, layout
 from helpers import dealt, hit, score_after
 from plain_coach import example_positions, plain_chances, recorded, with_guessed_cards
@@ -85,7 +86,7 @@ def test_a_clue_that_few_deals_explain_is_weighed_on_more_and_counts_as_a_smalle
     aces_beside = (guess.deals.hands[2] // 4 == 14 - 2).sum(axis=1)
     assert (aces_beside == 2).mean() > 0.05  # by luck alone, 1 hand in 330
     values = guess.deals.stock[:, 0].astype(float)
-    assert guess.standard_error(values) > 1.05 * values.std() / 4000**0.5
+    assert Means(values[None], guess.origins).standard_errors[0] > 1.05 * values.std() / 4000**0.5
 
 
 @pytest.mark.parametrize(("options", "rate"), [({"mode": "random"}, 0.648), ({"open_hands": True}, 0.865)], ids=str)
