@@ -116,11 +116,12 @@ class Review:
             self._advice[turn] = hint(self._history, self._viewer, turn)
         return self._advice[turn]
 
-    def work(self) -> Iterator[float]:
+    def work(self, threads: int | None = None) -> Iterator[float]:
         """Review the finished points that are left, and yield the share that is done after each piece."""
         while self._rules.classic and self._reviewed < (finished := self._finished_turns()):
             with self._lock:
-                self._review(range(self._reviewed, min(self._reviewed + _TURNS_IN_A_PIECE, finished)))
+                turns = range(self._reviewed, min(self._reviewed + _TURNS_IN_A_PIECE, finished))
+                self._review(turns, threads or self._coach.threads)
             yield self._reviewed / finished
 
     @property
@@ -171,11 +172,11 @@ class Review:
     def _finished_turns(self) -> int:
         return max((turn + 1 for turn, step in enumerate(self._history.steps) if step.point), default=0)
 
-    def _review(self, turns: range) -> None:
+    def _review(self, turns: range, threads: int) -> None:
         """Add these turns to the review: all of them or, after a fault, none."""
         steps = self._history.steps
         decisions = [turn for turn in turns if self._is_a_decision(turn)]
-        with ThreadPoolExecutor(self._coach.threads) as pool:
+        with ThreadPoolExecutor(threads) as pool:
             hints = pool.map(self.hint, decisions)
             lucks = [self._luck_at(turn) for turn in turns]
             advised = dict(zip(decisions, hints, strict=True))
@@ -214,8 +215,8 @@ class Reviews:
         return [self.of(person) for person in self._session.record.people] or [self.of(None)]
 
     def catch_up(self, stopped: Callable[[], bool]) -> None:
-        """Review the points played so far, unless it is stopped or the match ends. Shots can be played meanwhile."""
-        pieces = chain.from_iterable(review.work() for review in self.for_each_person())
+        """Review the points played so far, unless it is stopped or the match ends. It leaves a core for the shots."""
+        pieces = chain.from_iterable(review.work(threads=1) for review in self.for_each_person())
         while self._session.match.mover is not None and not stopped():
             if next(pieces, None) is None:
                 return

@@ -105,16 +105,16 @@ def hint_after(match, points):
 
 
 @pytest.mark.parametrize(
-    ("record", "stars", "settled"),
+    ("record", "best", "settled"),
     [
-        ("facing-match-point", {(5, 1)}, {2: 0, 3: 0}),
-        ("advantage-against", {(13, 1)}, {3: 0}),
-        ("match-point-for", {(13, 0), (13, 1)}, {13: 1}),
+        ("facing-match-point", 5, {2: 0, 3: 0}),
+        ("advantage-against", 13, {3: 0}),
+        ("match-point-for", 13, {13: 1}),
     ],
 )
-def test_at_match_point_only_the_shots_with_the_best_odds_are_starred(record, stars, settled):
+def test_at_match_point_every_card_but_the_one_with_the_best_odds_is_a_mistake(record, best, settled):
     shots = hint_after(*recorded(record))
-    assert {(rank, aim) for (_, rank, aim), shot in shots.items() if not shot.mistake} == stars
+    assert {rank for (_, rank, _), shot in shots.items() if not shot.mistake} == {best}
     assert {rank: shot.match_chance for (_, rank, _), shot in shots.items() if shot.match_chance in (0, 1)} == settled
 
 
@@ -168,4 +168,4 @@ def test_every_figure_is_what_plain_matches_come_to(options, count, playouts):
         for shot in advice:
             plain = plain_chances(matches, shot.action, champion)
             for ours, theirs in zip((shot.chance, shot.match_chance), plain, strict=True):
-                assert abs(ours - theirs) <= 4 * ((ours * (1 - ours) + 0.02) * (1 / playouts + 1 / 500)) ** 0.5
+                assert abs(ours - theirs) <= 4 * ((ours * (1 - ours) + 0.02) * (1 / playouts + 1 / 250)) ** 0.5

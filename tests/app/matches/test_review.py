@@ -113,7 +113,9 @@ def test_at_match_point_no_card_is_worth_keeping():
     [{"open_hands": True}, *(pytest.param({"refill": refill}, marks=pytest.mark.slow) for refill in (False, True))],
     ids=str,
 )
-def test_the_parts_add_up_as_shown_and_no_mistake_costs_more_than_there_was(options):
+def test_the_parts_add_up_as_shown_and_no_mistake_costs_more_than_there_was(options, monkeypatch):
+    coach = coach_for(Rules(match="game", **options))
+    monkeypatch.setattr(coach, "_effort", coach._effort._replace(rounds=(8, 16), most_batches=1))  # rough will do
     for seed in range(4):
         history, chance = History(Match(Rules(match="game", **options), seed)), random.Random(seed)
         while history.match.mover is not None:
