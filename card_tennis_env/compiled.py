@@ -21,11 +21,10 @@ _STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGT
 
 def compiled(function: F, **options: bool) -> F:
     """Compile on first use, and cache the result if there is anywhere to write it."""
-    dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
-    if hasattr(dispatcher, "compile"):  # it is the plain function under NUMBA_DISABLE_JIT
+    dispatcher = _jit(function, no_cfunc_wrapper=True, **options)
+    if dispatcher is not function:
         with suppress(RuntimeError):
             dispatcher._cache = _Cache(function)
-        dispatcher.compile = _stops_held_back()(dispatcher.compile)
     return cast(F, dispatcher)
 
 
@@ -33,8 +32,17 @@ def inlined(function: F) -> F:
     """For helpers that allocate nothing, and that only compiled code calls.
 
     Counting references to shared arrays would stall the threads, and a way in from Python takes time to compile.
+    A helper's code is cached as part of its callers'.
     """
-    return compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, _jit(function, **options))
+
+
+def _jit(function: Callable[..., Any], **options: bool) -> Any:
+    dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+    if hasattr(dispatcher, "compile"):  # it is the plain function under NUMBA_DISABLE_JIT
+        dispatcher.compile = _stops_held_back()(dispatcher.compile)
+    return dispatcher
 
 
 def _fetch_and_add(typing_context: Any, counters: Any, amount: Any) -> tuple[Any, Any]:

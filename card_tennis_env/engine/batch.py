@@ -19,7 +19,7 @@ from ..spaces import state_space
 from . import saving
 from .state import NO_SERVER, central_states, in_use
 from .stepping import BatchStep, Decks, Engine, Seeds, seeds_from
-from .tables import DECK, packed_shot, score_graph
+from .tables import DECK, packed_shot, score_row
 
 Ranks = NDArray[np.intp]  # rank indices
 MAX_ENVS = 2**24
@@ -205,7 +205,7 @@ class Branches(BatchEnv):
         self.engine.start(seeds, servers=view.score.server, mirrored=False, decks=None)
         games = self.engine.games
         games["first_server"], games["mover"] = NO_SERVER, view.mover
-        games["score"] = score_graph(self.rules).scores.index(view.score.folded())
+        games["score"] = score_row(view.score)
         for slot, hand in enumerate(hands):
             games["sizes"][:, slot] = hand.shape[1]
             games["hands"][:, slot, : hand.shape[1]] = _any_card(hand)

@@ -1,8 +1,12 @@
 """The compiled twin of `Match` and `observe`. A test plays the two side by side.
 
 Numba's cache notices edits to this file alone, so all that is compiled lives here, and the rules come in as
-arguments: `game` is a GAME record, `shape` a SHAPE record, `book` a RULE_BOOK record, and `scores` an array of SCORE.
-state.py says how a card, a shot and a slot are packed.
+arguments: `game` is a GAME record, `book` a RULE_BOOK record, and `scores` an array of SCORE. state.py says how a card,
+a shot and a slot are packed.
+
+Two things keep the first run short. Numba does not compile a branch under `if argument is not None` when the argument
+is None, so a game waits only for the rules that it has: see `kind_of` in tables.py. And calls nest no deeper than they
+must, because Numba optimises a function again in every function above it.
 
 Shots are close to random, so a branch that depends on one is often mispredicted, and costs as much as fifty
 instructions. That is why loops run over a full hand whatever is left in it, and flags are used as numbers.
@@ -20,20 +24,27 @@ from ..game import chance
 from ..game.rules import MAX_HAND_SIZE, Rules
 from ..observation import DIRECTIONS_AHEAD
 from .state import NO_SERVER
-from .tables import DECK, SCORE_VALUES, shape_of
+from .tables import DECK, SCORE_VALUES, Flag, Kind, shape_of
 
 Struct = Any
 
-# Frozen into the cache, which is safe: changing any would change what a seed means.
+# Frozen into the cache, which is safe: changing any would change what a seed or an observation means.
 _GOLDEN, _MIX_1, _MIX_2 = np.uint64(chance.GOLDEN), np.uint64(chance.MIX_1), np.uint64(chance.MIX_2)
 _MULTIPLIER, _INCREMENT = np.uint64(chance.MULTIPLIER), np.uint64(chance.INCREMENT)
-# Frozen too, and safe because it is used only when its checksum is that of the shape passed in.
-_DEFAULT_SHAPE = shape_of(Rules())
+_NEXT_MATCH, _TOSS, _FIRST_SHUFFLE = map(np.uint64, (chance.NEXT_MATCH, chance.TOSS, chance.FIRST_SHUFFLE))
+_DEFAULT_SHAPES = shape_of(Rules())
+
 _PART = 128  # games that a thread takes at a time: more would leave the others idle at the end
+_BLOCK = 32  # games stepped together: more would push their rows out of the fastest cache
 _PATIENCE = 20_000  # looks at the bell before a helper goes to sleep: about a tenth of a millisecond
 _GLANCE = 4_000  # looks for a step to begin: enough for a caller that is on its way in, on another core
 _LEGAL, _ILLEGAL = 1, 2  # the verdict on a step's actions, which is 0 until they are checked
-_BLOCK = 32  # games stepped together: more would push their rows out of the fastest cache
+
+
+@inlined
+def _shape(shapes: Array | None) -> Struct:
+    """The SHAPE record. That of the default rules is compiled in, so its sizes are constants."""
+    return _DEFAULT_SHAPES[0] if shapes is None else shapes[0]
 
 
 # Dealing
@@ -41,26 +52,19 @@ _BLOCK = 32  # games stepped together: more would push their rows out of the fas
 
 @inlined
 def _random_bits(seed: Any, index: Any) -> Any:
-    bits = seed + u(index) * _GOLDEN
+    bits = seed + index * _GOLDEN
     bits = (bits ^ (bits >> u(30))) * _MIX_1
     bits = (bits ^ (bits >> u(27))) * _MIX_2
     return bits ^ (bits >> u(31))
 
 
 @inlined
-def _shuffle(game: Struct, size: int) -> None:
-    game.stock_size, game.stock_set = size, 0
-    game.generator = _random_bits(game.seed, u(chance.FIRST_SHUFFLE) + game.shuffles)
-    game.shuffles += u(1)
-
-
-@inlined
-def _draw(game: Struct, size: Any, generator: Any) -> Any:
+def _draw(stock: Array, size: Any, generator: Any) -> Any:
     """Draw at random from a stock of this size. Return the card, and the generator's next state."""
     generator = generator * _MULTIPLIER + _INCREMENT
     place = (generator >> u(32)) * size >> u(32)
-    card = game.stock[place]
-    game.stock[place] = game.stock[size - u(1)]
+    card = stock[place]
+    stock[place] = stock[size - u(1)]
     return card, generator
 
 
@@ -71,55 +75,51 @@ def _draw_one(game: Struct) -> Any:
     if game.stock_set:
         game.stock_set -= 1
         return game.stock[size - u(1)]
-    card, game.generator = _draw(game, size, game.generator)
+    card, game.generator = _draw(game.stock, size, game.generator)
     return card
 
 
 @inlined
-def _deal_hands(game: Struct, shape: Struct) -> None:
-    """What `_draw_one` would do with no set cards, but with the stock's size and the generator held in registers."""
-    size, generator = u(4) * u(shape.ranks), game.generator
-    for slot in range(4):
-        for index in range(MAX_HAND_SIZE):
-            if index < shape.dealt:
-                game.hands[slot, index], generator = _draw(game, size, generator)
-                size -= u(1)
-        game.sizes[slot] = shape.dealt
-    game.stock_size, game.generator = size, generator
-
-
-@inlined
-def _deal(game: Struct, shape: Struct, set_deals: Array) -> None:
-    deal = game.shuffles
-    _shuffle(game, 4 * shape.ranks)
-    if deal < game.set_deals:
+def _deal(game: Struct, set_deals: Array, shapes: Array | None, piles: Flag) -> None:
+    shape, stock, deal = _shape(shapes), game.stock, game.shuffles
+    size, generator = u(4) * shape.ranks, _random_bits(game.seed, _FIRST_SHUFFLE + deal)
+    game.stock_size, game.stock_set, game.generator = size, 0, generator
+    game.shuffles += u(1)
+    for place in range(DECK):
+        stock[place] = place
+    if shapes is not None and deal < game.set_deals:
         game.stock_set = set_deals[deal].stock_set
         for place in range(DECK):
-            game.stock[place] = set_deals[deal].stock[place]
-    else:
-        for place in range(DECK):
-            game.stock[place] = place
-    if not shape.classic:
+            stock[place] = set_deals[deal].stock[place]
+
+    if piles is not None:
         for seat in range(2):
             for position in range(shape.dealt):
                 game.piles[seat, position] = _draw_one(game)
             game.sizes[2 * seat], game.unplayed[seat] = shape.dealt, (1 << shape.dealt) - 1
-    elif game.stock_set:
+    elif shapes is not None and game.stock_set:
         for slot in range(4):
             for index in range(shape.dealt):
                 game.hands[slot, index] = _draw_one(game)
             game.sizes[slot] = shape.dealt
-    else:
-        _deal_hands(game, shape)
+    else:  # the same with no set cards, and with the stock's size and the generator held in registers
+        for slot in range(4):
+            for index in range(MAX_HAND_SIZE):
+                if index < shape.dealt:
+                    game.hands[slot, index], generator = _draw(stock, size, generator)
+                    size -= u(1)
+            game.sizes[slot] = shape.dealt
+        game.stock_size, game.generator = size, generator
 
 
 @inlined
-def _draw_into(game: Struct, slot: int) -> None:
+def _draw_into(game: Struct, slot: Any) -> None:
     if game.stock_size == 0 and game.discard_size:
         for place in range(game.discard_size):
             game.stock[place] = game.discards[place]
-        _shuffle(game, game.discard_size)
-        game.discard_size = 0
+        game.stock_size, game.discard_size = game.discard_size, 0
+        game.generator = _random_bits(game.seed, _FIRST_SHUFFLE + game.shuffles)
+        game.shuffles += u(1)
     if game.stock_size:
         game.hands[slot, game.sizes[slot]] = _draw_one(game)
         game.sizes[slot] += 1
@@ -129,25 +129,51 @@ def _draw_into(game: Struct, slot: int) -> None:
 
 
 @inlined
-def _open_match(game: Struct, shape: Struct, scores: Array, set_deals: Array) -> None:
-    toss = _random_bits(game.seed, chance.TOSS) & u(1)
-    game.score = toss if game.first_server == NO_SERVER else game.first_server
-    game.mover = scores[game.score].server
-    game.shuffles = game.length = game.discard_size = 0
-    for slot in range(4):
-        game.last_cards[slot] = game.missed_balls[slot] = 0
-    _deal(game, shape, set_deals)
+def _open_match(game: Struct, refill: Flag) -> None:
+    """Set up the match of the game's seed, all but its first deal."""
+    toss = _random_bits(game.seed, _TOSS) & u(1)
+    game.mover = toss if game.first_server == NO_SERVER else u(game.first_server)
+    game.score = game.mover  # the first two scores are love all, with seat 0 or 1 to serve
+    game.shuffles = game.length = 0
+    if refill is not None:
+        game.discard_size = 0
+        for slot in range(4):
+            game.last_cards[slot] = game.missed_balls[slot] = 0
 
 
 @inlined
-def _next_match(game: Struct, shape: Struct, scores: Array, set_deals: Array) -> None:
-    game.seed, game.set_deals = _random_bits(game.seed, chance.NEXT_MATCH), 0
-    _open_match(game, shape, scores, set_deals)
+def _play(game: Struct, book: Struct, action: Any, shapes: Array | None, piles: Flag, refill: Flag) -> Any:
+    """Play a legal action. Return who won the point, or -1 if the rally goes on."""
+    hitter, length, sizes, shots = u(game.mover), u(game.length), game.sizes, game.shots
+    ball = u(shots[length - u(length > 0)]) >> u(2)  # any card will do for a serve
+    if piles is not None:
+        slot, card = u(2) * hitter, u(game.piles[hitter, action])
+        shot = card & ~u(3)
+        game.unplayed[hitter] ^= u(1) << action
+    else:
+        shot = u(book.shot[action])
+        slot = u(2) * hitter + (shot >> u(1) & u(1))
+        card = _take(game.hands[slot], shot >> u(2), shapes)
+
+    rank_index, aim, receiver = shot >> u(2), shot & u(1), hitter ^ u(1)
+    direction = book.direction[length]
+    good = np.int64(book.good[u(direction + 1), ball, rank_index])
+    can_reply = np.int64(sizes[u(2) * receiver + aim] > 0)
+    sizes[slot] -= 1
+    shots[length], game.played[length] = shot, card
+    game.mover, game.length = receiver, length + u(1)
+    if refill is not None:
+        game.last_cards[slot] = rank_index + u(1)
+        game.missed_balls[slot] = 0 if good else np.int64(ball + u(1)) * direction
+        _draw_into(game, slot)
+    winner = np.int64(receiver) ^ good  # the receiver after a miss, and else the hitter
+    return winner | -(good & can_reply)
 
 
 @inlined
-def _take(hand: Array, dealt: Any, rank_index: Any) -> Any:
+def _take(hand: Array, rank_index: Any, shapes: Array | None) -> Any:
     """Remove the hand's first card of this rank, and close the gap."""
+    dealt = _shape(shapes).dealt
     found = u(dealt) - u(1)
     for index in range(MAX_HAND_SIZE - 2, -1, -1):
         if index + 1 < dealt:
@@ -160,60 +186,27 @@ def _take(hand: Array, dealt: Any, rank_index: Any) -> Any:
 
 
 @inlined
-def _play(game: Struct, shape: Struct, book: Struct, action: Any) -> Any:
-    """Play a legal action. Return who won the point, or -1 if the rally goes on."""
-    hitter, length = u(game.mover), u(game.length)
-    if shape.classic:
-        shot = u(book.shot[action])
-        slot = u(2) * hitter + (shot >> u(1) & u(1))
-        card = _take(game.hands[slot], shape.dealt, shot >> u(2))
-    else:
-        slot, card = u(2) * hitter, u(game.piles[hitter, action])
-        shot = card & ~u(3)
-        game.unplayed[hitter] ^= u(1) << action
-    game.sizes[slot] -= 1
-
-    rank_index, aim = shot >> u(2), shot & u(1)
-    ball = u(game.shots[length - u(length > 0)] >> 2)  # any card will do for a serve
-    direction = book.direction[length]
-    good = np.int64(book.good[u(direction + 1), ball, rank_index])
-    game.shots[length], game.played[length] = shot, card
-    game.length = length + u(1)
-    if shape.refill:
-        game.last_cards[slot] = rank_index + u(1)
-        game.missed_balls[slot] = 0 if good else np.int64(ball + u(1)) * direction
-        _draw_into(game, slot)
-
-    receiver = hitter ^ u(1)
-    game.mover = receiver
-    can_reply = np.int64(game.sizes[u(2) * receiver + aim] > 0)
-    winner = np.int64(receiver) ^ good  # the receiver after a miss, and else the hitter
-    return winner | -(good & can_reply)
-
-
-@inlined
-def _next_point(game: Struct, shape: Struct, scores: Array, set_deals: Array, winner: Any) -> Any:
-    """Score the point and lay out the next. Return whether the match is over."""
-    game.score = scores[game.score].after[u(winner)]
-    score = scores[game.score]
-    if shape.refill:
+def _end_point(game: Struct, scores: Array, winner: Any, shapes: Array | None, refill: Flag) -> Struct:
+    """Score the point, and return the new score. With refill, also fill the hands for the next point."""
+    row = scores[game.score].after[u(winner)]
+    if refill is not None:
         for shot in range(game.length):
             game.discards[game.discard_size + shot] = game.played[shot]
         game.discard_size += game.length
         for slot in range(4):
-            for _ in range(game.sizes[slot], shape.dealt):
+            for _ in range(game.sizes[slot], _shape(shapes).dealt):
                 _draw_into(game, u(slot))
-    elif not score.over:
-        _deal(game, shape, set_deals)
-    game.mover, game.length = score.server, 0
-    return score.over
+    score = scores[row]
+    game.score, game.mover, game.length = row, score.server, 0
+    return score
 
 
 # Observing
 
 
 @inlined
-def _clear(shape: Struct, vector: Array, mask: Array) -> None:
+def _clear(vector: Array, mask: Array, shapes: Array | None) -> None:
+    shape = _shape(shapes)
     for place in range(u(shape.size)):
         vector[place] = 0
     for action in range(u(shape.actions)):
@@ -228,29 +221,25 @@ def _copy_four(source: Array, start: Any, target: Array, at: Any) -> None:
 
 
 @inlined
-def _count_hands(game: Struct, shape: Struct, book: Struct, left_slot: Any, vector: Array, start: Any) -> None:
-    for hand in range(u(2)):
-        cards, held = game.hands[left_slot + hand], book.held[game.sizes[left_slot + hand]]
-        for index in range(MAX_HAND_SIZE):
-            if index < shape.dealt:
-                vector[start + hand * u(shape.ranks) + u(cards[index] >> 2)] += held[index]
-
-
-@inlined
-def _observe(game: Struct, shape: Struct, book: Struct, scores: Array, seat: Any, vector: Array) -> None:
+def _observe(
+    game: Struct, book: Struct, score: Struct, seat: Any, vector: Array, shapes: Array | None, piles: Flag, refill: Flag
+) -> None:
     """Fill a cleared vector with what this seat sees, as if it were to move."""
+    shape, sizes, shots = _shape(shapes), game.sizes, game.shots
     length, own = u(game.length), u(2) * seat
-    if shape.classic:
-        for place in range(u(4)):
-            vector[shape.sizes + place] = book.share[game.sizes[own ^ place]]
-        _count_hands(game, shape, book, own, vector, u(shape.hands))
-        if shape.open_hands:
-            _count_hands(game, shape, book, own ^ u(2), vector, u(shape.opponent_hands))
+    if piles is not None:
+        vector[shape.sizes] = book.share[sizes[own]]
+        vector[shape.sizes + 1] = book.share[sizes[own ^ u(2)]]
     else:
-        vector[shape.sizes] = book.share[game.sizes[own]]
-        vector[shape.sizes + 1] = book.share[game.sizes[own ^ u(2)]]
+        for hand in range(u(4)):
+            slot = own ^ hand
+            size = sizes[slot]
+            vector[shape.sizes + hand] = book.share[size]
+            if hand < shape.shown_hands:
+                for place in range(MAX_HAND_SIZE):
+                    if place < shape.dealt:
+                        vector[hand * shape.ranks + u(game.hands[slot, place] >> 2)] += book.held[size, place]
 
-    score = scores[game.score]
     vector[shape.to_move] = 1
     vector[shape.serving] = score.serving[seat]
     for ahead in range(u(DIRECTIONS_AHEAD)):
@@ -259,20 +248,20 @@ def _observe(game: Struct, shape: Struct, book: Struct, scores: Array, seat: Any
         _copy_four(score.values[seat], u(first), vector, u(shape.points + first))
 
     if length:
-        vector[shape.ball + u(game.shots[length - u(1)] >> 2)] = 1
+        vector[shape.ball + u(shots[length - u(1)] >> 2)] = 1
     age = u(0)
     while age < length:
-        shot = u(game.shots[length - age - u(1)])
+        shot = u(shots[length - age - u(1)])
         if age >= shape.kept_shots:
             vector[shape.earlier_shots + (shot >> u(2))] += 1
         else:
             vector[shape.shot_ranks + age] = book.height[shot >> u(2)]
-            if shape.classic:
+            if piles is None:
                 vector[shape.shot_hands + age] = book.side[shot >> u(1) & u(1)]
                 vector[shape.shot_aims + age] = book.side[shot & u(1)]
         age += u(1)
 
-    if shape.refill:
+    if refill is not None:
         for index in range(u(game.discard_size)):
             vector[shape.discards + u(game.discards[index] >> 2)] += 1
         for place in range(u(4)):
@@ -284,41 +273,27 @@ def _observe(game: Struct, shape: Struct, book: Struct, scores: Array, seat: Any
 
 
 @inlined
-def _allow_hand(game: Struct, shape: Struct, hand: Any, mask: Array) -> Any:
-    slot, legal = u(2) * u(game.mover) + hand, u(0)
-    last = u(game.sizes[slot]) - u(1)
-    for index in range(MAX_HAND_SIZE):
-        if index < shape.dealt:
-            card = u(game.hands[slot, min(u(index), last)])  # a short hand's last card is simply allowed again
-            left = u(2) * (hand * u(shape.ranks) + (card >> u(2)))
-            mask[left] = mask[left + u(1)] = 1
-            legal |= u(3) << left
-    return legal
-
-
-@inlined
-def _allow(game: Struct, shape: Struct, mask: Array) -> Any:
+def _allow(game: Struct, mask: Array, shapes: Array | None, piles: Flag) -> Any:
     """Fill a cleared mask with the mover's legal actions. Return them again, as bits."""
-    if not shape.classic:
+    shape, legal = _shape(shapes), u(0)
+    if piles is not None:
         legal = u(game.unplayed[game.mover])
         for action in range(u(shape.actions)):
             mask[action] = legal >> action & u(1)
         return legal
-    if game.length:
-        aim = u(game.shots[u(game.length) - u(1)]) & u(1)
-        return _allow_hand(game, shape, aim, mask)
-    return _allow_hand(game, shape, u(0), mask) | _allow_hand(game, shape, u(1), mask)
-
-
-@inlined
-def _look(game: Struct, shape: Struct, book: Struct, scores: Array, seat: Any, vector: Array, mask: Array) -> None:
-    """The observation and mask of either seat, in a finished match too."""
-    _clear(shape, vector, mask)
-    _observe(game, shape, book, scores, seat, vector)
-    if seat == game.mover and not scores[game.score].over:
-        _allow(game, shape, mask)
-    else:
-        vector[shape.to_move] = 0
+    own, length = u(2) * game.mover, u(game.length)
+    first_hand = last_hand = u(game.shots[length - u(length > 0)]) & u(1)
+    if length == 0:
+        first_hand, last_hand = u(0), u(1)
+    for hand in range(first_hand, last_hand + u(1)):
+        last = u(game.sizes[own + hand]) - u(1)
+        for place in range(MAX_HAND_SIZE):
+            if place < shape.dealt:
+                card = u(game.hands[own + hand, min(u(place), last)])  # a short hand's last card is allowed again
+                left = u(2) * (hand * shape.ranks + (card >> u(2)))
+                mask[left] = mask[left + u(1)] = 1
+                legal |= u(3) << left
+    return legal
 
 
 # A batch
@@ -328,7 +303,6 @@ class _Batch(NamedTuple):
     """What a step reads and keeps. It arrives as a plain tuple, which Numba takes sooner."""
 
     games: Array  # [game]: GAME
-    shapes: Array  # [1]: SHAPE
     books: Array  # [1]: RULE_BOOK
     scores: Array  # [score]: SCORE
     set_deals: Array  # [game, deal]: SET_DEAL
@@ -337,16 +311,19 @@ class _Batch(NamedTuple):
 
 
 @compiled
-def seeds_from(seed: np.uint64, seeds: Array) -> None:
-    """Fill in a seed for each game of a batch."""
-    for index in range(len(seeds)):
-        seeds[index] = _random_bits(_random_bits(seed, 0), index)
+def start(games: Array, set_deals: Array, shapes: Array | None, piles: Flag, refill: Flag) -> None:
+    for index in range(len(games)):
+        _open_match(games[index], refill)
+        _deal(games[index], set_deals[index], shapes, piles)
 
 
 @compiled
-def start(games: Array, shapes: Array, scores: Array, set_deals: Array) -> None:
+def look(games: Array, books: Array, scores: Array, kind: Kind, seats: Array, vectors: Array) -> None:
+    """Fill cleared vectors with what one seat of each game sees."""
     for index in range(len(games)):
-        _open_match(games[index], shapes[0], scores, set_deals[index])
+        game, seat = games[index], u(seats[index])
+        _observe(game, books[0], scores[game.score], seat, vectors[index], *kind)
+        vectors[index, _shape(kind[0]).to_move] = seat == game.mover
 
 
 @inlined
@@ -360,23 +337,20 @@ def _first_illegal(legal: Array, actions: Array, moving: Array) -> int:
     return first if first < len(legal) else -1
 
 
-@compiled
-def look(games: Array, shapes: Array, books: Array, scores: Array, seats: Array, vectors: Array, masks: Array) -> None:
-    for index in range(len(games)):
-        _look(games[index], shapes[0], books[0], scores, u(seats[index]), vectors[index], masks[index])
-
-
 @inlined
-def _advance_block(
-    first: Any, stop: Any, shape: Struct, batch: _Batch, actions: Array, moving: Array, out: Any
-) -> None:
+def _advance_block(first: Any, stop: Any, batch: _Batch, kind: Kind, actions: Array, moving: Array, out: Any) -> None:
     """Play every shot, then sort the games by whether their point ended, so that the branches after come in runs."""
-    games, scores, set_deals, order = batch.games, batch.scores, batch.set_deals, batch.order
+    games, books, scores, set_deals, legal, order = batch
+    shapes, piles, refill = kind
     observation, action_mask, player, rewards, done, point_server, point_winner, point_length = out
-    book, ended, going = batch.books[0], first, stop
     for index in range(first, stop):
-        _clear(shape, observation[index], action_mask[index])
-        winner = _play(games[index], shape, book, u(actions[index])) if moving[index] else -1
+        rewards[index, 0] = rewards[index, 1] = done[index] = point_length[index] = 0
+        point_server[index] = -1
+
+    book, ended, going = books[0], first, stop
+    for index in range(first, stop):
+        _clear(observation[index], action_mask[index], shapes)  # early, so that the rows are in the cache in time
+        winner = _play(games[index], book, u(actions[index]), *kind) if moving[index] else -1
         point_winner[index] = winner
         order[ended] = order[going - u(1)] = index
         ended += u(winner >= 0)
@@ -385,59 +359,37 @@ def _advance_block(
     for place in range(first, ended):
         index = order[place]
         game, winner = games[index], point_winner[index]
-        seat = winner ^ game.mirrored
-        point_server[index] = scores[game.score].server ^ game.mirrored
-        point_winner[index], point_length[index] = seat, game.length
-        if _next_point(game, shape, scores, set_deals[index], winner):
-            done[index] = True
-            _next_match(game, shape, scores, set_deals[index])
-        if done[index] or book.pays_points:
+        seat, server, length = winner ^ game.mirrored, scores[game.score].server ^ game.mirrored, game.length
+        match_over = _end_point(game, scores, winner, shapes, refill).over
+        point_server[index], point_winner[index], point_length[index] = server, seat, length
+        if match_over or book.pays_points:
             rewards[index, u(seat)], rewards[index, u(1 - seat)] = 1, -1
+        if match_over:
+            done[index] = True
+            game.seed, game.set_deals = _random_bits(game.seed, _NEXT_MATCH), 0
+            _open_match(game, refill)
+        if match_over or refill is None:
+            _deal(game, set_deals[index], shapes, piles)
 
     for place in range(first, stop):
         index = order[place]
         game = games[index]
-        _observe(game, shape, book, scores, u(game.mover), observation[index])
-        batch.legal[index] = _allow(game, shape, action_mask[index])
+        _observe(game, book, scores[game.score], u(game.mover), observation[index], *kind)
+        legal[index] = _allow(game, action_mask[index], shapes, piles)
         player[index] = game.mover ^ game.mirrored
 
 
 @inlined
-def _advance_blocks(
-    first: Any, stop: Any, shape: Struct, batch: _Batch, actions: Array, moving: Array, out: Any
-) -> None:
-    while first < stop:
-        _advance_block(first, min(first + u(_BLOCK), stop), shape, batch, actions, moving, out)
-        first += u(_BLOCK)
-
-
-@inlined
-def _advance_part(first: int, stop: int, batch: _Batch, actions: Array, moving: Array, out: Any) -> None:
-    _, _, _, rewards, done, point_server, _, point_length = out
-    for index in range(u(first), u(stop)):
-        rewards[index, 0] = rewards[index, 1] = done[index] = point_length[index] = 0
-        point_server[index] = -1
-    shape = batch.shapes[0]
-    if shape.checksum == _DEFAULT_SHAPE[0].checksum:  # compiled a second time, with its sizes as constants
-        _advance_blocks(u(first), u(stop), _DEFAULT_SHAPE[0], batch, actions, moving, out)
-    else:
-        _advance_blocks(u(first), u(stop), shape, batch, actions, moving, out)
-
-
-@inlined
-def _advance_shares(thread: int, taken: Array, batch: _Batch, actions: Array, moving: Array, out: Any) -> int:
-    """Step this thread's share of the games, a part at a time, then what is left of the others'. Return how many."""
-    threads, count, stepped = len(taken), len(actions), 0
+def _next_part(thread: int, taken: Array, games: int) -> Any:
+    """Claim games from this thread's share, or else from another's. The range is empty once none is left."""
+    threads = len(taken)
     for turn in range(threads):
         share = (thread + turn) % threads
-        start, end = count * share // threads, count * (share + 1) // threads
-        first = start + fetch_and_add(taken[share], _PART)
-        while first < end:
-            stop = min(first + _PART, end)
-            _advance_part(first, stop, batch, actions, moving, out)
-            stepped += stop - first
-            first = start + fetch_and_add(taken[share], _PART)
-    return stepped
+        first = games * share // threads + fetch_and_add(taken[share], _PART)
+        end = games * (share + 1) // threads
+        if first < end:
+            return first, min(first + _PART, end)
+    return games, games
 
 
 @inlined
@@ -453,7 +405,9 @@ def _changes(counter: Array, value: int, looks: int) -> bool:
     return False
 
 
-def _advance(thread: int, bell: Array, counters: Array, arrays: Any, actions: Array, moving: Array, out: Any) -> int:
+def _advance(
+    thread: int, bell: Array, counters: Array, arrays: Any, kind: Kind, actions: Array, moving: Array, out: Any
+) -> int:
     """Step the batch and fill `out`, with the threads that threads.py sends. The caller is number 0.
 
     To the caller it returns -1, or the first game with an illegal action, and then nothing has moved. `counters` has a
@@ -474,7 +428,14 @@ def _advance(thread: int, bell: Array, counters: Array, arrays: Any, actions: Ar
     while not _read(verdict):
         pass
     if _read(verdict) == _LEGAL:
-        fetch_and_add(finished, _advance_shares(thread, taken, batch, actions, moving, out))
+        stepped = 0
+        first, stop = _next_part(thread, taken, len(actions))
+        while first < stop:
+            for block in range(first, stop, _BLOCK):
+                _advance_block(u(block), u(min(block + _BLOCK, stop)), batch, kind, actions, moving, out)
+            stepped += stop - first
+            first, stop = _next_part(thread, taken, len(actions))
+        fetch_and_add(finished, stepped)
     if thread == 0:
         while _read(finished) < len(actions):
             pass
@@ -486,38 +447,52 @@ def _advance(thread: int, bell: Array, counters: Array, arrays: Any, actions: Ar
 advance = compiled(_advance, _nrt=False)
 
 
-# One match, which stops at its end. `vector` and `mask` are kept as the mover's.
+# One match, which stops at its end
 
 
 def _start_one(
-    games: Array, shapes: Array, books: Array, scores: Array, set_deals: Array, vector: Array, mask: Array,
-    seed: int, server: int,
-) -> Any:  # fmt: skip
-    """Return the server."""
+    games: Array, set_deals: Array, shapes: Array | None, piles: Flag, refill: Flag, seed: int, server: int
+) -> None:
     game = games[0]
     game.seed, game.first_server, game.set_deals = seed, server, len(set_deals)
-    _open_match(game, shapes[0], scores, set_deals)
-    _look(game, shapes[0], books[0], scores, u(game.mover), vector, mask)
-    return game.mover
+    _open_match(game, refill)
+    _deal(game, set_deals, shapes, piles)
 
 
 def _play_one(
-    games: Array, shapes: Array, books: Array, scores: Array, set_deals: Array, vector: Array, mask: Array, action: int
-) -> Any:
-    """Return the card (-1 if the action is illegal), the point's winner or -1, the mover, and if a game has ended."""
-    game, shape, book = games[0], shapes[0], books[0]
-    if not (0 <= action < len(mask) and mask[action]):
-        return -1, -1, -1, False
-    winner = _play(game, shape, book, u(action))
-    card = np.int64(game.played[game.length - 1])
+    games: Array, books: Array, scores: Array, set_deals: Array, shapes: Array | None, piles: Flag, refill: Flag,
+    vector: Array, mask: Array, action: int,
+) -> Any:  # fmt: skip
+    """Play the action if `mask` allows it. In either case, write the mover's `vector` and `mask`.
+
+    Return the card (-1 if none was played), the point's winner or -1, the mover, and whether a game has ended.
+    """
+    game, book, card, winner = games[0], books[0], -1, -1
+    if 0 <= action < len(mask) and mask[action]:
+        winner = _play(game, book, u(action), shapes, piles, refill)
+        card = game.played[game.length - 1]
     if winner >= 0:
-        _next_point(game, shape, scores, set_deals, winner)
-    _look(game, shape, book, scores, u(game.mover), vector, mask)
-    return card, winner, np.int64(game.mover), winner >= 0 and scores[game.score].new_game
+        match_over = _end_point(game, scores, winner, shapes, refill).over
+        if refill is None and not match_over:
+            _deal(game, set_deals, shapes, piles)
+
+    score = scores[game.score]
+    _clear(vector, mask, shapes)
+    _observe(game, book, score, u(game.mover), vector, shapes, piles, refill)
+    if score.over:
+        vector[_shape(shapes).to_move] = 0
+    else:
+        _allow(game, mask, shapes, piles)
+    return card, winner, np.int64(game.mover), winner >= 0 and score.new_game
 
 
-def _look_one(games: Array, shapes: Array, books: Array, scores: Array, vector: Array, mask: Array, seat: int) -> None:
-    _look(games[0], shapes[0], books[0], scores, u(seat), vector, mask)
+def _look_one(
+    games: Array, books: Array, scores: Array, shapes: Array | None, piles: Flag, refill: Flag, vector: Array
+) -> None:
+    """Fill a cleared vector with what the seat that is not to move sees."""
+    game = games[0]
+    _observe(game, books[0], scores[game.score], u(game.mover ^ 1), vector, shapes, piles, refill)
+    vector[_shape(shapes).to_move] = 0
 
 
 # Each is over too soon to gain from releasing Python's lock.

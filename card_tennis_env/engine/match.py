@@ -16,9 +16,10 @@ from ..game.view import View
 from ..observation import Observation, layout
 from .state import GAME, NO_SERVER, SET_DEAL, central_states, set_deals_from
 from .stepping import kernel
-from .tables import rule_book, score_table, shape_of
+from .tables import kind_of, rule_book, score_table
 
 _NO_SET_DEALS = np.zeros(0, SET_DEAL)
+_NO_ACTION = -1  # with which the kernel only observes
 
 
 class CompiledMatch:
@@ -35,6 +36,7 @@ class CompiledMatch:
     points_played: int
     actions: list[int]  # of the whole match
     last_rally: list[str]  # the cards of the point that ended last
+    _look: partial[None] | None
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
@@ -58,7 +60,9 @@ class CompiledMatch:
             self._set_deals = set_deals_from([decks], self._rules)[0][0]
             self._bind()
         self.seed, self._decks = seed, tuple(decks)
-        self.mover = self._first_server = self._start(seed, NO_SERVER if server is None else server)
+        self._start(seed, NO_SERVER if server is None else server)
+        _, _, self.mover, _ = self._play(_NO_ACTION)
+        self._first_server = self.mover
         self.standing, self.points, self.points_played = self._openings[self.mover], LOVE, 0
         self._rally: list[str] = []
         self._plain: Match | None = None
@@ -89,9 +93,11 @@ class CompiledMatch:
         return winner
 
     def observe(self, seat: int) -> Observation:
-        vector, mask = self.vector.copy(), self.mask.copy()
-        if seat != self.mover:
-            self._look(vector, mask, seat)
+        if seat == self.mover:
+            return {"observation": self.vector.copy(), "action_mask": self.mask.copy()}
+        vector, mask = np.zeros(len(self.vector), np.float32), np.zeros(len(self.mask), np.int8)
+        look = self._look or self._bind_look()
+        look(vector)
         return {"observation": vector, "action_mask": mask}
 
     def central_state(self) -> NDArray[np.float32]:
@@ -110,14 +116,20 @@ class CompiledMatch:
             self._plain_shots += 1
         return self._plain
 
+    def _bind_look(self) -> partial[None]:
+        arguments = *self._tables(), *kind_of(self._rules, self._set_deals)
+        self._look = partial(_bound("look_one", (*arguments, self.vector)).func, *arguments)
+        return self._look
+
+    def _tables(self) -> tuple[NDArray[np.void], ...]:
+        return self._games, rule_book(self._rules, pays_points=False), score_table(self._rules)
+
     def _bind(self) -> None:
-        rules = self._rules
         self.movers_observation: Observation = {"observation": self.vector, "action_mask": self.mask}
-        tables = self._games, shape_of(rules), rule_book(rules, pays_points=False), score_table(rules)
-        arrays = *tables, self._set_deals, self.vector, self.mask
-        self._start = partial(_machine_code("start_one", _kinds(arrays), "uint64", "int64"), *arrays)
-        self._play = partial(_machine_code("play_one", _kinds(arrays), "int64"), *arrays)
-        self._look = partial(_machine_code("look_one", _kinds((*tables, self.vector, self.mask)), "int64"), *tables)
+        cards = self._set_deals, *kind_of(self._rules, self._set_deals)
+        self._start = _bound("start_one", (self._games, *cards), "uint64", "int64")
+        self._play = _bound("play_one", (*self._tables(), *cards, self.vector, self.mask), "int64")
+        self._look = None  # the first step need not wait for this one to compile
 
 
 @lru_cache(maxsize=2**13)  # most of the standings of a best of three, in a few megabytes
@@ -129,15 +141,17 @@ def _after_game(standing: Score, winner: int) -> Score:
     return score
 
 
-def _kinds(arrays: tuple[NDArray[Any], ...]) -> tuple[np.dtype[Any], ...]:
-    return tuple(array.dtype for array in arrays)
+def _bound(name: str, arguments: tuple[Any, ...], *numbers: str) -> partial[Any]:
+    """A function of the kernel with its first arguments given: flat arrays, flags or None. The rest are numbers."""
+    types = tuple(item.dtype if isinstance(item, np.ndarray) else item for item in arguments)
+    return partial(_machine_code(name, types, numbers), *arguments)
 
 
 @cache
-def _machine_code(name: str, arrays: tuple[np.dtype[Any], ...], *numbers: str) -> Callable[..., Any]:
-    """A function of the kernel, for flat arrays and then numbers. Numba's check of them would outlast the shot."""
+def _machine_code(name: str, types: tuple[Any, ...], numbers: tuple[str, ...]) -> Callable[..., Any]:
+    """The function without Numba's check of its arguments, which would outlast the shot."""
     import numba
 
-    signature = [numba.types.Array(numba.from_dtype(dtype), 1, "C") for dtype in arrays]
+    signature = [numba.typeof(np.zeros(1, item) if isinstance(item, np.dtype) else item) for item in types]
     signature += [getattr(numba.types, number) for number in numbers]
     return getattr(kernel(), name).compile(tuple(signature))

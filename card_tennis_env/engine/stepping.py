@@ -5,7 +5,7 @@ from copy import copy
 from functools import cache
 from itertools import starmap
 from types import ModuleType
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,7 @@ from ..game.errors import IllegalAction
 from ..game.rules import Rules
 from ..observation import SIDE_VALUES, last_point_layout, layout
 from .state import GAME, NO_SERVER, SET_DEAL, set_deals_from
-from .tables import compact_tables, rule_book, score_table, shape_of, unpacked_shot
+from .tables import compact_tables, kind_of, rule_book, score_table, unpacked_shot
 from .threads import share_out
 
 Seeds = NDArray[np.uint64]
@@ -46,9 +46,9 @@ class Engine:
 
     def __init__(self, rules: Rules, pays_points: bool, threads: int, compact: bool) -> None:
         self.rules, self._threads = rules, threads
-        self._tables = shape_of(rules), rule_book(rules, pays_points), score_table(rules)
-        self._step_tables = (shape_of(rules), *compact_tables(rules, pays_points)) if compact else self._tables
-        self._kind = np.int8 if compact else np.float32
+        self._tables = rule_book(rules, pays_points), score_table(rules)
+        self._step_tables = compact_tables(rules, pays_points) if compact else self._tables
+        self._dtype = np.int8 if compact else np.float32
         self._size, self._actions = layout(rules).size, action_count(rules)
         self.last_points: LastPoints | None = None
         self.load(np.zeros(0, GAME), np.zeros((0, 0), SET_DEAL))
@@ -60,6 +60,7 @@ class Engine:
 
     def load(self, games: NDArray[np.void], set_deals: NDArray[np.void]) -> None:
         self.games, self.set_deals = games, set_deals
+        self._kind = kind_of(self.rules, set_deals)
         self.last_points = self.last_points and LastPoints(self.rules, len(games))
         self.every_game = np.ones(len(games), bool)  # kept, as making it takes a tenth of a small step
         self._legal = np.zeros(len(games), np.uint64)  # each game's mask as bits, which no caller can spoil
@@ -69,7 +70,7 @@ class Engine:
     def _set_formats(self) -> None:
         count, size = len(self.games), layout(self.rules, bool(self.last_points)).size
         formats: dict[str, tuple[tuple[int, ...], type]] = {
-            "observation": ((count, size), self._kind),
+            "observation": ((count, size), self._dtype),
             "action_mask": ((count, self._actions), np.int8),
             "player": ((count,), np.int8),
             "rewards": ((count, 2), np.float32),
@@ -95,6 +96,7 @@ class Engine:
         deals = set_deals.shape[1]
         if (missing := deals - self.set_deals.shape[1]) > 0:
             self.set_deals = np.hstack([self.set_deals, np.zeros((len(self.games), missing), SET_DEAL)])
+            self._kind = kind_of(self.rules, self.set_deals)
         self.set_deals[where, :deals] = set_deals
 
     def next_seeds(self, where: Flags) -> Seeds:
@@ -104,7 +106,7 @@ class Engine:
     def fork(self, games: NDArray[np.intp]) -> Self:
         """A new engine, with copies of these games."""
         other = copy(self)
-        other.load(self.games[games], self.set_deals[games])
+        other.load(self.games.take(games), self.set_deals.take(games, axis=0))  # indexing copies field by field
         other._legal = self._legal[games]
         return other
 
@@ -118,14 +120,14 @@ class Engine:
 
     def observations(self, seats: NDArray[np.int64]) -> NDArray[np.float32]:
         """What one seat of each game sees, on the move or not. These are the kernel's seats, before any mirroring."""
-        vectors = np.empty((len(seats), self._size), np.float32)
-        kernel().look(self.games, *self._tables, seats, vectors, np.empty((len(seats), self._actions), np.int8))
+        vectors = np.zeros((len(seats), self._size), np.float32)
+        kernel().look(self.games, *self._tables, self._kind, seats, vectors)
         return vectors
 
     def _advance(self, actions: NDArray[np.int64], moving: Flags, out: BatchStep | None, threads: int) -> BatchStep:
         arrays = tuple(out or starmap(np.empty, self.formats))  # Numba takes a plain tuple sooner
         batch = self.games, *self._step_tables, self.set_deals, self._legal, self._order  # the kernel's _Batch
-        game = share_out(kernel().advance, len(actions), threads, batch, actions, moving, arrays)
+        game = share_out(kernel().advance, len(actions), threads, batch, self._kind, actions, moving, arrays)
         if game >= 0:
             bits = int(self._legal[game])
             legal = [action for action in range(self._actions) if bits & (1 << action)]
@@ -142,8 +144,7 @@ class Engine:
         games["seed"], games["first_server"], games["mirrored"] = seeds, servers, mirrored
         if decks is not None:
             set_deals, games["set_deals"] = set_deals_from(decks, self.rules)
-        shape, _, scores = self._tables
-        kernel().start(games, shape, scores, set_deals)
+        kernel().start(games, set_deals, *kind_of(self.rules, set_deals))
         return games, set_deals
 
 
@@ -197,9 +198,8 @@ class LastPoints:
 
 def seeds_from(batch_seed: int, count: int) -> Seeds:
     """A seed for each game of a batch."""
-    seeds = np.empty(count, np.uint64)
-    kernel().seeds_from(np.uint64(batch_seed), seeds)
-    return seeds
+    indices: Any = np.arange(count, dtype=np.uint64)  # the generator's arithmetic works on arrays too
+    return np.asarray(random_bits(random_bits(batch_seed, 0), indices))
 
 
 @cache

@@ -1,8 +1,7 @@
 """The plain game's rules as arrays, so that the kernel looks them up instead of stating them again."""
 
-import hashlib
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +12,17 @@ from ..game.rules import MATCH_FORMAT, MAX_HAND_SIZE, MAX_RANKS, Direction, Rule
 from ..game.score import LOVE, Score
 from ..observation import DIRECTIONS_AHEAD, SIDE_VALUES, height, layout, score_values
 
+Flag = Literal[True] | None
+Kind = tuple[NDArray[np.void] | None, Flag, Flag]
+
 DECK = 4 * MAX_RANKS
 SCORE_VALUES = 7
+_DEFAULT_RULES = Rules()
 _MOST_SHOTS = DECK + DIRECTIONS_AHEAD
 _RANK_ROOM, _HAND_ROOM = 16, 8  # powers of two, so that an index is found by a shift
 
-# Where these pieces start in the observation; 0 for those that the rules leave out.
+# Where these pieces start in the observation; 0 for those that the rules leave out. The hands come first.
 _PIECES = (
-    "hands",
-    "opponent_hands",
     "ball",
     "sizes",
     "to_move",
@@ -36,13 +37,11 @@ _PIECES = (
     "missed_balls",
     "points",
 )
-_RULE_FLAGS = ("classic", "open_hands", "refill")
 # All that sets how far the kernel's loops run, and where they write.
 SHAPE = np.dtype(
     [
-        ("checksum", "u8"),  # of the other fields
-        *((name, "u4") for name in _RULE_FLAGS),
         ("ranks", "u4"),
+        ("shown_hands", "u4"),
         ("dealt", "u4"),  # cards in a full hand or pile
         ("kept_shots", "u4"),
         ("size", "u4"),  # of the observation
@@ -102,12 +101,23 @@ def score_graph(rules: Rules) -> ScoreGraph:
         if score.winner is not None:
             return -1
         score = score.folded()
-        if index.setdefault(score, len(scores)) == len(scores):
+        row = index.setdefault(score, len(scores))
+        if row == len(scores):
             scores.append(score)
-        return index[score]
+        return row
 
     # The list grows while it is read, until no score leads anywhere new.
     return ScoreGraph(scores, [[number(score.after(0)), number(score.after(1))] for score in scores])
+
+
+def score_row(score: Score) -> int:
+    """The index of an unfinished match's score in `score_graph`, and so in `score_table`."""
+    return _score_rows(score.rules)[score.folded()]
+
+
+@cache
+def _score_rows(rules: Rules) -> dict[Score, int]:
+    return {score: row for row, score in enumerate(score_graph(rules).scores)}
 
 
 def score_table(rules: Rules) -> NDArray[np.void]:
@@ -151,14 +161,22 @@ def unpacked_shot(shot: Any) -> tuple[Any, Any, Any]:
 def shape_of(rules: Rules) -> NDArray[np.void]:
     """One SHAPE record, in an array of its own."""
     plan, shape = layout(rules), np.zeros(1, SHAPE)
-    for name in (*_RULE_FLAGS, "ranks"):
-        shape[name] = getattr(rules, name)
+    shape["ranks"], shape["shown_hands"] = rules.ranks, 4 if rules.open_hands else 2
     for name in _PIECES:
         shape[name] = plan.start.get(name, 0)
     shape["dealt"], shape["kept_shots"] = cards_dealt(rules), plan.pieces["shot_ranks"].shape
     shape["size"], shape["actions"] = plan.size, action_count(rules)
-    shape["checksum"] = int.from_bytes(hashlib.blake2b(shape.tobytes(), digest_size=8).digest())
     return shape
+
+
+def kind_of(rules: Rules, set_deals: NDArray[np.void]) -> Kind:
+    """Return the kernel's `shapes`, `piles` and `refill`. It is compiled apart for each of the four kinds of game.
+
+    `shapes` is None for the default shape with no set deals, and each flag is None where it does not hold.
+    """
+    shapes = shape_of(rules)
+    default = shapes.tobytes() == shape_of(_DEFAULT_RULES).tobytes() and not set_deals.size
+    return None if default else shapes, None if rules.classic else True, rules.refill or None
 
 
 @cache

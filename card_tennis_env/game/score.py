@@ -72,7 +72,7 @@ class Score(NamedTuple):
         target, step = (self._tiebreak_points, 2) if self.tiebreak else (_GAME_POINTS, 1)
         points = _fold(self.points, target - 1, step)
         games = _fold(self.games, _GAMES_TO_WIN, step=1)
-        return self._replace(points=points, games=games, earlier_sets=())
+        return type(self)(self.rules, self.opener, points, games, self.sets, (), self.winner)
 
     @property
     def _set_ending(self) -> str:

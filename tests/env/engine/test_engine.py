@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import card_tennis_env
@@ -20,9 +20,11 @@ def steps(env, step, count):
     return [step := env.step(step.action_mask.argmax(axis=1)) for _ in range(count)]
 
 
-@given(any_rules(), st.integers(0, 2**64 - 1), st.sampled_from(["match", "point"]), st.booleans())
-def test_the_kernel_plays_shot_for_shot_with_the_plain_game(rules, seed, reward, mirrored):
-    decks = ["AS KH QD", "QS"]
+@given(any_rules(), st.integers(0, 2**64 - 1), st.sampled_from(["match", "point"]), st.booleans(), st.booleans())
+@example(Rules(match="game"), 0, "match", False, False)  # the default shape, with no set deals, is compiled apart
+@example(Rules(surface="grass", ties="good"), 1, "point", True, False)
+def test_the_kernel_plays_shot_for_shot_with_the_plain_game(rules, seed, reward, mirrored, set_deals):
+    decks = ["AS KH QD", "QS"] if set_deals else []
     env, chance = BatchEnv(1, reward=reward, **rules.options), random.Random(seed)
     step, match = env.reset([seed], decks=[decks], mirrored=mirrored), Match(rules, seed, decks=decks)
     for _ in range(400):
@@ -40,6 +42,7 @@ def test_the_kernel_plays_shot_for_shot_with_the_plain_game(rules, seed, reward,
 
 
 @given(any_rules(), st.integers(0, 2**64 - 1))
+@example(Rules(match="game"), 0)
 def test_the_aec_env_does_too_suits_and_all(rules, seed):
     env, match, chance = card_tennis_env.env(**rules.options), Match(rules, seed), random.Random(seed)
     env.reset(seed)
@@ -63,6 +66,17 @@ def test_the_aec_env_does_too_suits_and_all(rules, seed):
                 [str(shot.card) for shot in point.shots],
             ]
             assert list(env.infos["player_0"]["last_point"].values()) == told
+
+
+def test_a_batch_that_began_with_no_set_deals_takes_them_later():
+    env, decks = BatchEnv(2), ["AS KH QD 2C 3C 4C", "9S 9H 9D"]
+    env.reset()
+    env.engine.restart(np.array([False, True]), np.array([7], np.uint64), decks=[decks])
+    step, match = env.engine.look(), Match(Rules(), 7, decks=decks)
+    for _ in range(30):
+        np.testing.assert_equal(step.observation[1], observe(match.view(match.mover))["observation"])
+        actions = step.action_mask.argmax(axis=1)
+        step, _ = env.step(actions), match.play(actions[1])
 
 
 def test_threads_change_nothing():
