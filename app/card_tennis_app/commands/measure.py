@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from card_tennis_env import Rules
 
 _PRECISION_HELP = "Half the width of the 95% interval to aim for, as a fraction."
-_EXPLOIT_PRECISIONS = "Default: 0.0003; for the search 0.005, or 0.05 of sets; with --reward 0.001, or 0.005."
+_EXPLOIT_PRECISIONS = "Default: 0.0003; for the search 0.005, or 0.08 of sets; with --reward 0.001, or 0.005."
 
 
 @with_rule_flags
