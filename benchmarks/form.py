@@ -65,7 +65,8 @@ flags = parser.parse_args()
 times = []  # on the clock, and of the server's CPU
 with empty_home(), serving() as server:
     client, process = Client(server), psutil.Process(server.process_id)
-    for warming in (Rules(), Rules(open_hands=True), Rules(ranks=3, hand_size=1)):  # each kind of compiled code
+    kinds = Rules(), Rules(open_hands=True), Rules(ranks=3, hand_size=1), Rules(refill=True), Rules(mode="random")
+    for warming in kinds:  # each has compiled code of its own
         start(client, warming, "champion", coach=True)
     for rules, level in list(settings())[:: flags.every]:
         clock, cpu = time.perf_counter(), sum(process.cpu_times()[:2])
