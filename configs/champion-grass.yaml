@@ -5,7 +5,7 @@ rules:
 seed: 1
 learner: tree
 steps: 33e6
-polish: 7e6
+fine_tune_steps: 7e6
 checkpoint_every: 5e6
 hidden: [256, 128]
 batch_size: 4096

@@ -6,7 +6,7 @@ rules:
 seed: 1
 learner: tree
 steps: 7e6
-polish: 2e6
+fine_tune_steps: 2e6
 checkpoint_every: 5e6
 hidden: [128, 64]
 batch_size: 4096

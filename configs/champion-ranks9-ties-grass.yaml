@@ -7,7 +7,7 @@ rules:
 seed: 1
 learner: tree
 steps: 42e6
-polish: 20e6
+fine_tune_steps: 20e6
 checkpoint_every: 5e6
 hidden: [128, 64]
 batch_size: 4096

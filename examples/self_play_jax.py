@@ -27,7 +27,7 @@ GAMES, ROLLOUT = 1024, 16  # games played at once, and shots in each between upd
 EPOCHS, BATCH_SIZE, HIDDEN = 2, 1024, 128
 LEARNING_RATE = 3e-3  # falls to 0 over the run
 GAE_LAMBDA, CLIP, ENTROPY = 0.9, 0.2, 0.06
-READINGS = 10
+EVALUATIONS = 10
 
 Layers = list[tuple[jax.Array, jax.Array]]  # weights and biases
 Network = dict[str, Layers]  # the actor and the critic
@@ -139,16 +139,16 @@ def main() -> None:
     flags = parser.parse_args()
 
     env, updates = make(flags.task), max(round(flags.steps / (GAMES * ROLLOUT)), 1)
-    due = set(np.geomspace(1, updates, READINGS).round())
+    due = set(np.geomspace(1, updates, EVALUATIONS).round())
     with flags.out.open("w", newline="", buffering=1) as file:
         curve, spent, started = csv.writer(file), 0.0, time.process_time()
         curve.writerow(["steps", "cpu_seconds", "exploitability", "ci95_low", "ci95_high"])
         for number, network in enumerate(learn(env, updates, flags.seed), start=1):
             if number in due:
                 spent, steps = spent + time.process_time() - started, number * GAMES * ROLLOUT
-                reading = exploit(Trained(env.rules, network), env.rules, precision=0.005).value
-                curve.writerow([steps, spent, reading.value, reading.low, reading.high])
-                print(f"{spent:6.1f} s {steps:>12,} shots: exploitable by {reading.value:.2%}")
+                found = exploit(Trained(env.rules, network), env.rules, precision=0.005).value
+                curve.writerow([steps, spent, found.value, found.low, found.high])
+                print(f"{spent:6.1f} s {steps:>12,} shots: exploitable by {found.value:.2%}")
                 started = time.process_time()  # the time to measure is not counted
 
 

@@ -136,7 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--task", choices=["small", "medium", "full", "default"], default="small")
     budget = parser.add_mutually_exclusive_group()
-    budget.add_argument("--seconds", type=float, default=10, help="of CPU time, readings apart")
+    budget.add_argument("--seconds", type=float, default=10, help="of CPU time, evaluations apart")
     budget.add_argument("--steps", type=float, help="shots to learn from")
     parser.add_argument("--mmd", action="store_true", help="magnetic mirror descent")
     parser.add_argument("--seed", type=int, default=0)
@@ -152,9 +152,9 @@ def main() -> None:
         for spent, done, network in learn(rules, MMD if flags.mmd else PPO, seconds, flags.seed, steps):
             if (progress := max(spent / seconds, done / steps)) >= due:
                 due = min(2 * progress, 1)
-                reading = exploit(as_agent(network.actor, rules), rules, precision=0.005).value
-                curve.writerow([done, spent, reading.value, reading.low, reading.high])
-                print(f"{spent:6.1f} s {done:>12,} shots: exploitable by {reading.value:.2%}")
+                found = exploit(as_agent(network.actor, rules), rules, precision=0.005).value
+                curve.writerow([done, spent, found.value, found.low, found.high])
+                print(f"{spent:6.1f} s {done:>12,} shots: exploitable by {found.value:.2%}")
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ from pathlib import Path
 from card_tennis_env import CardTennisError
 
 from . import baselines, report
+from .curves import curve_of
 from .plan import LEARNERS, SEEDS, TRIAL_SEED, TRIAL_TASK, Run, trials
-from .readings import readings_of
-from .rows import Bracket, Reading, best_trial, kept, publish, read
+from .rows import Bracket, CurvePoint, best_trial, kept, publish, read
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -25,23 +25,23 @@ RESULTS, PAGE = HERE / "results", ROOT / "docs/results/benchmark.md"
 def run_learner(learner: str, tasks: Collection[str], seed: int | None, folder: Path, results: Path) -> None:
     """Its trials, if they are among the runs asked for; and then the runs with the best trial's settings."""
 
-    def readings(run: Run) -> list[Reading]:
-        return kept(folder / f"{run}.csv", Reading, partial(readings_of, run))
+    def curve(run: Run) -> list[CurvePoint]:
+        return kept(folder / f"{run}.csv", CurvePoint, partial(curve_of, run))
 
     if TRIAL_TASK in tasks and seed in (None, TRIAL_SEED):
-        publish(results / "trials.csv", [reading for run in trials(learner) for reading in readings(run)])
-    settings = best_trial(read(results / "trials.csv", Reading), learner).settings
+        publish(results / "trials.csv", [row for run in trials(learner) for row in curve(run)])
+    settings = best_trial(read(results / "trials.csv", CurvePoint), learner).settings
     for task in tasks:
         for own_seed in SEEDS[task]:
             if seed in (None, own_seed):
-                publish(results / f"{task}.csv", readings(Run(task, learner, settings, own_seed)))
+                publish(results / f"{task}.csv", curve(Run(task, learner, settings, own_seed)))
 
 
 def run_baselines(folder: Path, results: Path) -> None:
     tasks = (*baselines.SOLVED, *baselines.UNSOLVED)
     for name, task in (*product(baselines.FLOORS, tasks), *product(["champion"], baselines.UNSOLVED)):
-        measure = partial(baselines.reading_of, name, task)
-        publish(results / "baselines.csv", kept(folder / f"{task}, {name}.csv", Reading, measure))
+        measure = partial(baselines.curve_of, name, task)
+        publish(results / "baselines.csv", kept(folder / f"{task}, {name}.csv", CurvePoint, measure))
     for task in tasks:
         measure = partial(baselines.solved if task in baselines.SOLVED else baselines.bracketed, task)
         publish(results / "values.csv", kept(folder / f"{task}, value.csv", Bracket, measure))

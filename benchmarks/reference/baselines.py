@@ -17,13 +17,13 @@ from card_tennis_agents.tree.sampling import Decisions, add_up
 from card_tennis_env import TASKS, BatchEnv, Rules
 from card_tennis_env.agent import Floats, Masks, checked_probabilities, sample
 
-from .readings import EXACT
-from .rows import Bracket, Reading
+from .curves import EXACT
+from .rows import Bracket, CurvePoint
 
 FLOORS = ("random", "any good card", "heuristic")
 SOLVED, UNSOLVED = ("small", "medium"), ("full", "default")  # a champion ships for the last two
 CFR_ITERATIONS = 300
-_PRECISION = {  # on the unsolved tasks; the more an agent mixes its shots, the longer a reading takes
+_PRECISION = {  # on the unsolved tasks; the more an agent mixes its shots, the longer an evaluation takes
     "random": {"full": 0.003, "default": 0.003},
     "any good card": {"full": 0.003, "default": 0.003},
     "heuristic": {"full": 0.002, "default": 0.0005},
@@ -43,11 +43,11 @@ class AnyGoodCard(Policy):
         return normalised(np.where(good.any(axis=1, keepdims=True), good, masks))
 
 
-def reading_of(name: str, task: str) -> list[Reading]:
+def curve_of(name: str, task: str) -> list[CurvePoint]:
     rules, precision = TASKS[task], EXACT if task in SOLVED else _PRECISION[name][task]
     agent = AnyGoodCard(rules) if name == "any good card" else load(name, rules)
     agent.thread_safe = False  # so that the benchmark keeps to one core
-    return [Reading(task, name, "", 0, 0, 0.0, *exploit(agent, rules, precision=precision).value)]
+    return [CurvePoint(task, name, "", 0, 0, 0.0, *exploit(agent, rules, precision=precision).value)]
 
 
 def solved(task: str) -> list[Bracket]:

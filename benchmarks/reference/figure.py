@@ -11,7 +11,7 @@ from card_tennis_agents.plots import save
 from card_tennis_training.plots import grouped, line
 
 from .plan import LEARNERS, SEEDS, STEPS
-from .rows import Reading
+from .rows import CurvePoint
 
 _KINDS = {False: "Learners that see only the observation", True: "Learners that know the game or walk its tree"}
 # Okabe and Ito's colours, which the colour-blind can tell apart. The markers do the same in grey print.
@@ -20,7 +20,7 @@ _LOWEST = {False: 1, True: 0.05}  # on each kind's own axis, in percentage point
 _BASELINES = {"any good card": ":", "heuristic": "--", "champion": "-."}
 
 
-def draw(path: Path, results: Path, baselines: Sequence[Reading]) -> None:
+def draw(path: Path, results: Path, baselines: Sequence[CurvePoint]) -> None:
     drawing = Figure(figsize=(10, 6.4), dpi=160, layout="constrained")
     for row, (knows_the_game, title) in zip(drawing.subfigures(len(_KINDS)), _KINDS.items(), strict=True):
         panels = row.subplots(1, len(STEPS), sharey=True)

@@ -11,7 +11,7 @@ from .learners import deep_cfr, maskable_ppo, nfsp, single_file
 
 STEPS = {"small": 2_000_000, "medium": 4_000_000, "full": 10_000_000}
 SEEDS = {"small": (1, 2, 3, 4, 5), "medium": (1, 2, 3, 4, 5), "full": (1, 2, 3)}
-READINGS = 10
+EVALUATIONS = 10
 TRIAL_TASK, TRIAL_SEED = "medium", 0  # not among SEEDS, so no reported run is one that was picked for doing well
 TRIAL_STEPS = 2_000_000
 TRIAL_FACTORS = (0.5, 1, 2)

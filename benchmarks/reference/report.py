@@ -14,27 +14,27 @@ from card_tennis_env import CardTennisError
 from .baselines import FLOORS, SOLVED, UNSOLVED
 from .figure import draw
 from .plan import LEARNERS, STEPS, keywords
-from .rows import Bracket, Reading, best_trial, read
+from .rows import Bracket, CurvePoint, best_trial, read
 
 Table = list[list[str]]
 
 
 def write_docs(results: Path, page: Path) -> None:
-    curves = [reading for task in STEPS for reading in read(results / f"{task}.csv", Reading)]
-    baselines, values = read(results / "baselines.csv", Reading), read(results / "values.csv", Bracket)
+    curves = [row for task in STEPS for row in read(results / f"{task}.csv", CurvePoint)]
+    baselines, values = read(results / "baselines.csv", CurvePoint), read(results / "values.csv", Bracket)
     tables = {
         "observation only": learners_table(curves, knows_the_game=False),
         "knows the game": learners_table(curves, knows_the_game=True),
         "baselines": baselines_table(baselines, values),
         "values": values_table(values),
-        "trials": trials_table(read(results / "trials.csv", Reading)),
+        "trials": trials_table(read(results / "trials.csv", CurvePoint)),
     }
     write_tables(page, tables)
     draw(page.with_suffix(".png"), results, baselines)
 
 
-def learners_table(curves: Sequence[Reading], knows_the_game: bool) -> Table:
-    ends = {reading.key: reading for reading in sorted(curves)}.values()
+def learners_table(curves: Sequence[CurvePoint], knows_the_game: bool) -> Table:
+    ends = {row.key: row for row in sorted(curves)}.values()
     table = [["Learner", *(cell for task in STEPS for cell in (f"`{task}`", "CPU s"))]]
     for name, learner in LEARNERS.items():
         if learner.knows_the_game == knows_the_game:
@@ -43,7 +43,7 @@ def learners_table(curves: Sequence[Reading], knows_the_game: bool) -> Table:
     return table
 
 
-def _over_seeds(ends: Sequence[Reading]) -> tuple[str, str]:
+def _over_seeds(ends: Sequence[CurvePoint]) -> tuple[str, str]:
     """The mean exploitability with its 95% interval, and the mean time."""
     if len(ends) < 2:
         return "", ""
@@ -52,7 +52,7 @@ def _over_seeds(ends: Sequence[Reading]) -> tuple[str, str]:
     return f"{mean(values):.2f} ±{margin:.2f}", f"{mean(end.cpu_seconds for end in ends):.0f}"
 
 
-def baselines_table(baselines: Sequence[Reading], values: Sequence[Bracket]) -> Table:
+def baselines_table(baselines: Sequence[CurvePoint], values: Sequence[Bracket]) -> Table:
     cells = {(one.learner, one.task): _with_margin(one) for one in baselines}
     for one in values:
         if one.task in SOLVED:
@@ -64,8 +64,8 @@ def baselines_table(baselines: Sequence[Reading], values: Sequence[Bracket]) -> 
     return [["Agent", *(f"`{task}`" for task in tasks)], *rows]
 
 
-def _with_margin(reading: Reading) -> str:
-    value, margin, digits = 100 * reading.exploitability, 100 * reading.margin, 3 if reading.margin < 5e-4 else 2
+def _with_margin(row: CurvePoint) -> str:
+    value, margin, digits = 100 * row.exploitability, 100 * row.margin, 3 if row.margin < 5e-4 else 2
     return f"{value:.{digits}f} ±{margin:.{digits}f}" if margin else f"{value:.2f}"
 
 
@@ -81,7 +81,7 @@ def values_table(values: Sequence[Bracket]) -> Table:
     return table
 
 
-def trials_table(trials: Sequence[Reading]) -> Table:
+def trials_table(trials: Sequence[CurvePoint]) -> Table:
     table = [["Learner", "Learning rate", "Second setting", "Best", "Median", "Worst"]]
     for name, learner in LEARNERS.items():
         if own := [trial for trial in trials if trial.learner == name]:
@@ -91,7 +91,7 @@ def trials_table(trials: Sequence[Reading]) -> Table:
     return table
 
 
-def _tried(trials: Sequence[Reading], best: Reading) -> dict[str, str]:
+def _tried(trials: Sequence[CurvePoint], best: CurvePoint) -> dict[str, str]:
     """Each setting's values, with the best trial's in bold."""
     cells = {}
     for name, chosen in keywords(best.settings).items():

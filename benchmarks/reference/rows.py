@@ -9,7 +9,7 @@ from card_tennis_agents.files import csv_bytes, write_whole
 from card_tennis_env import CardTennisError
 
 
-class Reading(NamedTuple):
+class CurvePoint(NamedTuple):
     """It has the columns that `card-tennis plot` takes. An agent that does not learn has 0 for its seed and clocks."""
 
     task: str
@@ -51,7 +51,7 @@ class Bracket(NamedTuple):
         return f"the server's value is from {self.low:.6f} to {self.high:.6f}"
 
 
-Row = TypeVar("Row", Reading, Bracket)
+Row = TypeVar("Row", CurvePoint, Bracket)
 
 
 def read(path: Path, kind: type[Row]) -> list[Row]:
@@ -83,7 +83,7 @@ def publish(path: Path, rows: list[Row]) -> None:
     write(path, sorted([old for old in read(path, type(rows[0])) if old.key not in keys] + rows))
 
 
-def best_trial(trials: Iterable[Reading], learner: str) -> Reading:
+def best_trial(trials: Iterable[CurvePoint], learner: str) -> CurvePoint:
     if not (own := [trial for trial in trials if trial.learner == learner]):
         raise CardTennisError(f"{learner} has had no trials yet. Run it without --task and --seed.")
     return min(own, key=lambda trial: trial.exploitability)

@@ -44,7 +44,7 @@ def test_train_export_evaluate_play(command):
 
 @pytest.mark.slow
 def test_random_mode_is_said_to_be_luck(command):
-    assert "nothing to learn" in command("train", "--mode", "random", *TINY_RUN, "--set", "readings=0").err
+    assert "nothing to learn" in command("train", "--mode", "random", *TINY_RUN, "--set", "evaluations=0").err
     for name in ("evaluate", "exploit"):
         result = command(name, "runs/default", "--precision", 0.01, "--json")
         assert ("luck alone" in result.err, json.loads(result.out)["rules"]["mode"]) == (True, "random")
@@ -114,7 +114,7 @@ def test_a_run_takes_its_rules_from_its_bot_and_resumes_without_it(command, monk
     Path("start.onnx").write_bytes(on_grass)
     monkeypatch.setattr("card_tennis_training.run.folder.Checkpoint.bot_file", lambda _: on_grass)  # saves seconds
     train = ["train", *TINY_RUN[:-2], "--set", "hidden=[256, 128]", "--start-from", "start.onnx", "--match", "point"]
-    assert "on grass" in command(*train, "--steps", 1, "--set", "readings=0").out
+    assert "on grass" in command(*train, "--steps", 1, "--set", "evaluations=0").out
     Path("start.onnx").unlink()
     assert "on grass" in command(*train, "--resume", "--steps", 1000).out
     assert choose(None, None, True, {})[0].rules.surface == "grass"

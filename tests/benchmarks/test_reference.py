@@ -7,9 +7,9 @@ from statistics import mean
 import pytest
 
 from benchmarks.reference import __main__ as command
-from benchmarks.reference import baselines, plan, readings, report, rows
+from benchmarks.reference import baselines, curves, plan, report, rows
 from benchmarks.reference.learners import single_file
-from benchmarks.reference.rows import Bracket, Reading
+from benchmarks.reference.rows import Bracket, CurvePoint
 from card_tennis_agents import load
 from card_tennis_agents.exploitability.leaks import Effort
 from card_tennis_env import TASKS, CardTennisError, Rules
@@ -20,12 +20,12 @@ from plain_best_response import deals, dealt, value
 TINY = Rules(match="point", ranks=4, hand_size=1, ties="good")
 
 
-def published(name, kind=Reading):
+def published(name, kind=CurvePoint):
     return rows.read(command.RESULTS / f"{name}.csv", kind)
 
 
-def reading(task, learner, seed, steps, exploitability, settings=""):
-    return Reading(task, learner, settings, seed, steps, steps / 10, *[exploitability] * 3)
+def curve_point(task, learner, seed, steps, exploitability, settings=""):
+    return CurvePoint(task, learner, settings, seed, steps, steps / 10, *[exploitability] * 3)
 
 
 @pytest.mark.parametrize(
@@ -38,10 +38,10 @@ def reading(task, learner, seed, steps, exploitability, settings=""):
     ],
 )
 def test_a_run_learns_is_read_ten_times_and_repeats_exactly(learner, steps, monkeypatch):
-    monkeypatch.setattr(readings, "TASKS", {"small": TINY})
+    monkeypatch.setattr(curves, "TASKS", {"small": TINY})
     monkeypatch.setitem(plan.STEPS, "small", steps)
     run = plan.trials(learner)[-3]._replace(task="small", seed=1)
-    first, again = ([(one.steps, one.exploitability) for one in readings.readings_of(run)] for _ in range(2))
+    first, again = ([(one.steps, one.exploitability) for one in curves.curve_of(run)] for _ in range(2))
     assert first == again
     assert [10 * done // steps for done, _ in first] == list(range(1, 11))
     assert first[-1][1] < 0.05  # `random` has 0.107
@@ -50,14 +50,14 @@ def test_a_run_learns_is_read_ten_times_and_repeats_exactly(learner, steps, monk
 def test_the_command_goes_on_after_a_stop_with_the_best_trials_settings(tmp_path, monkeypatch):
     best, begun = plan.trials("nfsp")[2], []
 
-    def readings_of(run):
+    def curve_of(run):
         begun.append(run)
         if len(begun) == 11:
             raise KeyboardInterrupt
-        return [reading(run.task, run.learner, run.seed, 10, 0.01 if run == best else 0.02, run.settings)]
+        return [curve_point(run.task, run.learner, run.seed, 10, 0.01 if run == best else 0.02, run.settings)]
 
-    monkeypatch.setattr(command, "readings_of", readings_of)
-    other, outdated = reading("medium", "ppo", 1, 10, 0.03), reading("medium", "nfsp", 1, 5, 0.03, "old")
+    monkeypatch.setattr(command, "curve_of", curve_of)
+    other, outdated = curve_point("medium", "ppo", 1, 10, 0.03), curve_point("medium", "nfsp", 1, 5, 0.03, "old")
     rows.write(tmp_path / "medium.csv", [outdated, other])
 
     with pytest.raises(KeyboardInterrupt):
@@ -65,8 +65,8 @@ def test_the_command_goes_on_after_a_stop_with_the_best_trials_settings(tmp_path
     command.run_learner("nfsp", ["medium"], None, tmp_path / "work", tmp_path)
 
     assert begun == [*plan.trials("nfsp"), *(best._replace(seed=seed) for seed in (1, 2, 2, 3, 4, 5))]
-    new = [reading("medium", "nfsp", seed, 10, 0.02, best.settings) for seed in range(1, 6)]
-    assert rows.read(tmp_path / "medium.csv", Reading) == [*new, other]
+    new = [curve_point("medium", "nfsp", seed, 10, 0.02, best.settings) for seed in range(1, 6)]
+    assert rows.read(tmp_path / "medium.csv", CurvePoint) == [*new, other]
 
 
 def test_a_learner_without_trials_is_not_run(tmp_path):
@@ -96,10 +96,10 @@ def test_any_good_card_misses_only_when_it_must():
     assert chances[:, :6].tolist() == [[0.5, 0.5, 0, 0, 0, 0], [0, 0, 0.25, 0.25, 0.25, 0.25]]
 
 
-def test_the_table_has_the_mean_of_the_last_readings_with_its_interval():
-    curves = [reading("small", "ppo", seed, 300, seed / 100) for seed in (1, 2, 3)]
-    curves += [reading("small", "ppo", 1, 30, 0.09), reading("full", "ppo", 1, 30, 0.09)]
-    assert ["Single-file PPO", "2.00 ±2.48", "30", "", "", "", ""] in report.learners_table(curves, False)
+def test_the_table_has_the_mean_of_the_last_evaluations_with_its_interval():
+    results = [curve_point("small", "ppo", seed, 300, seed / 100) for seed in (1, 2, 3)]
+    results += [curve_point("small", "ppo", 1, 30, 0.09), curve_point("full", "ppo", 1, 30, 0.09)]
+    assert ["Single-file PPO", "2.00 ±2.48", "30", "", "", "", ""] in report.learners_table(results, False)
 
 
 def test_a_bracket_is_rounded_outwards():
@@ -147,13 +147,13 @@ def test_every_published_run_is_whole_and_went_on_learning(task):
 def test_todays_learner_starts_as_its_published_runs_did(learner):
     """Another processor rounds otherwise, which is as good as another seed."""
     own = [one for one in published("small") if one.learner == learner]
-    firsts = [one.exploitability for one in own[:: plan.READINGS]]
-    again = next(readings.readings_of(plan.Run(*own[0][:4])))
+    firsts = [one.exploitability for one in own[:: plan.EVALUATIONS]]
+    again = next(curves.curve_of(plan.Run(*own[0][:4])))
     assert again.exploitability == pytest.approx(mean(firsts), rel=0.2)
 
 
 @pytest.mark.parametrize("x", ["steps", "cpu_seconds"])
-def test_plot_takes_the_published_readings(x, tmp_path):
+def test_plot_takes_the_published_curves(x, tmp_path):
     assert plot(command.RESULTS / "small.csv", tmp_path / "small.svg", x=x).stat().st_size
 
 

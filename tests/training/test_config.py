@@ -114,7 +114,7 @@ def test_shipped_and_stored_configs_open(path):
 def test_each_champion_comes_from_its_recipe(surface, trained_on, variant):
     metadata = load("champion", VARIANTS[variant].replace(surface=surface)).metadata
     recipe = Recipe.from_config(Config.read(find_config(f"champion-{variant}{trained_on}")))
-    assert not Recipe.from_config(Config(metadata["recipe"])).differences(recipe, ignoring=["readings"])
+    assert not Recipe.from_config(Config(metadata["recipe"])).differences(recipe, ignoring=["evaluations"])
     assert metadata["steps"] >= recipe.steps
 
 
@@ -123,6 +123,29 @@ def test_a_stored_recipe_with_lessons_opens_and_its_first_stage_is_the_tree_lear
     assert (recipe.learner, recipe.steps, recipe.first_stage.learner) == ("ppo", 10_000_000, "tree")
     assert said[0] == "champion-clay-start.yaml no longer ships, so the first stage is champion-clay.yaml."
     assert "line 15: lessons has no effect" in said[1]
+
+
+def test_the_old_names_of_settings_are_taken_everywhere_without_a_warning(config, tmp_path):
+    def opened(text, changes):
+        config(text)
+        return warnings_of(tmp_path / "run.yaml", **changes)
+
+    new = "learner: tree\nevaluations: 3\nfine_tune_steps: 64"
+    expected = Recipe.from_config(config(new))
+    assert opened("learner: tree\nReadings: 3\npolish: 64", {}) == (expected, [])
+    for keywords in ({"readings": 3, "polish": 64}, typed_settings(["readings=3", "polish=64"])):
+        assert opened("learner: tree\nevaluations: 9", as_changes(None, keywords)) == (expected, [])
+
+    two_stages = "start_from: champion-grass.yaml\nhidden: [8]\nfeatures: full\n"
+    written, _ = opened(two_stages + "first_stage: {polish: 64}", {})
+    assert written.first_stage.fine_tune_steps == 64
+    for keywords in ({"first_stage": {"polish": 64}}, typed_settings(["first_stage.polish=64"])):
+        assert opened(two_stages, as_changes(None, keywords)) == (written, [])
+
+    in_a_checkpoint = {"learner": "tree", "readings": 3, "polish": 64}
+    assert Recipe.from_config(Config(in_a_checkpoint)) == expected
+    (trial,) = plan(config("learner: tree\nsweep:\n  settings: {readings: [3], polish: [64]}"))
+    assert trial.recipes[0] == expected
 
 
 def warnings_of(name, **changes):
@@ -135,7 +158,7 @@ def warnings_of(name, **changes):
     ("text", "why"),
     [
         ("optimizer: soap\nlearner: tree", "optimizer has no effect on the tree learner"),
-        ("polish: 100", "polish has no effect on the ppo learner"),
+        ("fine_tune_steps: 100", "fine_tune_steps has no effect on the ppo learner"),
         ("discount: 0.5", "discount has no effect without refill"),
         ("throws_match_points: false", "throws_match_points has no effect without refill"),
         ("lessons: 9", "lessons has no effect in this release: the tree learner does their job better"),

@@ -67,7 +67,7 @@ def test_a_curve_as_people_save_it(table, text, encoding):
     [
         ("", "header needs steps or cpu_seconds"),
         ("steps,loss\n1,2", "header needs"),
-        ("steps,exploitability\n", "no readings"),
+        ("steps,exploitability\n", "no evaluations"),
         ("steps,exploitability\n1,7.7", "line 2.*fraction"),
         ("steps,exploitability\n1,low", "line 2.*cannot be 'low'"),
         ('steps,exploitability,note\n1000,0.1,"warm\n2000,0.05,x\n3000,0.02,y', "line 2: a quote"),
@@ -75,7 +75,7 @@ def test_a_curve_as_people_save_it(table, text, encoding):
         ("seed,steps,exploitability\n1,1,0.2\n2,5,0.1", "ends before another"),
         ("steps,exploitability\n1,0,2", "line 2 has more cells"),
         ("steps;exploitability\n100.000;0,2", "line 2.*fraction or thousands"),
-        ("steps,exploitability\n1,0.1\n1,0.2", "two readings at the same steps"),
+        ("steps,exploitability\n1,0.1\n1,0.2", "two evaluations at the same steps"),
         ("steps,exploitability,point_win_rate,ci95_low\n1,0.1,0.5,0", "either measure"),
         ("cpu_seconds,exploitability\n1,0.1", "without steps"),
     ],
@@ -94,7 +94,7 @@ def test_seeds_make_a_band_as_far_as_all_of_them_go(table):
     assert (a.band, b.band) == ("range of 2 seeds", "")
 
 
-def test_no_seed_is_given_a_reading_from_before_its_first(table):
+def test_no_seed_is_given_an_evaluation_from_before_its_first(table):
     rows = ["1,10,0.4", "1,30,0.2", "1,40,0.1", "2,20,0.1", "2,60,0.1"]
     (group,) = grouped([table("\n".join(["seed,steps,exploitability", *rows]))]).values()
     assert np.allclose(line("", group, "steps", "exploitability")[:2], [[20, 30, 40], [0.2, 0.15, 0.1]])
@@ -137,7 +137,10 @@ def test_a_users_curve_is_drawn_beside_an_old_run(table, old_run, tmp_path):
     for text in ("run (95% interval)", "my_own", "Exploitability", "Points won"):
         assert text in picture
     assert Image.open(plot(mine, tmp_path / "mine.png", x="cpu-seconds")).width > 800
-    for axes, why in (({"y": "exploitability"}, "run has no reading"), ({"x": "cpu_seconds"}, "without cpu_seconds")):
+    for axes, why in (
+        ({"y": "exploitability"}, "run has no evaluation"),
+        ({"x": "cpu_seconds"}, "without cpu_seconds"),
+    ):
         with pytest.raises(CardTennisError, match=why):
             plot([run, mine], tmp_path / "other.png", **axes)
 

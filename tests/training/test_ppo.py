@@ -81,7 +81,7 @@ def test_an_unfinished_point_rests_on_the_next_movers_value():
 
 @pytest.mark.parametrize("refill", [False, True])
 @pytest.mark.parametrize(
-    "change", [{"discount": 0.7}, {"gae_lambda": 0.3}, {"optimizer": "soap"}, {"polish": 9}], ids=str
+    "change", [{"discount": 0.7}, {"gae_lambda": 0.3}, {"optimizer": "soap"}, {"fine_tune_steps": 9}], ids=str
 )
 def test_a_setting_is_recorded_if_and_only_if_it_changes_what_is_learned(refill, change):
     usual, changed = (learn(learner_for(rules={"refill": refill}, games=16, steps=1, **one)) for one in ({}, change))

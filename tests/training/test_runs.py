@@ -23,7 +23,7 @@ from card_tennis_agents import Mixture, Policy, exploit, load
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import TASKS, CardTennisError, Rules, layout
 from card_tennis_training import export, train, train_exploiter
-from card_tennis_training.curves import affordable_readings, read_table, with_any_reading_due
+from card_tennis_training.curves import affordable_evaluations, read_table, with_any_evaluation_due
 from card_tennis_training.network import Network, NetworkPolicy, load_bot_weights
 from card_tennis_training.recipes.choice import as_changes, choose
 from card_tennis_training.recipes.config import Config
@@ -48,8 +48,8 @@ def no_export(monkeypatch, tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def rough_readings(monkeypatch):
-    """A reading plays 100,000 points, and no test here needs it so fine."""
+def rough_evaluations(monkeypatch):
+    """An evaluation plays 100,000 points, and no test here needs it so fine."""
     monkeypatch.setattr("card_tennis_training.curves.WIN_RATE_PRECISION", 0.03)
 
 
@@ -85,7 +85,7 @@ def test_closing_the_terminal_saves_the_last_round(tmp_path):
         signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup would have it ignored
         os.login_tty(its_other_end)
 
-    endless = ["train", *TINY_RUN, "--steps", "1e9", "--checkpoint-every", "1e9", "--set", "readings=0"]
+    endless = ["train", *TINY_RUN, "--steps", "1e9", "--checkpoint-every", "1e9", "--set", "evaluations=0"]
     with subprocess.Popen([*COMMAND, *endless, "--out", tmp_path], preexec_fn=take_the_terminal) as process:
         os.close(its_other_end)
         while sum(log.stat().st_size for log in tmp_path.glob("tensorboard/*")) < 1000:  # some rounds
@@ -109,7 +109,7 @@ def test_a_signal_finds_the_run_saved_and_then_goes_to_the_callers_handler(no_ex
 
     before = signal.signal(number, handler)
     try:
-        train(out="run", steps=1024, readings=0, on_progress=on_progress, **TINY)
+        train(out="run", steps=1024, evaluations=0, on_progress=on_progress, **TINY)
     finally:
         assert signal.signal(number, before) is handler
     assert saved_by_then == [512]
@@ -117,7 +117,7 @@ def test_a_signal_finds_the_run_saved_and_then_goes_to_the_callers_handler(no_ex
 
 def test_a_fault_in_the_callers_code_loses_no_round(no_export):
     with pytest.raises(ZeroDivisionError):
-        train(out="run", steps=2048, readings=0, on_progress=lambda share, _: 1 / (share - 0.5), **TINY)
+        train(out="run", steps=2048, evaluations=0, on_progress=lambda share, _: 1 / (share - 0.5), **TINY)
     assert RunFolder(Path("run")).latest().steps == 1024
 
 
@@ -128,14 +128,14 @@ def test_a_run_is_saved_each_minute_and_those_saves_do_not_pile_up(no_export, mo
     def rounds_saved():
         return [int(path.stem.removeprefix("step-")) // 512 for path in checkpoints(Path("run"))]
 
-    settings = {"steps": 10 * 512, "checkpoint_every": 7 * 512, "readings": 0, **TINY}
+    settings = {"steps": 10 * 512, "checkpoint_every": 7 * 512, "evaluations": 0, **TINY}
     train(out="run", on_progress=lambda *_: saved.append(rounds_saved()), **settings)
     assert saved[1:10] == [[], [2], [2], [2, 4], [2, 4], [4, 6], [4, 6, 7], [4, 6, 7], [6, 7, 9]]
     assert rounds_saved() == [7, 10]
 
 
 def test_a_run_against_a_recurrent_opponent_resumes_exactly(no_export):
-    settings = {"opponent": "rival", "steps": 2048, "readings": 0, **TINY}
+    settings = {"opponent": "rival", "steps": 2048, "evaluations": 0, **TINY}
     train(out="whole", **settings)
     with pytest.raises(KeyboardInterrupt):
         train(out="broken", on_progress=stop_at(0.5), **settings)
@@ -144,7 +144,7 @@ def test_a_run_against_a_recurrent_opponent_resumes_exactly(no_export):
 
 
 def test_the_opponent_may_be_an_agent_itself_and_brings_its_rules(no_export):
-    rules, settings = Rules(ranks=5), {"steps": 1024, "readings": 0, **TINY}
+    rules, settings = Rules(ranks=5), {"steps": 1024, "evaluations": 0, **TINY}
     train(out="named", rules=rules, opponent="heuristic", **settings)
     with pytest.raises(KeyboardInterrupt):
         train(out="given", opponent=load("heuristic", rules), on_progress=stop_at(0.5), **settings)
@@ -158,7 +158,9 @@ def test_the_opponent_may_be_an_agent_itself_and_brings_its_rules(no_export):
 
 def test_a_run_keeps_its_own_rules_when_its_opponent_is_given_again(no_export):
     with pytest.raises(KeyboardInterrupt):
-        train(out="run", opponent=load("heuristic"), match="game", steps=1, readings=0, on_progress=stop_at(0), **TINY)
+        train(
+            out="run", opponent=load("heuristic"), match="game", steps=1, evaluations=0, on_progress=stop_at(0), **TINY
+        )
     assert train(out="run", resume=True, opponent=load("heuristic")).rules.match == "game"
 
 
@@ -175,7 +177,7 @@ class Tilted(Policy):
 @pytest.mark.parametrize("opponent", [Tilted, lambda tilt: Mixture([Tilted(1.0), Tilted(tilt)], [0.5, 0.5])])
 def test_another_opponent_of_the_same_name_is_refused_on_resuming(no_export, opponent):
     with pytest.raises(KeyboardInterrupt):
-        train(out="run", opponent=opponent(1.1), steps=1024, readings=0, on_progress=stop_at(0.5), **TINY)
+        train(out="run", opponent=opponent(1.1), steps=1024, evaluations=0, on_progress=stop_at(0.5), **TINY)
     config = Path("run/config.yaml").read_text()
     with pytest.raises(CardTennisError, match="does not play as it did"):
         train(out="run", resume=True, opponent=opponent(1.2), steps=2048)
@@ -187,7 +189,7 @@ def test_another_opponent_of_the_same_name_is_refused_on_resuming(no_export, opp
 def test_an_opponents_file_that_was_replaced_is_refused_on_resuming(no_export):
     shutil.copy(SAMPLES / "bot-v1.onnx", "other.onnx")
     with pytest.raises(KeyboardInterrupt):
-        train(out="run", opponent="other.onnx", steps=1024, readings=0, on_progress=stop_at(0.5), **TINY)
+        train(out="run", opponent="other.onnx", steps=1024, evaluations=0, on_progress=stop_at(0.5), **TINY)
     export("champion", "other.onnx", force=True)
     with pytest.raises(CardTennisError, match=r"other\.onnx does not play as it did"):
         train(out="run", resume=True)
@@ -207,7 +209,7 @@ def test_an_opponent_with_only_act_joins_no_match_halfway_and_the_run_says_that_
             return observation["action_mask"].argmax()
 
     with pytest.raises(KeyboardInterrupt):
-        train(out="run", opponent=Remembering(), steps=1024, readings=0, on_progress=stop_at(0.5), **TINY)
+        train(out="run", opponent=Remembering(), steps=1024, evaluations=0, on_progress=stop_at(0.5), **TINY)
     with pytest.warns(UserWarning, match="at step 512 its matches began anew"):
         train(out="run", resume=True, opponent=Remembering())
     assert (len(first_scores) >= 2 * 64, max(first_scores)) == (True, 0)
@@ -226,7 +228,7 @@ def float64():
 
 @pytest.mark.parametrize("learner", ["ppo", "tree"])
 def test_the_callers_torch_settings_change_nothing_and_come_back(no_export, learner):
-    settings = {"rules": Rules(ranks=4, hand_size=2), "learner": learner, "steps": 512, "readings": 0, **TINY}
+    settings = {"rules": Rules(ranks=4, hand_size=2), "learner": learner, "steps": 512, "evaluations": 0, **TINY}
     train(out="plain", **settings)
     for name, gradients_off in (("no_grad", torch.no_grad), ("inference", torch.inference_mode)):
         with float64(), gradients_off():
@@ -248,20 +250,20 @@ def test_a_checkpoint_with_an_unknown_setting_is_not_taken_for_a_damaged_one(tmp
 
 
 def test_a_mistyped_folder_is_never_trained_by_a_recipe_that_nobody_asked_for(no_export):
-    train(out="runs/grass", surface="grass", steps=1, readings=0, **TINY)
+    train(out="runs/grass", surface="grass", steps=1, evaluations=0, **TINY)
     hint = r"gras holds nothing to resume.*Did you mean runs.grass\?"
     for changes in ({}, {"steps": 2048}, {"minutes": 1}):
         with pytest.raises(CardTennisError, match=hint):
             train(out="runs/gras", resume=True, **changes)
     assert not Path("runs/gras").exists()
     with pytest.warns(UserWarning, match=hint):
-        assert train(out="runs/gras", resume=True, surface="grass", steps=1, readings=0, **TINY).steps == 512
+        assert train(out="runs/gras", resume=True, surface="grass", steps=1, evaluations=0, **TINY).steps == 512
 
 
 def test_a_run_with_lessons_exports_and_goes_on_without_them(tmp_path):
     stored_run(tmp_path, "checkpoint-v2-lessons.npz", "config-v1-run-with-lessons.yaml")
     with pytest.warns(UserWarning, match="lessons has no effect in this release"), float64(), torch.no_grad():
-        trained = train(out=tmp_path, resume=True, readings=0)
+        trained = train(out=tmp_path, resume=True, evaluations=0)
     assert trained.steps == 2048
     assert trained.agent.metadata["changed_on_resuming"] == ["up to step 1,024 it had lessons=20"]
     assert "it had lessons=20" in (tmp_path / "config.yaml").read_text()
@@ -294,7 +296,7 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_weights(tmp_pat
     assert run(*TRAIN, "--out", whole).returncode == 0
     assert_same_end(whole, broken)
     curves = [RunFolder(folder).latest().curve for folder in (whole, broken)]
-    np.testing.assert_equal(*([reading._replace(cpu_seconds=None) for reading in curve] for curve in curves))
+    np.testing.assert_equal(*([evaluation._replace(cpu_seconds=None) for evaluation in curve] for curve in curves))
 
 
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path):
@@ -335,7 +337,7 @@ def test_a_run_finds_its_first_stage_beside_its_recipe_and_then_needs_it_no_more
     (tmp_path / "mine/second.yaml").write_text("start_from: first.yaml\nsteps: 1\ngames: 8\nlearning_rate: 1e-9")
     monkeypatch.chdir(tmp_path)
     with pytest.raises(KeyboardInterrupt):
-        train("mine/second.yaml", out="run", hidden=[4], seed=3, readings=0, on_progress=stop_at(0))
+        train("mine/second.yaml", out="run", hidden=[4], seed=3, evaluations=0, on_progress=stop_at(0))
     shutil.rmtree("mine")
     monkeypatch.chdir("run")
     trained = train(out=".", resume=True)
@@ -358,22 +360,22 @@ def test_a_first_stage_that_cannot_start_leaves_nothing_behind(tmp_path):
 
 
 def test_with_refill_a_curve_has_sets_against_the_champion(no_export):
-    settings = {"out": "run", "refill": True, "steps": 1024, "readings": 1, **TINY}
-    (reading,) = train(**settings).curve
-    assert reading.set_win_rate.high < 0.1 < reading.point_win_rate.low
-    assert train(resume=True, **settings).curve == (reading,)
-    assert read_table(Path("run/readings.csv"))["", ""][0]["set_win_rate_ci95_high"] == reading.set_win_rate.high
+    settings = {"out": "run", "refill": True, "steps": 1024, "evaluations": 1, **TINY}
+    (evaluation,) = train(**settings).curve
+    assert evaluation.set_win_rate.high < 0.1 < evaluation.point_win_rate.low
+    assert train(resume=True, **settings).curve == (evaluation,)
+    assert read_table(Path("run/readings.csv"))["", ""][0]["set_win_rate_ci95_high"] == evaluation.set_win_rate.high
 
 
-def test_readings_change_no_weight_and_survive_a_stop(no_export):
+def test_evaluations_change_no_weight_and_survive_a_stop(no_export):
     settings = {"rules": Rules(ranks=3, hand_size=1), "steps": 2048, **TINY}
-    unread = train(out="unread", readings=0, **settings)
+    unread = train(out="unread", evaluations=0, **settings)
     with pytest.raises(KeyboardInterrupt):
-        train(out="read", readings=2, exploitability=True, on_progress=stop_at(0.75), **settings)
+        train(out="read", evaluations=2, exploitability=True, on_progress=stop_at(0.75), **settings)
     read = train(out="read", resume=True)
     ends = [RunFolder(one.folder).latest() for one in (unread, read)]
     np.testing.assert_equal(ends[0].arrays, ends[1].arrays)
-    assert (unread.curve, [reading.steps for reading in read.curve]) == ((), [1024, 2048])
+    assert (unread.curve, [evaluation.steps for evaluation in read.curve]) == ((), [1024, 2048])
     assert read.curve[-1].exploitability == pytest.approx(exploit(NetworkPolicy(ends[1].network()), read.rules).value)
     assert 0 < read.curve[0].cpu_seconds < read.curve[1].cpu_seconds == read.cpu_seconds
 
@@ -394,15 +396,15 @@ def test_readings_change_no_weight_and_survive_a_stop(no_export):
     [("small", 5e6, 10), ("small", 5e5, 0), ("full", 5e6, 0), ("full", 1e8, 3), ("refill", 1e9, 0)],
 )
 def test_exploitability_is_read_unasked_only_where_it_is_cheap(task, steps, count):
-    assert affordable_readings(Recipe.from_config(Config({"rules": TASKS[task].options, "steps": steps}))) == count
+    assert affordable_evaluations(Recipe.from_config(Config({"rules": TASKS[task].options, "steps": steps}))) == count
 
 
 @pytest.mark.parametrize(("quarter", "read_at"), [(100_000, []), (250_000, [2, 4]), (1_000_000, [1, 2, 3, 4])])
-def test_the_readings_that_can_be_afforded_are_spread_over_the_run(quarter, read_at):
-    recipe, curve = Recipe(rules=Rules(ranks=3, hand_size=1), steps=4 * quarter, readings=4), ()
+def test_the_evaluations_that_can_be_afforded_are_spread_over_the_run(quarter, read_at):
+    recipe, curve = Recipe(rules=Rules(ranks=3, hand_size=1), steps=4 * quarter, evaluations=4), ()
     for part in (1, 2, 3, 4):
-        curve = with_any_reading_due(curve, load("random", recipe.rules), recipe, part * quarter, None)
-    assert [reading.steps // quarter for reading in curve if reading.exploitability] == read_at
+        curve = with_any_evaluation_due(curve, load("random", recipe.rules), recipe, part * quarter, None)
+    assert [evaluation.steps // quarter for evaluation in curve if evaluation.exploitability] == read_at
 
 
 @pytest.mark.parametrize("sample", ["v1", "v2", "v2-tree", "v2-two-stages"])
@@ -432,7 +434,7 @@ def test_a_two_stage_run_of_an_earlier_release_goes_on_without_the_file_that_it_
 )
 def test_a_change_on_resuming_is_said_and_stays_on_record(no_export, change, said):
     with pytest.raises(KeyboardInterrupt):
-        train(out="run", steps=1024, readings=0, on_progress=stop_at(0.5), **TINY)
+        train(out="run", steps=1024, evaluations=0, on_progress=stop_at(0.5), **TINY)
     with pytest.warns(UserWarning, match=f"may not repeat this run exactly: up to step 512 it had {said}"):
         train(out="run", resume=True, **change)
     with warnings.catch_warnings(action="error"):
@@ -444,7 +446,7 @@ def test_a_change_on_resuming_is_said_and_stays_on_record(no_export, change, sai
 def test_minutes_become_steps_and_the_config_repeats_the_run(no_export, monkeypatch, recipe):
     ticks = itertools.count()
     monkeypatch.setattr("card_tennis_training.run.loop.monotonic", lambda: next(ticks))  # a second at each look
-    settings, remarks = {"rules": TASKS["small"], "minutes": 0.2, "readings": 0, **TINY}, []
+    settings, remarks = {"rules": TASKS["small"], "minutes": 0.2, "evaluations": 0, **TINY}, []
     with pytest.raises(KeyboardInterrupt):
         train(recipe, out="timed", on_progress=stop_at(0.5), on_remark=remarks.append, **settings)
     assert "2,048 steps" in remarks[-1]  # the trial takes 4 of the 12 seconds, and finds that a round takes 2
@@ -459,7 +461,7 @@ def test_minutes_become_steps_and_the_config_repeats_the_run(no_export, monkeypa
     [
         ({}, (2048, 1024), 4096),
         ({"first_stage.steps": 1024}, (1024, 512), 5120),
-        ({"first_stage": {"polish": 64}}, (2048, 64), 4096),
+        ({"first_stage": {"fine_tune_steps": 64}}, (2048, 64), 4096),
     ],
 )
 def test_minutes_stretch_both_stages_but_for_what_was_asked(no_export, monkeypatch, given, first, second):
@@ -474,7 +476,7 @@ def test_minutes_stretch_both_stages_but_for_what_was_asked(no_export, monkeypat
         with pytest.raises(KeyboardInterrupt):
             train("my.yaml", minutes=1, resume=resume, **settings, **given)
         recipe = Recipe.from_config(Config.read(Path("run/config.yaml")))
-        assert ((recipe.first_stage.steps, recipe.first_stage.polish), recipe.steps) == (first, second)
+        assert ((recipe.first_stage.steps, recipe.first_stage.fine_tune_steps), recipe.steps) == (first, second)
 
 
 @pytest.mark.parametrize(("old", "new"), [("- 16", "- 32"), ("games: 64", "games: 32"), ("clip: 0.2", "clip: 0.3")])
@@ -511,7 +513,7 @@ def test_a_failed_export_names_its_cause_and_keeps_the_training(tmp_path, monkey
 
     monkeypatch.setattr("torch.onnx.export", broken)
     with pytest.raises(CardTennisError, match=r"No module named 'onnx.old'\. The training is kept"):
-        train(out=tmp_path, steps=1, readings=0, **TINY)
+        train(out=tmp_path, steps=1, evaluations=0, **TINY)
     assert RunFolder(tmp_path).latest().steps == 512
 
 
@@ -571,7 +573,7 @@ def test_the_exploiter_trains_against_the_agent_that_it_is_given():
 
 def test_a_lower_temperature_sharpens_the_bot_and_changes_nothing_that_is_learned(no_export):
     for name, temperature in (("plain", 1), ("sharp", 0.5)):
-        train(out=name, temperature=temperature, steps=2048, readings=0, **TINY)
+        train(out=name, temperature=temperature, steps=2048, evaluations=0, **TINY)
     assert_same_end("plain", "sharp")
     plain, sharp = (NetworkPolicy(RunFolder(Path(name)).latest().network()) for name in ("plain", "sharp"))
     positions = example_positions(Rules())

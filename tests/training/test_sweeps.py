@@ -42,7 +42,7 @@ def config(tmp_path):
 @pytest.mark.parametrize(
     ("line", "whole"),
     [
-        ("readings: {low: 0.0, high: 9.0}", True),
+        ("evaluations: {low: 0.0, high: 9.0}", True),
         ("entropy: {low: 0, high: 1}", False),
         ("epochs: {low: 1.0, high: 9.0}", True),
     ],

@@ -129,9 +129,9 @@ def test_it_comes_close_to_perfect_on_a_small_deck(surface):
     assert rewards.mean().item() == pytest.approx(2 * on_serve - 1, abs=0.06)
 
 
-@pytest.mark.parametrize("polish", [0, 3072])
-def test_a_restored_learner_goes_on_as_the_unbroken_one(polish):
-    unbroken, restored = (learner_for(polish=polish) for _ in range(2))
+@pytest.mark.parametrize("fine_tune_steps", [0, 3072])
+def test_a_restored_learner_goes_on_as_the_unbroken_one(fine_tune_steps):
+    unbroken, restored = (learner_for(fine_tune_steps=fine_tune_steps) for _ in range(2))
     done, _ = unbroken.learn(0)
     restored.restore(unbroken.state())
     for learner in unbroken, restored:
@@ -139,18 +139,18 @@ def test_a_restored_learner_goes_on_as_the_unbroken_one(polish):
     np.testing.assert_equal(restored.state(), unbroken.state())
 
 
-def test_a_polish_follows_the_run_that_would_have_ended_there_and_leaves_the_critic_alone():
-    plain, polished = learner_for(steps=1024), learner_for(steps=2048, polish=1024)
-    for learner in plain, polished:
+def test_fine_tuning_follows_the_run_that_would_have_ended_there_and_leaves_the_critic_alone():
+    plain, fine_tuned = learner_for(steps=1024), learner_for(steps=2048, fine_tune_steps=1024)
+    for learner in plain, fine_tuned:
         learner.learn(0)
-    np.testing.assert_equal(polished.state(), plain.state())
-    polished.learn(1024)
+    np.testing.assert_equal(fine_tuned.state(), plain.state())
+    fine_tuned.learn(1024)
     for name, moved in (("critic/layers.0.weight", False), ("network/layers.0.weight", True)):
-        assert np.array_equal(polished.state()[name], plain.state()[name]) != moved
+        assert np.array_equal(fine_tuned.state()[name], plain.state()[name]) != moved
 
 
-def test_a_run_that_is_too_short_for_its_polish_goes_without():
-    plain, short = learner_for(steps=1024), learner_for(steps=1024, polish=1024, device="auto")
+def test_a_run_that_is_too_short_for_its_fine_tuning_goes_without():
+    plain, short = learner_for(steps=1024), learner_for(steps=1024, fine_tune_steps=1024, device="auto")
     for learner in plain, short:
         learner.learn(0)
     np.testing.assert_equal(short.state(), plain.state())

@@ -1,4 +1,4 @@
-"""Readings of how strong a run is: when they are taken, and the CSV files that hold ours and other learners'."""
+"""Evaluations of how strong a run is: when they are taken, and the CSV files that hold ours and other learners'."""
 
 import csv
 import io
@@ -26,17 +26,17 @@ from .recipes.config import read_text
 from .recipes.recipe import Recipe
 
 WIN_RATE_PRECISION = 0.003  # finer would show smaller gains, at a cost that grows as the square
-_SETS_A_READING = 512  # where points are not independent: about a third of the play that the points take
-_USUAL_READINGS = 40  # more draw a smoother curve, and slow the run
-_FEWEST_STEPS_BETWEEN = 500_000  # keeps the usual readings a small part of a short run
+_SETS_AN_EVALUATION = 512  # where points are not independent: about a third of the play that the points take
+_USUAL_EVALUATIONS = 40  # more draw a smoother curve, and slow the run
+_FEWEST_STEPS_BETWEEN = 500_000  # keeps the usual evaluations a small part of a short run
 
-_SPARE_SHARE = 0.2  # of a run, for the readings of exploitability that nobody asked for
+_SPARE_SHARE = 0.2  # of a run, for the evaluations of exploitability that nobody asked for
 # The most that one was measured to cost, in steps of learning. Both are mostly calls of the network, so the ratio
 # holds on other machines. A small tree is walked exactly, whatever the precision.
 _SMALLEST_COST, _MIDDLING_COST, _LARGEST_COST = 100_000, 500_000, 6_000_000
 _COSTED_PRECISION = 0.005
 
-READINGS_NAME = "readings.csv"
+CURVE_FILE = "readings.csv"
 CLOCKS = ("steps", "cpu_seconds")
 MEASURES = {"exploitability": 0.5, "set_win_rate": 1.0, "point_win_rate": 1.0}  # and the most that each can be
 ENDS = ("ci95_low", "ci95_high")
@@ -49,7 +49,7 @@ _MAX_BYTES = 16 * 2**20
 Row = dict[str, float]  # only the cells that are filled
 
 
-class Reading(NamedTuple):
+class CurvePoint(NamedTuple):
     steps: int
     cpu_seconds: float | None  # spent on learning so far; None if an older release began the run
     point_win_rate: Estimate  # against `heuristic`
@@ -63,11 +63,11 @@ class Reading(NamedTuple):
         return cls(steps, cpu_seconds, Estimate(*win_rate), *optional)
 
 
-Curve = tuple[Reading, ...]
+Curve = tuple[CurvePoint, ...]
 
 
-def with_any_reading_due(curve: Curve, agent: Agent, recipe: Recipe, steps: int, cpu_seconds: float | None) -> Curve:
-    """Return the curve, with a new reading of the agent if one is due after this many steps."""
+def with_any_evaluation_due(curve: Curve, agent: Agent, recipe: Recipe, steps: int, cpu_seconds: float | None) -> Curve:
+    """Return the curve, with a new evaluation of the agent if one is due after this many steps."""
     if not _is_due(curve, recipe, steps):
         return curve
     rules = recipe.rules.replace(match="set")
@@ -77,8 +77,8 @@ def with_any_reading_due(curve: Curve, agent: Agent, recipe: Recipe, steps: int,
     if _exploitability_is_due(curve, recipe, steps):
         at_love_all = rules.replace(match="point")  # the network ignores the score wherever this can be measured
         exploitability = exploit(agent, at_love_all, seed=steps, precision=recipe.precision).value
-    sets = None if rules.independent_points else sets_won(agent, rules, _SETS_A_READING, seed=steps)
-    return (*curve, Reading(steps, cpu_seconds, win_rate, exploitability, sets))
+    sets = None if rules.independent_points else sets_won(agent, rules, _SETS_AN_EVALUATION, seed=steps)
+    return (*curve, CurvePoint(steps, cpu_seconds, win_rate, exploitability, sets))
 
 
 def sets_won(agent: Agent, rules: Rules, sets: int, seed: int = 0) -> Estimate:
@@ -89,8 +89,8 @@ def sets_won(agent: Agent, rules: Rules, sets: int, seed: int = 0) -> Estimate:
     return won
 
 
-def affordable_readings(recipe: Recipe) -> int:
-    """Count the readings of exploitability that add under a fifth to the run. No clock decides, so runs repeat."""
+def affordable_evaluations(recipe: Recipe) -> int:
+    """Count the evaluations of exploitability that add under a fifth to the run. No clock decides, so runs repeat."""
     rules = recipe.rules
     if not (rules.classic and has_best_response(rules)) or recipe.steps * _SPARE_SHARE < 2 * _SMALLEST_COST:
         return 0
@@ -107,39 +107,40 @@ def _cost(rules: Rules, precision: float) -> float:
 
 
 def _is_due(curve: Curve, recipe: Recipe, steps: int) -> bool:
-    if recipe.readings is None:
+    if recipe.evaluations is None:
         return not curve or steps >= min(curve[-1].steps + _usual_gap(recipe), recipe.steps)
-    return _a_part_has_ended(curve, steps, recipe.steps, recipe.readings)
+    return _a_part_has_ended(curve, steps, recipe.steps, recipe.evaluations)
 
 
 def _exploitability_is_due(curve: Curve, recipe: Recipe, steps: int) -> bool:
     if recipe.exploitability is not None:
         return recipe.exploitability
-    affordable = affordable_readings(recipe)
-    if affordable >= (recipe.readings or recipe.steps // _usual_gap(recipe) + 2):  # with the first and the last
+    affordable = affordable_evaluations(recipe)
+    if affordable >= (recipe.evaluations or recipe.steps // _usual_gap(recipe) + 2):  # with the first and the last
         return True
-    return _a_part_has_ended([reading for reading in curve if reading.exploitability], steps, recipe.steps, affordable)
+    measured = [evaluation for evaluation in curve if evaluation.exploitability]
+    return _a_part_has_ended(measured, steps, recipe.steps, affordable)
 
 
 def _usual_gap(recipe: Recipe) -> int:
-    return max(recipe.steps // _USUAL_READINGS, _FEWEST_STEPS_BETWEEN)
+    return max(recipe.steps // _USUAL_EVALUATIONS, _FEWEST_STEPS_BETWEEN)
 
 
-def _a_part_has_ended(taken: Sequence[Reading], steps: int, total: int, parts: int) -> bool:
-    """Whether one of the run's equal parts has ended since the last of these readings."""
+def _a_part_has_ended(taken: Sequence[CurvePoint], steps: int, total: int, parts: int) -> bool:
+    """Whether one of the run's equal parts has ended since the last of these evaluations."""
     before = taken[-1].steps if taken else 0
     return min(steps, total) * parts // total > before * parts // total
 
 
-def write_readings(folder: Path, curve: Curve) -> None:
+def write_curve(folder: Path, curve: Curve) -> None:
     measures = ["point_win_rate", "exploitability"]
-    if any(reading.set_win_rate for reading in curve):
+    if any(evaluation.set_win_rate for evaluation in curve):
         measures.append("set_win_rate")
     rows: list[Sequence[object]] = [[*CLOCKS, *(column for measure in measures for column in with_ends(measure))]]
-    for reading in curve:
-        figures = (getattr(reading, measure) or (None, None, None) for measure in measures)
-        rows.append([reading.steps, reading.cpu_seconds, *chain(*figures)])
-    write_whole(folder / READINGS_NAME, csv_bytes(rows))
+    for evaluation in curve:
+        figures = (getattr(evaluation, measure) or (None, None, None) for measure in measures)
+        rows.append([evaluation.steps, evaluation.cpu_seconds, *chain(*figures)])
+    write_whole(folder / CURVE_FILE, csv_bytes(rows))
 
 
 def read_table(path: Path) -> dict[tuple[str, str], list[Row]]:
@@ -165,12 +166,12 @@ def read_table(path: Path) -> dict[tuple[str, str], list[Row]]:
             runs.setdefault((learner, seed), []).append(row)
             above.append(row)
     if not runs:
-        raise CardTennisError(f"{path} has no readings under its header.")
+        raise CardTennisError(f"{path} has no evaluations under its header.")
     return runs
 
 
 def _is_a_total(cells: dict[str, str], above: list[Row]) -> bool:
-    """Whether a spreadsheet added this row. If it could be the reading of a learner called "sum", its figures tell."""
+    """Whether a spreadsheet added this row. If it could belong to a learner called "sum", its figures tell."""
     column, label = next(((name, cell) for name, cell in cells.items() if cell), ("", ""))
     if not _TOTALS.fullmatch(label):
         return False

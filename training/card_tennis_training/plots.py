@@ -13,7 +13,7 @@ from card_tennis_agents.files import AnyPath, output_file, user_path
 from card_tennis_env import CardTennisError
 from card_tennis_env.game import one_of
 
-from .curves import CLOCKS, ENDS, MEASURES, READINGS_NAME, Row, read_table
+from .curves import CLOCKS, CURVE_FILE, ENDS, MEASURES, Row, read_table
 from .recipes.config import CONFIG_NAME, Config
 from .recipes.recipe import Recipe
 
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Group = list[list[Row]]  # a list of rows for each seed
-_RUN_FILES = (READINGS_NAME, "curve.csv")  # the first release's runs have only the second
-_SAME_LINE = ("seed", "readings", "exploitability", "precision")  # runs may differ in these, and make one line
+_RUN_FILES = (CURVE_FILE, "curve.csv")  # the first release's runs have only the second
+_SAME_LINE = ("seed", "evaluations", "exploitability", "precision")  # runs may differ in these, and make one line
 
 _X_AXES = {"steps": ("Steps (millions)", 1e-6), "cpu_seconds": ("CPU seconds of learning", 1.0)}
 _Y_AXES = {
@@ -70,7 +70,7 @@ def plot(
             way_out = (
                 "Leave it out, or train it with --exploitability." if measure == "exploitability" else "Leave it out."
             )
-            raise CardTennisError(f"{lacking[0]} has no reading of {measure}. {way_out}")
+            raise CardTennisError(f"{lacking[0]} has no evaluation of {measure}. {way_out}")
         if lines:
             panels[measure] = lines
 
@@ -87,14 +87,14 @@ def table_files(source: Path) -> list[Path]:
     """Return a CSV file itself, or that of a run, or those of a sweep's runs."""
     if source.is_file():
         return [source]
-    files = _readings_in([source]) or _readings_in(sorted(source.glob("*/")))
+    files = _curve_files_in([source]) or _curve_files_in(sorted(source.glob("*/")))
     if not files:
-        cause = f"holds no {READINGS_NAME}" if source.exists() else "does not exist"
+        cause = f"holds no {CURVE_FILE}" if source.exists() else "does not exist"
         raise CardTennisError(f"{source} {cause}. Name a run, a sweep, or a CSV file.")
     return files
 
 
-def _readings_in(runs: list[Path]) -> list[Path]:
+def _curve_files_in(runs: list[Path]) -> list[Path]:
     found = [[run / name for name in _RUN_FILES if (run / name).exists()] for run in runs]
     return [files[0] for files in found if files]
 
@@ -115,23 +115,23 @@ def grouped(files: Sequence[Path]) -> dict[str, Group]:
 
 
 def line(name: str, group: Group, clock: str, measure: str) -> Line | None:
-    """Return the mean of the seeds, over the stretch in which all have readings; or None, if this measure has none."""
+    """Return the mean of the seeds, over the stretch that all of them cover; or None, if this measure has none."""
     seeds = [rows for rows in ([row for row in seed if measure in row] for seed in group) if rows]
     if not seeds:
         return None
     if any(clock not in row for rows in seeds for row in rows):
-        raise CardTennisError(f"{name} has readings without {clock}. Plot against the other axis, or leave it out.")
+        raise CardTennisError(f"{name} has evaluations without {clock}. Plot against the other axis, or leave it out.")
     seeds = [sorted(rows, key=lambda row: row[clock]) for rows in seeds]
     xs = [np.array([row[clock] for row in rows], float) for rows in seeds]
     ys = [np.array([row[measure] for row in rows], float) for rows in seeds]
     if any(len(set(x)) < len(x) for x in xs):
-        raise CardTennisError(f"{name} has two readings at the same {clock}. Add a seed or learner column.")
+        raise CardTennisError(f"{name} has two evaluations at the same {clock}. Add a seed or learner column.")
     if len(seeds) == 1:
         low, high = (np.array([row.get(f"{measure}_{end}", row[measure]) for row in seeds[0]]) for end in ENDS)
         return Line(xs[0], ys[0], low, high, "95% interval" if (high > low).any() else "")
     first, shortest = max(x[0] for x in xs), min(xs, key=lambda x: x[-1])
     if first > shortest[-1]:
-        raise CardTennisError(f"One seed of {name} ends before another has a reading. Plot them one at a time.")
+        raise CardTennisError(f"One seed of {name} ends before another has an evaluation. Plot them one at a time.")
     shared = np.union1d([first], shortest[shortest > first])
     each = np.array([np.interp(shared, x, y) for x, y in zip(xs, ys, strict=True)])
     return Line(shared, each.mean(axis=0), each.min(axis=0), each.max(axis=0), f"range of {len(seeds)} seeds")

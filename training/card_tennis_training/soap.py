@@ -82,7 +82,7 @@ def _direction(gradient: Tensor, state: dict[str, Any], momentum: float) -> Tens
 def _refresh_basis(state: dict[str, Any], side: int) -> None:
     """Take the covariance's eigenvectors as they now are, and share the old ones' squares out among them."""
     old, covariance = state[f"basis_{side}"], state[f"covariance_{side}"]
-    if not covariance.isfinite().all():  # the run has diverged, which its next reading or its export will say
+    if not covariance.isfinite().all():  # the run has diverged, which its next evaluation or its export will say
         return
     # float32 does not always converge. A checkpoint restores row order, and another order would round differently.
     new = torch.linalg.eigh(covariance.cpu().double()).eigenvectors.to(old).contiguous()

@@ -35,7 +35,7 @@ def best_settings(rules: Rules, minutes: float, changes: dict[str, Any]) -> tupl
     """Return the settings, and why they were chosen. `changes` are the user's, which will go on top of them."""
     if not rules.classic:
         return shipped_settings("default"), "Using one round of PPO, as no training can beat luck."
-    shared = {"seed": 0, "checkpoint_every": 1_000_000 * ceil(minutes), "readings": 10, "exploitability": False}
+    shared = {"seed": 0, "checkpoint_every": 1_000_000 * ceil(minutes), "evaluations": 10, "exploitability": False}
     if why := _why_not_the_tree_learner(rules, changes):
         settings = _for_refill(minutes) if rules.refill else _for_single_points(rules, minutes)
         return settings | shared, f"Using PPO, as {why}."

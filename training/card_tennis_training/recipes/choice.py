@@ -22,6 +22,7 @@ from .config import (
     Key,
     as_whole,
     clean_name,
+    current_name,
     find_config,
     load_yaml,
     shipped_settings,
@@ -195,7 +196,7 @@ def as_changes(rules: Rules | None, keywords: dict[str, Any]) -> dict[str, Any]:
     keywords = {**(rules.options if rules else {}), **keywords}
     if isinstance(keywords.get("first_stage"), dict):
         keywords |= {f"first_stage.{name}": value for name, value in keywords.pop("first_stage").items()}
-    return {f"rules.{name}" if name in OPTIONS else name: value for name, value in keywords.items()}
+    return {f"rules.{name}" if name in OPTIONS else current_name(name): value for name, value in keywords.items()}
 
 
 def typed_settings(texts: Iterable[str]) -> dict[str, Any]:

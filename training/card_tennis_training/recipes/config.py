@@ -30,6 +30,7 @@ _MAX_BYTES, _MAX_DEPTH = 64 * 1024, 8
 _NAMES = {"opponent", "start_from"}  # text, even if it looks like a number. Elsewhere "2000000" is the number.
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NOTHING = ("", "~", "null")
+_RENAMED = {"readings": "evaluations", "polish": "fine_tune_steps"}  # stored recipes and users' programs have the old
 
 Key = tuple[str | int, ...]  # the way to a value, such as ("rules", "surface")
 Places = dict[Key, str]  # such as "run.yaml, line 3"
@@ -107,7 +108,12 @@ def read_text(path: Path, kind: str, max_bytes: int) -> str:
 
 
 def clean_name(name: str) -> str:
-    return name.strip().lower().replace("-", "_")
+    return current_name(name.strip().lower().replace("-", "_"))
+
+
+def current_name(name: str) -> str:
+    """Return the name that a setting has now. It may be dotted, as first_stage.steps is."""
+    return ".".join(_RENAMED.get(part, part) for part in name.split("."))
 
 
 def as_whole(value: Any) -> Any:

@@ -23,19 +23,19 @@ from card_tennis_env import Agent, CardTennisError, Rules
 from card_tennis_env.agent import name_of
 from card_tennis_env.game import OPTIONS, one_of, suggestion
 
-from .config import Config, Key, as_whole, dump_yaml
+from .config import Config, Key, as_whole, current_name, dump_yaml
 
 FORMAT_VERSION = 1
 _MAX_ROUND = 2**23  # steps held in memory at once
 OWN_OPPONENTS = ("self", "pool")
-IN_STEPS = ("steps", "polish")  # the settings that grow and shrink with the time that a run is given
+IN_STEPS = ("steps", "fine_tune_steps")  # the settings that grow and shrink with the time that a run is given
 # The settings that may change on resuming. Only those that the second adds can change what is learned.
-HARMLESS = ("version", "checkpoint_every", "readings", "exploitability", "precision")
+HARMLESS = ("version", "checkpoint_every", "evaluations", "exploitability", "precision")
 MAY_CHANGE = (*HARMLESS, "steps", "threads", "device")
 RETIRED = ("lessons", "lesson_weight", "ace_lessons")  # stored recipes may name these, and open without them
 _OF_BOTH_STAGES = ("rules", "hidden", "seed", "threads", "device")  # a first stage takes these from the second
 _ONLY_PPO = ("optimizer", "epochs", "clip", "reward")
-_ONLY_THE_TREE_LEARNER = ("polish", "averaging", "focus", "weight_decay")
+_ONLY_THE_TREE_LEARNER = ("fine_tune_steps", "averaging", "focus", "weight_decay")
 _UNREAD_BY = {
     "ppo": (*_ONLY_THE_TREE_LEARNER, "critic_hidden"),
     "tree": (*_ONLY_PPO, "device", "gae_lambda", "discount", "critic_hidden"),
@@ -98,7 +98,7 @@ class Recipe(BaseModel):
     throws_match_points: bool = Field(True, strict=True)
     temperature: Share = Field(1.0, ge=0.05)
     # What is measured on the way. None of it changes what is learned.
-    readings: Annotated[Whole, Field(ge=0, le=10_000)] | None = None
+    evaluations: Annotated[Whole, Field(ge=0, le=10_000)] | None = None
     exploitability: Annotated[bool | None, Field(strict=True), BeforeValidator(_auto_as_none)] = None
     precision: Share = Field(0.005, ge=1e-5, le=0.5)
     # The learning.
@@ -119,7 +119,7 @@ class Recipe(BaseModel):
     discount: Share = 0.95
     reward: Annotated[str, _choice("reward", "point", "match")] = "point"
     # The tree learner's own.
-    polish: Whole = Field(0, ge=0)
+    fine_tune_steps: Whole = Field(0, ge=0)
     averaging: Share = 0.1
     focus: Share = Field(1.0, ge=0.25)
     weight_decay: Share = 0.0
@@ -139,7 +139,7 @@ class Recipe(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in settings.items() if name not in RETIRED}
+        return {current_name(name): value for name, value in settings.items() if name not in RETIRED}
 
     @field_validator("version")
     @classmethod
@@ -181,8 +181,8 @@ class Recipe(BaseModel):
         if self.exploitability and not has_best_response(self.rules):
             problem = "These rules have no true best response, so a run cannot record exploitability."
             raise CardTennisError(problem, option="exploitability")
-        if self.exploitability and self.readings == 0:
-            raise CardTennisError("exploitability is on, so readings cannot be 0.", option="readings")
+        if self.exploitability and self.evaluations == 0:
+            raise CardTennisError("exploitability is on, so evaluations cannot be 0.", option="evaluations")
         if self.learner == "tree" and (method_for(self.rules) is not Method.TREE or self.opponent != "self"):
             needs = "self-play in classic mode, hidden hands of 3 cards at most, and a fresh deal for each point"
             raise CardTennisError(f"The tree learner needs {needs}. Set learner to ppo.", option="learner")

@@ -22,7 +22,7 @@ from card_tennis_agents.files import require_writable, write_whole
 from card_tennis_env import CardTennisError
 from card_tennis_env.agent import require_same_cards
 
-from ..curves import READINGS_NAME, Curve, Reading, write_readings
+from ..curves import CURVE_FILE, Curve, CurvePoint, write_curve
 from ..exports.bot_file import bot_model
 from ..network import Network
 from ..recipes.config import CONFIG_NAME, Config
@@ -59,8 +59,8 @@ class Checkpoint:
             "package_version": PACKAGE_VERSION,
             **self._training(),
             "cpu_seconds": self.cpu_seconds,
-            "curve": [reading[:-1] for reading in self.curve],
-            "set_win_rates": [reading.set_win_rate for reading in self.curve],  # apart, as older files lack them
+            "curve": [evaluation[:-1] for evaluation in self.curve],
+            "set_win_rates": [evaluation.set_win_rate for evaluation in self.curve],  # apart, as older files lack them
         }
         content = io.BytesIO()
         text = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -90,7 +90,7 @@ class Checkpoint:
         except CardTennisError as error:
             writer = header.get("package_version", "unknown")
             raise CardTennisError(f"Use the release that wrote it ({writer}). Its recipe fails here: {error}") from None
-        curve = tuple(map(Reading.from_json, header["curve"], header["set_win_rates"]))
+        curve = tuple(map(CurvePoint.from_json, header["curve"], header["set_win_rates"]))
         return cls(recipe, header["steps"], header["cpu_seconds"], curve, arrays, tuple(header["changed_on_resuming"]))
 
     def network(self, **options: Any) -> Network:
@@ -183,10 +183,10 @@ class RunFolder:
         return None
 
     def save(self, checkpoint: Checkpoint) -> Path:
-        """Write the checkpoint and its readings, and return the checkpoint's file."""
+        """Write the checkpoint and its evaluations, and return the checkpoint's file."""
         path = self.checkpoints / f"step-{checkpoint.steps:014}.npz"
         checkpoint.write(path)
-        write_readings(self.path, checkpoint.curve)
+        write_curve(self.path, checkpoint.curve)
         return path
 
     def require_room(self, resume: bool) -> None:
@@ -195,7 +195,7 @@ class RunFolder:
             if not resume:
                 raise CardTennisError(f"{self.path} holds a run already. Add --resume, or choose another --out.")
             return
-        for path in (self.bot, self.checkpoints, self.picture, self.path / READINGS_NAME):
+        for path in (self.bot, self.checkpoints, self.picture, self.path / CURVE_FILE):
             if path.exists():
                 raise CardTennisError(f"{self.path} holds {path.name}, but no {CONFIG_NAME}. Choose another --out.")
 

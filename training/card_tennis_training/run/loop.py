@@ -18,7 +18,7 @@ from card_tennis_agents.files import write_whole
 from card_tennis_env import Agent, CardTennisError
 
 from ..actor_critic import ActorCriticLearner
-from ..curves import MEASURES, Curve, with_any_reading_due
+from ..curves import MEASURES, Curve, with_any_evaluation_due
 from ..exports.bot_file import require_exporter
 from ..network import Network, NetworkPolicy, load_bot_weights
 from ..plots import plot
@@ -126,9 +126,9 @@ def _one_round(learner: Learner, before: Checkpoint, log: TensorBoardLog) -> Che
     arrays = learner.state()
     cpu_seconds = None if before.cpu_seconds is None else before.cpu_seconds + time.process_time() - started
 
-    curve = with_any_reading_due(before.curve, NetworkPolicy(learner.network), before.recipe, steps, cpu_seconds)
-    for reading in curve[len(before.curve) :]:
-        figures |= {measure: found.value for measure in MEASURES if (found := getattr(reading, measure))}
+    curve = with_any_evaluation_due(before.curve, NetworkPolicy(learner.network), before.recipe, steps, cpu_seconds)
+    for evaluation in curve[len(before.curve) :]:
+        figures |= {measure: found.value for measure in MEASURES if (found := getattr(evaluation, measure))}
     log.add(steps, figures)
     return replace(before, steps=steps, cpu_seconds=cpu_seconds, curve=curve, arrays=arrays)
 
@@ -169,20 +169,21 @@ def fitted(recipe: Recipe, minutes: float, given: Container[str], opponent: Agen
 
     if "first_stage.steps" not in given or not first:
         factor = left / (for_the_first + for_the_rest)
-        first = first and _stretched(first, factor, keep_polish="first_stage.polish" in given)
+        first = first and _stretched(first, factor, keep_fine_tuning="first_stage.fine_tune_steps" in given)
     elif for_the_first < left:
         factor = (left - for_the_first) / for_the_rest
     else:
         problem = f"The first stage's {first.steps:,} steps take about {for_the_first / 60:.2g} minutes here"
         raise CardTennisError(f"{problem}, which leaves the second none. Give more minutes, or shorten it.")
-    return _stretched(recipe, factor, keep_polish="polish" in given).model_copy(update={"first_stage": first})
+    second = _stretched(recipe, factor, keep_fine_tuning="fine_tune_steps" in given)
+    return second.model_copy(update={"first_stage": first})
 
 
-def _stretched(stage: Recipe, factor: float, keep_polish: bool) -> Recipe:
+def _stretched(stage: Recipe, factor: float, keep_fine_tuning: bool) -> Recipe:
     """Return one stage, this many times as long, in whole rounds."""
     rounds = max(round(stage.steps * factor / stage.round_steps), 1)
-    polish = stage.polish if keep_polish else round(stage.polish * factor)
-    return stage.model_copy(update={"steps": rounds * stage.round_steps, "polish": polish})
+    fine_tune_steps = stage.fine_tune_steps if keep_fine_tuning else round(stage.fine_tune_steps * factor)
+    return stage.model_copy(update={"steps": rounds * stage.round_steps, "fine_tune_steps": fine_tune_steps})
 
 
 def _seconds_for_a_step(recipe: Recipe, trial_seconds: float, opponent: Agent | None = None) -> float:

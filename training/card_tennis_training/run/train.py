@@ -21,8 +21,8 @@ class Trained:
     """A finished run.
 
     `folder` holds its files, and `rules` are those that it was trained under. `steps` is how many it learned from.
-    `cpu_seconds` counts the learning alone, without readings, files or the export. `curve` has its readings in order,
-    each with `steps`, `cpu_seconds`, `point_win_rate` and `exploitability`.
+    `cpu_seconds` counts the learning alone, without evaluations, files or the export. `curve` has its evaluations in
+    order, each with `steps`, `cpu_seconds`, `point_win_rate` and `exploitability`.
     """
 
     folder: Path
@@ -62,7 +62,7 @@ def train(
 
     `minutes` takes the place of `steps`: the learner is timed, and gets as many steps as fit.
 
-    `on_progress` is called after each round, with the share that is done and the readings so far. `on_remark` is
+    `on_progress` is called after each round, with the share that is done and the evaluations so far. `on_remark` is
     called with a sentence for each thing that was decided for you, such as which learner and why.
     """
     opponent = settings["opponent"] if hasattr(settings.get("opponent"), "act") else None

@@ -28,7 +28,7 @@ _OPTIMISM = 2.0  # steps ahead that the weights are played at. Momentum would do
 _WARM_UP = 20  # updates over which the learning rate rises, while the optimizer finds its directions
 _VALUE_WEIGHT = 0.02  # nothing here rests on the network's own values: they are learned for the Bot's users
 _LEAST_EXPLORATION = 1e-5  # costs that much of a point in each position, and keeps a way back to every good shot
-_POLISH_FROM = 0.35  # of the schedules: enough to let the policy move again, without starting over
+_FINE_TUNE_FROM = 0.35  # of the schedules: enough to let the policy move again, without starting over
 
 _CRITIC_HIDDEN, _CRITIC_LEARNING_RATE = (96, 64), 3e-3
 _ADVICE = 0.03  # its first weight in the loss: less misses the rare serves, and more teaches its errors too
@@ -60,16 +60,16 @@ class _Schedule(NamedTuple):
 
     @classmethod
     def at(cls, recipe: Recipe, steps: int) -> "_Schedule":
-        polish = recipe.polish if recipe.steps > recipe.polish else 0  # a run that is too short for it goes without
-        polishing = polish and steps >= recipe.steps - polish
-        left = _POLISH_FROM * (recipe.steps - steps) / polish if polishing else 1 - steps / (recipe.steps - polish)
+        tail = recipe.fine_tune_steps if recipe.steps > recipe.fine_tune_steps else 0  # too short a run goes without
+        fine_tuning = tail and steps >= recipe.steps - tail
+        left = _FINE_TUNE_FROM * (recipe.steps - steps) / tail if fine_tuning else 1 - steps / (recipe.steps - tail)
         left, warm = max(left, 0), min((steps / recipe.batch_size + 1) / _WARM_UP, 1)
         return cls(
             warm * (recipe.final_learning_rate + (recipe.learning_rate - recipe.final_learning_rate) * left),
             _CRITIC_LEARNING_RATE * left,
             recipe.final_entropy + (recipe.entropy - recipe.final_entropy) * left**2,
             _LEAST_EXPLORATION + recipe.exploration * left**3,
-            0 if polishing else _ADVICE * left,
+            0 if fine_tuning else _ADVICE * left,
         )
 
 

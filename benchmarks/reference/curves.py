@@ -1,4 +1,4 @@
-"""Train a run, and read its exploitability as it goes."""
+"""Train a run, and measure its exploitability as it goes."""
 
 import time
 from collections.abc import Iterator
@@ -10,24 +10,24 @@ from card_tennis_agents import Estimate, exploit
 from card_tennis_env import TASKS, BatchEnv
 from card_tennis_training import as_agent, train
 
-from .plan import LEARNERS, READINGS, TRIAL_SEED, Run, keywords
-from .rows import Reading
+from .plan import EVALUATIONS, LEARNERS, TRIAL_SEED, Run, keywords
+from .rows import CurvePoint
 
 EXACT = 1e-5  # so fine that `small` and `medium` are walked whole
-# The precision along a curve, and at its end. Our Bots are several times quicker to read, and need it finer.
+# The precision along a curve, and at its end. Our Bots are several times quicker to measure, and need it finer.
 _PRECISION = {"small": (EXACT, EXACT), "medium": (0.002, EXACT), "full": (0.008, 0.0025)}
 _OUR_PRECISION = _PRECISION | {"full": (0.003, 0.0007)}
 
 Curve = Iterator[tuple[int, float, Estimate]]  # steps, CPU seconds and exploitability
 
 
-def readings_of(run: Run) -> Iterator[Reading]:
-    """Train the run, and yield its readings. A trial is read only at its end."""
+def curve_of(run: Run) -> Iterator[CurvePoint]:
+    """Train the run, and yield its learning curve. A trial is evaluated only at its end."""
     torch.set_num_threads(1)
     curve = _through_train if isinstance(LEARNERS[run.learner].learn, str) else _from_outside
-    count = 1 if run.seed == TRIAL_SEED else READINGS
+    count = 1 if run.seed == TRIAL_SEED else EVALUATIONS
     for steps, seconds, estimate in curve(run, count):
-        yield Reading(*run, steps, round(seconds, 1), *estimate)
+        yield CurvePoint(*run, steps, round(seconds, 1), *estimate)
 
 
 def _from_outside(run: Run, count: int) -> Curve:
@@ -47,14 +47,14 @@ def _from_outside(run: Run, count: int) -> Curve:
 
 
 def _through_train(run: Run, count: int) -> Curve:
-    """`train` keeps its own clock and curve. The last reading is of the Bot that it exports."""
+    """`train` keeps its own clock and curve. The last evaluation is of the Bot that it exports."""
     rules, (along, at_end) = TASKS[run.task], _OUR_PRECISION[run.task]
     settings = keywords(run.settings) | {"steps": run.budget, "seed": run.seed, "threads": 1}
     with TemporaryDirectory() as out:
         recipe = LEARNERS[run.learner].learn
-        trained = train(recipe, rules, out, readings=count, exploitability=True, precision=along, **settings)
+        trained = train(recipe, rules, out, evaluations=count, exploitability=True, precision=along, **settings)
         bot = trained.agent
-    for reading in trained.curve[:-1]:
-        yield reading.steps, reading.cpu_seconds, reading.exploitability
+    for evaluation in trained.curve[:-1]:
+        yield evaluation.steps, evaluation.cpu_seconds, evaluation.exploitability
     bot.thread_safe = False  # so that the benchmark keeps to one core
     yield trained.steps, trained.cpu_seconds, exploit(bot, rules, precision=at_end, seed=run.seed).value
