@@ -26,7 +26,7 @@ RULES = {"default": Rules(), "`refill`": REFILL, "`refill`, open hands": REFILL.
 STARRED = [("default", "game"), ("`refill`", "game"), ("`refill`", "set"), ("`refill`, open hands", "game")]
 REVIEWED = {"default": Rules(), "`ties=good`": Rules(ties="good"), "`refill`": REFILL}
 EVERY = 17  # turns, since neighbours share their cards. That is about one in each game.
-PLAYOUTS, PLAYOUTS_WITH_REAL_CARDS = 200, 20  # of the twin, for each shot
+PLAYOUTS, PLAYOUTS_WITH_REAL_CARDS = 200, 20  # of the reference implementation, for each shot
 LONG_PLAYOUTS, LONG_POINTS = 1000, 10  # for each shot, to find what it costs. Most games are over by then.
 
 
@@ -83,7 +83,7 @@ def stars(rules: Rules, count: int) -> list[object]:
     ]
 
 
-def beside_the_twin(rules: Rules, count: int) -> list[object]:
+def beside_the_reference(rules: Rules, count: int) -> list[object]:
     """Compare every shot of so many positions."""
     coach, champion, positions = Coach(rules), load("champion", rules), some_positions(rules, count)
     gaps, variances, guessed_bias, real_bias = [], [], [], []
@@ -133,7 +133,7 @@ def print_titles(*titles: str) -> None:
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--stars", type=int, default=200, help="positions in a row of the first table; 0 leaves it out")
-parser.add_argument("--twin", type=int, default=100, help="positions in a row of the second; 0 leaves it out")
+parser.add_argument("--reference", type=int, default=100, help="positions in a row of the second; 0 leaves it out")
 flags = parser.parse_args()
 warnings.filterwarnings("ignore", "No champion")
 
@@ -143,11 +143,11 @@ if flags.stars:
     print_titles("Rules", *costs, *faults, "CPU seconds a hint")
     for title, match in STARRED:
         print_row(f"{title}, one {match}", *stars(RULES[title].replace(match=match), flags.stars))
-if flags.twin:
-    gaps = "Mean gap", "RMS gap (the twin's own noise)", "Largest gap", "Mean gap, real cards"
+if flags.reference:
+    gaps = "Mean gap", "RMS gap (the reference's own noise)", "Largest gap", "Mean gap, real cards"
     print_titles("Rules", "Positions (match points for + against)", "Shots", *gaps)
     for title, rules in RULES.items():
-        print_row(title, *beside_the_twin(rules.replace(match="game"), flags.twin))
+        print_row(title, *beside_the_reference(rules.replace(match="game"), flags.reference))
 print_titles("Rules", "Points", "Decisions", "Seconds to review", "CPU seconds")
 for title, rules in REVIEWED.items():
     print_row(title, *review_of_a_set(rules.replace(match="set")))

@@ -104,11 +104,11 @@ def replayed(reset: Callable[[], Any], step: Callable[[Any, Any], Any], mask: Ca
     return job
 
 
-def our_batch(games: int = GAMES, threads: int = os.cpu_count() or 1, lent: bool = False, compact: bool = False) -> Job:
+def our_batch(games: int = GAMES, threads: int = os.cpu_count() or 1, out: bool = False, compact: bool = False) -> Job:
     from card_tennis_env import BatchEnv
 
     def step(last: Any, action: Any) -> Any:
-        return env.step(action, out=last if lent else None)
+        return env.step(action, out=last if out else None)
 
     env = BatchEnv(games, threads=threads, compact=compact)
     return replayed(lambda: env.reset(0), step, lambda last: last.action_mask, max(2**20 // games, 12))
@@ -286,8 +286,8 @@ ROWS = {
     "memory": (f"{EVALUATED} in torch, in points", partial(our_recurrent_agent, False), *LEDUC),
     "memory-bot": (f"{EVALUATED} as a Bot, in points", partial(our_recurrent_agent, True), *LEDUC),
     "pgx": (f"{BATCH}, all cores", our_batch, *PGX),
-    "lent": (f"{BATCH}, all cores, lent arrays", partial(our_batch, lent=True), *PGX),
-    "compact": (f"{BATCH}, all cores, lent arrays, compact", partial(our_batch, lent=True, compact=True), *PGX),
+    "out": (f"{BATCH}, all cores, `out` arrays", partial(our_batch, out=True), *PGX),
+    "compact": (f"{BATCH}, all cores, `out` arrays, compact", partial(our_batch, out=True, compact=True), *PGX),
     "threads": (f"{BATCH}, two threads", partial(our_batch, threads=2), "the same, one thread", ONE_THREAD),
     "limit": (f"{BATCH}, one core", ONE_THREAD, "only writing our arrays", writing_only),
     "jax": jax_row(GAMES),

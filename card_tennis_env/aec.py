@@ -141,7 +141,7 @@ class CardTennisEnv(AECEnv):  # type: ignore[misc]
         seat = _SEATS[agent] if agent in _SEATS else seat_of("agent", agent)
         return observe(match.view(seat), last_point=True) if self.last_point else match.observe(seat)
 
-    def lend_observation(self) -> Observation:
+    def uncopied_observation(self) -> Observation:
         # The mover's, without the last point and without a copy: the next shot rewrites it.
         return (self._match or self._started()).movers_observation
 

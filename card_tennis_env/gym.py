@@ -155,7 +155,7 @@ class SingleSeatEnv(gymnasium.Env[Floats, np.int64]):
         if self._opponent.last_point:
             observation = observe(self._aec.view(self._other_player), last_point=True)
         else:
-            observation = self._aec.lend_observation()  # the seat gives its agent a copy
+            observation = self._aec.uncopied_observation()  # the seat gives its agent a copy
         if self._forced_misses and observation in self._forced_misses:
             return sample_evenly(observation["action_mask"], self.np_random)  # one draw, as if it had been asked
         return self._opponent.act(observation, self.np_random)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from card_tennis_agents.bot import Bot
-from card_tennis_agents.levels import LEVELS, shipped, slips_for
+from card_tennis_agents.levels import LEVELS, random_share, shipped
 from card_tennis_agents.registry import bot_path
 from card_tennis_app.matches.wording import labels
 from card_tennis_app.translation import translations
@@ -51,8 +51,8 @@ def site_files(bot: str | None = None, source: str | None = None) -> Files:
         if path := shipped(rules):
             name = f"champions/{path.name}"
             files[name] = path.read_bytes()
-            slips = {level: slips_for(level, rules) for level in LEVELS}
-            settings["champions"].append({"file": name, "rules": rules.card_rules, "slips": slips})
+            shares = {level: random_share(level, rules) for level in LEVELS}
+            settings["champions"].append({"file": name, "rules": rules.card_rules, "randomShares": shares})
     files[SETTINGS] = json.dumps(settings).encode()
 
     script = b'<script type="module" src="main.js"></script>'

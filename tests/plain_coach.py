@@ -1,4 +1,4 @@
-"""The coach's plain twin: it plays a `Match` to its end, many times over, and counts the wins."""
+"""The coach's reference implementation: it plays a `Match` to its end, many times over, and counts the wins."""
 
 import json
 import random

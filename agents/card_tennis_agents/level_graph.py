@@ -1,4 +1,4 @@
-"""What makes a level of a Bot, as ONNX nodes: its slips, the guard at match point, and its cards for a lone point.
+"""What makes a level of a Bot, as ONNX nodes: random shots, the guard at match point, and cards for a lone point.
 
 The nodes mean the same in every opset from 9. Loading onnx takes most of a second, so import this only where needed.
 """
@@ -18,15 +18,15 @@ from card_tennis_env.observation import for_each_action
 from .bot import METADATA_KEY
 from .match_points import a_miss_can_pay, match_point_tests
 
-_SLIPS = """slips (float[batch, actions] best, int8[batch, actions] action_mask)
+_RANDOM_SHOTS = """random_shots (float[batch, actions] best, int8[batch, actions] action_mask)
     => (float[batch, actions] probabilities)
 {
     legal = Cast <to = 1> (action_mask)
     choices = MatMul (legal, every_action)
     evenly = Div (legal, choices)
     difference = Sub (evenly, best)
-    slipped = Mul (slips, difference)
-    probabilities = Add (best, slipped)
+    shift = Mul (share, difference)
+    probabilities = Add (best, shift)
 }"""
 # A match point is a case in which no test falls short. There, if any shot is good, only good shots are legal.
 _GUARD = """guard (float[batch, size] observation, int8[batch, actions] action_mask)
@@ -84,14 +84,16 @@ def saving_no_card(bot: bytes, rules: Rules) -> bytes:
     return model.SerializeToString()
 
 
-def with_level(bot: bytes, rules: Rules, level: str, slips: float) -> bytes:
+def with_level(bot: bytes, rules: Rules, level: str, random_share: float) -> bytes:
     """Any Bot's file, with this share of its shots played at random, and with no needless miss at a match point."""
     model = onnx.load_from_string(bot)
-    if slips:
+    if random_share:
         every_action = np.ones((action_count(rules), 1))
-        _join(model.graph, _graph(_SLIPS, slips=slips, every_action=every_action), "probabilities", "best")
-        amend_metadata(model, level=level, slips=slips)
-    if a_miss_can_pay(rules):  # the guard comes before all else, so that it holds for the slips too
+        _join(
+            model.graph, _graph(_RANDOM_SHOTS, share=random_share, every_action=every_action), "probabilities", "best"
+        )
+        amend_metadata(model, level=level, slips=random_share)
+    if a_miss_can_pay(rules):  # the guard comes first, so that it holds for the random shots too
         _join(model.graph, _guard(rules, _observation_size(model.graph)), "action_mask", "fighting_mask")
         amend_metadata(model, ignores_score=False)
     return model.SerializeToString()
@@ -105,7 +107,7 @@ def guard_alone(rules: Rules) -> bytes:
 
 
 def amend_metadata(model: onnx.ModelProto, **entries: object) -> None:
-    """Add these entries. A gentler level loses the measured figures, which were of the Bot that it was."""
+    """Add these entries. An easier level loses the measured figures, which were of the Bot that it was."""
     item = next(item for item in model.metadata_props if item.key == METADATA_KEY)
     metadata = json.loads(item.value)
     if "level" in entries:

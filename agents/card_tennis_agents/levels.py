@@ -1,4 +1,4 @@
-"""The champion for any rules, its gentler levels, and who stands in where none ships."""
+"""The champion for any rules, its easier levels, and the fallback where none ships."""
 
 import shlex
 from collections.abc import Callable
@@ -21,8 +21,8 @@ from .onnx_session import OnnxSession, Shipped
 from .policy import BasePolicy, Policy, declares
 
 FOLDER = Path(__file__).with_name("champions")
-GENTLER = ("easy", "medium")
-LEVELS = (*GENTLER, "champion")
+EASIER = ("easy", "medium")
+LEVELS = (*EASIER, "champion")
 GRANDMASTER = "grandmaster"  # the champion with one step of search, which needs Python
 # The variants of the card rules that have a champion on each surface, by the start of its file's name.
 VARIANTS = {
@@ -32,10 +32,10 @@ VARIANTS = {
     "ranks9_": Rules(ranks=9),
     "ranks9_ties_": Rules(ranks=9, ties="good"),
 }
-# The share of shots that each gentler level plays at random, so as to lose 85% and 65% of sets to the champion.
+# The share of shots that each easier level plays at random, so as to lose 85% and 65% of sets to the champion.
 # With `refill` those levels would outclass a beginner, so there they lose 70% and 30% of sets to `heuristic`.
-# Hard is as clay. scripts/tune_slips.py finds them.
-_SLIPS = {
+# Hard is as clay. scripts/tune_levels.py finds them.
+_RANDOM_SHARES = {
     "clay": (0.31, 0.12),
     "grass": (0.22, 0.085),
     "refill_clay": (0.755, 0.475),
@@ -53,7 +53,7 @@ _ROUGH_TOLERANCE = 1.4e-3  # which leaves it exploitable by 0.07 percentage poin
 
 
 class NoChampion(UserWarning):
-    """No champion or rival ships for these rules, and another agent stands in."""
+    """No champion or rival ships for these rules, and another agent plays instead."""
 
 
 def champion(rules: Rules, seed: int | None = None) -> Policy:
@@ -61,11 +61,11 @@ def champion(rules: Rules, seed: int | None = None) -> Policy:
     return _best_at_hand(rules)(rules, seed)
 
 
-def gentler(level: str, rules: Rules, seed: int | None = None) -> Policy:
+def easier(level: str, rules: Rules, seed: int | None = None) -> Policy:
     """`easy` or `medium`: the champion, with some shots played at random."""
     if method_for(rules) is Method.LUCK:
-        return Uniform(rules, seed)  # which no slip changes
-    return _Slipping(level, rules, seed)
+        return Uniform(rules, seed)  # which is random already
+    return _EasierLevel(level, rules, seed)
 
 
 def rival(rules: Rules, seed: int | None = None) -> BasePolicy:
@@ -75,7 +75,7 @@ def rival(rules: Rules, seed: int | None = None) -> BasePolicy:
 
 
 def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
-    """What makes the champion: a shipped Bot, a solver, or else a stand-in."""
+    """What makes the champion: a shipped Bot, a solver, or else a fallback."""
     if shipped(rules):
         return lambda _, seed: Bot(level_file("champion", rules), "champion", seed)
     if method_for(rules) is Method.LUCK:
@@ -91,14 +91,14 @@ def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
     return _Blindfolded if shipped(rules.replace(open_hands=False)) else Heuristic
 
 
-class _Slipping(Policy):
-    """A gentler level. It plays as its exported file does, but needs onnx only for the guard, and so starts sooner."""
+class _EasierLevel(Policy):
+    """An easier level. It plays as its exported file does, but needs onnx only for the guard, and so starts sooner."""
 
     thread_safe = skips_forced_misses = True
 
     def __init__(self, level: str, rules: Rules, seed: int | None) -> None:
         super().__init__(rules, seed)
-        self.name, self.slips = level, slips_for(level, rules)
+        self.name, self.random_share = level, random_share(level, rules)
         self._champion = champion(rules)
         self._guard: OnnxSession | None = None
         if a_miss_can_pay(rules):
@@ -120,7 +120,7 @@ class _Slipping(Policy):
         if self._guard:
             masks = self._guard.output("fighting_mask", observation=observations, action_mask=masks)
         best = self._champion.probabilities(observations, masks)
-        return best + self.slips * (normalised(masks) - best)
+        return best + self.random_share * (normalised(masks) - best)
 
 
 class _Blindfolded(Policy):
@@ -139,19 +139,19 @@ class _Blindfolded(Policy):
 
 
 @lru_cache(maxsize=64)
-def stand_in(name: str, rules: Rules) -> str | None:
+def fallback(name: str, rules: Rules) -> str | None:
     """Who plays in the place of a level's champion, the rival or the grandmaster, if these rules have none."""
     if (name.lower() == "rival" and not rival_files(rules)) or (name.lower() == GRANDMASTER and not rules.refill):
-        return stand_in("champion", rules) or "champion"
+        return fallback("champion", rules) or "champion"
     if name.lower() not in LEVELS:
         return None
     best = _best_at_hand(rules)
     return next((kind.name for kind in (Heuristic, _Blindfolded) if kind is best), None)
 
 
-def stand_in_note(rules: Rules, say: Say = str.format) -> str | None:
+def fallback_note(rules: Rules, say: Say = str.format) -> str | None:
     """What to tell the user, if the champion for these rules is neither shipped nor perfect."""
-    if not (name := stand_in("champion", rules)):
+    if not (name := fallback("champion", rules)):
         return None
     name = say("heuristic") if name == Heuristic.name else say("the champion for hidden hands")
     if run := _trained_run(rules):
@@ -187,16 +187,16 @@ def shipped(rules: Rules) -> Path | None:
     return None if variant is None else FOLDER / f"{variant}{rules.surface}.onnx"
 
 
-def slips_for(level: str, rules: Rules) -> float:
+def random_share(level: str, rules: Rules) -> float:
     """The share of its shots that a level plays at random. Rules with no champion borrow those of the full deck."""
-    if level not in GENTLER:
+    if level not in EASIER:
         return 0
     variant = _variant(rules) or _variant(Rules(refill=rules.refill))
-    return _SLIPS[f"{variant}{'grass' if rules.surface == 'grass' else 'clay'}"][GENTLER.index(level)]
+    return _RANDOM_SHARES[f"{variant}{'grass' if rules.surface == 'grass' else 'clay'}"][EASIER.index(level)]
 
 
 def level_file(level: str, rules: Rules) -> bytes:
-    """The content of a Bot file that plays as "champion" or a gentler level, under rules that have a champion."""
+    """The content of a Bot file that plays as "champion" or an easier level, under rules that have a champion."""
     path = shipped(rules)
     assert path
     model = path.read_bytes()
@@ -204,7 +204,7 @@ def level_file(level: str, rules: Rules) -> bytes:
         from .level_graph import saving_no_card
 
         model = saving_no_card(model, rules)
-    if level in GENTLER or a_miss_can_pay(rules):
+    if level in EASIER or a_miss_can_pay(rules):
         model = at_level(model, level, rules)
     return Shipped(model)
 
@@ -213,7 +213,7 @@ def at_level(model: bytes, level: str, rules: Rules) -> bytes:
     """Any Bot's file, as that level."""
     from .level_graph import with_level  # it loads onnx
 
-    return with_level(model, rules, level, slips_for(level, rules))
+    return with_level(model, rules, level, random_share(level, rules))
 
 
 def _variant(rules: Rules) -> str | None:

@@ -23,7 +23,7 @@ class BasePolicy(ABC):
 
     thread_safe = False  # set it if it may be asked in several threads at once, and measuring will use them
     fixed_shapes = False  # set it to be given padded batches of at most eight sizes, as a function under jax.jit wants
-    stand_in: str | None = None  # who really plays, if `load` had none of the name that it was given
+    fallback: str | None = None  # who really plays, if `load` had none of the name that it was given
     _takes_last_point = False
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:

@@ -20,7 +20,7 @@ from .baselines import Heuristic, Uniform
 from .bot import Bot
 from .coach.searcher import searcher
 from .files import user_path
-from .levels import GRANDMASTER, NoChampion, champion, gentler, rival, stand_in, stand_in_note
+from .levels import GRANDMASTER, NoChampion, champion, easier, fallback, fallback_note, rival
 from .methods import Method, method_for
 from .policy import BasePolicy, Policy, declares
 
@@ -43,8 +43,8 @@ def _grandmaster(rules: Rules, seed: int | None) -> BasePolicy:
 _NAMED: dict[str, Callable[[Rules, int | None], BasePolicy]] = {
     "random": Uniform,
     "heuristic": Heuristic,
-    "easy": partial(gentler, "easy"),
-    "medium": partial(gentler, "medium"),
+    "easy": partial(easier, "easy"),
+    "medium": partial(easier, "medium"),
     "champion": champion,
     GRANDMASTER: _grandmaster,
     "rival": rival,
@@ -60,7 +60,7 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
     plays by its own and the others by the defaults. The grandmaster is the champion with one step of search. It plays
     only with `refill`, and only the match format that it was loaded for.
 
-    Where the rules have no champion, grandmaster or rival, another agent plays, with a warning. The `stand_in` of what
+    Where the rules have no champion, grandmaster or rival, another agent plays, with a warning. The `fallback` of what
     is returned names that agent, and is otherwise None.
     """
     if rules is not None:
@@ -74,13 +74,13 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
     if name.lower() not in _NAMED:
         return _OwnAgent(name, rules, seed)
     agent = _NAMED[name.lower()](rules, seed)
-    agent.stand_in = stand_in(name, rules)
-    if agent.stand_in:
+    agent.fallback = fallback(name, rules)
+    if agent.fallback:
         notes = {
-            "rival": f"No rival ships for these rules, so {agent.stand_in} plays.",
-            GRANDMASTER: f"The grandmaster plays only with refill, so {agent.stand_in} plays.",
+            "rival": f"No rival ships for these rules, so {agent.fallback} plays.",
+            GRANDMASTER: f"The grandmaster plays only with refill, so {agent.fallback} plays.",
         }
-        warnings.warn(notes.get(name.lower()) or str(stand_in_note(rules)), NoChampion, stacklevel=2)
+        warnings.warn(notes.get(name.lower()) or str(fallback_note(rules)), NoChampion, stacklevel=2)
     return agent
 
 
@@ -113,7 +113,7 @@ def files_of(names: Sequence[str]) -> list[Path]:
 class _OwnAgent:
     """The agent that `module:factory` makes, under that name. Whatever it raises becomes a message that says where."""
 
-    stand_in = None
+    fallback = None
 
     def __init__(self, name: str, rules: Rules, seed: int | None) -> None:
         self.name, self.rules = name, rules

@@ -6,7 +6,7 @@
 import { Bot, CardTennisError, cardRules, rulesInFile } from "../card-tennis.mjs";
 import { say } from "../common.js";
 
-/** @typedef {{ file: string, rules: CardRules, slips: Record<Level, number> }} Champion */
+/** @typedef {{ file: string, rules: CardRules, randomShares: Record<Level, number> }} Champion */
 
 /**
  * What the site was built with.

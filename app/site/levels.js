@@ -10,15 +10,15 @@ const RANKS = "2 3 4 5 6 7 8 9 10 J Q K A".split(" ");
 /**
  * Returns the probability of each action, for a level that plays a share of its shots at random.
  * @param {Bot} champion
- * @param {number} slips that share
+ * @param {number} randomShare that share
  * @param {Match} match
  */
-export async function levelProbabilities(champion, slips, match) {
+export async function levelProbabilities(champion, randomShare, match) {
   const allowed = allowedActions(match);
   const choices = allowed.reduce((sum, one) => sum + one);
   const savesNoCard = match.rules.refill && match.rules.match === "point";
   const best = await champion.probabilities(match.position, savesNoCard ? hardestOf(allowed, match) : allowed);
-  return best.map((share, action) => (1 - slips) * share + (slips * allowed[action]) / choices);
+  return best.map((share, action) => (1 - randomShare) * share + (randomShare * allowed[action]) / choices);
 }
 
 /**

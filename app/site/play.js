@@ -118,7 +118,7 @@ async function loadLevel(match, level) {
   const champion = championFor(match.rules);
   if (!champion) throw new Error(say("Your last match cannot be opened. Start a new one."));
   const bot = await loadChampion(champion);
-  return () => levelProbabilities(bot, champion.slips[level], match);
+  return () => levelProbabilities(bot, champion.randomShares[level], match);
 }
 
 /**

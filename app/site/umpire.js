@@ -1,5 +1,5 @@
 // @ts-check
-// The game in words. It is the twin of the Python package's umpire, and a test holds it to that.
+// The game in words. It is the JavaScript version of the Python package's umpire, and a test holds it to that.
 
 /** @import { Card, PlayedShot, Player, Point, Rules, Score } from "../card-tennis.mjs" */
 /** @import { View } from "./view.js" */
@@ -10,8 +10,8 @@ import { lowestRank, rankOf, shownAfter } from "./view.js";
 
 const CALLS = ["0", "15", "30", "40"];
 
-/** Returns the players' names: the person's, then the Bot's. */
-export const names = () => [say("Player"), say("Bot")];
+/** Returns the players' names: the person's, then the computer's. */
+export const names = () => [say("Player"), say("Computer")];
 
 /** @param {Card} card */
 const spoken = (card) => rankName(rankOf(card));

@@ -89,7 +89,7 @@ class BatchEnv:
     def step(self, actions: ArrayLike, where: ArrayLike | None = None, *, out: BatchStep | None = None) -> BatchStep:
         """Play one shot in every game, or in those whose flag in `where` is set. A finished match restarts at once.
 
-        `out` lends the arrays to write into, such as those of the last step, and is then what is returned.
+        `out` gives the arrays to write into, such as those of the last step, and is then what is returned.
         """
         self._require_games()
         shots = self.checked_actions(actions)
@@ -216,16 +216,16 @@ class Branches(BatchEnv):
 
 
 def _require_no_overlap(out: BatchStep) -> None:
-    """Raise if two arrays share memory. One that is no view, and is lent once, can overlap only a view."""
+    """Raise if two arrays share memory. One that is no view, and is given once, can overlap only a view."""
     arrays: Sequence[NDArray[Any]] = out
-    lent_once = len(set(map(id, arrays))) == len(arrays)
+    given_once = len(set(map(id, arrays))) == len(arrays)
     for place, array in enumerate(arrays):
-        if lent_once and array.base is None:
+        if given_once and array.base is None:
             continue
         for other_place, other in enumerate(arrays):
             if other_place != place and np.may_share_memory(array, other):  # which is exact for contiguous arrays
                 first, second = (out._fields[one] for one in sorted((place, other_place)))
-                raise CardTennisError(f"out.{first} and out.{second} overlap. Lend each an array of its own.")
+                raise CardTennisError(f"out.{first} and out.{second} overlap. Give each an array of its own.")
 
 
 def _lay_out_played_cards(games: NDArray[np.void], view: View) -> None:

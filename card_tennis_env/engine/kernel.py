@@ -1,4 +1,4 @@
-"""The compiled twin of `Match` and `observe`. A test plays the two side by side.
+"""The compiled version of `Match` and `observe`. A test plays the two side by side.
 
 Numba's cache notices edits to this file alone, so all that is compiled lives here, and the rules come in as
 arguments: `game` is a GAME record, `book` a RULE_BOOK record, and `scores` an array of SCORE. state.py says how a card,

@@ -26,7 +26,7 @@ _SEATS, _SIDES = np.arange(2), np.array(SIDE_VALUES, np.int8)
 
 
 class BatchStep(NamedTuple):
-    """What `reset` and `step` return: arrays with a row for each game. They are new each time, unless lent."""
+    """What `reset` and `step` return: arrays with a row for each game. Without `out`, they are new each time."""
 
     observation: NDArray[np.float32]  # [games, size]: the mover's; int8 in a compact batch
     action_mask: NDArray[np.int8]  # [games, actions]: the mover's
@@ -149,7 +149,7 @@ class Engine:
 
 
 class LastPoints:
-    """The twin of `observe(view, last_point=True)`. Seats are named as in a `BatchStep`, after any mirroring.
+    """`observe(view, last_point=True)`, compiled. Seats are named as in a `BatchStep`, after any mirroring.
 
     The kernel keeps no finished point, so a batch without them pays nothing.
     """

@@ -59,9 +59,9 @@ class Stock:
         return len(self.top) + len(self.rest)
 
     def copy(self) -> Self:
-        twin = copy(self)
-        twin.top, twin.rest = list(self.top), list(self.rest)
-        return twin
+        other = copy(self)
+        other.top, other.rest = list(self.top), list(self.rest)
+        return other
 
     def draw(self, count: int) -> list[Card]:
         drawn, self.top = self.top[:count], self.top[count:]
@@ -89,11 +89,11 @@ class Dealer:
         self.deal()
 
     def copy(self) -> Self:
-        twin = copy(self)
-        twin.hands = [[list(hand) for hand in pair] for pair in self.hands]
-        twin.piles = [dict(pile) for pile in self.piles]
-        twin.discards, twin.stock = list(self.discards), self.stock.copy()
-        return twin
+        other = copy(self)
+        other.hands = [[list(hand) for hand in pair] for pair in self.hands]
+        other.piles = [dict(pile) for pile in self.piles]
+        other.discards, other.stock = list(self.discards), self.stock.copy()
+        return other
 
     def deal(self) -> None:
         rules = self._rules

@@ -57,10 +57,10 @@ class Match:
 
     def __deepcopy__(self, memo: object) -> Self:
         """Copy only what a shot can change, since a search copies a match at every node."""
-        twin = copy(self)
-        twin._dealer = self._dealer.copy()
-        twin._last_cards = [list(pair) for pair in self._last_cards]
-        return twin
+        other = copy(self)
+        other._dealer = self._dealer.copy()
+        other._last_cards = [list(pair) for pair in self._last_cards]
+        return other
 
     @property
     def legal_actions(self) -> list[int]:

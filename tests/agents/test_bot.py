@@ -20,10 +20,10 @@ BOT = SAMPLES / "bot-v1.onnx"
 
 def test_a_bot_samples_and_a_copy_samples_alike():
     bot, observation = load(BOT, seed=1), observe(Match(Rules(), 0, server=0).view(0))
-    twin = copy.deepcopy(bot)
+    second = copy.deepcopy(bot)
     actions = [bot.act(observation) for _ in range(50)]
     assert len(set(actions)) > 1
-    assert actions == [twin.act(observation) for _ in range(50)]
+    assert actions == [second.act(observation) for _ in range(50)]
 
 
 def test_the_stored_bot_still_gives_its_stored_probabilities():

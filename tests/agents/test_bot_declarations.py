@@ -86,16 +86,16 @@ def test_a_level_keeps_the_other_metadata_of_a_users_bot(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:No champion")
-@pytest.mark.parametrize("rules", [Rules(), Rules(refill=True, ties="good")], ids=["shipped", "stand-in"])
+@pytest.mark.parametrize("rules", [Rules(), Rules(refill=True, ties="good")], ids=["shipped", "fallback"])
 def test_a_level_survives_copying_and_takes_an_empty_batch(rules):
     easy, (observations, masks) = load("easy", rules), (rows[:50] for rows in example_positions(rules))
-    for twin in deepcopy(easy), pickle.loads(pickle.dumps(easy)):
-        assert np.array_equal(twin.probabilities(observations, masks), easy.probabilities(observations, masks))
+    for second in deepcopy(easy), pickle.loads(pickle.dumps(easy)):
+        assert np.array_equal(second.probabilities(observations, masks), easy.probabilities(observations, masks))
     assert easy.probabilities(observations[:0], masks[:0]).shape == (0, masks.shape[1])
 
 
 @pytest.mark.filterwarnings("ignore:No champion")
-@pytest.mark.parametrize("rules", [Rules(), Rules(ranks=10)], ids=["shipped", "stand-in"])
+@pytest.mark.parametrize("rules", [Rules(), Rules(ranks=10)], ids=["shipped", "fallback"])
 def test_a_level_is_the_champion_with_a_share_of_shots_at_random(rules):
     observations, masks = example_positions(rules)
     champion, evenly, easy = (

@@ -7,7 +7,7 @@ import pytest
 from card_tennis_agents import Policy, evaluate, exploit, load
 from card_tennis_agents.baselines import good_shots, normalised
 from card_tennis_agents.files import write_whole
-from card_tennis_agents.levels import FOLDER, VARIANTS, NoChampion, stand_in, stand_in_note
+from card_tennis_agents.levels import FOLDER, VARIANTS, NoChampion, fallback, fallback_note
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import Match, Rules, layout, observe
 from card_tennis_env.game.rules import CHOICES
@@ -143,7 +143,7 @@ def test_the_levels_keep_their_order_with_refill(surface, match, matches):
 
 
 def forms_grid():
-    """Each kind of champion. The format can matter only with `refill`, and under other rules `heuristic` stands in."""
+    """Each kind of champion. The format can matter only with `refill`, and under other rules `heuristic` plays."""
     for surface in CHOICES["surface"]:
         solved = Rules(open_hands=True), Rules(ranks=4, hand_size=2), Rules(mode="random")
         for variant in (*VARIANTS.values(), *solved, Rules(refill=True, open_hands=True)):
@@ -168,7 +168,7 @@ def test_the_champion_is_never_clearly_worse_than_heuristic(rules):
 def test_each_variant_gets_the_champion_of_its_own_rules(variant, surface):
     rules = variant.replace(surface=surface)
     champion = load("champion", rules)
-    assert (champion.stand_in, champion.rules) == (None, rules)
+    assert (champion.fallback, champion.rules) == (None, rules)
 
 
 @pytest.mark.parametrize(
@@ -179,13 +179,13 @@ def test_each_variant_gets_the_champion_of_its_own_rules(variant, surface):
         ({"refill": True, "ties": "good"}, "train best --minutes 10 --ties good --refill$"),
     ],
 )
-def test_other_rules_get_a_stand_in_and_the_way_to_train_one(options, command):
+def test_other_rules_get_a_fallback_and_the_way_to_train_one(options, command):
     rules = Rules(**options)
     with pytest.warns(NoChampion, match=command):
         agent = load("champion", rules)
     observation = observe(Match(rules, 0, server=0).view(0))
     assert observation["action_mask"][agent.act(observation)]
-    assert agent.stand_in == ("the champion for hidden hands" if rules.open_hands else "heuristic")
+    assert agent.fallback == ("the champion for hidden hands" if rules.open_hands else "heuristic")
 
 
 def test_the_notice_names_a_bot_that_the_user_has_trained_for_these_rules(tmp_path, monkeypatch):
@@ -194,17 +194,17 @@ def test_the_notice_names_a_bot_that_the_user_has_trained_for_these_rules(tmp_pa
     onnx.helper.set_model_props(model, {"card_tennis": '{"version": 1, "rules": {"ties": "good", "refill": true}}'})
     write_whole(tmp_path / "runs/my ties/bot.onnx", model.SerializeToString())
     write_whole(tmp_path / "runs/damaged/bot.onnx", b"")
-    assert stand_in_note(rules.replace(match="set")).endswith("card-tennis play 'runs/my ties'")
-    assert "To train one" in stand_in_note(rules.replace(surface="grass"))
+    assert fallback_note(rules.replace(match="set")).endswith("card-tennis play 'runs/my ties'")
+    assert "To train one" in fallback_note(rules.replace(surface="grass"))
 
 
 def test_a_deck_with_few_ranks_but_a_huge_tree_is_not_solved():
-    assert stand_in("champion", Rules(ranks=3, ties="good")) == "heuristic"
-    assert stand_in("champion", Rules(ranks=3)) is None
+    assert fallback("champion", Rules(ranks=3, ties="good")) == "heuristic"
+    assert fallback("champion", Rules(ranks=3)) is None
 
 
 @pytest.mark.filterwarnings("ignore:No champion")
-def test_the_stand_in_for_open_hands_plays_as_the_champion_for_hidden_ones():
+def test_the_fallback_for_open_hands_plays_as_the_champion_for_hidden_ones():
     def probabilities(rules):
         vector, mask = observe(Match(rules, 0, server=0).view(0)).values()
         return load("champion", rules).probabilities(vector[None], mask[None]).tolist()

@@ -98,7 +98,7 @@ def test_other_points_may_still_be_given_up():
 
 
 @pytest.mark.filterwarnings("ignore:No champion")
-def test_a_level_with_a_stand_in_is_guarded_too():
+def test_a_level_with_a_fallback_is_guarded_too():
     rules = Rules(refill=True, ties="good", match="game")
     observations, masks, misses = choices(rules)
     easy = load("easy", rules)
@@ -107,7 +107,7 @@ def test_a_level_with_a_stand_in_is_guarded_too():
 
 
 @pytest.mark.parametrize("opset", [11, 18])
-def test_any_bot_can_be_given_slips_and_the_guard(opset):
+def test_any_bot_can_be_given_random_shots_and_the_guard(opset):
     """This one reads its mask within a branch, uses names that the additions use, and gets them twice."""
     rules = Rules(refill=True, match="set")
     nodes = """

@@ -43,8 +43,8 @@ def test_a_copy_goes_on_alike_with_a_state_of_its_own():
     bot = load(BOT, seed=1)
     observation = observe(Match(bot.rules, 0, server=0).view(0), last_point=True)
     bot.act(observation)
-    twins = [copy.deepcopy(bot), pickle.loads(pickle.dumps(bot)), bot]
-    first, *others = (([twin.act(observation) for _ in range(20)], twin.state.tolist()) for twin in twins)
+    copies = [copy.deepcopy(bot), pickle.loads(pickle.dumps(bot)), bot]
+    first, *others = (([one.act(observation) for _ in range(20)], one.state.tolist()) for one in copies)
     assert others == [first, first]
     assert any(first[1])
 
@@ -65,17 +65,17 @@ def test_it_is_evaluated_and_exploit_refuses_it():
         exploit(bot, rules)
 
 
-def test_a_gentler_level_keeps_its_memory_and_fights_for_match_points(tmp_path):
+def test_an_easier_level_keeps_its_memory_and_fights_for_match_points(tmp_path):
     rules = Rules(refill=True, ranks=4, hand_size=2)
     (tmp_path / "mine.onnx").write_bytes(counting_bot(rules))
     path, tests = export(tmp_path / "mine.onnx", tmp_path, level="easy")
     easy, (vectors, masks) = load(path), example_turns(rules)
     usual = vectors[..., : layout(rules).size]
     with pytest.warns(UserWarning, match="No champion"):
-        guarded = load("easy", rules)  # it slips into every shot that the guard allows
+        guarded = load("easy", rules)  # it may play every shot that the guard allows
     fighting = np.stack([guarded.probabilities(*turn) > 0 for turn in zip(usual, masks, strict=True)]).astype(np.int8)
-    own, slips = turn_by_turn(load(tmp_path / "mine.onnx"), vectors, fighting), easy.metadata["slips"]
-    expected = (1 - slips) * own + slips * fighting / fighting.sum(axis=2, keepdims=True)
+    own, share = turn_by_turn(load(tmp_path / "mine.onnx"), vectors, fighting), easy.metadata["slips"]
+    expected = (1 - share) * own + share * fighting / fighting.sum(axis=2, keepdims=True)
     assert (fighting != masks).any()
     np.testing.assert_allclose(turn_by_turn(easy, vectors, masks), expected, atol=1e-5)
     assert easy.metadata["version"] == json.loads(tests.read_text())["version"] == 2

@@ -35,7 +35,7 @@ def test_a_faulty_agent_is_named(tmp_path, monkeypatch, name, why):
         evaluate(load(name), load("own_agents:Lowest"), Rules())
 
 
-def test_nobody_stands_in_for_an_agent_of_ones_own(tmp_path, monkeypatch):
+def test_an_agent_of_ones_own_has_no_fallback(tmp_path, monkeypatch):
     (tmp_path / "own_agents.py").write_text(AGENTS)
     monkeypatch.syspath_prepend(tmp_path)
-    assert load("own_agents:Lowest").stand_in is None
+    assert load("own_agents:Lowest").fallback is None

@@ -21,7 +21,7 @@ def test_adapt_scores_an_agent_in_words_and_as_json(command):
     assert "miser" not in words
 
 
-def test_a_report_says_who_stands_in_for_the_rival(command):
+def test_a_report_says_who_plays_instead_for_the_rival(command):
     result = command("evaluate", "rival", "--ranks", 9, "--precision", 0.1, "--matches", 0)
     assert "No rival ships for these rules: rival is champion." in result.out
 

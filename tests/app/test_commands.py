@@ -153,7 +153,7 @@ def test_an_output_that_must_not_or_cannot_be_written_is_refused_before_the_work
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_a_stand_in_is_named(command):
+def test_a_fallback_is_named(command):
     flags = ["--ranks", 9, "--hand-size", 4, "--precision", 0.5, "--matches", 0]
     assert "champion is heuristic" in command("evaluate", "random", *flags).out
     assert json.loads(command("evaluate", "easy", *flags, "--json").out)["stand_ins"]["easy"] == "easy (heuristic)"

@@ -91,15 +91,15 @@ def test_export_knows_what_it_was_given_instead(command, name, way_out):
 
 
 @pytest.mark.parametrize(("source", "level"), [("checkpoint-v1.npz", "easy"), ("bot-v1.onnx", "medium")])
-def test_a_users_bot_gets_gentler_levels(command, source, level):
+def test_a_users_bot_gets_easier_levels(command, source, level):
     assert command("export", SAMPLES / source, "--level", level).code == 0
     own, gentle, (observations, masks) = (
         load(SAMPLES / "bot-v1.onnx"),
         load(f"{level}_bot.onnx"),
         example_positions(Rules()),
     )
-    slips, evenly = load(level).slips, masks / masks.sum(axis=1, keepdims=True)
-    expected = (1 - slips) * own.probabilities(observations, masks) + slips * evenly
+    share, evenly = load(level).random_share, masks / masks.sum(axis=1, keepdims=True)
+    expected = (1 - share) * own.probabilities(observations, masks) + share * evenly
     assert gentle.probabilities(observations, masks) == pytest.approx(expected, abs=1e-4)
     assert "level already" in command("export", f"{level}_bot.onnx", "--level", "easy", "--out", "again.onnx").err
 

@@ -58,8 +58,8 @@ def test_an_error_keeps_its_parts_and_users_text_is_never_translated():
 
 
 def test_the_russian_names():
-    words = ["Player", "Bot", "clay", "hard", "grass", *"JQKA", "10"]
-    assert " ".join(map(speaker("ru"), words)) == "Игрок Бот грунт хард трава В Д К Т 10"
+    words = ["Player", "Computer", "clay", "hard", "grass", *"JQKA", "10"]
+    assert " ".join(map(speaker("ru"), words)) == "Игрок Компьютер грунт хард трава В Д К Т 10"
 
 
 @pytest.mark.parametrize(("setting", "language"), [("ru_RU.UTF-8", "ru"), ("de_DE.UTF-8", "en"), ("C", "en")])

@@ -100,8 +100,8 @@ def test_reset_comes_first(call):
 def test_a_copy_goes_on_identically(duplicate):
     env = started(refill=True, match="set")
     play(env, 0, shots=31)
-    twin = duplicate(env)
-    assert play(twin, 1) == play(env, 1)
+    second = duplicate(env)
+    assert play(second, 1) == play(env, 1)
 
 
 def test_a_seed_fixes_each_deal_whatever_is_played():
@@ -127,10 +127,10 @@ def test_a_set_deal_and_what_info_says_of_it():
 @pytest.mark.parametrize("action", [0, -1, 52, 2**70, None, True, "4", 4.0])
 def test_an_illegal_action_changes_nothing(action):
     env = started(0, {"server": "player_0", "decks": ["4S 9S QS 2H 7H KH"]})
-    twin = copy.deepcopy(env)
+    second = copy.deepcopy(env)
     with pytest.raises(IllegalAction):
         env.step(action)
-    assert play(env, 0) == play(twin, 0)
+    assert play(env, 0) == play(second, 0)
 
 
 def test_flat_infos_keep_their_shape_and_hold_no_none():
@@ -155,10 +155,10 @@ def test_an_unknown_option_of_reset_is_pointed_out():
 def test_a_refused_reset_changes_nothing(bad):
     env = started(match="game")
     play(env, 0, shots=5)
-    twin = copy.deepcopy(env)
+    second = copy.deepcopy(env)
     with pytest.raises(CardTennisError):
         env.reset(**bad)
-    assert play(env, 0) == play(twin, 0)
+    assert play(env, 0) == play(second, 0)
 
 
 def test_nothing_of_one_match_reaches_the_next():

@@ -51,11 +51,11 @@ def test_redealing_what_a_seat_cannot_see_changes_nothing():
         [f"{own} 10H 2H 3H 7H 8H 4H", f"{next_deal} 2H 3H 4H 5H 6H 7H"],
         [f"{own} AH 10H KH JH AD 7H", f"{next_deal} AH KH QH JH 10H 9H"],
     ]
-    twins = [Match(Rules(), seed, server=0, decks=decks) for seed, decks in enumerate(deals)]
-    for match in twins:
+    alike = [Match(Rules(), seed, server=0, decks=decks) for seed, decks in enumerate(deals)]
+    for match in alike:
         play_a_point(match)
-    np.testing.assert_equal(*(observe(match.view(0), last_point=True) for match in twins))
-    assert added(twins[0], 0).any()
+    np.testing.assert_equal(*(observe(match.view(0), last_point=True) for match in alike))
+    assert added(alike[0], 0).any()
 
     batch = BatchEnv(2, last_point=True)
     batch.reset(servers=0, decks=deals)

@@ -132,8 +132,8 @@ def test_what_it_cannot_honour_is_refused():
 def test_games_and_states_survive_pickling():
     game = pickle.loads(pickle.dumps(pyspiel.load_game("card_tennis(ranks=5)")))
     for state in played_out(game, 0):
-        twin = pickle.loads(pickle.dumps(state))
-        assert (twin.legal_actions(), twin.observation_string(0)) == (
+        second = pickle.loads(pickle.dumps(state))
+        assert (second.legal_actions(), second.observation_string(0)) == (
             state.legal_actions(),
             state.observation_string(0),
         )

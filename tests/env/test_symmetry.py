@@ -17,12 +17,12 @@ def dealt(rules, deck):
     return Match(rules, 0, server=0, decks=[" ".join(map(str, deck))])
 
 
-def positions(match, twin, actions, chance):
+def positions(match, turned, actions, chance):
     """The mover's observation in each, for as long as the set deck lasts."""
     for _ in range(36):
-        yield match.mover, observe(match.view(match.mover)), observe(twin.view(twin.mover))
+        yield match.mover, observe(match.view(match.mover)), observe(turned.view(turned.mover))
         action = lively_action(match, chance)
-        twin.play(actions(match.mover)[action])
+        turned.play(actions(match.mover)[action])
         if match.play(action) and match.rules.independent_points:
             return
 

@@ -159,14 +159,14 @@ def test_spoiling_what_it_returned_changes_nothing(mode):
             return [array for value in item.values() for array in arrays(value)]
         return [array for array in item if isinstance(array, np.ndarray)] if item.dtype == object else [item]
 
-    envs, twin = make(autoreset_mode=mode), make(autoreset_mode=mode)
-    results = envs.reset(seed=0), twin.reset(seed=0)
+    envs, second = make(autoreset_mode=mode), make(autoreset_mode=mode)
+    results = envs.reset(seed=0), second.reset(seed=0)
     for _ in range(30):
         ours, theirs = ([array for item in result for array in arrays(item)] for result in results)
         np.testing.assert_equal(ours, theirs)
         for array in (*ours, envs.action_masks()):
             array[...] = 1
-        results = envs.step(first_legal(twin)), twin.step(first_legal(twin))
+        results = envs.step(first_legal(second)), second.step(first_legal(second))
 
 
 @pytest.mark.parametrize("vectorization_mode", [None, "sync"])

@@ -202,7 +202,7 @@ def _match_features(weights: Arrays, network: Network, name: str) -> None:
     if first.shape[1] == basic:
         weights["layers.0.weight"] = np.pad(first, ((0, 0), (0, network.features.size - basic)))
     elif first.shape[1] == full > network.features.size and "layers.0.bias" in weights:
-        if network.rules.independent_points:  # no one value can stand in for the cards played
+        if network.rules.independent_points:  # no one value can replace the cards played
             raise CardTennisError(f"{name} has features: full. Set the same to start from it.")
         weights["layers.0.weight"] = first[:, :basic]
         weights["layers.0.bias"] = weights["layers.0.bias"] + first[:, basic + LOVE_ALL]

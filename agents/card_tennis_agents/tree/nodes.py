@@ -114,7 +114,7 @@ def _at_any_node(rules: Rules, depth: int) -> Floats:
 
 @compiled
 def _observe(shared: Array, at: _PieceStarts, shots: Array, nodes: Array, held: Array, ranks: int, dealt: int) -> Array:
-    """The twin of the plain game's `observe`, for a million rows at once."""
+    """Do what the plain game's `observe` does, for a million rows at once."""
     observations, masks = np.empty((len(nodes), len(shared)), np.float32), np.zeros((len(nodes), 4 * ranks), np.int8)
     public, sizes, depth = shared.copy(), np.empty(4, np.intp), shots.shape[1]
     for row, node in enumerate(nodes):

@@ -81,7 +81,7 @@ def export(
     options: Options,
     source: Annotated[str, Argument(help="champion, medium, easy, a checkpoint, or a run's folder for its newest.")],
     out: Annotated[str | None, Option(help="The Bot's file, or a folder for it.")] = None,
-    level: Annotated[str | None, Option(help="easy or medium: a gentler level, from a run or a Bot's file.")] = None,
+    level: Annotated[str | None, Option(help="easy or medium: an easier level, from a run or a Bot's file.")] = None,
     force: Annotated[bool, Option("--force", help="Write over what is there.")] = False,
 ) -> None:
     """Write a Bot's file, and a JSON of test positions beside it."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from card_tennis_agents import Estimate
 from card_tennis_agents.files import csv_bytes
-from card_tennis_agents.levels import GENTLER, LEVELS, stand_in
+from card_tennis_agents.levels import EASIER, LEVELS, fallback
 from card_tennis_agents.measure import MOST_POINTS
 from card_tennis_env import Rules, layout
 from card_tennis_env.agent import Floats
@@ -50,16 +50,16 @@ class Report(NamedTuple):
     lines: list[str]
     data: dict[str, Any]
     rules: Rules | None = None
-    agents: Sequence[str] = ()  # by name, so that a stand-in for the champion can be named too
+    agents: Sequence[str] = ()  # by name, so that a fallback for the champion can be named too
 
     def show(self, as_json: bool) -> None:
         lines, data = self.lines, self.data
         if self.rules:
             if not self.rules.classic:
                 (note if as_json else show)(RANDOM_MODE)
-            stand_ins = {name: _title(name, player) for name in self.agents if (player := stand_in(name, self.rules))}
-            remarks = [f"No {_kind(name)} ships for these rules: {name} is {one}." for name, one in stand_ins.items()]
-            lines, data = [*lines, *remarks], {**data, "stand_ins": stand_ins, "rules": self.rules.options}
+            fallbacks = {name: _title(name, player) for name in self.agents if (player := fallback(name, self.rules))}
+            remarks = [f"No {_kind(name)} ships for these rules: {name} is {one}." for name, one in fallbacks.items()]
+            lines, data = [*lines, *remarks], {**data, "stand_ins": fallbacks, "rules": self.rules.options}
         if as_json:
             show_json(data)
         else:
@@ -298,8 +298,8 @@ def _kind(name: str) -> str:
 
 
 def _title(name: str, player: str) -> str:
-    """Return the stand-in's name. A gentler level keeps its own too, as it still slips."""
-    return f"{name.lower()} ({player})" if name.lower() in GENTLER else player
+    """Return the fallback's name. An easier level keeps its own too, as it still plays random shots."""
+    return f"{name.lower()} ({player})" if name.lower() in EASIER else player
 
 
 def _cut_off_remark(count: int) -> list[str]:

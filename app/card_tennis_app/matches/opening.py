@@ -65,7 +65,7 @@ def resume_command(session: Session) -> str:
 
 
 def _latest_unfinished(store: Store, named: Sequence[str], on_damage: OnDamage) -> Path:
-    """Return the latest match of those named, or else one in which they would stand in for a Bot that has moved."""
+    """Return the latest match of those named, or else one in which they would replace a Bot that has moved."""
     abandoned = None
     for match in _sound_matches(store, on_damage):
         record = match.record

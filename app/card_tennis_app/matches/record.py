@@ -46,7 +46,7 @@ class Record(NamedTuple):
     points: list[str]  # the shots of each, with commas between
     screens: int = 1  # 2 if two people play, each on their own
     hints: tuple[bool, ...] = (False, False)  # between two people: who has agreed to them
-    stand_ins: tuple[str | None, ...] = (None, None)  # who really plays a level, where no champion ships
+    stand_ins: tuple[str | None, ...] = (None, None)  # each seat's fallback, where no champion ships
     memory: str | None = None  # the rival's state when it took its seat, if it remembered earlier matches
     played: str | None = None  # when the latest shot was made, if that is known
     former_players: tuple[FormerPlayer, ...] = ()  # the earliest first

@@ -8,7 +8,7 @@ from threading import Lock
 from typing import NamedTuple
 
 from card_tennis_agents.coach import Advice, Coach, has_a_choice
-from card_tennis_agents.levels import stand_in
+from card_tennis_agents.levels import fallback
 from card_tennis_env import Rules, View, decode_action
 from card_tennis_env.game import Say, Umpire, aimed_left
 
@@ -72,7 +72,7 @@ def shot_in_words(view: View, action: int, umpire: Umpire) -> str:
 
 def legend(rules: Rules, say: Say) -> list[str]:
     """Return lines that say what a hint's figures mean."""
-    model = stand_in("champion", rules) or "champion"
+    model = fallback("champion", rules) or "champion"
     player = say("the champion") if model == "champion" else translated(model, say)
     lines = [say("The chances suppose that from here on both sides play as {} does.", player)]
     if not rules.independent_points:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from card_tennis_agents import load
 from card_tennis_agents.files import write_whole
 from card_tennis_agents.habits import counts, rival_files
-from card_tennis_agents.levels import stand_in
+from card_tennis_agents.levels import fallback
 from card_tennis_env import Agent, CardTennisError, Match, Rules
 from card_tennis_env.game import Say
 
@@ -26,9 +26,9 @@ _LEAST_EVIDENCE = log(3)  # in them: the rival is sure already, and this only ch
 
 
 def rivals_seat(players: Sequence[str], rules: Rules) -> int | None:
-    """Return its seat, if a person plays the rival itself and no stand-in."""
+    """Return its seat, if a person plays the rival itself and no fallback."""
     names = [name.lower() for name in players]
-    return names.index(RIVAL) if HUMAN in players and RIVAL in names and not stand_in(RIVAL, rules) else None
+    return names.index(RIVAL) if HUMAN in players and RIVAL in names and not fallback(RIVAL, rules) else None
 
 
 class _RivalsMatch(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from card_tennis_agents import load
 from card_tennis_agents.coach import Searcher
 from card_tennis_agents.habits import Rival, recalled
-from card_tennis_agents.levels import stand_in
+from card_tennis_agents.levels import fallback
 from card_tennis_agents.measure import MOST_POINTS
 from card_tennis_agents.registry import MODULE_AND_FACTORY
 from card_tennis_env import Agent, CardTennisError, Match, Observation, Point, Score, Shot, View, observe
@@ -293,7 +293,7 @@ class Session:
     def let_agent_play(self) -> PlayedShot:
         seat = self.match.mover
         if seat is None or seat in self.record.people:
-            raise Refusal("It is not the Bot's turn.")
+            raise Refusal("It is not the computer's turn.")
         if self.watching and len(self.record.points) >= MOST_POINTS and self.steps[-1].point:
             raise Refusal("The match is cut off, unfinished, after {} points: it may never end.", MOST_POINTS)
         agent = self.agent_in(seat)
@@ -323,11 +323,11 @@ class Session:
     def _seated(self, players: list[str]) -> Record:
         """Return the record with these players in the seats. It keeps who made the shots so far."""
         record = self.record
-        stand_ins = tuple(stand_in(name, self.rules) for name in players)
+        fallbacks = tuple(fallback(name, self.rules) for name in players)
         former_players = list(record.former_players)
         for seat in SEATS:
-            # A later release may ship a champion in a stand-in's place. The first release recorded no stand-ins.
-            stays = players[seat] == record.players[seat] and record.stand_ins[seat] in (None, stand_ins[seat])
+            # A later release may ship a champion in a fallback's place. The first release recorded no fallbacks.
+            stays = players[seat] == record.players[seat] and record.stand_ins[seat] in (None, fallbacks[seat])
             if not stays and self.history.has_hit(seat, since=record.seated_at(seat)):
                 former_players.append(FormerPlayer(seat, record.players[seat], record.stand_ins[seat], len(self.steps)))
-        return record._replace(players=players, stand_ins=stand_ins, former_players=tuple(former_players))
+        return record._replace(players=players, stand_ins=fallbacks, former_players=tuple(former_players))

@@ -5,7 +5,7 @@ from functools import lru_cache
 from os.path import commonprefix
 from pathlib import PurePath
 
-from card_tennis_agents.levels import GRANDMASTER, stand_in
+from card_tennis_agents.levels import GRANDMASTER, fallback
 from card_tennis_agents.registry import NAMES
 from card_tennis_env import Rules
 from card_tennis_env.game import MAX_RANKS, RANK_NAMES, Say
@@ -13,7 +13,7 @@ from card_tennis_env.game import MAX_RANKS, RANK_NAMES, Say
 from .record import HUMAN, SEATS, Record
 
 RIVAL = "rival"
-_BLIND = "the champion for hidden hands"  # as a stand-in
+_BLIND = "the champion for hidden hands"  # as a fallback
 _LONGEST = 22  # characters: two lines of a phone's scoreboard
 _HEAD = 6  # of those, kept from the start of a long name
 
@@ -32,9 +32,9 @@ def _labels(players: tuple[str, ...]) -> list[str]:
     return [numbered[distinct.index(player)] for player in players]
 
 
-def stand_in_notice(players: Sequence[str], rules: Rules, say: Say) -> str | None:
+def fallback_notice(players: Sequence[str], rules: Rules, say: Say) -> str | None:
     for player in players:
-        if substitute := stand_in(player, rules):
+        if substitute := fallback(player, rules):
             if player.lower() == GRANDMASTER:
                 return say("The grandmaster plays only with --refill. In its place: {}.", translated(substitute, say))
             if player.lower() == RIVAL:
@@ -49,10 +49,10 @@ def titles(record: Record, say: Say) -> list[str]:
 
 
 def names_on_court(record: Record, say: Say) -> list[str]:
-    """Return the names that the umpire uses. Against a person, any agent is the Bot."""
+    """Return the names that the umpire uses. Against a person, any agent is the computer."""
     names = _told_apart([_title(record, seat, _as_a_name, say) for seat in SEATS])
     if len(record.people) == 1:
-        names[record.agents[0]] = say("Bot")
+        names[record.agents[0]] = say("Computer")
     return names
 
 
@@ -61,7 +61,7 @@ def opponents(records: Sequence[Record], say: Say) -> list[str]:
     seats = [(record, record.agents[0]) for record in records]
     names = labels([record.players[seat] for record, seat in seats])
     return [
-        _after_former(_with_stand_in(translated(name, say), record.stand_ins[seat], say), record, seat, say)
+        _after_former(_with_fallback(translated(name, say), record.stand_ins[seat], say), record, seat, say)
         for name, (record, seat) in zip(names, seats, strict=True)
     ]
 
@@ -86,19 +86,19 @@ def _title(record: Record, seat: int, worded: Callable[[str, Say], str], say: Sa
     label, substitute = labels(record.players)[seat], record.stand_ins[seat]
     if label == HUMAN:
         return say("Player {}", seat + 1) if len(record.people) == 2 else say("Player")
-    return _with_stand_in(worded(label, say), substitute, say)
+    return _with_fallback(worded(label, say), substitute, say)
 
 
 def _after_former(title: str, record: Record, seat: int, say: Say) -> str:
     formers = record.formerly_in(seat)
     names = labels([*(former.player for former in formers), record.players[seat]])
     for former, name in reversed(list(zip(formers, names, strict=False))):
-        earlier = say("Player") if name == HUMAN else _with_stand_in(translated(name, say), former.stand_in, say)
+        earlier = say("Player") if name == HUMAN else _with_fallback(translated(name, say), former.stand_in, say)
         title = say("{}, then {}", earlier, title)
     return title
 
 
-def _with_stand_in(name: str, substitute: str | None, say: Say) -> str:
+def _with_fallback(name: str, substitute: str | None, say: Say) -> str:
     if not substitute:
         return name
     return f"{name} ({say('ignores open hands') if substitute == _BLIND else translated(substitute, say)})"
@@ -106,7 +106,7 @@ def _with_stand_in(name: str, substitute: str | None, say: Say) -> str:
 
 def _as_a_name(label: str, say: Say) -> str:
     """Return a name that fits in a sentence. Our agents go by common words, and “easy misses” would not do."""
-    return say("{} Bot", translated(label, say).capitalize()) if label.lower() in NAMES else label
+    return say("{} Agent", translated(label, say).capitalize()) if label.lower() in NAMES else label
 
 
 def _told_apart(names: list[str]) -> list[str]:

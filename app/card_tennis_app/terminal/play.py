@@ -9,7 +9,7 @@ from functools import partial
 from threading import Event
 
 from card_tennis_agents.coach import Advice
-from card_tennis_agents.levels import stand_in_note
+from card_tennis_agents.levels import fallback_note
 from card_tennis_env import CardTennisError, View
 
 from ..console import RANDOM_MODE, note, progress, show, table
@@ -30,7 +30,7 @@ from ..matches.review import (
 from ..matches.rival import remark
 from ..matches.session import PlayedShot, Session
 from ..matches.store import Store
-from ..matches.wording import stand_in_notice, titles
+from ..matches.wording import fallback_notice, titles
 from ..translation import decimal, percent
 from .screen import Keyboard, Position, Screen, waiting
 
@@ -91,8 +91,8 @@ class Terminal:
         session, screen = self._session, self._screen
         if not session.rules.classic:
             screen.tell(screen.say(RANDOM_MODE))
-        if notice := stand_in_notice(session.record.players, session.rules, screen.say):
-            note(stand_in_note(session.rules, screen.say) or notice)  # the note says how to train a missing champion
+        if notice := fallback_notice(session.record.players, session.rules, screen.say):
+            note(fallback_note(session.rules, screen.say) or notice)  # the note says how to train a missing champion
         if session.record.memory and not session.steps:
             screen.tell(screen.say("The rival remembers you from earlier matches. To start afresh, add --forget."))
         if not session.watching:

@@ -78,7 +78,7 @@ def show_habits(store: Store, language: str) -> None:
     with waiting(say):
         parts = report(store)
     if not parts:
-        show(say("Play a match against a Bot first."))
+        show(say("Play a match against the computer first."))
     for part in parts:
         if not part.ready:
             _fill_in(part, say)

@@ -98,7 +98,7 @@ class Screen:
             self.tell(" ".join(filter(None, (reason, wrap, call))), style=self._style_for(point.winner))
 
     def _setting(self) -> str:
-        """Return the surface, and who the Bot is."""
+        """Return the surface, and which agent the computer is."""
         record, surface = self._session.record, self.say(self.rules.surface)
         if len(record.people) != 1:
             return surface

@@ -13,7 +13,7 @@ from ..matches.rival import Rivalry, rivals_seat
 from ..matches.session import AgentFault
 from ..matches.store import id_of, meeting
 from ..matches.summary import Summary, cached_summaries
-from ..matches.wording import labels, rules_in_a_minute, stand_in_notice
+from ..matches.wording import fallback_notice, labels, rules_in_a_minute
 from ..translation import Refusal
 from . import payloads
 from .access import is_remote
@@ -65,7 +65,7 @@ def preview(wish: NewMatch, server: TheServer, say: Speaker) -> Response:
     return reply(
         {
             "primer": rules_in_a_minute(rules, say),
-            "notice": stand_in_notice(players, rules, say),
+            "notice": fallback_notice(players, rules, say),
             "remembered": remembered,
         }
     )
@@ -116,7 +116,7 @@ def substitute(asker: TheAsker, wish: Substitute) -> Response:
     agent = asker.server.agent(wish.agent)
     with asker.server.live.held(asker.name) as match:
         if wish.seat not in SEATS or wish.seat in match.session.record.people:
-            raise Refusal("Only a Bot can be replaced.")
+            raise Refusal("Only an agent can be replaced.")
         try:
             Rivalry(asker.server.store).replace_players(match.session, {wish.seat: agent})
         except Refusal:
@@ -146,5 +146,5 @@ def _players(wish: NewMatch, server: ServerState) -> list[str]:
     if wish.opponent not in FRIENDS:
         return [HUMAN if wish.player is None else server.agent(wish.player), server.agent(wish.opponent)]
     if wish.player is not None:
-        raise Refusal("A friend plays against you, not against a Bot.")
+        raise Refusal("A friend plays against you, not against the computer.")
     return [HUMAN, HUMAN]

@@ -20,7 +20,7 @@ import uvicorn
 from fastapi import FastAPI, Response
 
 from card_tennis_agents import load
-from card_tennis_agents.levels import stand_in_note
+from card_tennis_agents.levels import fallback_note
 from card_tennis_env import Match, Rules
 from card_tennis_env.game import Say
 
@@ -110,8 +110,8 @@ def serve(
     with waiting(say):
         for name in set(named) - {HUMAN}:
             load(name, rules)  # a fault is better told here than on the page
-    if no_champion := stand_in_note(rules, say):
-        note(no_champion)  # the page says who stands in, but not how to train one
+    if no_champion := fallback_note(rules, say):
+        note(no_champion)  # the page says who plays instead, but not how to train one
     interfaces = local_addresses(address) if lan else {}
     loopback = listen(LOOPBACK, port)
     port = loopback.getsockname()[1]

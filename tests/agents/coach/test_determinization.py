@@ -268,8 +268,8 @@ def test_earlier_views_with_a_gap_or_of_the_other_seat_are_refused():
 
 def test_a_match_goes_on_from_a_spectators_view_and_from_no_other():
     match = dealt("4S KS AS 2H 7H KH 9D", server=1)
-    twin = Match.from_view(match.view(None), seed=5)
-    for one in (match, twin, deepcopy(twin)):
+    second = Match.from_view(match.view(None), seed=5)
+    for one in (match, second, deepcopy(second)):
         one.play(encode_action(match.rules, 0, 9, 0))
         assert one.view(None) == match.view(None)
     with pytest.raises(CardTennisError, match="determinize fills them in"):

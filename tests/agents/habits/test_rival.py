@@ -83,8 +83,8 @@ def test_its_state_follows_from_what_it_saw_and_survives_copying():
     rival, watcher = load("rival", TIES, seed=1), load("rival", TIES, seed=2)
     for observation in play(rival, {"aims_right": 0.8}, TIES.replace(match="set")):
         watcher.watch(observation)
-    for twin in (watcher, deepcopy(rival), pickle.loads(pickle.dumps(rival))):
-        assert np.array_equal(twin.state, rival.state)
+    for second in (watcher, deepcopy(rival), pickle.loads(pickle.dumps(rival))):
+        assert np.array_equal(second.state, rival.state)
     assert not np.allclose(rival.state, OF_ALL_HABITS.prior)
 
 
@@ -156,8 +156,8 @@ def test_it_reads_a_player_who_aims_across():
     assert result.point_win_rate.value > 0.55  # the champion wins 0.506
 
 
-@pytest.mark.parametrize(("rules", "stand_in"), [(Rules(ranks=9), "champion"), (Rules(hand_size=5), "heuristic")])
-def test_under_other_rules_it_says_who_stands_in(rules, stand_in):
-    with pytest.warns(NoChampion, match=f"No rival ships for these rules, so {stand_in} plays"):
+@pytest.mark.parametrize(("rules", "fallback"), [(Rules(ranks=9), "champion"), (Rules(hand_size=5), "heuristic")])
+def test_under_other_rules_it_says_who_plays_instead(rules, fallback):
+    with pytest.warns(NoChampion, match=f"No rival ships for these rules, so {fallback} plays"):
         agent = load("rival", rules)
-    assert (agent.name, agent.stand_in, load("rival", TIES).stand_in) == (stand_in, stand_in, None)
+    assert (agent.name, agent.fallback, load("rival", TIES).fallback) == (fallback, fallback, None)

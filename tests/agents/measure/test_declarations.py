@@ -159,9 +159,9 @@ class Forwarding:
 
 
 def subclassed(agent):
-    twin = copy.deepcopy(agent)
-    twin.__class__ = type("Mine", (type(agent),), {})
-    return twin
+    second = copy.deepcopy(agent)
+    second.__class__ = type("Mine", (type(agent),), {})
+    return second
 
 
 def patched(agent):

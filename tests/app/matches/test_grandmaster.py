@@ -5,7 +5,7 @@ from card_tennis_agents.coach.lookahead import Lookahead
 from card_tennis_agents.levels import NoChampion
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.session import Session
-from card_tennis_app.matches.wording import stand_in_notice, titles
+from card_tennis_app.matches.wording import fallback_notice, titles
 from card_tennis_app.translation import speaker
 from card_tennis_env import Rules
 
@@ -61,5 +61,5 @@ def test_it_plays_any_rules_with_refill_to_the_end(options, tmp_path):
 
 def test_without_refill_the_champion_stands_in():
     with pytest.warns(NoChampion, match="only with refill"):
-        assert load("grandmaster").stand_in == "champion"
-    assert "--refill" in stand_in_notice([HUMAN, "grandmaster"], Rules(), speaker("en"))
+        assert load("grandmaster").fallback == "champion"
+    assert "--refill" in fallback_notice([HUMAN, "grandmaster"], Rules(), speaker("en"))

@@ -58,7 +58,7 @@ def filled_in(client):
 def test_with_no_match_of_ones_own_there_is_no_report(command):
     command("play", "easy", "--against", "random", "--match", "point")
     command("play", "human")
-    assert command("habits") == (0, "Play a match against a Bot first.\n", "")
+    assert command("habits") == (0, "Play a match against the computer first.\n", "")
 
 
 def test_the_record_is_by_opponent_from_either_seat(home):

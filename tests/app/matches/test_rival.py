@@ -109,7 +109,7 @@ def test_the_terminal_has_the_line_after_a_game(command):
     assert "Хитрец: «Вы бьёте влево каждый раз»" in command("play", "--resume", "--lang", "ru").out
 
 
-def test_under_other_rules_it_says_who_stands_in(command):
+def test_under_other_rules_it_says_who_plays_instead(command):
     result = command("play", "rival", "--refill")
     assert (result.err, "rival (champion)" in result.out) == (
         "These rules have no rival. In its place: champion.\n",

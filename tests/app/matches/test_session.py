@@ -126,7 +126,7 @@ def test_nobody_plays_the_others_shot(tmp_path):
     match = Session.start(Record.new(Rules(), [HUMAN, HUMAN], 1), tmp_path / "match.json")
     with pytest.raises(CardTennisError, match="not your turn"):
         match.play(1 - match.match.mover, match.match.legal_actions[0])
-    with pytest.raises(CardTennisError, match="not the Bot's turn"):
+    with pytest.raises(CardTennisError, match="not the computer's turn"):
         match.let_agent_play()
 
 
@@ -179,7 +179,7 @@ def test_long_names_are_short_and_told_apart(players):
 
 def test_our_agents_names_read_as_names_in_the_umpires_sentences():
     record = Record.new(Rules(), ["easy", "champion"])
-    assert names_on_court(record, str.format) == ["Easy Bot", "Champion Bot"]
+    assert names_on_court(record, str.format) == ["Easy Agent", "Champion Agent"]
     blind = record._replace(stand_ins=("the champion for hidden hands",) * 2)
     assert titles(blind, str.format) == ["easy (ignores open hands)", "champion (ignores open hands)"]
 

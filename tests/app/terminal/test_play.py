@@ -50,8 +50,8 @@ def test_slips_ask_again_and_the_hand_is_asked_only_when_both_hold_the_rank(comm
 @pytest.mark.parametrize(
     ("language", "lines"),
     [
-        ("en", ["Discards: 4 K", "Last miss (Bot, right): 4 not higher than K"]),
-        ("ru", ["Сброс: 4 К", "Промах (Бот, правая): 4 не старше К"]),  # noqa: RUF001
+        ("en", ["Discards: 4 K", "Last miss (Computer, right): 4 not higher than K"]),
+        ("ru", ["Сброс: 4 К", "Промах (Компьютер, правая): 4 не старше К"]),  # noqa: RUF001
     ],
 )
 def test_with_refill_the_table_has_the_discards_and_each_hands_last_miss(tmp_path, capsys, language, lines):
@@ -72,7 +72,7 @@ def test_a_forced_miss_needs_no_aim(command, flags, question):
     seed, view = seed_where(aces_against_nothing)
     typed = "".join(f"{str(hand[0])[:-1]}\n" for hand in view.hands[0]) if flags else "\n"
     result = command("play", "heuristic", *flags, "--match", "point", "--seed", seed, text=typed)
-    assert [words in result.out for words in ("No card will do", question, "Bot wins the match")] == [True] * 3
+    assert [words in result.out for words in ("No card will do", question, "Computer wins the match")] == [True] * 3
 
 
 def test_a_latin_t_is_neither_ten_nor_ace_in_russian(command):
@@ -90,7 +90,7 @@ def test_a_match_resumes_as_if_it_had_never_stopped(command):
 
 
 def test_two_agents_can_be_watched(command):
-    assert "Game, set and match Heuristic Bot" in command("play", "heuristic", "--against", "random", "--seed", 0).out
+    assert "Game, set and match Heuristic Agent" in command("play", "heuristic", "--against", "random", "--seed", 0).out
 
 
 def test_the_printed_command_resumes_against_the_users_own_agent(command, monkeypatch):
@@ -159,7 +159,7 @@ def test_a_person_can_take_the_second_seat(command, one_match_only):
     result = command("play", "random", "--resume", "--record", "match.json", text=EVERY_SHOT * 99)
     assert json.loads(Path("match.json").read_text())["players"] == ["random", "human"]
     assert re.search(r"wins the match, \d+-\d+", result.out)
-    assert not re.search(r"Bot  .*[♠♥♦♣]", result.out)
+    assert not re.search(r"Computer  .*[♠♥♦♣]", result.out)
 
 
 @pytest.mark.parametrize(

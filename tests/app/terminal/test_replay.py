@@ -38,7 +38,7 @@ def test_a_gif_shows_the_match_and_keeps_no_earlier_frames(command, monkeypatch)
     with Image.open("match.gif") as animation:
         assert (animation.n_frames, animation.info["loop"], animation.info["duration"]) == (16, 0, 700)
         animation.seek(14)
-        wanted = paint(Session.open(RECORD).steps[-1].views[None], ["Player", "Bot"])
+        wanted = paint(Session.open(RECORD).steps[-1].views[None], ["Player", "Computer"])
         assert np.abs(np.array(animation.convert("RGB"), int) - wanted).mean() < 3
 
 
@@ -89,12 +89,12 @@ def test_a_hint_at_the_aim_prompt_of_a_retry_is_for_that_position(command, monke
 
 def test_an_unfinished_match_replays_with_no_hidden_card(command):
     def holders(record):
-        return set(re.findall(r"(Bot|Player ?\d?) .* left .*[♠♥♦♣]", command("replay", record).out))
+        return set(re.findall(r"(Computer|Player ?\d?) .* left .*[♠♥♦♣]", command("replay", record).out))
 
     fields = json.loads(RECORD.read_text())
     Path("match.json").write_text(json.dumps(fields | {"points": fields["points"][:2]}))
     assert [holders(record) for record in (RECORD, "match.json", SAMPLES / "record-v2.json")] == [
-        {"Bot", "Player "},
+        {"Computer", "Player "},
         {"Player "},
         set(),
     ]

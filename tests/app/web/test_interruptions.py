@@ -35,7 +35,7 @@ def test_a_move_that_hangs_is_sent_again_and_played_once(open_page, arrives):
     expect(page.locator("#notice")).to_contain_text("does not answer")
     page.clock.run_for(1500)
     expect(page.locator("#rally .near")).to_have_count(1)
-    expect(page.locator("#message")).to_contain_text("Bot must play")
+    expect(page.locator("#message")).to_contain_text("Computer must play")
     expect(page.locator("#notice")).to_be_hidden()
     assert len(session("one").steps) == before + 1
 

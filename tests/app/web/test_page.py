@@ -75,7 +75,7 @@ def test_two_agents_can_be_watched(open_page):
     page.locator("#field-player").get_by_label("лёгкий").check()
     start(page, "один гейм")
     expect(page.locator("#message")).to_contain_text("выигрывает матч")
-    assert page.locator("#scoreboard th").all_inner_texts() == ["Бот «Чемпион»", "Бот «Лёгкий»"]
+    assert page.locator("#scoreboard th").all_inner_texts() == ["Агент «Чемпион»", "Агент «Лёгкий»"]
 
 
 def test_options_that_clash_are_explained_and_come_back(open_page):

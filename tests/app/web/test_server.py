@@ -20,13 +20,13 @@ from visits import cards_shown, connect, move, review_of, start
 @pytest.mark.filterwarnings("ignore:No champion")
 def test_no_reply_depends_on_the_hidden_cards_or_the_seed(client, options):
     rules, seeds = Rules(**options), {}
-    twins = next(
+    alike = next(
         (seeds[key], seed)
         for seed in range(10**6, 2 * 10**6)
         if (key := str(Match(rules, seed).view(0))) and "mover=0" in key and seeds.setdefault(key, seed) != seed
     )
     replies = []
-    for seed in twins:
+    for seed in alike:
         name = Session.start(Record.new(rules, [HUMAN, "random"], seed), Store().new_path()).path.stem
         parts = ("", "/hint", "/chance", "/review")
         replies.append([client.get(f"/api/matches/{name}{part}").text.replace(name, "") for part in parts])

@@ -100,7 +100,7 @@ def test_a_whole_match_offline_with_a_hint_a_reload_and_the_record(visit, built)
     page.get_by_text("Resume").click()
     play(page)
 
-    result = {"Player wins the match": "1–0", "Bot wins the match": "0–1"}[page.inner_text("#message")]  # noqa: RUF001
+    result = {"Player wins the match": "1–0", "Computer wins the match": "0–1"}[page.inner_text("#message")]  # noqa: RUF001
     page.reload()  # which must not count it again
     page.locator("#actions").get_by_text("New match").click()
     expect(page.locator("#record tr:last-child td:last-child")).to_have_text(result)

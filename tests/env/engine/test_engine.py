@@ -144,11 +144,11 @@ def test_a_compact_observation_is_the_usual_one_in_whole_numbers(rules, seed):
     np.testing.assert_equal(compact.central_state(1), usual.central_state(1))
 
 
-def test_lent_arrays_are_filled_as_new_ones_are():
-    env, twin = (BatchEnv(2100, threads=2, reward="point", match="game") for _ in range(2))
-    lent, rollout = env.reset(), np.full((20, 2100, layout(env.rules).size), 7, np.float32)
-    expected = steps(twin, twin.reset(), 20)
+def test_out_arrays_are_filled_as_new_ones_are():
+    env, second = (BatchEnv(2100, threads=2, reward="point", match="game") for _ in range(2))
+    out, rollout = env.reset(), np.full((20, 2100, layout(env.rules).size), 7, np.float32)
+    expected = steps(second, second.reset(), 20)
     for row, step in zip(rollout, expected, strict=True):
-        env.step(lent.action_mask.argmax(axis=1), out=lent._replace(observation=row))
-        np.testing.assert_equal((row, *lent[1:]), tuple(step))
-    assert env.step(lent.action_mask.argmax(axis=1), out=lent) is lent
+        env.step(out.action_mask.argmax(axis=1), out=out._replace(observation=row))
+        np.testing.assert_equal((row, *out[1:]), tuple(step))
+    assert env.step(out.action_mask.argmax(axis=1), out=out) is out

@@ -83,7 +83,7 @@ def test_ctrl_c_finds_a_threaded_step_whole_or_not_begun():
     ],
     ids=["short", "float64", "by columns", "read-only", "a list"],
 )
-def test_a_lent_array_that_does_not_fit_is_refused(spoil):
+def test_an_out_array_that_does_not_fit_is_refused(spoil):
     env = BatchEnv(4)
     step, before = env.reset(), env.state()
     with pytest.raises(CardTennisError, match=r"out.rewards must be .* float32 in the shape \(4, 2\)"):
@@ -101,11 +101,11 @@ def test_where_takes_flags_and_not_numbers():
 
 
 def test_spoiling_what_a_step_returned_changes_nothing():
-    env, twin = BatchEnv(4), BatchEnv(4)
-    actions = twin.reset().action_mask.argmax(axis=1)
+    env, second = BatchEnv(4), BatchEnv(4)
+    actions = second.reset().action_mask.argmax(axis=1)
     for array in (*env.reset(), *env.state().values()):
         array[...] = 0
-    np.testing.assert_equal(env.step(actions), twin.step(actions))
+    np.testing.assert_equal(env.step(actions), second.step(actions))
 
 
 def test_a_refused_reset_changes_nothing():
@@ -165,16 +165,16 @@ def test_an_impossible_state_is_refused_and_changes_nothing(name, spoil, why):
     np.testing.assert_equal(env.state(), before)
 
 
-def test_lent_arrays_that_overlap_are_refused_and_neighbours_are_not():
+def test_out_arrays_that_overlap_are_refused_and_neighbours_are_not():
     env = BatchEnv(4)
     step, rows = env.reset(), np.zeros(8, np.int8)
     actions = step.action_mask.argmax(axis=1)
-    for lent in (
+    for arrays in (
         {"point_server": step.point_winner},
         {"point_server": rows[:4], "point_winner": rows[3:7]},
         {"done": step.point_winner.view(bool)},
     ):
         with pytest.raises(CardTennisError, match=r"and out\.point_winner overlap"):
-            env.step(actions, out=step._replace(**lent))
+            env.step(actions, out=step._replace(**arrays))
     env.step(actions, out=step._replace(point_server=rows[:4], point_winner=rows[4:]))
     assert rows.tolist() == [-1] * 8

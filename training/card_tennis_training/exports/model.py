@@ -86,7 +86,7 @@ class Model(nn.Module):
         return None
 
     def for_tracing(self) -> Self:
-        """A copy that torch may trace, and leave its stand-ins for tensors in."""
+        """A copy that torch may trace, and leave its fake tensors in."""
         return deepcopy(self)
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, ...]:
@@ -147,10 +147,10 @@ class Model(nn.Module):
         return best - second < _TIE * np.abs(scores).max(axis=1)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = copy(self)
+        other = copy(self)
         with _WithoutGradients():
-            vars(twin).update(deepcopy(vars(twin), memo))
-        return twin
+            vars(other).update(deepcopy(vars(other), memo))
+        return other
 
     def _normalised(self, observation: Tensor, mask: Tensor) -> Inputs:
         inputs = {"observation": observation[:, : self.size], "action_mask": mask.float()}

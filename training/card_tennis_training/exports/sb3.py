@@ -85,13 +85,13 @@ class SB3Model(Model):
             )
 
     def for_tracing(self) -> Self:
-        twin = super().for_tracing()
-        twin._asks_predict = False  # which works on NumPy's arrays
+        other = super().for_tracing()
+        other._asks_predict = False  # which works on NumPy's arrays
         # A recurrent critic has a state of its own, which predict does not carry.
-        twin._gives_values = hasattr(self.module, "predict_values") and not self.recurrent
+        other._gives_values = hasattr(self.module, "predict_values") and not self.recurrent
         if self.recurrent:
-            twin.module._process_sequence = _one_step
-        return twin
+            other.module._process_sequence = _one_step
+        return other
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out of a copy what the algorithm needs only for training."""

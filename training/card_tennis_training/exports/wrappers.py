@@ -158,13 +158,13 @@ def _peeled(env: Any) -> tuple[list[Any], Any]:
 
 def _rules_elsewhere(games: Any) -> Any:
     """The rules of each game in a `SubprocVecEnv`, which tells only the names of its wrappers."""
-    stand_in = "Pass env= one env that is built in the same way, but in this process."
+    way_out = "Pass env= one env that is built in the same way, but in this process."
     if games.closed:
-        raise CardTennisError(f"The model's env is closed, so its rules and wrappers cannot be checked. {stand_in}")
+        raise CardTennisError(f"The model's env is closed, so its rules and wrappers cannot be checked. {way_out}")
     for description in games.env_method("__str__"):  # such as <Monitor<SingleSeatEnv<CardTennis-v0>>>
         *outer, _ = re.findall(r"<(\w+)(?=<| instance)", description) or [None]
         for name in sorted(set(outer) - _WATCHERS):
-            unchecked = f"{name} is in another process, where it cannot be checked. {stand_in}"
+            unchecked = f"{name} is in another process, where it cannot be checked. {way_out}"
             if name != "ActionMasker":  # which nearly always gives the game's own mask
                 raise CardTennisError(unchecked)
             warnings.warn(unchecked, stacklevel=6)
@@ -175,19 +175,19 @@ def _try_out(real: Any, wrappers: list[Any], rules: Rules) -> None:
     """Stack copies of the wrappers on a new game, and play through each. The user's env is left as it was."""
     game = _Game(real.observation_space, rules)
     stack: Any = game
-    stand_ins: dict[int, Any] = {id(real): game}
+    substitutes: dict[int, Any] = {id(real): game}
     for wrapper in wrappers:
         name = type(wrapper).__name__
         if isinstance(wrapper, VecFrameStack | FrameStackObservation):
             raise CardTennisError(f"{name} changes the observations: it adds earlier ones. {WITH_MEMORY}")
         if isinstance(wrapper, VecEnvWrapper) and not isinstance(stack, VecEnv):
-            stack = stand_ins[id(wrapper.venv)] = _InEveryRow(stack, wrapper.num_envs)
+            stack = substitutes[id(wrapper.venv)] = _InEveryRow(stack, wrapper.num_envs)
         masks_another_env = isinstance(wrapper, ActionMasker) and not isinstance(real, SingleSeatEnv)
         if masks_another_env or (name in _WATCHERS and not is_users_own(type(wrapper))):
-            stack = stand_ins[id(wrapper)] = stack if isinstance(stack, VecEnv) else gymnasium.Wrapper(stack)
+            stack = substitutes[id(wrapper)] = stack if isinstance(stack, VecEnv) else gymnasium.Wrapper(stack)
             continue
         try:
-            stack = _copy_of(wrapper, stand_ins)
+            stack = _copy_of(wrapper, substitutes)
             changed = _change_made_by(stack if isinstance(stack, VecEnv) else _InEveryRow(stack, 1), game)
         except Exception as error:  # whatever the wrapper raises
             raise CardTennisError(
@@ -198,22 +198,22 @@ def _try_out(real: Any, wrappers: list[Any], rules: Rules) -> None:
             raise CardTennisError(f"{name} changes the {changed}, and an agent would play without it. {WAYS_OUT}")
 
 
-def _copy_of(wrapper: Any, stand_ins: dict[int, Any]) -> Any:
-    """A copy that holds the stand-ins in the place of the user's envs, which they are listed by the ids of.
+def _copy_of(wrapper: Any, substitutes: dict[int, Any]) -> Any:
+    """A copy that holds the substitutes in the place of the user's envs, which they are listed by the ids of.
 
     It is made with cloudpickle, since `deepcopy` would leave the user's env in a function's closure.
     """
-    copy = stand_ins[id(wrapper)] = object.__new__(type(wrapper))
+    copy = substitutes[id(wrapper)] = object.__new__(type(wrapper))
 
     class Writer(cloudpickle.Pickler):  # type: ignore[misc]
         def persistent_id(self, item: Any) -> int | None:
             if isinstance(item, type):  # classes are shared
-                stand_ins[id(item)] = item
-            return id(item) if id(item) in stand_ins else None
+                substitutes[id(item)] = item
+            return id(item) if id(item) in substitutes else None
 
     class Reader(pickle.Unpickler):
         def persistent_load(self, key: int) -> Any:
-            return stand_ins[key]
+            return substitutes[key]
 
     # By its attributes, as a whole VecEnvWrapper recurses for ever, and VecNormalize leaves some out.
     attributes, content = vars(wrapper).copy(), io.BytesIO()
@@ -250,7 +250,7 @@ def _change_made_by(stack: VecEnv, game: "_Game") -> str | None:
 
 
 class _Game(SingleSeatEnv):
-    """Notes what it gave and got. It gives a dict if the env that it stands in for does."""
+    """Notes what it gave and got. It gives a dict if the env that it replaces does."""
 
     def __init__(self, space: Any, rules: Rules) -> None:
         super().__init__(last_point=has_last_point(space, rules), **rules.cards_only.options)

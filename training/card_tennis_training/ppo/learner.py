@@ -123,7 +123,7 @@ def _optimizer(recipe: Recipe, network: Network) -> torch.optim.Optimizer:
 
 
 class PPOLearner:
-    """PPO, one round at a time. `opponent` stands in for the one that the recipe names.
+    """PPO, one round at a time. `opponent` replaces the one that the recipe names.
 
     Each round draws on a generator made from the seed and the steps done, so a checkpoint needs to hold none.
     """

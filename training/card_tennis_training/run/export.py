@@ -5,7 +5,7 @@ from typing import Any
 
 from card_tennis_agents.bot import SB3_ADVICE, AnyBot, Bot, bot_of
 from card_tennis_agents.files import AnyPath, names_a_folder, require_writable, user_path, write_whole
-from card_tennis_agents.levels import GENTLER, at_level, level_file, shipped, stand_in_note, train_command
+from card_tennis_agents.levels import EASIER, at_level, fallback_note, level_file, shipped, train_command
 from card_tennis_agents.porting import porting_tests
 from card_tennis_agents.registry import NAMES
 from card_tennis_env import CardTennisError, Rules
@@ -23,10 +23,10 @@ def export(
     does.
     Rule options are keywords: they choose the champion, and `surface` turns a run on clay into one on hard, or back.
     """
-    level = level and one_of("level", level, GENTLER)
+    level = level and one_of("level", level, EASIER)
     given, name = user_path(source), source.lower() if isinstance(source, str) else None
-    if name in ("champion", *GENTLER):
-        if level and name in GENTLER:
+    if name in ("champion", *EASIER):
+        if level and name in EASIER:
             raise CardTennisError(f"{name} is a level already. Leave out --level.")
         rules, level = Rules().replace(**options), level or name
         stored = _champion(rules)
@@ -37,7 +37,7 @@ def export(
         paths = _targets(out, f"{level}_bot.onnx" if level else "bot.onnx", given, force)
         bot = Bot.read(given) if given.suffix == ".onnx" else _trained(given, options)
         bot.require_rules(rules := bot.rules.replace(**options))
-        model = _gentler(bot, level, rules) if level else bot.model
+        model = _easier(bot, level, rules) if level else bot.model
     for path, content in zip(paths, (model, porting_tests(bot_of(model, str(source)))), strict=True):
         write_whole(path, content)
     return paths
@@ -50,7 +50,7 @@ def _champion(rules: Rules) -> Path:
         raise CardTennisError("Random mode is luck alone, so it has no Bot. To play it, pick any legal action.")
     problem = (
         "No champion ships for these rules."
-        if stand_in_note(rules)
+        if fallback_note(rules)
         else "For these rules the champion works out its play with a solver, so it has no Bot file."
     )
     raise CardTennisError(f"{problem} To train a Bot that you can export: {train_command(rules)}")
@@ -62,7 +62,7 @@ def _refuse_other_agents(path: Path, name: str | None, makes_another: bool) -> N
     if path.suffix == ".zip":
         raise CardTennisError(f"{path} is no checkpoint. {SB3_ADVICE}")
     if path.suffix == ".onnx" and path.is_file() and not makes_another:
-        ways_out = "Add --out for a copy with its test positions, or --level for a gentler one."
+        ways_out = "Add --out for a copy with its test positions, or --level for an easier one."
         raise CardTennisError(f"{path} is a Bot already. {ways_out}")
 
 
@@ -72,11 +72,11 @@ def _trained(path: Path, options: dict[str, Any]) -> Bot:
     return Bot(find_checkpoint(path).bot_file(**options), str(path))
 
 
-def _gentler(bot: AnyBot, level: str, rules: Rules) -> bytes:
+def _easier(bot: AnyBot, level: str, rules: Rules) -> bytes:
     if "level" in bot.metadata:
-        raise CardTennisError(f"{bot.name} is a gentler level already. Name the Bot that it was made from.")
+        raise CardTennisError(f"{bot.name} is an easier level already. Name the Bot that it was made from.")
     if "measured" in bot.metadata:
-        raise CardTennisError(f"{bot.name} is a champion. For its gentler level, run card-tennis export {level}.")
+        raise CardTennisError(f"{bot.name} is a champion. For its easier level, run card-tennis export {level}.")
     return at_level(bot.model, level, rules)
 
 

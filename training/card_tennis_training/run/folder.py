@@ -32,12 +32,12 @@ from ..tensors import Arrays, load_weights, torch_settings, within
 FORMAT_VERSION = 2
 PACKAGE_VERSION = version("card-tennis")
 _SECONDS_BETWEEN_SAVES = 60
-_SAVES_BY_CLOCK_KEPT = 2  # the older one stands in if the newer is damaged
+_SAVES_BY_CLOCK_KEPT = 2  # the older one is used if the newer is damaged
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class _DamagedCheckpoint(CardTennisError):
-    """A file that is not whole. An earlier checkpoint may stand in for it."""
+    """A file that is not whole. An earlier checkpoint may be used instead."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Checkpoint:
             with np.lib.npyio.NpzFile(content, allow_pickle=False) as file:
                 arrays = dict(file)
             return cls._from_header(json.loads(arrays.pop("header").tobytes()), arrays)
-        except CardTennisError as error:  # the file is sound, so no earlier one may stand in for it
+        except CardTennisError as error:  # the file is sound, so no earlier one may be used instead
             raise CardTennisError(f"{path} cannot be opened by Card Tennis {PACKAGE_VERSION}. {error}") from None
         except (AttributeError, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError, BadZipFile):
             raise _DamagedCheckpoint(f"{path} is cut off, damaged, or not a checkpoint.") from None

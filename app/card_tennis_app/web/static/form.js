@@ -43,7 +43,7 @@ function resolved() {
   const values = { ...wish };
   const locks = {};
   const lock = (name, value, reason) => ([values[name], locks[name]] = [value, reason]);
-  if (FRIENDS.includes(wish.opponent)) lock("player", null, say("A friend plays against you, not against a Bot."));
+  if (FRIENDS.includes(wish.opponent)) lock("player", null, say("A friend plays against you, not against the computer."));
   const bot = setup.agents.find(({ id, fixedRules }) => fixedRules && [values.opponent, values.player].includes(id));
   const cardRules = Object.keys(setup.rules).filter((name) => !MATCH_FORMAT.includes(name));
   if (bot) {
@@ -104,7 +104,7 @@ function drawForm() {
 
   fill($("#choices"),
     field("opponent", say("Opponent"), [...agents, ...friends], opponentNote(values.opponent)),
-    field("player", say("Who plays"), [[null, say("you")], ...agents], locks.player ?? say("Pick a Bot to watch it play the opponent.")),
+    field("player", say("Who plays"), [[null, say("you")], ...agents], locks.player ?? say("Pick an agent to watch it play the opponent.")),
     field("surface", say("Surface"), [["clay", `${say("clay")} ▲`], ["hard", `${say("hard")} ▼`], ["grass", `${say("grass")} ▲▼`]]),
     field("match", say("Length"), lengths.filter(([value]) => value !== "point" || setup.rules.match === value)),
     field("mode", say("Mode"), [["classic", say("classic")], ["random", say("random (pure luck)")]], modeNote));

@@ -11,7 +11,7 @@ export async function showHabits() {
   for (let afresh = true; ; afresh = false) {
     const { tables, ready, progress } = await patiently(() => api("habits", { query: { afresh }, quiet: !afresh }));
     if (drawn !== (drawn = JSON.stringify(tables))) {
-      fill($("#tables"), tables.length ? tables.map(section) : h("p", { class: "panel" }, say("Play a match against a Bot first.")));
+      fill($("#tables"), tables.length ? tables.map(section) : h("p", { class: "panel" }, say("Play a match against the computer first.")));
     }
     $("#habits").hidden = false;
     $("#working").hidden = ready;

@@ -90,13 +90,13 @@ def test_a_level_plays_as_in_python(site):
     matches, given = [close_match(rules, 1) for _, rules in LEVELS], []
     for (level, rules), steps in zip(LEVELS, matches, strict=True):
         champion = next(one for one in champions if one["rules"] == rules.card_rules)
-        file, slips = str(site / champion["file"]), champion["slips"][level]
-        given.append({"rules": rules.options, "file": file, "slips": slips, **script(steps)})
+        file, share = str(site / champion["file"]), champion["randomShares"][level]
+        given.append({"rules": rules.options, "file": file, "share": share, **script(steps)})
     body = """
         const found = [];
-        for (const { file, slips, ...script } of given) {
+        for (const { file, share, ...script } of given) {
           const bot = await tennis.Bot.load(ort, readFileSync(file));
-          const ask = (match) => match.mover !== null && levels.levelProbabilities(bot, slips, match);
+          const ask = (match) => match.mover !== null && levels.levelProbabilities(bot, share, match);
           found.push((await eachTurn(script, ask)).slice(0, -1));
         }
         return found;"""
