@@ -331,6 +331,7 @@ def test_a_run_is_never_overwritten_or_bent(tmp_path, resume, seed, why):
         pass
 
 
+@pytest.mark.slow
 def test_a_run_finds_its_first_stage_beside_its_recipe_and_then_needs_it_no_more(tmp_path, monkeypatch):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/first.yaml").write_text("steps: 1\ngames: 8\nbatch_size: 64\nreadings: 0")
