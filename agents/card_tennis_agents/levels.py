@@ -81,10 +81,10 @@ def _best_at_hand(rules: Rules) -> Callable[[Rules, int | None], Policy]:
     if method_for(rules) is Method.LUCK:
         return Uniform  # as good as any
     from .solvers.equilibrium import Equilibrium, size_of  # these load Numba, which a shipped Bot does without
-    from .solvers.search import Search
+    from .solvers.minimax import Minimax
 
-    if method_for(rules) is Method.SEARCH:
-        return Search
+    if method_for(rules) is Method.MINIMAX:
+        return Minimax
     if (size := size_of(rules, _SOLVED_ROUGHLY)) <= _SOLVED_ROUGHLY:
         quick = size <= _SOLVED_FULLY and rules.hand_size < 3  # three cards a hand take five times the iterations
         return Equilibrium if quick else partial(Equilibrium, tolerance=_ROUGH_TOLERANCE)

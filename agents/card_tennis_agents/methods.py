@@ -14,7 +14,7 @@ _ANY_DECK = {"surface", "ties", "ranks"}
 
 class Method(Enum):
     LUCK = auto()  # no choice matters, and the value is a sum over all rallies
-    SEARCH = auto()  # nothing is hidden, so each deal can be searched to its end
+    MINIMAX = auto()  # nothing is hidden, so each deal can be solved on its own
     TREE = auto()  # hands are hidden, and the public tree of one point holds all that matters
     NONE = auto()  # nothing exact is known: agents can only be trained, and played against each other
 
@@ -24,14 +24,14 @@ def method_for(rules: Rules) -> Method:
     if not rules.classic and changed <= {*_ANY_DECK, "mode"}:
         return Method.LUCK
     if rules.nothing_hidden and changed <= {*_ANY_DECK, "hand_size", "open_hands"}:
-        return Method.SEARCH
+        return Method.MINIMAX
     if changed <= {*_ANY_DECK, "hand_size"} and rules.hand_size <= MOST_CARDS_IN_A_TREE:
         return Method.TREE
     return Method.NONE
 
 
 def has_best_response(rules: Rules) -> bool:
-    """A search for one perfect shot can cut branches off. A best response cannot, so it needs small hands too."""
+    """Whether a true best response is known. Unlike minimax it cuts no branch off, so it needs small hands too."""
     return method_for(rules) is not Method.NONE and rules.hand_size <= MOST_CARDS_IN_A_TREE
 
 

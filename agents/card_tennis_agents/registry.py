@@ -31,7 +31,7 @@ _OPTIONAL_METHODS = ("reset", "probabilities", "initial_states", "probabilities_
 def _equilibrium(rules: Rules, seed: int | None) -> Policy:
     from .solvers.equilibrium import Equilibrium  # loads Numba
 
-    perfect_already = method_for(rules) in (Method.LUCK, Method.SEARCH)
+    perfect_already = method_for(rules) in (Method.LUCK, Method.MINIMAX)
     return champion(rules, seed) if perfect_already else Equilibrium(rules, seed)
 
 

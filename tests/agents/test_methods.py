@@ -9,8 +9,8 @@ from card_tennis_env import Rules
     [
         ({"surface": "grass", "ties": "good", "ranks": 9, "match": "set", "no_ad": True}, Method.TREE, True),
         ({"mode": "random", "ranks": 3}, Method.LUCK, True),
-        ({"open_hands": True}, Method.SEARCH, True),
-        ({"open_hands": True, "hand_size": 4}, Method.SEARCH, False),
+        ({"open_hands": True}, Method.MINIMAX, True),
+        ({"open_hands": True, "hand_size": 4}, Method.MINIMAX, False),
         ({"hand_size": 4}, Method.NONE, False),
         ({"refill": True}, Method.NONE, False),
         ({"refill": True, "open_hands": True}, Method.NONE, False),

@@ -21,8 +21,8 @@ Actions = NDArray[np.int64]
 LEAST = 1e-12  # the least chance of what can still happen; a smaller one is lost to rounding
 _SUREST_SERVE = 0.99  # a rate of 1 would make a match endless, and every point in it worth nothing
 
-# Points played to find the serve rate. Searching large open hands is slow, so there it is found more roughly.
-_RATE_POINTS, _RATE_POINTS_IN_A_LONG_SEARCH, _LARGE_HAND = 8192, 1024, 5
+# Points played to find the serve rate. Minimax is slow on large open hands, so there it is found more roughly.
+_RATE_POINTS, _RATE_POINTS_IF_SLOW, _LARGE_HAND = 8192, 1024, 5
 
 
 class _Scores(NamedTuple):
@@ -74,8 +74,8 @@ class Playouts:
         """The share of points that the server wins."""
         rules = self.rules
         if rules.independent_points:
-            long_search = rules.nothing_hidden and rules.hand_size >= _LARGE_HAND
-            games = Branches(_RATE_POINTS_IN_A_LONG_SEARCH if long_search else _RATE_POINTS, **rules.options)
+            slow = rules.nothing_hidden and rules.hand_size >= _LARGE_HAND
+            games = Branches(_RATE_POINTS_IF_SLOW if slow else _RATE_POINTS, **rules.options)
             winners, _ = self.play_on(games, games.reset(servers=0))
             rate = float(np.mean(winners == 0))
         else:

@@ -14,7 +14,7 @@ from ..estimates import Estimate, Totals, around
 from ..methods import Method, method_for
 from ..tree.ranges import Weights
 from .equilibrium import TOLERANCE, equilibrium
-from .search import Search
+from .minimax import Minimax
 
 _DEALS_AT_ONCE, _ROUNDS = 25_000, 80  # two million deals give ±0.0005
 POOLING_ERROR = 1e-6  # well above how far `_pooled` moves the value
@@ -44,18 +44,18 @@ def solve(rules: Rules, *, seed: int = 0) -> Solution:
     match method_for(checked_rules(rules)):
         case Method.LUCK:
             return Solution(around(server_value(rules), POOLING_ERROR), "a sum over all rallies")
-        case Method.SEARCH:
-            return _by_search(rules, seed)
+        case Method.MINIMAX:
+            return _by_minimax(rules, seed)
     low, high, iterations, *_ = equilibrium(rules.cards_only, TOLERANCE)  # or it says what would fit
     return Solution(Estimate((low + high) / 2, low, high), f"{iterations} iterations of regret minimisation")
 
 
-def _by_search(rules: Rules, seed: int) -> Solution:
-    size = _DEALS_AT_ONCE // 3 ** max(rules.hand_size - 3, 0)  # each further card makes a search that much longer
-    env, search, totals = BatchEnv(size, seed, **rules.cards_only.options), Search(rules), Totals(2)
+def _by_minimax(rules: Rules, seed: int) -> Solution:
+    size = _DEALS_AT_ONCE // 3 ** max(rules.hand_size - 3, 0)  # each further card makes a deal that much slower
+    env, minimax, totals = BatchEnv(size, seed, **rules.cards_only.options), Minimax(rules), Totals(2)
     for _ in range(_ROUNDS):
         deals = env.reset()
-        won = search.winning_shots(deals.observation, deals.action_mask).any(axis=1)
+        won = minimax.winning_shots(deals.observation, deals.action_mask).any(axis=1)
         totals.add(np.column_stack([won, np.ones(size)]))
     return Solution(totals.ratio((0, 1)), f"a full search of {totals.rows:,} deals", sampled=True)
 

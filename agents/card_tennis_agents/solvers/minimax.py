@@ -139,7 +139,7 @@ def _read(cards: Array, held: Array) -> int:
     return key
 
 
-class Search(Policy):
+class Minimax(Policy):
     """Plays any shot that wins by force. With none, it plays `heuristic`, and hopes."""
 
     name = "the perfect search"
