@@ -43,7 +43,7 @@ def long_playouts(playouts: Playouts, position: Position, shots: list[int]) -> C
     """[shot, deal]: the chance of the match, with other luck than the coach's and far more work."""
     view, generator = position.view, np.random.default_rng([1, position.match.seed, len(position.past)])
     count, points = (LONG_PLAYOUTS * 4, 1) if view.rules.independent_points else (LONG_PLAYOUTS, LONG_POINTS)
-    guess = guess_deals(view, position.past, playouts.player, count, generator, tremble=1e-3, most_batches=6)
+    guess = guess_deals(view, position.past, playouts.player, count, generator, random_share=1e-3, most_batches=6)
     games, _ = guess.deals.pick(generator.permutation(count)).lay_out(view, generator)
     actions = np.repeat(np.array(shots)[:, None], count, axis=1)
     return playouts.try_shots(games, view, actions, points, seed=int(generator.integers(2**63)))[1][-1]

@@ -190,12 +190,12 @@ class Branches(BatchEnv):
         other.num_envs, other.engine = len(games), self.engine.fork(games)
         return other
 
-    def set_draws(self, luck: Seeds) -> None:
+    def set_draws(self, numbers: Seeds) -> None:
         """Fix each game's next draw by a random number. Like stocks then give like ranks for the same number."""
         games = self.engine.games
         in_stock = in_use(games["stock_size"], DECK)
         games["stock"] = np.sort(np.where(in_stock, games["stock"], np.int16(DECK - 1)), axis=1)
-        games["generator"] = luck
+        games["generator"] = numbers
 
     def lay_out(self, view: View, hands: Sequence[Ranks], stock: Ranks, seeds: Seeds) -> BatchStep:
         """Put every game at this Classic view, with its own guess at the hidden cards.

@@ -1,4 +1,4 @@
-"""Search: filling in hidden cards, and hints from playing positions out as the champion would."""
+"""What is found by guessing the hidden cards and playing on: hints, one step of search, and what a shot is worth."""
 
 from .hints import Advice, Coach, has_a_choice
 from .searcher import Searcher

@@ -78,6 +78,8 @@ class Deals(NamedTuple):
 
 
 class Guess(NamedTuple):
+    """Deals that are all equally likely, given what a seat has seen."""
+
     deals: Deals
     origins: NDArray[np.intp]  # [deal]: the same for copies of one, which abound if few deals explain odd shots
 
@@ -88,14 +90,14 @@ def guess_deals(
     opponent: Agent | None,
     count: int,
     generator: np.random.Generator,
-    tremble: float = _HARDLY_EVER,
+    random_share: float = _HARDLY_EVER,
     most_batches: int = 30,
     batch: int = _BATCH,
 ) -> Guess:
-    """The deals behind `determinize`, as arrays: a hint needs thousands, and so many matches take long to make.
+    """Return the deals behind `determinize`, as arrays. A hint needs thousands, and matches take long to make.
 
     This is importance sampling: deal at random, weigh each deal by the opponent's shots, and draw by weight.
-    `tremble` is the share of the opponent's shots taken to be at random. `batch` deals are weighed at a time.
+    The opponent is taken to play a `random_share` of its shots at random. `batch` deals are weighed at a time.
     """
     turns = turns_up_to(view, earlier)
     counted, telling = CardCount(turns, view), clues(view, turns)
@@ -110,7 +112,7 @@ def guess_deals(
             hands, rows = [hand[weights[rows] > 0] for hand in hands], np.flatnonzero(weights)
             hands = _before(turns[number], hands, shuffles, *counted.before[number], generator)
             shuffles, _ = counted.before[number]
-            weights[rows] *= _likelihood(turns[number], hands, opponent, tremble, generator)
+            weights[rows] *= _likelihood(turns[number], hands, opponent, random_share, generator)
         return weights
 
     batches, weights = list[Deals](), np.zeros(0)
@@ -185,7 +187,7 @@ def _before(
 
 
 def _likelihood(
-    turn: Turn, hands: list[CardNumbers], opponent: Agent, tremble: float, generator: np.random.Generator
+    turn: Turn, hands: list[CardNumbers], opponent: Agent, random_share: float, generator: np.random.Generator
 ) -> NDArray[np.float64]:
     """The probability that the opponent plays that very card, with each of these deals."""
     view, (card, source, aim) = turn
@@ -197,7 +199,7 @@ def _likelihood(
     played = probabilities[:, encode_action(view.rules, source, card.rank, aim)]
     ranks = hands[2 * view.mover + source] // len(SUITS) + view.rules.lowest
     copies = np.count_nonzero(ranks == card.rank, axis=1)  # one action plays any of them
-    return (played + tremble / seen.action_mask.sum(axis=1)) / copies
+    return (played + random_share / seen.action_mask.sum(axis=1)) / copies
 
 
 def _thinned(weights: NDArray[np.float64], generator: np.random.Generator) -> NDArray[np.float64]:

@@ -19,8 +19,8 @@ from .turns import turns_up_to, unseen_cards
 from .verdicts import Means, Tolerance, Verdicts
 
 
-class _Workload(NamedTuple):
-    """It trades precision against the wait."""
+class _Effort(NamedTuple):
+    """How much is played out for one hint, which trades precision against the wait."""
 
     points: int  # in one playout
     rounds: tuple[int, ...]  # the deals of each. A shot is left out of a round if its verdict is settled.
@@ -28,16 +28,18 @@ class _Workload(NamedTuple):
     tolerance: Tolerance
 
 
-_FRESH_DEALS = _Workload(1, (400, 800, 1800), 2, Tolerance(0.02, 0.07))  # the champion's mixed shots differ by less
+_FRESH_DEALS = _Effort(1, (400, 800, 1800), 2, Tolerance(0.02, 0.07))  # the champion's mixed shots differ by less
 _OPEN_DEALS = _FRESH_DEALS._replace(rounds=(8,))  # where nothing is hidden, and so nothing is left to luck
-_CARDS_KEPT = _Workload(4, (250, 500), 4, Tolerance(0.1, 0.25))  # `HeldCards` may be out by the first
-_LATER_COUNTS = 4.0  # times as much as the value a point earlier. It is truer, but the first shows a slim chance.
-_TREMBLE = 0.02  # the share of a person's shots taken to be at random, as they do not play just like the champion
+_CARDS_KEPT = _Effort(4, (250, 500), 4, Tolerance(0.1, 0.25))  # `HeldCards` may be out by the first
+# A playout is valued after each point, and each value weighs this many times the one before.
+# A later one is truer, but only an early one shows a slim chance.
+_LATER_WEIGHT = 4.0
+_RANDOM_SHARE = 0.02  # of a person's shots, taken to be at random, as they do not play just like the champion
 _BATCH = 1250  # deals that are weighed at a time
 
 
 class Advice(NamedTuple):
-    """One shot."""
+    """What the coach says of one shot."""
 
     action: int
     match_chance: float  # of winning the match; 0 or 1 only if the cards settle it
@@ -118,10 +120,13 @@ class Coach:
         """Play the shots out in rounds, each on new deals, until their verdicts are settled or the rounds are over."""
         good = np.array([_is_good(view, shot) for shot in shots])
         certain = ~good | [self._rules.nothing_hidden or _has_no_answer(view, shot) for shot in shots]
-        values, origins = np.zeros((2, len(shots), 0)), np.zeros(0, np.intp)
-        player, generator, playing = self._playouts.player, np.random.default_rng(0), np.ones(len(shots), bool)
+        player, most_batches = self._playouts.player, self._effort.most_batches
+        generator = np.random.default_rng(0)
+        values = np.zeros((2, len(shots), 0))  # [point or match, shot, deal]
+        origins = np.zeros(0, np.intp)  # [deal]
+        playing = np.ones(len(shots), bool)
         for seed, count in enumerate(self._effort.rounds):
-            guess = guess_deals(view, earlier, player, count, generator, _TREMBLE, self._effort.most_batches, _BATCH)
+            guess = guess_deals(view, earlier, player, count, generator, _RANDOM_SHARE, most_batches, _BATCH)
             games, _ = guess.deals.lay_out(view, generator)
             found = np.full((2, len(shots), count), np.nan)
             found[:, playing] = self._try_shots(view, games, np.compress(playing, shots), seed)
@@ -140,7 +145,7 @@ class Coach:
         """Play the shots on the same deals. Return by [shot, deal] the chances of the point and of the match."""
         actions = np.repeat(shots[:, None], games.num_envs, axis=1)
         point, match = self._playouts.try_shots(games, view, actions, self._effort.points, seed)
-        return point, np.average(match, axis=0, weights=_LATER_COUNTS ** np.arange(len(match)))
+        return point, np.average(match, axis=0, weights=_LATER_WEIGHT ** np.arange(len(match)))
 
     def _point_worth(self, score: Score, hands: Hands) -> float:
         """The chance of the match that counts as one point, with cards like these in hand.
@@ -148,11 +153,11 @@ class Coach:
         It is how far this point swings the match or, if cards are kept for later points that matter more, their mean.
         """
         swings = self._playouts.swings(score)[: self._effort.points]
-        in_log_odds = max(swings[0], swings.mean()) / _doubt(self.match_chance(score, 0))
-        return max(float(in_log_odds * np.mean(_doubt(self._playouts.chances_with(hands, score)))), LEAST)
+        in_log_odds = max(swings[0], swings.mean()) / _slope(self.match_chance(score, 0))
+        return max(float(in_log_odds * np.mean(_slope(self._playouts.chances_with(hands, score)))), LEAST)
 
 
-def _doubt(chance: Chances | float) -> Chances | float:
+def _slope(chance: Chances | float) -> Chances | float:
     """How fast a chance changes with its log-odds."""
     return chance * (1 - chance)
 

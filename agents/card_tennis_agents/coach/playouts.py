@@ -35,7 +35,7 @@ class _Scores(NamedTuple):
     swings: Chances  # [score, point ahead]: how far that point is expected to move the chance
 
 
-class _Luck:
+class _SharedDraws:
     """Random numbers for each seat's turns, shared by the games of one origin.
 
     A point won in one game and lost in another shifts the order of play. Each seat still draws the same cards in both.
@@ -53,8 +53,8 @@ class _Luck:
         if turns.max() == len(self._numbers):
             shape = (len(self._numbers) + 2, *self._numbers.shape[1:])
             self._numbers = np.vstack([self._numbers, self._generator.integers(2**64, size=shape, dtype=np.uint64)])
-        for_shots, for_draws = self._numbers[turns, self._origins[games], movers].T
-        return (for_shots >> np.uint64(40)).astype(np.float32) / np.float32(2**24), for_draws
+        for_shots, for_cards = self._numbers[turns, self._origins[games], movers].T
+        return (for_shots >> np.uint64(40)).astype(np.float32) / np.float32(2**24), for_cards
 
 
 class Playouts:
@@ -88,7 +88,7 @@ class Playouts:
         """Play each [option, game] action in games that stand at this view, and then on for so many points.
 
         Return whether the mover won this point, by [option, game], and their chance of the match after each point, by
-        [point, option, game]. All options meet the same luck, which takes much noise out of their differences.
+        [point, option, game]. All options get the same draws, which takes much noise out of their differences.
         """
         distinct, places = np.unique(actions * games.num_envs + np.arange(games.num_envs), return_inverse=True)
         shots, origins = np.divmod(distinct, games.num_envs)
@@ -115,10 +115,10 @@ class Playouts:
     ) -> tuple[NDArray[np.int8], Hands]:
         """Play so many points, the one in play among them. Return by [point, game] the winners and the hands left.
 
-        Games with the same number in `origins` meet the same luck.
+        Games with the same number in `origins` get the same draws.
         """
         count = games.num_envs
-        luck = _Luck(np.arange(count) if origins is None else origins, seed)
+        draws = _SharedDraws(np.arange(count) if origins is None else origins, seed)
         size = 0 if self.rules.independent_points else self.rules.hand_size  # of a hand that carries over
         winners, hands = np.zeros((points, count), np.int8), np.zeros((points, count, 2, 2, size), np.intp)
         ends_at_a_forced_miss = self.rules.classic and not size and points == 1  # no matter which card it gives up
@@ -143,9 +143,9 @@ class Playouts:
             if len(going) < len(rows):
                 games, rows, played = games.fork(going), rows[going], played[going]
                 observations, masks = observations[going], masks[going]
-            for_shots, for_draws = luck.next(rows, step.player[going])
+            for_shots, for_cards = draws.next(rows, step.player[going])
             if size:
-                games.set_draws(for_draws)
+                games.set_draws(for_cards)
             step = games.step(sample(checked_probabilities(self.player, self.rules, observations, masks), for_shots))
 
     @cached_property

@@ -9,8 +9,8 @@ from card_tennis_env.agent import Floats, Masks, States, checked_probabilities
 from card_tennis_env.engine import score_graph
 
 from ..policy import BasePolicy, Policy, RecurrentPolicy, threads_for
-from .lookahead import Lookahead
 from .recollection import recalled_views
+from .search import Search
 
 _TURNS_KEPT = 32  # of its own: they reach back beyond the last shuffle of a full deck
 
@@ -21,12 +21,13 @@ def searcher(rules: Rules, agent: Agent | None, name: str, seed: int | None) -> 
 
 
 class Searcher(BasePolicy):
-    """Its `lookahead` takes views, for a caller that has them. The same positions always get the same shot."""
+    """An agent that plays by a `search`, which a caller with views can ask. Like positions get the same shot."""
 
     def __init__(self, rules: Rules, agent: Agent | None, name: str, seed: int | None) -> None:
         super().__init__(rules, seed)
-        self.name, self.lookahead, self._seed = name, Lookahead(rules, agent), seed or 0
-        self.thread_safe = threads_for(self.lookahead.agent) > 1
+        self.name, self._seed = name, seed or 0
+        self.search = Search(rules, agent)
+        self.thread_safe = threads_for(self.search.agent) > 1
 
     def require_rules(self, rules: Rules) -> None:
         """Raise unless these are its own rules. It plays by the score, so the format counts too."""
@@ -40,7 +41,7 @@ class Searcher(BasePolicy):
         if view.score.folded() not in score_graph(self.rules).scores:
             raise self._other_rules(f"was made for match={self.rules.match}, which has no such score")
         generator = np.random.default_rng([self._seed, crc32(seen.tobytes())])
-        return self.lookahead.choice(view, earlier, generator).probabilities
+        return self.search.choice(view, earlier, generator).probabilities
 
 
 class _PointSearcher(Searcher, Policy):
@@ -61,8 +62,9 @@ class _MatchSearcher(Searcher, RecurrentPolicy):
 
     def probabilities_and_states(self, observations: Floats, masks: Masks, states: States) -> tuple[Floats, States]:
         self._check_batch(observations, masks)
-        plan, usual = layout(self.rules, last_point=True), observations[:, : layout(self.rules).size]
-        states = np.hstack([states[:, 1:], np.rint(observations * plan.scale).astype(np.int8)[:, None]])
+        plan = layout(self.rules, last_point=True)
+        compact = np.rint(observations * plan.scale).astype(np.int8)
+        states = np.hstack([states[:, 1:], compact[:, None]])
         to_move = plan.part(states, "to_move")[..., 0] > 0  # [row, turn]: false before the match, and at its end
         probabilities = masks / masks.sum(axis=1, keepdims=True, dtype=np.float32)
         for row in np.flatnonzero(to_move[:, -1]):
@@ -70,6 +72,6 @@ class _MatchSearcher(Searcher, RecurrentPolicy):
             if views := recalled_views(self.rules, turns):
                 probabilities[row] = self._searched(views, turns)
             else:
-                position = usual[row, None], masks[row, None]
-                (probabilities[row],) = checked_probabilities(self.lookahead.agent, self.rules, *position)
+                position = observations[row, None, : layout(self.rules).size], masks[row, None]
+                (probabilities[row],) = checked_probabilities(self.search.agent, self.rules, *position)
         return probabilities, states

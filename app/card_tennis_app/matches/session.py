@@ -14,7 +14,7 @@ from card_tennis_agents.levels import fallback
 from card_tennis_agents.measure import MOST_POINTS
 from card_tennis_agents.registry import MODULE_AND_FACTORY
 from card_tennis_env import Agent, CardTennisError, Match, Observation, Point, Score, Shot, View, observe
-from card_tennis_env.agent import States, sample
+from card_tennis_env.agent import States
 from card_tennis_env.game import Message, Say, Umpire, shown_after
 from card_tennis_env.seat import Seat
 
@@ -133,7 +133,7 @@ class SeatedAgent:
         self._caught_up_to: int | None = None  # it has seen each of its turns before this one, and no other
         self._noticed: dict[int, list[str]] = {}  # by turn, since going back to one replays the match
         if isinstance(agent, Searcher):
-            agent.lookahead.prepare()
+            agent.search.prepare()
 
     @classmethod
     def load(cls, record: Record, seat: int, trusted: Sequence[str]) -> Self:
@@ -152,8 +152,7 @@ class SeatedAgent:
         generator = np.random.default_rng([self._record.seed, turn])
         if isinstance(self._agent, Searcher):  # it takes its seat's views, and so need not search its old turns again
             *earlier, view = (history.view(self._number, number) for number in range(turn + 1))
-            choice = self._agent.lookahead.choice(view, earlier, generator)
-            return int(sample(choice.probabilities[None], generator.random(1, np.float32))[0])
+            return self._agent.search.choice(view, earlier, generator).draw(generator)
         self._catch_up(history, turn)
         self._caught_up_to = turn + 1
         seen = self._observation(history, turn)

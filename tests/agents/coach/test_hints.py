@@ -82,7 +82,7 @@ def test_a_clue_that_few_deals_explain_is_weighed_on_more_and_counts_as_a_smalle
 
     view, past = served_a_nine()
     nine = encode_action(view.rules, 0, 9, 0)
-    guess = guess_deals(view, past, FondOfAces(), 4000, np.random.default_rng(0), tremble=0.02)
+    guess = guess_deals(view, past, FondOfAces(), 4000, np.random.default_rng(0), random_share=0.02)
     aces_beside = (guess.deals.hands[2] // 4 == 14 - 2).sum(axis=1)
     assert (aces_beside == 2).mean() > 0.05  # by luck alone, 1 hand in 330
     values = guess.deals.stock[:, 0].astype(float)

@@ -3,7 +3,7 @@ import pytest
 
 from card_tennis_agents import Policy, best_response, evaluate, exploit, load
 from card_tennis_agents.baselines import good_shots, normalised
-from card_tennis_agents.coach.lookahead import Lookahead
+from card_tennis_agents.coach.search import Search
 from card_tennis_agents.exploitability import lower_bound
 from card_tennis_agents.exploitability.lower_bound import Played, gain_in, play, search_against
 from card_tennis_env import CardTennisError, Match, Rules, layout, observe
@@ -33,14 +33,14 @@ def short_rounds(monkeypatch):
 @pytest.fixture
 def light_search(monkeypatch):
     for name, value in {"_ROUNDS": (48,), "_BATCH": 200, "_MOST_BATCHES": 1}.items():
-        monkeypatch.setattr(f"card_tennis_agents.coach.lookahead.{name}", value)
+        monkeypatch.setattr(f"card_tennis_agents.coach.search.{name}", value)
 
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("light_search")
 def test_the_sum_of_the_gains_agrees_with_a_count_of_the_wins():
-    lookahead = Lookahead(GAME, MissesLowBalls(GAME))
-    played = [play(lookahead, number, seed) for number, seed in enumerate(np.random.SeedSequence(0).spawn(200))]
+    search = Search(GAME, MissesLowBalls(GAME))
+    played = [play(search, number, seed) for number, seed in enumerate(np.random.SeedSequence(0).spawn(200))]
     gaps = np.array([one.won - 0.5 - one.gains.sum() for one in played])
     noise = 2.5 * gaps.std() / np.sqrt(len(gaps))
     assert abs(gaps.mean()) < noise < gain_in(played, by_points=False).low

@@ -1,7 +1,7 @@
 import pytest
 
 from card_tennis_agents import load
-from card_tennis_agents.coach.lookahead import Lookahead
+from card_tennis_agents.coach.search import Search
 from card_tennis_agents.levels import NoChampion
 from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.session import Session
@@ -30,13 +30,13 @@ def test_a_resumed_match_goes_as_it_would_have_gone(tmp_path):
 
 
 def test_it_is_shown_none_of_the_persons_cards(tmp_path, monkeypatch):
-    shown, choice = [], Lookahead.choice
+    shown, choice = [], Search.choice
 
-    def watched(lookahead, view, earlier, generator):
+    def watched(search, view, earlier, generator):
         shown.extend([*earlier, view])
-        return choice(lookahead, view, earlier, generator)
+        return choice(search, view, earlier, generator)
 
-    monkeypatch.setattr(Lookahead, "choice", watched)
+    monkeypatch.setattr(Search, "choice", watched)
     play_shots(started(tmp_path / "match.json"), 6)
     assert {(view.seat, card) for view in shown for hand in view.hands[0] for card in hand} == {(1, None)}
 
