@@ -2,7 +2,9 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Literal
 
@@ -179,6 +181,16 @@ def threads_for(*agents: object) -> int:
     if not all(getattr(agent, "thread_safe", False) for agent in agents):
         return 1
     return min(os.cpu_count() or 1, _MOST_THREADS)
+
+
+@contextmanager
+def map_in_threads(threads: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Yield a `map` that shares its calls among so many threads. Calls not begun when the block ends are dropped."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool.map if threads > 1 else map
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def turn_by_turn(agent: RecurrentPolicy, observations: Floats, masks: Masks) -> Floats:

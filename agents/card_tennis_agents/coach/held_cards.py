@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Agent, Rules, View
 from card_tennis_env.agent import checked_probabilities, sample
-from card_tennis_env.engine import Branches
+from card_tennis_env.engine import Branches, good_replies
 
 from .turns import unseen_cards
 
@@ -21,11 +21,8 @@ class HeldCards:
     """A linear model of who wins each of the next points, fitted to a player's play against itself."""
 
     def __init__(self, rules: Rules, player: Agent) -> None:
-        ranks = range(rules.lowest, rules.lowest + rules.ranks)
         directions = sorted({rules.direction(shot) for shot in range(1, len(rules.deck))})
-        self._beats = np.array(
-            [[rules.beats(rank, ball, way) for way in directions for ball in ranks] for rank in ranks]
-        )
+        self._beats = np.vstack([good_replies(rules)[way + 1] for way in directions]).T  # [rank, (direction, ball)]
 
         sets, hands, servers, winners = _self_play(rules, player)
         self.serve_rate = float(np.mean(winners == servers))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from card_tennis_env import Agent, BatchStep, Rules, Score, View
 from card_tennis_env.agent import Floats, checked_probabilities, sample
-from card_tennis_env.engine import Branches, score_graph
+from card_tennis_env.engine import Branches, score_graph, score_row
 
 from ..baselines import good_shots
 from ..levels import champion
@@ -26,9 +26,8 @@ _RATE_POINTS, _RATE_POINTS_IF_SLOW, _LARGE_HAND = 8192, 1024, 5
 
 
 class _Scores(NamedTuple):
-    """All the scores of a match, by number. The last two stand for a match that seat 0 has won, and has lost."""
+    """All the scores of a match, by `score_row`. The last two stand for a match that seat 0 has won, and has lost."""
 
-    numbers: dict[Score, int]
     after: NDArray[np.intp]  # [score, winner of the point]
     servers: NDArray[np.intp]  # [score]
     chances: Chances  # [score]: seat 0's, of the match
@@ -61,7 +60,8 @@ class Playouts:
     """Plays games on with one player in both seats: an agent with `probabilities`, or else the champion."""
 
     def __init__(self, rules: Rules, player: Agent | None = None) -> None:
-        self.rules, self.player, self._by_the_champion = rules, player or champion(rules), player is None
+        self.rules, self.player = rules, player or champion(rules)
+        self._by_the_champion = player is None
 
     @cached_property
     def held_cards(self) -> HeldCards:
@@ -92,10 +92,12 @@ class Playouts:
         """
         distinct, places = np.unique(actions * games.num_envs + np.arange(games.num_envs), return_inverse=True)
         shots, origins = np.divmod(distinct, games.num_envs)
-        copies, places = games.fork(origins), places.reshape(actions.shape)
+        places = places.reshape(actions.shape)
+        copies = games.fork(origins)
         winners, hands = self.play_on(copies, copies.step(shots), points, seed, origins)
 
-        scores, chances = np.full(len(shots), self._scores.numbers[view.score.folded()]), np.zeros(winners.shape)
+        scores = np.full(len(shots), score_row(view.score))
+        chances = np.zeros(winners.shape)
         for point, won_by in enumerate(winners):
             scores = self._scores.after[scores, won_by]
             chances[point] = self._chances(scores, hands[point])
@@ -104,11 +106,11 @@ class Playouts:
 
     def chances_with(self, hands: Hands, score: Score) -> Chances:
         """[deal]: seat 0's chance of the match before a serve at this score."""
-        return self._chances(np.full(len(hands), self._scores.numbers[score.folded()]), hands)
+        return self._chances(np.full(len(hands), score_row(score)), hands)
 
     def swings(self, score: Score) -> Chances:
         """How far each of the next points is expected to swing the chance of the match."""
-        return np.asarray(self._scores.swings[self._scores.numbers[score.folded()]])
+        return np.asarray(self._scores.swings[score_row(score)])
 
     def play_on(
         self, games: Branches, step: BatchStep, points: int = 1, seed: int = 1, origins: NDArray[np.intp] | None = None
@@ -163,11 +165,10 @@ class Playouts:
         swings = [chances[if_won] - chances[if_lost]]
         while len(swings) < POINTS_AHEAD:
             swings.append(wins * swings[-1][if_won] + (1 - wins) * swings[-1][if_lost])
-        numbers = {score: number for number, score in enumerate(scores)}
-        return _Scores(numbers, next_scores, servers, chances, np.stack(swings, axis=1))
+        return _Scores(next_scores, servers, chances, np.stack(swings, axis=1))
 
     def _chances(self, scores: NDArray[np.intp], hands: Hands) -> Chances:
-        """[game]: seat 0's chance of the match. The cards shift the log-odds that the numbered score gives."""
+        """[game]: seat 0's chance of the match. The cards shift the log-odds that each row's score gives."""
         table = self._scores
         chances, gains = table.chances[scores], np.zeros(len(scores))
         if self.rules.independent_points:
@@ -177,7 +178,7 @@ class Playouts:
                 gains[rows] = (self.held_cards.edges(hands[rows], server, 0) * table.swings[scores[rows]]).sum(axis=1)
         possible = np.clip(chances, LEAST, 1 - LEAST)
         odds = possible / (1 - possible) * np.exp(gains / (possible * (1 - possible)))
-        over = scores >= len(table.numbers)
+        over = scores >= len(table.chances) - 2
         return np.where(over, chances, np.clip(odds / (1 + odds), LEAST, 1 - LEAST))
 
 

@@ -18,6 +18,7 @@ from card_tennis_env import (
     observe,
 )
 from card_tennis_env.agent import Floats, checked_agent, name_of, needs_copies, sample
+from card_tennis_env.engine import good_replies
 from card_tennis_env.game import RANK_NAMES, aimed_left, hand_of, parse_shot, rank_index_of, whole_number
 from card_tennis_env.observation import RankedHands, RankedShot, view_from_ranks
 from card_tennis_env.seat import Actor, as_actor
@@ -95,8 +96,7 @@ def strategy_chart(agent: Agent, rules: Rules, *, deals: int = 100_000, seed: in
     actor, deals = _actor(agent, rules), whole_number("deals", deals, 1)
     generator = np.random.default_rng(whole_number("seed", seed, 0))
     serves, aims, misses, *returns_by_ball = (Totals(2 * rules.ranks) for _ in range(3 + rules.ranks))
-    ranks = range(rules.lowest, rules.lowest + rules.ranks)
-    beats = np.array([[rules.beats(rank, ball, rules.direction(1)) for rank in ranks] for ball in ranks])
+    beats = good_replies(rules)[rules.direction(1) + 1]  # [ball, rank index]
 
     for done in range(0, deals, _DEALS_AT_ONCE):
         count = min(deals - done, _DEALS_AT_ONCE)

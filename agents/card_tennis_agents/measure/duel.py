@@ -1,7 +1,6 @@
 """Duplicate play: two agents get the same cards from both seats."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -12,7 +11,7 @@ from card_tennis_env.agent import may_remember, needs_copies
 from card_tennis_env.seat import Seat, can_be_copied
 
 from ..estimates import Estimate, Totals
-from ..policy import threads_for
+from ..policy import map_in_threads, threads_for
 from .declarations import CheckedAgent, declares_ignoring_the_score
 
 # Two agents who always hold serve never finish a tiebreak. The longest professional match had under 1,000 points.
@@ -75,15 +74,12 @@ class Duel:
 
         A seed has the same deals in every `pairing`, but the actions of each are drawn apart.
         """
-        pool = ThreadPoolExecutor(self._threads)
-        try:
-            for counts in (pool.map if self._threads > 1 else map)(partial(self._round, pairing), seeds):
+        with map_in_threads(self._threads) as each:
+            for counts in each(partial(self._round, pairing), seeds):
                 self.totals.add(counts)
                 yield counts
                 if self.stalled:
                     return
-        finally:
-            pool.shutdown(cancel_futures=True)
         for agent in self._checked:
             agent.check()
 

@@ -6,7 +6,6 @@ Every value is counterfactual: the responder's chance of winning, times the agen
 """
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Event
 from typing import Generic, NamedTuple, TypeVar
@@ -18,6 +17,7 @@ from card_tennis_env import Agent, Rules, Side
 from card_tennis_env.agent import Flags, Floats
 from card_tennis_env.game import action_count, action_of, aim_of, card_of, hand_of, rank_index_of
 
+from ..policy import map_in_threads
 from .nodes import Nodes
 from .ranges import Actions, Indices, Packed, Range, Weights, holdings, one_of_each
 from .sampling import (
@@ -206,15 +206,14 @@ class Walk(Generic[Findings]):
             task, serves = tasks[number]
             return task(dealt, serves, responses[number])
 
-        pool, own_serves = ThreadPoolExecutor(self.threads), list[ShotValues]()
-        try:
-            results = (pool.map if self.threads > 1 else map)(run_task, range(len(tasks)))
-            for done, shots in enumerate(results, 1):
-                own_serves += shots
-                on_progress(done / len(tasks))
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
+        own_serves: list[ShotValues] = []
+        with map_in_threads(self.threads) as each:
+            try:
+                for done, shots in enumerate(each(run_task, range(len(tasks))), 1):
+                    own_serves += shots
+                    on_progress(done / len(tasks))
+            finally:
+                stop.set()  # or an interrupt would wait for the tasks that have begun
 
         every_serve = ShotValues._make(map(np.concatenate, zip(*own_serves, strict=True)))
         all_asked = np.ones(len(sample), bool)
