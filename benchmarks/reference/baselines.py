@@ -7,7 +7,7 @@ import numpy as np
 from card_tennis_agents import Estimate, Policy, exploit, load
 from card_tennis_agents.baselines import good_shots, normalised
 from card_tennis_agents.estimates import Z95
-from card_tennis_agents.exploitability.leaks import Effort, WalkResult
+from card_tennis_agents.exploitability.hidden_hands import Effort, WalkResult
 from card_tennis_agents.measure.declarations import CheckedAgent
 from card_tennis_agents.policy import declares
 from card_tennis_agents.solvers.equilibrium import RECEIVER, SERVER, Tree, average_strategies

@@ -11,7 +11,7 @@ from benchmarks.reference import baselines, curves, plan, report, rows
 from benchmarks.reference.learners import single_file
 from benchmarks.reference.rows import Bracket, CurvePoint
 from card_tennis_agents import load
-from card_tennis_agents.exploitability.leaks import Effort
+from card_tennis_agents.exploitability.hidden_hands import Effort
 from card_tennis_env import TASKS, CardTennisError, Rules
 from card_tennis_training import plot
 from examples import self_play_ppo
