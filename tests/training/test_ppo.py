@@ -11,10 +11,10 @@ import torch
 from card_tennis_agents import evaluate, load
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
+from card_tennis_training.annealing import Annealed
 from card_tennis_training.exports.bot_file import bot_model
 from card_tennis_training.importance import importance
 from card_tennis_training.network import NetworkPolicy
-from card_tennis_training.ppo.learner import Round
 from card_tennis_training.ppo.rollouts import TwoSeatBuffer
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
@@ -152,7 +152,7 @@ def test_the_loss_is_the_textbooks():
     learner = learner_for(clip=0.1)
     learner.learn(0)
     ppo = learner.ppo
-    ppo.round = Round(learning_rate=0.0, entropy=0.3, exploration=0.2)
+    ppo.annealed = Annealed(learning_rate=0.0, entropy=0.3, exploration=0.2)
     batch = next(ppo.rollout_buffer.shuffled(512, np.random.default_rng(0)))
     logits, values = learner.network(batch.observations, batch.masks)
     play = torch.distributions.Categorical(logits=logits)
@@ -167,7 +167,7 @@ def test_the_loss_is_the_textbooks():
 def test_the_schedules_follow_the_steps():
     learner = learner_for(games=16, learning_rate=0.4, final_learning_rate=0.2, entropy=0.1, final_entropy=0.5)
     learner.learn(learner.recipe.steps // 4)
-    assert learner.ppo.round[:2] == pytest.approx((0.35, 0.2))
+    assert learner.ppo.annealed[:2] == pytest.approx((0.35, 0.2))
     assert learner.ppo.policy.optimizer.param_groups[0]["lr"] == pytest.approx(0.35)
 
 

@@ -13,15 +13,15 @@ from torch import Tensor
 
 from card_tennis_env import BatchEnv, layout
 
+from .annealing import Annealed
 from .importance import FORMAT, importance_by_score
 from .network import MISS_PENALTY_IF_IT_CAN_PAY, HalfPrecisionNetwork, Network, draw, exploration_bonus
 from .recipes.recipe import Recipe
 from .soap import Soap
 from .tensors import Arrays, load_moments, load_weights, moments_of, prefixed, torch_settings, weights_of, within
 
-_RANDOM_SHOTS = 0.03  # their share: more shows the critic more of the rare shots, and blurs what a shot tells
+_RANDOM_SHARE = 0.03  # of the shots: more shows the critic more of the rare shots, and blurs what a shot tells
 _VALUE_WEIGHT = 0.003  # nothing here rests on the policy's own values: they are learned for the Bot's users
-_WARM_UP = 20  # updates over which the learning rate rises, while the optimizer finds its directions
 
 
 class Steps(NamedTuple):
@@ -92,10 +92,12 @@ class ActorCriticLearner:
         after, targets = turns.pop(), list[Tensor]()
         ahead = after.value
         for turn, (rewards, ended) in zip(reversed(turns), reversed(outcomes), strict=True):
-            ahead = torch.where(turn.movers == after.movers, ahead, -ahead) * after.importance / turn.importance
+            ahead = torch.where(turn.movers == after.movers, ahead, -ahead)
+            ahead = ahead * after.importance / turn.importance  # in units of this turn's point
             target = _picked(rewards, turn.movers) + self.recipe.discount * torch.where(ended, 0, ahead)
             targets.insert(0, target)
-            after, ahead = turn, turn.value + turn.trace * (target - turn.shot_value)
+            ahead = turn.value + turn.trace * (target - turn.shot_value)
+            after = turn
         states, masks, actions, importance, *_ = map(torch.stack, zip(*turns, strict=True))
         return Steps(states, masks, actions, torch.stack(targets), importance)
 
@@ -104,7 +106,7 @@ class ActorCriticLearner:
         states, masks = self._tensor(self._last.observation), self._tensor(self._last.action_mask)
         logits, _, shot_values = self._judge(states, masks)
         policy = logits.softmax(dim=1)
-        played = policy.lerp(masks / masks.sum(dim=1, keepdim=True), _RANDOM_SHOTS)
+        played = policy.lerp(masks / masks.sum(dim=1, keepdim=True), _RANDOM_SHARE)
         actions = draw(played, generator)
         return _Turn(
             states,
@@ -126,12 +128,9 @@ class ActorCriticLearner:
         return logits, own_value, (value[:, None] + advantages / MISS_PENALTY_IF_IT_CAN_PAY) * masks
 
     def _update(self, steps: Steps, done: int) -> dict[str, Tensor]:
-        recipe, left = self.recipe, max(1 - done / self.recipe.steps, 0)
-        warm = min((done / recipe.batch_size + 1) / _WARM_UP, 1)
-        learning_rate = recipe.final_learning_rate + (recipe.learning_rate - recipe.final_learning_rate) * left
-        self._optimizer.param_groups[0]["lr"] = warm * learning_rate
-        entropy_weight = recipe.final_entropy + (recipe.entropy - recipe.final_entropy) * left**2
-        loss, figures = self.loss(steps, entropy_weight, recipe.exploration * left**3)
+        annealed = Annealed.for_an_update(self.recipe, done, left=max(1 - done / self.recipe.steps, 0))
+        self._optimizer.param_groups[0]["lr"] = annealed.learning_rate
+        loss, figures = self.loss(steps, annealed.entropy, annealed.exploration)
         self._optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         self._optimizer.step()

@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +16,7 @@ from card_tennis_env import Agent, BatchEnv, CardTennisError, Rules
 from card_tennis_env.agent import Floats, checked_agent, may_remember, needs_copies, reseed
 from card_tennis_env.seat import as_actor
 
+from ..annealing import Annealed
 from ..importance import FORMAT
 from ..network import Network, NetworkPolicy, exploration_bonus
 from ..recipes.recipe import OWN_OPPONENTS, Recipe, is_a_label
@@ -31,14 +31,6 @@ _ADAM_EPSILON = 1e-7  # SB3's 1e-5 would damp the weights that only rare positio
 _POOL_SIZE = 16  # past selves, evenly spaced over the run: more are more varied, and make checkpoints larger
 _SAMPLED_EVERY = 25  # of the example positions: an opponent is known again by its play in 256 of them
 _SAME_PLAY = 1e-3  # the gap between probabilities that another machine's rounding could make
-
-
-class Round(NamedTuple):
-    """What changes as a run goes on."""
-
-    learning_rate: float
-    entropy: float
-    exploration: float
 
 
 class TwoSeatPPO(OnPolicyAlgorithm):
@@ -67,14 +59,14 @@ class TwoSeatPPO(OnPolicyAlgorithm):
         )
         self.set_logger(Logger(None, []))
         self.recipe, self.network, self.games = recipe, network, games
-        self.round = Round(recipe.learning_rate, recipe.entropy, recipe.exploration)
+        self.annealed = Annealed.for_a_round(recipe, progress=0)
         self.figures: dict[str, float] = {}  # of the last round, for the log
 
     def train(self) -> None:
         """Learn from the round that has just been played."""
         optimizer, buffer, figures = self.policy.optimizer, self.rollout_buffer, []
         for group in optimizer.param_groups:
-            group["lr"] = self.round.learning_rate
+            group["lr"] = self.annealed.learning_rate
         for _ in range(self.recipe.epochs):
             for batch in buffer.shuffled(self.recipe.batch_size, self.games.generator):
                 loss, parts = self.loss(batch)
@@ -101,10 +93,10 @@ class TwoSeatPPO(OnPolicyAlgorithm):
         policy_loss = -mean(torch.minimum(batch.advantages * ratio, batch.advantages * clipped_ratio))
         value_loss = mean((values - batch.returns) ** 2)
         entropy = -mean(probabilities * log_probabilities)
-        loss = policy_loss + self.vf_coef * value_loss - self.round.entropy * entropy
+        loss = policy_loss + self.vf_coef * value_loss - self.annealed.entropy * entropy
 
-        if self.round.exploration:
-            loss = loss - self.round.exploration * mean(exploration_bonus(log_probabilities))
+        if self.annealed.exploration:
+            loss = loss - self.annealed.exploration * mean(exploration_bonus(log_probabilities))
 
         parts = {
             "policy_gradient_loss": policy_loss,
@@ -166,11 +158,7 @@ class PPOLearner:
                 self._pool.append(weights_of(self.network))
             load_weights(self._past_self.network, self._pool[generator.integers(len(self._pool))])
 
-        self.ppo.round = Round(
-            learning_rate=_between(recipe.learning_rate, recipe.final_learning_rate, progress),
-            entropy=_between(recipe.entropy, recipe.final_entropy, progress),
-            exploration=recipe.exploration * (1 - progress) ** 3,
-        )
+        self.ppo.annealed = Annealed.for_a_round(recipe, progress)
         self.ppo.learn(recipe.round_steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
 
     def state(self) -> Arrays:
@@ -223,7 +211,3 @@ def _sample_of_play(agent: Agent | None, rules: Rules) -> Floats:
 
 def _alike(play: Floats, other: Floats | None) -> bool:
     return other is not None and np.allclose(play, other, atol=_SAME_PLAY)
-
-
-def _between(first: float, last: float, progress: float) -> float:
-    return first + (last - first) * progress
