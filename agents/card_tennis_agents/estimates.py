@@ -34,7 +34,7 @@ def around(value: float, margin: float, least: float = -inf, most: float = inf) 
 
 def checked_precision(precision: float) -> float:
     if not 1e-5 <= precision <= 0.5:
-        raise CardTennisError(f"precision must be a fraction from 0.00001 to 0.5, not {precision!r}.")
+        raise CardTennisError(f"precision must be a fraction from 0.00001 to 0.5 (0.001% to 50%), not {precision!r}.")
     return precision
 
 

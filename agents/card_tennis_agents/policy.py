@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from math import inf
 from typing import Any, Literal
 
 import numpy as np
@@ -25,6 +26,7 @@ class BasePolicy(ABC):
 
     thread_safe = False  # set it if it may be asked in several threads at once, and measuring will use them
     fixed_shapes = False  # set it to be given padded batches of at most eight sizes, as a function under jax.jit wants
+    affordable_points: float = inf  # what a slow agent plays in a few minutes, to which measuring keeps by default
     fallback: str | None = None  # who really plays, if `load` had none of the name that it was given
     _takes_last_point = False
 
@@ -191,6 +193,11 @@ def map_in_threads(threads: int) -> Iterator[Callable[..., Iterator[Any]]]:
         yield pool.map if threads > 1 else map
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def affordable_points(*agents: object) -> float:
+    """How many points the slowest of these agents plays in a few minutes. It is infinite unless one of them says."""
+    return min(getattr(agent, "affordable_points", inf) for agent in agents)
 
 
 def turn_by_turn(agent: RecurrentPolicy, observations: Floats, masks: Masks) -> Floats:

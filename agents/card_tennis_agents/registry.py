@@ -22,7 +22,7 @@ from .coach.searcher import searcher
 from .files import user_path
 from .levels import GRANDMASTER, NoChampion, champion, easier, fallback, fallback_note, rival
 from .methods import Method, method_for
-from .policy import BasePolicy, Policy, declares
+from .policy import BasePolicy, Policy, affordable_points, declares
 
 MODULE_AND_FACTORY = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
 _OPTIONAL_METHODS = ("reset", "probabilities", "initial_states", "probabilities_and_states", "watch")
@@ -126,6 +126,7 @@ class _OwnAgent:
         self.__wrapped__ = checked_agent(self._call("failed as factory(rules, seed)", factory, rules, seed), rules)
         self.thread_safe = getattr(self.__wrapped__, "thread_safe", False)
         self.fixed_shapes = getattr(self.__wrapped__, "fixed_shapes", False)
+        self.affordable_points = affordable_points(self.__wrapped__)
 
     @property
     def ignores_score(self) -> bool:

@@ -121,6 +121,22 @@ def test_a_bad_number_is_named(command, flag, why):
     assert (result.code, why in result.err) == (2, True)
 
 
+def test_a_precision_is_a_percentage_or_a_fraction(command):
+    flags = ["evaluate", "random", "--against", "heuristic", "--matches", 0, "--json", "--precision"]
+    percentage, spaced, fraction, rougher = (command(*flags, one).out for one in ("0.4%", "0.4 %", "0.004", "4%"))
+    assert percentage == spaced == fraction != rougher
+
+
+@pytest.mark.parametrize("name", ["evaluate", "exploit"])
+@pytest.mark.parametrize(
+    ("precision", "code", "why"),
+    [("fine", 2, "such as 0.01%"), ("1%%", 2, "such as 0.01%"), ("5", 1, "to 50%), not 5"), ("60%", 1, "not 0.6")],
+)
+def test_a_bad_precision_is_named(command, name, precision, code, why):
+    result = command(name, "random", "--precision", precision)
+    assert (result.code, why in " ".join(result.err.split())) == (code, True)
+
+
 def test_a_tilde_means_home_in_every_path(command, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(home := tmp_path / "user"))
     monkeypatch.setenv("USERPROFILE", str(home))

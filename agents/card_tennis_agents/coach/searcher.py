@@ -23,6 +23,8 @@ def searcher(rules: Rules, agent: Agent | None, name: str, seed: int | None) -> 
 class Searcher(BasePolicy):
     """An agent that plays by a `search`, which a caller with views can ask. Like positions get the same shot."""
 
+    affordable_points = 1500  # 25 sets, at about ten seconds each
+
     def __init__(self, rules: Rules, agent: Agent | None, name: str, seed: int | None) -> None:
         super().__init__(rules, seed)
         self.name, self._seed = name, seed or 0

@@ -1,10 +1,10 @@
 """How agents fare against one another, in a pair or in a round robin, and the exact odds of a match."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
-from math import ceil, isnan, nan
+from math import ceil, inf, isnan, nan
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from card_tennis_env.game import whole_number
 
 from ..estimates import Estimate, around, checked_precision, t95
 from ..methods import point_or_match
+from ..policy import affordable_points
 from . import duel
 from .duel import Duel, one_point_stands_for_all
 
@@ -23,9 +24,11 @@ PRECISION, MATCHES = 0.0005, 2048
 _POINT_PAIRS, _MATCH_PAIRS = 4096, 512
 _FEWEST_PAIRS = 64  # of matches, to tell an interval by. An agent that is asked one position at a time gets no more.
 _ROUNDS_AT_ONCE = 32  # between two looks at the interval; enough to keep the threads busy
+_FEWEST_ROUNDS = 5  # into which the play of a slow agent is cut, to tell an interval by and to show progress
 
 POINTS_A_PAIRING = 500_000  # in a tournament
 _ROUNDS = 40  # enough to tell their spread
+_FEWEST_POINTS = 10_000  # that fill so many rounds
 _POINTS_A_MATCH = {"point": 1, "game": 6, "tiebreak": 12, "set": 60, "best_of_3": 150, "best_of_5": 250}  # roughly
 _ROUNDS_OF_MATCHES_AT_ONCE = 5  # one has too few games to make a quick batch
 _ELO = 400 / np.log(10)
@@ -62,20 +65,28 @@ def evaluate(
     rules: Rules,
     *,
     seed: int = 0,
-    precision: float = PRECISION,
-    matches: int = MATCHES,
+    precision: float | None = None,
+    matches: int | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Evaluation:
     """Play until `point_win_rate` has a 95% interval of ± `precision`, and at least `matches` matches.
+
+    The defaults are 0.0005 and 2,048. With an agent that searches, such as the grandmaster or a best response on a
+    large tree, they are what it plays in a few minutes, and the intervals are wider.
 
     Where points are independent and both agents declare that they ignore the score (see `Policy`), the point rates come
     from single points, and the matches are played apart. Otherwise every figure comes from whole matches.
     If most of the play is in matches that never end, it stops early: see `cut_off`.
     """
-    precision, seed = checked_precision(precision), whole_number("seed", seed, 0)
-    match_pairs = ceil(whole_number("matches", matches, 0) / 2)
+    aim, seed = checked_precision(PRECISION if precision is None else precision), whole_number("seed", seed, 0)
     agents = checked_agent(agent, rules), checked_agent(against, rules)
     single_points = one_point_stands_for_all(agents, rules)
+    affordable_matches = _affordable_pairs(agents, rules.match)
+    affordable = _affordable_pairs(agents, "point") if single_points else affordable_matches
+    if matches is None:
+        match_pairs = int(min(MATCHES / 2, affordable_matches))
+    else:
+        match_pairs = ceil(whole_number("matches", matches, 0) / 2)
     for seat, player in enumerate(agents):
         reseed(player, 2 * seed + seat)
     point_seeds, match_seeds = np.random.SeedSequence(seed).spawn(2)
@@ -85,13 +96,15 @@ def evaluate(
     if single_points:
         by_point = Duel(*agents, rules, _POINT_PAIRS, single_points=True)
     else:  # a rough precision needs only a small round
-        by_point.pairs = min(max(ceil(4 / precision), _FEWEST_PAIRS), most_pairs)
-    totals, wanted = by_point.totals, 1
+        by_point.pairs = min(max(ceil(4 / aim), _FEWEST_PAIRS), most_pairs)
+    by_point.pairs = int(min(by_point.pairs, affordable / _FEWEST_ROUNDS))
+    totals, wanted, most_wanted = by_point.totals, 1, affordable if precision is None else inf
     while wanted > totals.rows and not by_point.stalled:
         # Early intervals overstate what is wanted, so the sample at most doubles before the next look.
         rounds = min(ceil(min(wanted - totals.rows, totals.rows + 1) / by_point.pairs), _ROUNDS_AT_ONCE)
         for _ in by_point.play(point_seeds.spawn(rounds)):
-            wanted = ceil(totals.rows * (by_point.point_win_rate.margin / precision) ** 2)
+            needed = totals.rows * (by_point.point_win_rate.margin / aim) ** 2
+            wanted = ceil(np.clip(needed, _FEWEST_ROUNDS, most_wanted))
             on_progress(min(totals.rows / wanted, 1.0))
 
     if (lacking := match_pairs - by_match.totals.rows) > 0 and not by_match.stalled:
@@ -117,6 +130,12 @@ def evaluate(
         matches=int(played.sums[duel.MATCHES]),
         cut_off=by_match.cut_off,
     )
+
+
+def _affordable_pairs(agents: Sequence[Agent], match: str) -> float:
+    """How many pairs of such matches these agents play in a few minutes, in whole rounds. Mostly it is infinite."""
+    pairs = affordable_points(*agents) / 2 / _POINTS_A_MATCH[match]
+    return float(_FEWEST_ROUNDS * np.ceil(pairs / _FEWEST_ROUNDS))
 
 
 def _odds(rules: Rules, overall: Estimate, on_serve: float) -> Estimate:
@@ -152,7 +171,7 @@ def tournament(
     rules: Rules,
     *,
     seed: int = 0,
-    points: int = POINTS_A_PAIRING,
+    points: int | None = None,
     by: str | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> list[Standing]:
@@ -160,23 +179,30 @@ def tournament(
 
     They are whole matches of the rules' format, unless single points are known to tell the same, as in `evaluate`.
     `by` is "point" or "match". Without it, matches are rated wherever points are not independent, as with `refill`.
+
+    Each pairing plays about so many `points`. The default is 500,000; or, if an agent searches, what it plays in a few
+    minutes.
     """
     if not isinstance(agents, Mapping):
         raise CardTennisError('agents maps names to agents, such as {"mine": agent, "champion": load("champion")}.')
     names, players = list(agents), [checked_agent(agent, rules) for agent in agents.values()]
     if len(names) < 2:
         raise CardTennisError("A tournament needs two different agents or more.")
-    pairs = whole_number("points", points, 10_000, 10**8) / 2 / _ROUNDS
+    if points is None:
+        points = ceil(min(POINTS_A_PAIRING, affordable_points(*players)))
+    else:
+        points = whole_number("points", points, _FEWEST_POINTS, 10**8)
+    round_count = _ROUNDS if points >= _FEWEST_POINTS else _FEWEST_ROUNDS
     by_matches = point_or_match("by", by, rules) == "match"
     single_points = not by_matches and one_point_stands_for_all(players, rules)
     match = "point" if single_points else rules.match
-    pairs = ceil(pairs / _POINTS_A_MATCH[match])
+    pairs = ceil(points / 2 / round_count / _POINTS_A_MATCH[match])
     at_once = 1 if match == "point" else _ROUNDS_OF_MATCHES_AT_ONCE
-    seeds = np.random.SeedSequence(whole_number("seed", seed, 0)).spawn(_ROUNDS // at_once)
+    seeds = np.random.SeedSequence(whole_number("seed", seed, 0)).spawn(round_count // at_once)
     for number, player in enumerate(players):
         reseed(player, seed * len(players) + number)
 
-    shares = np.full((len(names), len(names), _ROUNDS), 0.5)
+    shares = np.full((len(names), len(names), round_count), 0.5)
     played, cut_off = np.zeros((2, len(names)), int)
     rates: list[dict[str, Estimate]] = [{} for _ in names]
     match_rates: list[dict[str, Estimate]] = [{} for _ in names]
@@ -187,7 +213,7 @@ def tournament(
         for number, counts in enumerate(rounds):
             share = _share_won(counts, by_matches)
             shares[[first, second], [second, first], number] = share, 1 - share
-            on_progress((done + (number + 1) / _ROUNDS) / len(pairings))
+            on_progress((done + (number + 1) / round_count) / len(pairings))
         if pairing.stalled:
             raise CardTennisError(
                 f"{names[first]} and {names[second]} cannot be rated: {pairing.cut_off:,} of their matches had no "
@@ -200,7 +226,7 @@ def tournament(
         played[[first, second]] += pairing.points
         cut_off[[first, second]] += pairing.cut_off
 
-    ratings = _ratings(shares, 2 * pairs * _ROUNDS if by_matches else points)
+    ratings = _ratings(shares, 2 * pairs * round_count if by_matches else points)
     rated_matches = [won if by_matches else None for won in match_rates]
     standings = map(Standing, names, ratings, rates, played.tolist(), cut_off.tolist(), rated_matches)
     return sorted(standings, key=lambda one: -one.rating.value)
@@ -228,8 +254,9 @@ def _ratings(shares: duel.Counts, contests: int) -> list[Estimate]:
         strengths += sensitivity @ (won - expected).sum(axis=1)
 
     # The spread between rounds allows for the deals being shared.
-    sampling = (sensitivity @ shares.sum(axis=1)).std(axis=1, ddof=1) / np.sqrt(_ROUNDS)
-    margins = t95(_ROUNDS) * np.hypot(sampling, doubt * len(shares) * sensitivity.std(axis=1))
+    rounds = shares.shape[2]
+    sampling = (sensitivity @ shares.sum(axis=1)).std(axis=1, ddof=1) / np.sqrt(rounds)
+    margins = t95(rounds) * np.hypot(sampling, doubt * len(shares) * sensitivity.std(axis=1))
     return list(map(around, (_ELO * strengths).tolist(), (_ELO * margins).tolist()))
 
 

@@ -1,23 +1,21 @@
 """The commands that measure an agent."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 import card_tennis_training as training
 
 from ..console import note, progress
-from .options import AGENT, JsonFlag, Options, Seed, rules_for, with_rule_flags
+from .options import AGENT, JsonFlag, Options, Seed, precision_option, rules_for, with_rule_flags
 
-if TYPE_CHECKING:
-    from card_tennis_env import Rules
-
-_PRECISION_HELP = "Half the width of the 95% interval to aim for, as a fraction."
-_EXPLOIT_PRECISIONS = "Default: 0.0003; for the search 0.005, or 0.08 of sets; with --reward 0.001, or 0.005."
+_EXPLOIT_PRECISIONS = "0.01% to 0.03%; for the search 0.5%, or 8% of sets; with --reward 0.1%, or 0.5%"
+_OR_LESS = "or what an agent that searches plays in a few minutes"
 
 
 @with_rule_flags
@@ -25,22 +23,26 @@ def evaluate(
     options: Options,
     agent: Annotated[str, Argument(help=f"{AGENT}.")],
     against: Annotated[str, Option(help="The other agent.")] = "champion",
-    precision: Annotated[float, Option(help=_PRECISION_HELP)] = 0.0005,
-    matches: Annotated[int, Option(min=0, max=10**7, help="The fewest whole matches to play.")] = 2048,
+    precision: Annotated[float | None, precision_option(f"0.05%, {_OR_LESS}")] = None,
+    matches: Annotated[
+        int | None, Option(min=0, max=10**7, help=f"The fewest whole matches. Default: 2048, {_OR_LESS}.")
+    ] = None,
     seed: Seed = 0,
     json: JsonFlag = False,
 ) -> None:
     """Play two agents against each other, each deal from both seats."""
     import card_tennis_agents as agents
+    from card_tennis_agents.measure import PRECISION
 
     from . import reports
 
     rules = rules_for(options, agent, against)
-    _warn_of_search(rules, [agent, against], "--match game --precision 0.05 --matches 0")
     with _at_work("Evaluating") as update:
         players = agents.load(agent, rules, 2 * seed), agents.load(against, rules, 2 * seed + 1)
         result = agents.evaluate(*players, rules, seed=seed, precision=precision, matches=matches, on_progress=update)
-    if result.point_win_rate.margin > precision:
+    if precision is None:
+        _note_any_search(players, "--precision and --matches")
+    if result.cut_off and result.point_win_rate.margin > (precision or PRECISION):
         note("Most points were in matches that do not end, so it stopped short of the precision asked for.")
     reports.evaluation(result, agent, against, rules).show(json)
 
@@ -49,7 +51,7 @@ def evaluate(
 def exploit(
     options: Options,
     agent: Annotated[str, Argument(help=f"{AGENT}.")],
-    precision: Annotated[float | None, Option(help=f"{_PRECISION_HELP} {_EXPLOIT_PRECISIONS}")] = None,
+    precision: Annotated[float | None, precision_option(_EXPLOIT_PRECISIONS)] = None,
     steps: Annotated[float, Option(min=1, max=1e12, help="Training, for --save or --reward.")] = 6e6,
     reward: Annotated[
         str | None,
@@ -78,14 +80,14 @@ def exploit(
                 player, rules, int(steps), reward=reward, seed=seed, precision=precision, save=file, on_progress=update
             )
     else:
-        precision = exploit_precision(precision, rules)
+        aim = exploit_precision(precision, rules)
         require_probabilities(player)
         if file:
             with _at_work("Training an opponent") as update:
                 saved = training.export_best_response(player, rules, file, steps, seed=seed, on_progress=update)
         with _at_work("Responding") as update:
             result = agents.exploit(player, rules, seed=seed, precision=precision, on_progress=update)
-        if result.value.margin > precision:
+        if result.value.margin > aim:
             note("The interval is wider than was asked for, even at the greatest effort.")
     report = reports.exploitability(result, agent, rules)
     if file and saved:
@@ -110,7 +112,7 @@ def solve(options: Options, seed: Seed = 0, json: JsonFlag = False) -> None:
 def tournament(
     options: Options,
     agents: Annotated[list[str], Argument(help=f"Two or more of: {AGENT}.")],
-    points: Annotated[int, Option(help="About how many points each pairing plays.")] = 500_000,
+    points: Annotated[int | None, Option(help=f"For each pairing. Default: about 500000, {_OR_LESS}.")] = None,
     by: Annotated[str | None, Option(help="What to rate: point; or match, which is the default with --refill.")] = None,
     csv: Annotated[str | None, Option(metavar="FILE", help="Write the table here.")] = None,
     plot: Annotated[str | None, Option(metavar="FILE", help="Draw the ratings here: .png, .svg or .pdf.")] = None,
@@ -129,10 +131,11 @@ def tournament(
     if table and picture and table.resolve() == picture.resolve():
         raise CardTennisError(f"--csv and --plot both name {picture}. Give each its own file.")
     rules = rules_for(options, *agents)
-    _warn_of_search(rules, agents, "--match game --points 10000")
     with _at_work("Playing") as update:
         players = {name: card_tennis_agents.load(name, rules, seed + number) for number, name in enumerate(agents)}
         result = card_tennis_agents.tournament(players, rules, seed=seed, points=points, by=by, on_progress=update)
+    if points is None:
+        _note_any_search(players.values(), "--points")
     reports.standings(result, rules).show(json)
     if table:
         write_whole(table, reports.standings_csv(result))
@@ -200,11 +203,11 @@ def strategy(
     report.show(json)
 
 
-def _warn_of_search(rules: "Rules", agents: list[str], rough: str) -> None:
-    from card_tennis_agents.levels import GRANDMASTER
+def _note_any_search(players: Iterable[object], flags: str) -> None:
+    from card_tennis_agents.policy import affordable_points
 
-    if rules.refill and GRANDMASTER in map(str.lower, agents):
-        note(f"The grandmaster needs about ten seconds for a set. For a rough figure in minutes: {rough}")
+    if affordable_points(*players) < inf:
+        note(f"An agent that searches is slow, so these figures are rough. For finer ones, give {flags}.")
 
 
 @contextmanager

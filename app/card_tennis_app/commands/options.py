@@ -88,7 +88,7 @@ def _with_parser(annotation: Any) -> Any:
     kind, info = (*get_args(declared), declared)[0], copy(info)  # the Path of `Path | None`, or of `list[Path]`
     if kind is Path:
         info.parser = path
-    elif kind in (int, float):
+    elif kind in (int, float) and not info.parser:
         info.parser = _number_parser(kind, info.min, info.max)
         info.min = info.max = None
     return Annotated[declared, info]
@@ -98,6 +98,22 @@ def path(text: str) -> Path:
     from card_tennis_agents.files import user_path
 
     return user_path(text)
+
+
+def precision_option(default: str) -> Any:
+    """Return the flag --precision, with these words for its default."""
+    return Option(parser=share, help=f"Half the width of the 95% interval, as 0.1% or 0.001. Default: {default}.")
+
+
+def share(text: str) -> float:
+    """Return a precision that was written as a percentage or as a fraction."""
+    from card_tennis_agents.files import parse_number
+
+    written = text.strip()
+    number = parse_number(written.removesuffix("%"))
+    if number is None:
+        raise BadParameter(f"{text!r} is not a percentage or a fraction, such as 0.01% or 0.0001.")
+    return round(number / 100, 12) if written.endswith("%") else float(number)  # so that 0.07% is exactly 0.0007
 
 
 def _number_parser(kind: type, least: float | None, most: float | None) -> Callable[[str], float]:

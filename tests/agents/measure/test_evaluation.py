@@ -3,9 +3,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from card_tennis_agents import evaluate, load, match_odds, tournament
+from card_tennis_agents import best_response, evaluate, load, match_odds, tournament
 from card_tennis_agents.baselines import Heuristic, normalised
 from card_tennis_agents.estimates import Totals
+from card_tennis_agents.policy import affordable_points
 from card_tennis_env import CardTennisError, Rules, layout
 from helpers import legal, score_after
 
@@ -54,6 +55,43 @@ def test_so_is_one_that_only_acts():
     policy = OnlyAtLove(RULES)
     agent = SimpleNamespace(act=policy.act, reset=policy.reset)
     assert evaluate(agent, load("random"), RULES, precision=0.5, matches=0).point_win_rate.high < 0.6
+
+
+class Slow(Heuristic):
+    affordable_points = 1500
+
+
+@pytest.mark.parametrize(("match", "matches"), [("best_of_5", 10), ("set", 30), ("game", 250)])
+def test_by_default_a_slow_agent_plays_what_it_can_afford(match, matches):
+    rules = Rules(match=match)
+    result = evaluate(load("random"), Slow(rules), rules)
+    assert result.matches == matches
+    assert 0.005 < result.point_win_rate.margin < 0.1
+
+
+def test_a_slow_agent_plays_all_that_is_asked_for():
+    rules = Rules(match="game")
+    assert evaluate(load("random"), Slow(rules), rules, precision=0.01).point_win_rate.margin <= 0.01
+    assert evaluate(load("random"), Slow(rules), rules, matches=600).matches >= 600
+
+
+def test_a_tournament_with_a_slow_agent_is_short_and_says_so_by_its_intervals():
+    agents = {"slow": Slow(RULES), "random": load("random")}
+    rough, finer = (tournament(agents, RULES, points=points)[0] for points in (None, 10_000))
+    assert rough.points < 2500 < 8000 < finer.points
+    assert rough.rating.margin > finer.rating.margin
+    assert rough.rating.low < finer.rating.value < rough.rating.high
+
+
+@pytest.mark.slow
+def test_the_agents_that_search_are_slow():
+    small, refill = Rules(ranks=4, hand_size=1), Rules(refill=True)
+    assert (
+        affordable_points(load("grandmaster", refill))
+        < affordable_points(best_response(load("random"), RULES))
+        < np.inf
+    )
+    assert affordable_points(load("champion", refill), best_response(load("random", small), small)) == np.inf
 
 
 class Sloppy(Heuristic):
