@@ -78,6 +78,8 @@ export interface Position {
   points: Pair;
   games: Pair;
   sets: Pair;
+  /** Whether this point can end the match. It is no input of a Bot, and only `choose` reads it. */
+  match_point?: boolean;
   last_point?: { served: boolean; won: boolean; shots: PlayedShot[] } | null;
 }
 
@@ -220,6 +222,6 @@ export class Bot {
    * `allowed` is a mask that leaves it fewer than all the legal actions.
    */
   probabilities(position: Position, allowed?: Int8Array): Promise<number[]>;
-  /** A shot for `Match.play`, drawn by its probabilities. */
+  /** A shot for `Match.play`, drawn by its probabilities. With `refill`, it never gives up a match point. */
   choose(position: Position): Promise<Shot>;
 }

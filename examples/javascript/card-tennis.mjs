@@ -269,6 +269,7 @@ export class Match {
       piles: pair(this.piles).map((pile) => [...pile.keys()]),
       shots: this.shots, discards: this.discards, last_cards: rules.refill ? pair(this.lastCards) : [],
       serving: score.server === mover, tiebreak: score.tiebreak, points: pair(points), games: pair(games), sets: pair(sets),
+      match_point: mover !== null && [0, 1].some((player) => score.after(player).winner !== null),
       last_point: last && { served: last.server === mover, won: last.winner === mover, shots: last.shots },
     };
   }
@@ -456,8 +457,21 @@ export class Bot {
 
   /** A shot for `Match.play`. It samples: a Bot that always plays its likeliest shot can be read. */
   async choose(position) {
-    return drawShot(this.rules, position, await this.probabilities(position));
+    const probabilities = await this.probabilities(position);
+    const mustFight = this.rules.refill && position.match_point;
+    return drawShot(this.rules, position, mustFight ? withoutMisses(this.rules, position, probabilities) : probabilities);
   }
+}
+
+/** With `refill` a Bot may miss to save a card. It is not shown the match format, so it cannot tell when that is in vain. */
+function withoutMisses(rules, position, probabilities) {
+  const { shots } = position;
+  if (shots.length === 0) return probabilities;
+  const { mask } = observe(rules, position);
+  const isGood = (action) => beats(rules, shotOf(rules, position, action).card, shots.at(-1).card, direction(rules, shots.length));
+  const least = 1e-9; // for a Bot that is sure to miss
+  const kept = probabilities.map((share, action) => (mask[action] && isGood(action) ? share + least : 0));
+  return kept.some((share) => share > 0) ? kept : probabilities;
 }
 
 /** A shot drawn by these probabilities, which are by action, as a Bot gives them. */

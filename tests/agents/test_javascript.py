@@ -176,6 +176,29 @@ def test_a_bot_plays_a_match_or_is_refused_with_the_cause(tmp_path):
     assert codes == [code for code, _ in files]
 
 
+@pytest.mark.parametrize("match", ["point", "game"])
+def test_with_refill_a_bot_misses_on_purpose_but_never_at_a_match_point(tmp_path, match):
+    """The file is made for the default format, and plays every legal shot alike."""
+    (tmp_path / "bot.onnx").write_bytes(written_bot(EVENLY, Rules(refill=True)))
+    body = """
+        const bot = await tennis.Bot.load(ort, readFileSync(given.file));
+        let draws = 1;
+        Math.random = () => (draws = (draws * 48271) % 2147483647) / 2147483647;
+        const needless = { last: 0, earlier: 0 };
+        for (let played = 0; played < 40; played++) {
+          const match = new tennis.Match({ refill: true, match: given.match });
+          while (match.mover !== null) {
+            const [ball, way] = [match.shots.at(-1), tennis.direction(match.rules, match.shots.length)];
+            const hadGood = ball && match.legalShots.some(({ card }) => tennis.beats(match.rules, card, ball.card, way));
+            const point = match.play(await bot.choose(match.position));
+            if (hadGood && point?.reason === "miss") needless[match.mover === null ? "last" : "earlier"] += 1;
+          }
+        }
+        return needless;"""
+    needless = in_node(body, {"file": str(tmp_path / "bot.onnx"), "match": match}, tennis=MODULE, ort=ORT)
+    assert (needless["last"], needless["earlier"] > 0) == (0, match == "game")
+
+
 def test_the_types_name_all_that_the_module_has():
     body = """
         const members = (object) => [object, Object.getPrototypeOf(object), object.constructor]
