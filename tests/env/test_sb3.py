@@ -94,7 +94,7 @@ def test_an_illegal_action_raises_unless_it_is_to_forfeit():
     strict, lenient = make_vec_env(2), make_vec_env(2, on_illegal="forfeit")
     strict.reset(), lenient.reset()
     actions = np.array([first_legal(strict)[0], -1])
-    with pytest.raises(IllegalAction):
+    with pytest.raises(IllegalAction, match='on_illegal="forfeit"'):
         strict.step(actions)
     with pytest.warns(UserWarning, match="forfeits"):
         _, rewards, _, infos = lenient.step(actions)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
 from card_tennis_agents import load
-from card_tennis_env import ActionSpace, Agent, CardTennisError, Rules
+from card_tennis_env import ActionSpace, Agent, CardTennisError, IllegalAction, Rules
 from card_tennis_env.aec import PLAYERS, reset_options
 from card_tennis_env.agent import AgentOrName, Floats, Masks
 from card_tennis_env.game import checked_seed, whole_number
@@ -87,7 +87,11 @@ class BatchVecEnv(VecEnv):
         self._actions = np.array(actions)
 
     def step_wait(self) -> tuple[Floats, Floats, NDArray[np.bool_], list[dict[str, Any]]]:
-        outcome = self._games.step(self._actions, self._generator)
+        try:
+            outcome = self._games.step(self._actions, self._generator)
+        except IllegalAction as error:
+            error.add_note('For a learner that ignores masks, such as PPO or DQN, pass on_illegal="forfeit".')
+            raise
         infos = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         for game in np.flatnonzero(outcome.done).tolist():
             infos[game] |= _result(outcome, game)
