@@ -80,10 +80,12 @@ class Verdicts:
             self.costs = (self.match_chances[best] - self.match_chances) / worth
             costly = match.behind(best, tolerance.smallest_mistake * worth)
             in_doubt |= match.may_be_behind(top, tolerance.dearest_star * worth)
-        self.mistakes = ruinous | costly
-        self.starred = ~self.mistakes & ~worse_for_the_point
 
-        _, noise = match.gaps(top)
+        gaps, noise = match.gaps(top)
+        beyond_luck = certain | certain[top] | (gaps > Z95 * noise)  # luck alone can halve a tiny chance
+        self.mistakes = (ruinous & beyond_luck) | costly
+        self.starred = ~ruinous & ~costly & ~worse_for_the_point
+
         surely_ruinous = _halves_the_odds(match.values + _NOISE * noise, match.values[top])
         maybe_ruinous = _halves_the_odds(match.values - Z95 * noise, match.values[top])
         self.unsettled = (in_doubt | maybe_ruinous) & ~costly & ~surely_ruinous

@@ -31,7 +31,8 @@ def test_stars_go_by_the_odds_and_then_by_the_point(open_hands, match, count, mo
         for shot in advice:
             assert not (shot.starred and shot.mistake)
             if shot.match_chance < top and (shot.match_chance <= top / 2 or 1 - shot.match_chance >= 2 * (1 - top)):
-                assert shot.mistake
+                assert not shot.starred
+                assert shot.mistake or not shot.certain
             if shot.match_chance >= best.match_chance:
                 assert shot.chance <= best.chance
             if shot.starred:

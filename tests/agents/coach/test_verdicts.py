@@ -34,3 +34,9 @@ def test_a_shot_is_played_on_until_it_is_a_mistake_or_known_to_cost_little():
 def test_a_small_gap_is_played_on_where_it_may_halve_the_odds():
     assert not verdicts_on([0.02, 0.012], 500).unsettled.any()
     assert verdicts_on([0.02, 0.012], 500, if_lost=0).unsettled.all()
+
+
+def test_half_the_odds_costs_the_star_but_is_a_mistake_only_beyond_the_noise():
+    few, many = (verdicts_on([0.01, 0.004], deals, if_lost=0) for deals in (500, 5000))
+    assert (few.starred.tolist(), few.mistakes.tolist()) == ([True, False], [False, False])
+    assert (many.starred.tolist(), many.mistakes.tolist()) == ([True, False], [False, True])
