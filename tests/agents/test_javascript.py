@@ -188,10 +188,11 @@ def test_with_refill_a_bot_misses_on_purpose_but_never_at_a_match_point(tmp_path
         for (let played = 0; played < 40; played++) {
           const match = new tennis.Match({ refill: true, match: given.match });
           while (match.mover !== null) {
-            const [ball, way] = [match.shots.at(-1), tennis.direction(match.rules, match.shots.length)];
-            const hadGood = ball && match.legalShots.some(({ card }) => tennis.beats(match.rules, card, ball.card, way));
+            const { rules, shots, legalShots } = match;
+            const [ball, way] = [shots.at(-1), tennis.direction(rules, shots.length)];
+            const hasGood = ball && legalShots.some(({ card }) => tennis.beats(rules, card, ball.card, way));
             const point = match.play(await bot.choose(match.position));
-            if (hadGood && point?.reason === "miss") needless[match.mover === null ? "last" : "earlier"] += 1;
+            if (hasGood && point?.reason === "miss") needless[match.mover === null ? "last" : "earlier"] += 1;
           }
         }
         return needless;"""
