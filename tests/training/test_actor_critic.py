@@ -34,7 +34,7 @@ def test_the_policy_is_shown_just_what_a_player_sees(options):
 
 
 def test_without_a_critic_a_target_is_the_sets_result_beyond_what_the_score_promised(monkeypatch):
-    monkeypatch.setattr(actor_critic, "_RANDOM_SHOTS", 0)
+    monkeypatch.setattr(actor_critic, "_RANDOM_SHARE", 0)
     learner = learner_for(games=8, rollout=300, gae_lambda=1.0, discount=1.0)
     learner._judge = lambda _, masks: (masks.log(), None, torch.zeros(masks.shape))
     played = learner.play(np.random.default_rng(0))
