@@ -189,6 +189,11 @@ def height(rules: Rules, rank: int) -> float:
     return (rank - rules.lowest + 1) / rules.ranks
 
 
+def rank_at(rules: Rules, card_height: float) -> int:
+    """The rank that has this `height`."""
+    return rules.lowest - 1 + round(card_height * rules.ranks)
+
+
 @lru_cache(maxsize=4096)
 def score_values(score: Score, seat: int) -> tuple[float, ...]:
     """The values of the layout's SCORE_PIECES."""
@@ -304,14 +309,8 @@ def view_of(observation: Observation, rules: Rules) -> View:
     if not plan.part(vector, "to_move").item():
         raise CardTennisError("It is not this seat's turn. Give the observation of the player who is to move.")
 
-    own = ranks_held(rules, plan.part(vector, "hands"))
-    other: RankedHands
-    if rules.open_hands:
-        other = ranks_held(rules, plan.part(vector, "opponent_hands"))
-    else:
-        other = [[None] * round(share * rules.hand_size) for share in plan.part(vector, "sizes")[1].tolist()]
     shots = [decode_action(rules, action) for action in rally_in(rules, vector)]
-    return view_from_ranks(score_in(vector, rules), own, other, shots)
+    return view_from_ranks(score_in(vector, rules), *hands_in(rules, vector), shots)
 
 
 def view_from_ranks(score: Score, own: RankedHands, other: RankedHands, shots: Sequence[RankedShot]) -> View:
@@ -345,6 +344,15 @@ def score_in(vector: Vector, rules: Rules) -> Score:
     return score if score.server == server else score._replace(opener=1)
 
 
+def hands_in(rules: Rules, vector: Vector) -> tuple[RankedHands, RankedHands]:
+    """Return the seat's own hands in a Classic observation, and the opponent's."""
+    plan = layout(rules)
+    own = ranks_held(rules, plan.part(vector, "hands"))
+    if rules.open_hands:
+        return own, ranks_held(rules, plan.part(vector, "opponent_hands"))
+    return own, [[None] * round(share * rules.hand_size) for share in plan.part(vector, "sizes")[1].tolist()]
+
+
 def ranks_held(rules: Rules, counts: NDArray[np.float32]) -> list[list[int]]:
     """Return each hand's ranks in rising order, given counts by [hand, rank index]."""
     ranks = np.arange(rules.ranks) + rules.lowest
@@ -354,7 +362,7 @@ def ranks_held(rules: Rules, counts: NDArray[np.float32]) -> list[list[int]]:
 def ranks_played(rules: Rules, vector: Vector) -> list[int]:
     """Return the ranks of the shots that an observation keeps, the earliest first."""
     heights = layout(rules).part(vector, "shot_ranks").tolist()
-    return [rules.lowest - 1 + round(card_height * rules.ranks) for card_height in reversed(heights) if card_height > 0]
+    return [rank_at(rules, card_height) for card_height in reversed(heights) if card_height > 0]
 
 
 def shots_played(rules: Rules, observations: Vector) -> NDArray[np.intp]:

@@ -12,11 +12,11 @@ import numpy as np
 from card_tennis_env import Card, Point, Rules, Shot, Side, View, decode_action, layout, observe
 from card_tennis_env.agent import Floats
 from card_tennis_env.game import SIDES, SUITS, LastCard
-from card_tennis_env.observation import RankedHands, RankedShot, rally_in, ranks_held, score_in, view_from_ranks
+from card_tennis_env.observation import RankedShot, hands_in, rally_in, rank_at, score_in, view_from_ranks
 
 from .turns import CardCount, Turn, turns_up_to, unseen_cards
 
-_SHOT_PIECES = ("hands", "ranks", "aims")
+_OF_A_SHOT = ("hands", "ranks", "aims")
 
 
 class _DoesNotFit(Exception):
@@ -37,13 +37,17 @@ def recalled_views(rules: Rules, observations: Floats) -> list[View]:
 
 
 class _Replay:
+    """Plays the shots that observations show, from a first one on, and keeps the view before each."""
+
     def __init__(self, rules: Rules, first: Floats) -> None:
         self._rules, self._plan = rules, layout(rules, last_point=True)
-        self._views = [view := self._view_in(first)]
+        view = self._view_in(first)
+        self._views = [view]
         self._count = CardCount(turns_up_to(view, ()), view)
         self._known = [[card for card in hand if card] for pair in view.hands for hand in pair]  # [2 * seat + side]
 
     def through(self, observations: Floats) -> list[View]:
+        """Go on through the seat's later turns, and return all the views."""
         for vector in observations:
             played = len(self._views[-1].shots)
             rally = [decode_action(self._rules, action) for action in rally_in(self._rules, vector)]
@@ -87,7 +91,7 @@ class _Replay:
 
     def _show_hands(self, vector: Floats) -> None:
         """Add the cards that have been drawn into the hands that this seat sees."""
-        own, other = self._hands_in(vector)
+        own, other = hands_in(self._rules, vector)
         for slot, (known, ranks) in enumerate(zip(self._known, [*own, *other], strict=True)):
             for rank in (Counter(filter(None, ranks)) - Counter(card.rank for card in known)).elements():
                 known.append(self._unseen_card(rank, slot))
@@ -115,7 +119,7 @@ class _Replay:
         """The view behind an observation that has all the shots of its point."""
         rules, plan = self._rules, self._plan
         shots = [decode_action(rules, action) for action in rally_in(rules, vector)]
-        view = view_from_ranks(score_in(vector, rules), *self._hands_in(vector), shots)
+        view = view_from_ranks(score_in(vector, rules), *hands_in(rules, vector), shots)
         counts, unseen = plan.part(vector, "discards").astype(int), unseen_cards(view)
         by_rank = [[card for card in unseen if card.rank == rules.lowest + index] for index in range(rules.ranks)]
         discards = [card for cards, count in zip(by_rank, counts, strict=True) for card in cards[:count]]
@@ -124,26 +128,16 @@ class _Replay:
         return view._replace(discards=tuple(discards), last_cards=(tuple(last[:2]), tuple(last[2:])))
 
     def _last_card(self, height: float, ball: float) -> LastCard | None:
-        missed = Card(self._rank(abs(ball)), SUITS[0]) if ball else None
-        return LastCard(Card(self._rank(height), SUITS[0]), missed, int(np.sign(ball))) if height else None
-
-    def _hands_in(self, vector: Floats) -> tuple[RankedHands, RankedHands]:
-        rules, plan = self._rules, self._plan
-        own = ranks_held(rules, plan.part(vector, "hands"))
-        if rules.open_hands:
-            return own, ranks_held(rules, plan.part(vector, "opponent_hands"))
-        return own, [[None] * round(share * rules.hand_size) for share in plan.part(vector, "sizes")[1].tolist()]
+        missed = Card(rank_at(self._rules, abs(ball)), SUITS[0]) if ball else None
+        return LastCard(Card(rank_at(self._rules, height), SUITS[0]), missed, int(np.sign(ball))) if height else None
 
     def _last_point_in(self, vector: Floats) -> list[RankedShot]:
         """The shots of the point that has ended since this seat's last turn, if one has."""
         part = self._plan.part
         server_first = [0, 1] if part(vector, "last_point_server")[0] else [1, 0]
-        pieces = (part(vector, f"last_point_{name}")[server_first].T.ravel().tolist() for name in _SHOT_PIECES)
+        pieces = (part(vector, f"last_point_{name}")[server_first].T.ravel().tolist() for name in _OF_A_SHOT)
         shots = zip(*pieces, strict=True)
-        return [(_side(hand), self._rank(height), _side(aim)) for hand, height, aim in shots if height]
-
-    def _rank(self, height: float) -> int:
-        return self._rules.lowest - 1 + round(height * self._rules.ranks)
+        return [(_side(hand), rank_at(self._rules, height), _side(aim)) for hand, height, aim in shots if height]
 
 
 def _side(value: float) -> Side:

@@ -87,8 +87,8 @@ def report(store: Store) -> list[ReportPart]:
     return [
         ReportPart(partial(_results, matches)),
         ReportPart(partial(_habits, habits, sum(len(shots.actions) for shots in played))),
-        _coaching(store, [session for session in sessions if session.match.mover is None][:_REVIEWED]),
-        _prices(store, habits),
+        _mistakes(store, [session for session in sessions if session.match.mover is None][:_REVIEWED]),
+        _best_responses(store, habits),
         *left_out,
     ]
 
@@ -144,7 +144,7 @@ def _habits(habits: list[HabitCount], shots: int, say: Say) -> ReportTable:
     )
 
 
-def _prices(store: Store, habits: list[HabitCount]) -> ReportPart:
+def _best_responses(store: Store, habits: list[HabitCount]) -> ReportPart:
     """Return the table of what a best response wins from a champion that has one of the person's habits."""
     figures, jobs = {}, []
     for habit in habits:
@@ -154,12 +154,14 @@ def _prices(store: Store, habits: list[HabitCount]) -> ReportPart:
             jobs.append((figure, partial(_respond, figure, rules, style)))
 
     def table(say: Say) -> ReportTable | None:
-        rows = [[habit_in_words(one.name, say), ", ".join(setting(one.rules, say)), price(one, say)] for one in habits]
+        rows = [
+            [habit_in_words(one.name, say), ", ".join(setting(one.rules, say)), winnings(one, say)] for one in habits
+        ]
         head = ["", say("Rules"), say("Points")]
         note = say("Points in 100 above a half, won from a champion that has this one habit as strongly as you.")
         return ReportTable(say("What a best response would win"), head, rows, note, text_columns=2) if rows else None
 
-    def price(habit: HabitCount, say: Say) -> str:
+    def winnings(habit: HabitCount, say: Say) -> str:
         if habit not in figures:
             return say("not known")
         return " ±".join(decimal(100 * share, 1, say) for share in figures[habit].answer or ()) or _NOT_YET
@@ -168,15 +170,18 @@ def _prices(store: Store, habits: list[HabitCount]) -> ReportPart:
 
 
 def _respond(figure: CacheEntry, rules: Rules, style: dict[str, float], on_progress: OnProgress) -> None:
+    """Keep what a best response wins from a champion of this style, and the margin of that."""
     from card_tennis_agents.exploitability import respond_to_hidden_hands  # loads Numba
 
     player, generator = Habitual(_champion(rules), style), np.random.default_rng(0)
     one_point = rules.replace(match="point")  # these champions ignore the score
     found = respond_to_hidden_hands(player, one_point, _PRECISION, generator, on_progress, most_work=_MOST_WORK)
-    figure.keep([found.value.value, found.value.high - found.value.value])
+    won, _, high = found.value  # its low end may be cut off at 0
+    figure.keep([won, high - won])
 
 
-def _coaching(store: Store, sessions: list[Session]) -> ReportPart:
+def _mistakes(store: Store, sessions: list[Session]) -> ReportPart:
+    """Return the table of what the person's mistakes cost in each of these matches."""
     figures = [_given_away(store, session.record) for session in sessions]
 
     def review(session: Session, figure: CacheEntry, on_progress: OnProgress) -> None:
@@ -192,7 +197,7 @@ def _coaching(store: Store, sessions: list[Session]) -> ReportPart:
             rows.append([record.started, name, str(len(record.points)), share])
         head = [say("Date"), say("Opponent"), say("Points"), say("Given away")]
         note = say("“Given away” is what the coach says your mistakes cost, in points in 100. The latest is first.")
-        return ReportTable(say("What you give away"), head, rows, note, 2, time_column=0) if rows else None
+        return ReportTable(say("What you give away"), head, rows, note, text_columns=2, time_column=0) if rows else None
 
     pairs = zip(sessions, figures, strict=True)
     return ReportPart(table, [(figure, partial(review, session, figure)) for session, figure in pairs])

@@ -131,8 +131,8 @@ def _shortened(name: str, everyone: Sequence[str]) -> str:
     if len(name) <= _LONGEST:
         return name
     room = _LONGEST - _HEAD - 1
-    rivals = [other for other in everyone if other != name and other[:_HEAD] == name[:_HEAD]]
-    differs_at = max((len(commonprefix([name, rival])) for rival in rivals), default=len(name))  # noqa: RUF071
+    alike = [other for other in everyone if other != name and other[:_HEAD] == name[:_HEAD]]
+    differs_at = max((len(commonprefix([name, other])) for other in alike), default=len(name))  # noqa: RUF071
     start = max(differs_at - room // 2, _HEAD)
     if start + room >= len(name):
         return f"{name[:_HEAD]}…{name[-room:]}"
