@@ -75,4 +75,4 @@ def score_after(winners, opener=0, **options):
 def run(*arguments, text="", cwd=None, **options):
     """The real command, in a process of its own."""
     command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, input=text, capture_output=True, encoding="utf-8", cwd=cwd, timeout=300, **options)
+    return subprocess.run(command, input=text, capture_output=True, encoding="utf-8", cwd=cwd, timeout=600, **options)

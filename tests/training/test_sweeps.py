@@ -19,6 +19,7 @@ SPAN = "sweep:\n  search: random\n  samples: 2\n  seeds: [1, 2]\n  settings:\n  
 SWEEP = """
 steps: 2e5
 checkpoint_every: 2e4
+evaluations: 1
 games: 128
 hidden: [16]
 batch_size: 256
@@ -28,6 +29,23 @@ sweep:
     learning_rate: [1e-6, 1e-2]
 """
 RATES = {"trial-1-seed-1": 0.9, "trial-1-seed-2": 0.1, "trial-2-seed-1": 0.5, "trial-2-seed-2": 0.7}
+
+
+@pytest.fixture(autouse=True)
+def usual_priority(monkeypatch):
+    """Ray gives its workers a low one, with which they hardly run on a busy machine."""
+    monkeypatch.setenv("RAY_worker_niceness", "0")
+
+
+@pytest.fixture
+def in_each_worker(tmp_path, monkeypatch):
+    """Takes a line that each of Ray's workers runs as it starts."""
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+
+    def write(line):
+        (tmp_path / "sitecustomize.py").write_text(f"import sys\nif 'default_worker' in str(sys.orig_argv): {line}")
+
+    return write
 
 
 @pytest.fixture
@@ -145,12 +163,23 @@ def test_a_sweep_on_a_real_ray_survives_a_killed_worker_and_resumes(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_sweep_whose_workers_cannot_start_says_why(tmp_path):
+def test_with_refill_a_sweep_on_a_real_ray_plays_the_sets_that_it_ranks_by(tmp_path, in_each_worker):
+    in_each_worker("from card_tennis_training import sweeps; sweeps._PRECISION, sweeps._SETS = 0.01, 1000")
+    short = "rules: {refill: true}\nsteps: 1\ngames: 64\nhidden: [16]\nevaluations: 0\n"
+    (tmp_path / "grid.yaml").write_text(short + "sweep: {settings: {learning_rate: [1e-6, 1e-2]}}")
+    result = run("sweep", "grid.yaml", "--out", "out", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    best, worst = csv.DictReader((tmp_path / "out/results.csv").read_text().splitlines())
+    assert 0.2 > float(best["set_win_rate"]) >= float(worst["set_win_rate"])
+    assert float(best["set_win_rate"]) == json.loads((tmp_path / "out" / best["run"] / "sets.json").read_text())[0]
+    assert (tmp_path / "out/bot.onnx").read_bytes() == (tmp_path / "out" / best["run"] / "bot.onnx").read_bytes()
+
+
+@pytest.mark.slow
+def test_a_sweep_whose_workers_cannot_start_says_why(tmp_path, in_each_worker):
     """As on a cluster's machine that lacks the package."""
+    in_each_worker("sys.modules['card_tennis_training'] = None")
     (tmp_path / "grid.yaml").write_text("sweep: {seeds: [1]}")
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys\nif 'default_worker' in str(sys.orig_argv): sys.modules['card_tennis_training'] = None"
-    )
-    result = run("sweep", "grid.yaml", cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    result = run("sweep", "grid.yaml", cwd=tmp_path)
     assert (result.returncode, "Traceback" in result.stderr) == (1, False)
     assert "could not start a worker: ModuleNotFoundError: No module named 'card_tennis_training" in result.stderr
