@@ -15,11 +15,12 @@ SERVER_WINS = {
 }
 
 
-@pytest.mark.parametrize("surface", ["clay", "grass", pytest.param("hard", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("precision", [0.004, pytest.param(0.001, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("surface", ["clay", "grass", "hard"])
 @pytest.mark.parametrize("players", [("random", "random"), ("heuristic", "random"), ("heuristic", "heuristic")])
-def test_the_servers_share_of_points(players, surface):
+def test_the_servers_share_of_points(players, surface, precision):
     rules = Rules(surface=surface)
-    result = evaluate(*(load(name, rules) for name in players), rules, precision=0.001, matches=0)
+    result = evaluate(*(load(name, rules) for name in players), rules, precision=precision, matches=0)
     serving, receiving = result.serve_win_rate, result.return_win_rate
     own, others = (SERVER_WINS[order][surface == "grass"] for order in (players, players[::-1]))
     assert serving.value == pytest.approx(own, abs=0.001 + serving.margin)
