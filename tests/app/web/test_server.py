@@ -194,7 +194,8 @@ def test_a_match_whose_bot_has_moved_is_finished_with_another(tmp_path):
 
 
 def test_a_form_from_before_a_restart_starts_no_other_bot():
-    picked = connect(["heuristic"]).get("/api/setup").json()["agents"][-1]["id"]
+    offered = connect(["heuristic"]).get("/api/setup").json()["agents"]
+    (picked,) = (agent["id"] for agent in offered if agent["name"] == "heuristic")
     assert start(connect(["random", "heuristic"]), picked)["titles"][1] == "heuristic"
     assert "no longer on offer" in start(connect(["random"]), picked)["error"]
 
