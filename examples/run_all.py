@@ -3,7 +3,9 @@
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
+import time
 import venv
 from pathlib import Path
 
@@ -22,10 +24,13 @@ def python_for(name: str) -> Path | str:
         return sys.executable
     folder = ROOT / ".venv" / name
     python = folder / Path(sys.executable).parent.name / "python"
-    if not folder.exists():
-        venv.create(folder, with_pip=True)
-    torch = next(line for line in (ROOT / "constraints.txt").read_text().split() if line.startswith("torch=="))
-    subprocess.run([python, "-m", "pip", "install", "--quiet", torch, NEEDS[name], "-e", ROOT], check=True)
+    venv.create(folder, symlinks=sys.platform != "win32")
+    # It sees this venv's packages after its own, so that torch, which may be gigabytes, is not fetched again.
+    ours = sysconfig.get_path("purelib")
+    own = Path(sysconfig.get_path("purelib", vars={"base": folder}))
+    (own / "ours.pth").write_text(f"import site; site.addsitedir({ours!r})", encoding="utf-8")
+    install = [python, "-m", "pip", "install", "--quiet", "--no-compile", "--no-warn-conflicts"]
+    subprocess.run([*install, NEEDS[name], "-e", ROOT], check=True)
     return python
 
 
@@ -40,8 +45,19 @@ def commands(name: str, folder: Path) -> list[list[Path | str]]:
     ]
 
 
-for name in sys.argv[1:] or [*sorted(path.stem for path in HERE.glob("*.py") if path.stem != "run_all"), "javascript"]:
+def runs(name: str) -> bool:
     print(f"== {name}", flush=True)
-    with tempfile.TemporaryDirectory() as temporary:
-        for command in commands(name, Path(temporary)):
-            subprocess.run(command, cwd=temporary, check=True)
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            for command in commands(name, Path(folder)):
+                subprocess.run(command, cwd=folder, check=True)
+        except subprocess.CalledProcessError:
+            return False
+    print(f"That took {time.monotonic() - started:.0f} s.", flush=True)
+    return True
+
+
+names = sys.argv[1:] or [*sorted(path.stem for path in HERE.glob("*.py") if path.stem != "run_all"), "javascript"]
+if failed := [name for name in names if not runs(name)]:
+    sys.exit(f"These failed: {', '.join(failed)}")
