@@ -5,13 +5,12 @@ import torch
 from card_tennis_agents import evaluate, exploit
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import BatchEnv, CardTennisError, Rules, Side, encode_action, layout
-from card_tennis_training.network import Network, NetworkPolicy
+from card_tennis_training.network import HalfPrecisionNetwork, Network, NetworkPolicy
 from card_tennis_training.recipes.choice import choose
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
 from card_tennis_training.run.loop import make_learner
-from card_tennis_training.tree_learner import values
-from card_tennis_training.tree_learner.learner import HalfPrecisionNetwork
+from card_tennis_training.tree_learner import guess, values
 from card_tennis_training.tree_learner.values import sample_positions
 from helpers import SAMPLES
 from plain_values import serve_values
@@ -63,6 +62,18 @@ def test_the_values_are_the_textbooks(rules):
     assert (np.abs(sampled.mean(axis=0) - expected) < 4.5 * error + 1e-3).all()
 
 
+def test_rare_shots_are_often_left_out_which_adds_no_bias(monkeypatch):
+    network = opinionated(Rules(ranks=4, hand_size=1, ties="good"))
+    _, (whole,) = mean_wins(network, 10**5, samples=1)
+    monkeypatch.setattr(values, "_FEWEST_RALLIES", 10**5)  # so that even a return is rare
+    generator = np.random.default_rng(0)
+    assert len({len(sample_positions(network, 10**5, generator)) for _ in range(20)}) > 1
+
+    _, sampled = mean_wins(network, 10**5, samples=200)
+    error = sampled.std(axis=0) / 200**0.5
+    assert (np.abs(sampled.mean(axis=0) - whole) < 4 * error + 1e-5).all()
+
+
 def test_the_worked_example_of_the_docs():
     rules = Rules(ranks=4, hand_size=1)
     network = Network(rules, [8])
@@ -83,7 +94,8 @@ def test_the_guess_takes_most_of_the_noise_out_of_the_values(monkeypatch):
         return mean_wins(network, 4096, samples=8)[1].var(axis=0).mean()
 
     with_the_guess = noise()
-    monkeypatch.setattr(values, "guessed_values", lambda _, able, a, hit, b: (np.zeros(len(a)), np.zeros(len(b))))
+    rally = guess.guessed_rally
+    monkeypatch.setattr(guess, "guessed_rally", lambda *at: rally(*at)._replace(wins=0 * rally(*at).wins))
     assert with_the_guess < noise() / 4
 
 

@@ -42,10 +42,9 @@ from card_tennis_env.game import action_count
 from card_tennis_env.symmetry import OPPONENT, OWN
 
 from .exports.bot_file import bot_model, require_exporter, to_onnx
-from .network import ILLEGAL, Network, load_bot_weights
+from .network import ILLEGAL, HalfPrecisionNetwork, Network, load_bot_weights
 from .tensors import torch_settings
 from .tree_learner.contest import Contestant, Schedule, contest_losses, train_contestants
-from .tree_learner.learner import HalfPrecisionNetwork
 
 _UPDATES = {"miss": 600, "good": 2000}  # by `ties`: the default rules have short rallies, and less to learn
 

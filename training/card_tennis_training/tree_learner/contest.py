@@ -13,16 +13,16 @@ from card_tennis_agents.tree import Nodes, Weights
 from card_tennis_env import Rules
 from card_tennis_env.agent import Floats, Masks
 
+from ..annealing import warm_up
 from ..network import ILLEGAL
 from ..soap import Soap
-from .values import Player, Positions, Sample, after_hitting, exploring
+from .values import Player, Positions, Sample, exploring
 
 # From observations and masks: a learner's logits, or the probabilities of a player who does not learn.
 # A learner may not miss with a good card in hand.
 Contestant = Callable[[Floats, Masks], Tensor | Floats]
 _ENTROPY, _FINAL_ENTROPY, _EXPLORATION = 0.006, 0.001, 0.003  # as the tree learner has them
 _FOCUS = 0.7  # see `sample_positions`
-_WARM_UP = 20  # updates over which the learning rate rises
 
 
 class Schedule(NamedTuple):
@@ -45,7 +45,7 @@ def train_contestants(
     optimizers = [Soap(network.parameters(), 0, weight_decay=schedule.weight_decay) for network in networks]
     averages = deepcopy(networks)
     for update in range(updates):
-        left, warm = 1 - update / updates, min((update + 1) / _WARM_UP, 1)
+        left, warm = 1 - update / updates, warm_up(update)
         for loss in losses(update, left):
             loss.backward()  # type: ignore[no-untyped-call]
         for network, optimizer, average in zip(networks, optimizers, averages, strict=True):
@@ -111,13 +111,8 @@ class _Contest(Sample):
         else:
             probabilities = explored = answer
 
-        parents, shots = nodes.good_shots(movers.range)
-        hitters, cells = after_hitting(movers, parents, shots, probabilities, explored)
-        values = np.zeros_like(probabilities)
-        values[cells], of_waiting = self._after_the_shots(nodes.after(parents, shots), hitters, waiting, parents)
-
+        values, reach_met, of_waiting = self._try_shots(nodes, movers, waiting, good, probabilities, explored)
         if isinstance(answer, Tensor):
-            reach_met = self._holdings.reach_met(movers.range, waiting.range, waiting.reach)
             self.by_player[nodes.depth % 2].append(Positions.of(answer, good, values, reach_met, movers.priority))
         elif (missed := (probabilities * ~good).sum(axis=1)).any():
             of_waiting += self._holdings.reach_met(waiting.range, movers.range, movers.reach * missed)

@@ -14,42 +14,30 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from ..network import ILLEGAL, Network
+from card_tennis_env import Side
+from card_tennis_env.symmetry import OWN, swap_hands
+
+from ..annealing import Annealed
+from ..network import ILLEGAL, HalfPrecisionNetwork, Network
 from ..recipes.recipe import Recipe
 from ..soap import Soap
 from ..tensors import Arrays, load_moments, load_weights, moments_of, prefixed, torch_settings, weights_of, within
 from .values import Positions, sample_positions
 
-_ROWS = 64  # torch compiles a routine for each size of batch, so sizes are rounded up to a multiple of this
 _FEWEST_POSITIONS = 2048  # for a thread: in a smaller sample few holdings meet, and most time goes on Python's calls
 _OPTIMISM = 2.0  # steps ahead that the weights are played at. Momentum would do the opposite, and widen the circles.
-_WARM_UP = 20  # updates over which the learning rate rises, while the optimizer finds its directions
 _VALUE_WEIGHT = 0.02  # nothing here rests on the network's own values: they are learned for the Bot's users
 _LEAST_EXPLORATION = 1e-5  # costs that much of a point in each position, and keeps a way back to every good shot
 _FINE_TUNE_FROM = 0.35  # of the schedules: enough to let the policy move again, without starting over
 
-_CRITIC_HIDDEN, _CRITIC_LEARNING_RATE = (96, 64), 3e-3
+_CRITIC_HIDDEN, _CRITIC_LEARNING_RATE = (96, 64), 8e-3
+_NEAR_THE_BEST = 0.1  # a serve that wins this much less counts half in the critic's loss
 _ADVICE = 0.03  # its first weight in the loss: less misses the rare serves, and more teaches its errors too
 _TEMPERATURE = 0.003  # it mixes serves whose chances of winning are this close
 
 
-class HalfPrecisionNetwork(Network):
-    """The weights stay in float32, and so does the last layer, as a logit needs the precision."""
-
-    def through_layers(self, features: Tensor) -> Tensor:
-        if not torch.cpu._is_avx512_bf16_supported():
-            return super().through_layers(features)
-        *trunk, head = self.layers
-        rows = pad(features.bfloat16(), (0, 0, 0, -len(features) % _ROWS))
-        with torch.autocast("cpu"):
-            for layer in trunk:
-                rows = layer(rows).relu_()
-        return head(rows[: len(features)].float())
-
-
-class _Schedule(NamedTuple):
+class _UpdateSettings(NamedTuple):
     """What one update takes from the recipe. The last three weigh their terms in the loss."""
 
     learning_rate: float
@@ -59,16 +47,17 @@ class _Schedule(NamedTuple):
     advice: float
 
     @classmethod
-    def at(cls, recipe: Recipe, steps: int) -> "_Schedule":
+    def at(cls, recipe: Recipe, steps: int) -> "_UpdateSettings":
         tail = recipe.fine_tune_steps if recipe.steps > recipe.fine_tune_steps else 0  # too short a run goes without
         fine_tuning = tail and steps >= recipe.steps - tail
         left = _FINE_TUNE_FROM * (recipe.steps - steps) / tail if fine_tuning else 1 - steps / (recipe.steps - tail)
-        left, warm = max(left, 0), min((steps / recipe.batch_size + 1) / _WARM_UP, 1)
+        left = max(left, 0)
+        annealed = Annealed.for_an_update(recipe, steps, left)
         return cls(
-            warm * (recipe.final_learning_rate + (recipe.learning_rate - recipe.final_learning_rate) * left),
+            annealed.learning_rate,
             _CRITIC_LEARNING_RATE * left,
-            recipe.final_entropy + (recipe.entropy - recipe.final_entropy) * left**2,
-            _LEAST_EXPLORATION + recipe.exploration * left**3,
+            annealed.entropy,
+            _LEAST_EXPLORATION + annealed.exploration,
             0 if fine_tuning else _ADVICE * left,
         )
 
@@ -87,6 +76,7 @@ class TreeLearner:
         with torch_settings(threads=1):  # the first weights depend on the number of threads
             self._playing = HalfPrecisionNetwork.of(recipe, rules)
             self._critic = HalfPrecisionNetwork(rules, _CRITIC_HIDDEN, recipe.seed)
+        self._swap_hands = torch.from_numpy(swap_hands(rules, OWN).observation)
         self._optimizer = Soap(
             self._playing.parameters(), 0, momentum=0, optimism=_OPTIMISM, weight_decay=recipe.weight_decay
         )
@@ -106,16 +96,16 @@ class TreeLearner:
 
     def _update(self, steps: int, generator: np.random.Generator, pool: Executor) -> dict[str, float]:
         """Take one gradient step. The threads' samples are added up in order, so their timing changes nothing."""
-        recipe, schedule = self.recipe, _Schedule.at(self.recipe, steps)
-        learning = [(self._playing, self._optimizer, schedule.learning_rate)]
-        if schedule.advice:
-            learning.append((self._critic, self._critics_optimizer, schedule.critics_learning_rate))
+        recipe, settings = self.recipe, _UpdateSettings.at(self.recipe, steps)
+        learning = [(self._playing, self._optimizer, settings.learning_rate)]
+        if settings.advice:
+            learning.append((self._critic, self._critics_optimizer, settings.critics_learning_rate))
         parameters = [weights for network, _, _ in learning for weights in network.parameters()]
         samples = max(min(recipe.threads, recipe.batch_size // _FEWEST_POSITIONS), 1)
 
         def gradients_and_figures(generator: np.random.Generator) -> tuple[tuple[Tensor, ...], dict[str, float]]:
             positions = sample_positions(self._playing, recipe.batch_size // samples, generator, recipe.focus)
-            loss, figures = self._loss(positions, schedule)
+            loss, figures = self._loss(positions, settings)
             return torch.autograd.grad(loss / samples, parameters), figures
 
         gradients, figures = zip(*pool.map(gradients_and_figures, generator.spawn(samples)), strict=True)
@@ -129,7 +119,7 @@ class TreeLearner:
                 average.lerp_(weights, 1 / (recipe.averaging * steps / recipe.batch_size + 1))
         return dict(figures[0])
 
-    def _loss(self, by_shot: list[Positions], schedule: _Schedule) -> tuple[Tensor, dict[str, float]]:
+    def _loss(self, by_shot: list[Positions], settings: _UpdateSettings) -> tuple[Tensor, dict[str, float]]:
         """Return the loss of the policy and the critic together, and figures to log."""
         serves, *later = by_shot
         serve_logits, rewards = self._playing(serves.inputs, serves.good)
@@ -140,15 +130,24 @@ class TreeLearner:
             terms = terms + _policy_terms(replies, outputs[:, : replies.good.shape[1]], outputs[:, -1])
         wins, entropy, mean_log_probability, value_loss = terms
         loss = (
-            _VALUE_WEIGHT * value_loss - wins - schedule.entropy * entropy - schedule.exploration * mean_log_probability
+            _VALUE_WEIGHT * value_loss - wins - settings.entropy * entropy - settings.exploration * mean_log_probability
         )
 
-        if schedule.advice:
-            believed, _ = self._critic(serves.inputs, serves.good)
+        if settings.advice:
+            believed = self._believed(serves)
             advice = (believed.detach() / _TEMPERATURE).softmax(dim=1)
-            loss = loss - schedule.advice * (advice * serve_logits.log_softmax(dim=1)).sum(dim=1) @ serves.frequency
+            loss = loss - settings.advice * (advice * serve_logits.log_softmax(dim=1)).sum(dim=1) @ serves.frequency
             loss = loss + _critics_loss(serves, believed)
         return loss, {"entropy": entropy.item(), "value_loss": value_loss.item()}
+
+    def _believed(self, serves: Positions) -> Tensor:
+        """Return the critic's value of each serve. It takes each hand in turn as the left, so both teach it alike."""
+        swapped = serves.inputs @ self._swap_hands
+        features, _ = self._critic.features(torch.cat([serves.inputs, swapped]))
+        from_the_left = self._critic.through_layers(features)[:, : serves.good.shape[1] // len(Side)]
+        to_the_left = from_the_left[:, Side.LEFT :: len(Side)]
+        by_card = torch.hstack(to_the_left.chunk(len(Side)))
+        return torch.where(serves.good, by_card.repeat_interleave(len(Side), dim=1), ILLEGAL)
 
     def state(self) -> Arrays:
         arrays: Arrays = {}
@@ -186,6 +185,8 @@ def _policy_terms(positions: Positions, logits: Tensor, expected_rewards: Tensor
 
 def _critics_loss(serves: Positions, believed: Tensor) -> Tensor:
     """Return the squared error, less what a holding's serves share of it: only their differences matter."""
+    behind = (believed.amax(dim=1, keepdim=True) - believed).detach()
+    weights = serves.good / (1 + (behind / _NEAR_THE_BEST) ** 2)
     errors = torch.where(serves.good, believed - serves.wins, 0)
-    shared = errors.sum(dim=1, keepdim=True) / serves.good.sum(dim=1, keepdim=True)
-    return (serves.good * (errors - shared) ** 2).sum(dim=1) @ serves.frequency / 2
+    shared = (weights * errors).sum(dim=1, keepdim=True) / weights.sum(dim=1, keepdim=True)
+    return (weights * (errors - shared) ** 2).sum(dim=1) @ serves.frequency / 2

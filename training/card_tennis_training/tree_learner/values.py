@@ -3,8 +3,6 @@
 Of the holdings that can reply to a shot, only a few are shown to the network. All are guessed at, and the guess is
 then corrected by how far it was off for those few. So a bad guess adds noise, but no bias.
 
-In the guess each player hits the card that is hardest to answer, mostly at the shorter hand, for up to three shots.
-
 A rollout meets one holding with one other, and tries one shot. Here each holding at a node meets all those of the
 other player, and tries every good shot, for the same one call of the network. Only the replies are sampled.
 
@@ -13,29 +11,24 @@ textbook version. The hand in play is always called the left, as the network has
 """
 
 from abc import ABC, abstractmethod
-from functools import cache, partial
-from itertools import pairwise
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from numba import float32 as f32
 from numba import uint64 as u
 from torch import Tensor
 
-from card_tennis_agents.tree import COUNT_BITS, FULL_COUNT, Actions, Cards, Indices, Nodes, Range, Weights, holdings
+from card_tennis_agents.baselines import good_shots
+from card_tennis_agents.tree import COUNT_BITS, Actions, Indices, Nodes, Range, Weights, holdings
 from card_tennis_env import Rules, Side
 from card_tennis_env.agent import Flags, Floats
-from card_tennis_env.compiled import Array, compiled, inlined
-from card_tennis_env.engine import good_replies
-from card_tennis_env.game import action_of, aim_of, hand_of, rank_index_of
-from card_tennis_env.symmetry import OPPONENT, OWN
+from card_tennis_env.compiled import Array, compiled
+from card_tennis_env.game import aim_of
+from card_tennis_env.symmetry import OPPONENT, OWN, swap_hands
 
 from ..network import ILLEGAL, Network
-
-_AT_THE_SHORTER_HAND = 0.9
-_WINS_WITH_THE_THIRD_SHOT = 0.7
-_LEFT, _RIGHT = map(int, Side)
+from .guess import guessed_wins
 
 # The positions of a sample, as shares by shot. Deep ones get more than play would give them, as all earlier values
 # rest on theirs.
@@ -45,113 +38,7 @@ _RETURNERS_DEALT = 0.2  # for each position of the sample. They meet every serve
 # self-play never takes, so both players must learn to go on from them.
 _EXPLORATION = 0.4
 _FEW_HOLDINGS = 3  # a shot's frequency among so few says little, and is not made up for
-
-
-class _Rally(NamedTuple):
-    """The guessed play. A hand is known by the set of ranks in it, with a bit for each.
-
-    A card is a rank index, and the one after the last means that there is no good card.
-    """
-
-    ball: Array  # [node]
-    hand: Array  # [node]: the one that must reply
-    reply: Array  # [set of ranks, ball]: the replier's card
-    reply_goes_left: Array  # [node]: a probability
-    answer: Array  # [set of ranks, reply]: the hitter's card
-    answer_goes_left: Array  # [node]
-    wins: Array  # [set of ranks, answer]: the replier's chance of winning, with this hand aimed at
-
-
-def guessed_values(
-    nodes: Nodes, repliers: Range, repliers_reach: Weights, hitters: Range, hitters_reach: Weights
-) -> tuple[Weights, Weights]:
-    """The counterfactual values of the repliers, who must all have a good card, and of the hitters."""
-    rules, shot, last = nodes.rules, nodes.depth, nodes.shots[:, -1]
-    sizes = nodes.hand_sizes()
-    sizes[np.arange(len(last)), OWN, aim_of(last)] -= 1  # the reply
-    goes_left = f32(0.5 + (_AT_THE_SHORTER_HAND - 0.5) * np.sign(sizes[..., _RIGHT] - sizes[..., _LEFT]))
-    reply, answer, wins = _tables(rules, *(rules.direction(shot + ahead) for ahead in range(4)))
-    rally = _Rally(
-        rank_index_of(rules, last), aim_of(last), reply, goes_left[:, OPPONENT], answer, goes_left[:, OWN], wins
-    )
-    return _guess(rally, repliers, f32(repliers_reach), hitters, f32(hitters_reach), holdings(rules).cards)
-
-
-@cache
-def _tables(rules: Rules, *directions: int) -> tuple[Array, Array, Array]:
-    """The `reply`, `answer` and `wins` of a rally whose next shots go in these directions."""
-    in_set = np.arange(2**rules.ranks)[:, None] >> np.arange(rules.ranks) & 1 > 0
-    cards = []
-    for direction, following in pairwise(directions):
-        good = good_replies(rules)[direction + 1] & in_set[:, None]  # [set of ranks, ball, rank index]
-        answers = good_replies(rules)[following + 1].sum(axis=1)
-        cards.append(np.where(good.any(axis=2), np.where(good, answers, np.inf).argmin(axis=2), rules.ranks))
-    reply, answer, third = np.array(cards, np.uint8)
-    wins = np.column_stack([_WINS_WITH_THE_THIRD_SHOT * (third < rules.ranks), np.ones(len(third))])
-    return reply, answer, wins.astype(np.float32)
-
-
-@partial(compiled, fastmath=True)  # which lets sums be taken in any order, many at once
-def _guess(
-    rally: _Rally, repliers: Range, repliers_reach: Array, hitters: Range, hitters_reach: Array, cards: Cards
-) -> Array:
-    """Each inner loop runs over the hitters at a node, so the processor takes many of them at once."""
-    of_repliers, of_hitters = np.zeros(len(repliers_reach)), np.zeros(len(hitters_reach), np.float32)
-    ranks, room = rally.reply.shape[1], np.diff(hitters.starts).max()
-    counts, answers = np.empty((ranks, room), np.float32), np.empty((2, ranks, room), np.uint32)
-    likelihood, guess, wins = np.empty(room, np.float32), np.empty(room, np.float32), np.empty(ranks + 1, np.float32)
-    for node in range(len(rally.ball)):
-        if repliers.starts[node] == repliers.starts[node + 1]:
-            continue
-        first, size = u(hitters.starts[node]), u(hitters.starts[node + 1] - hitters.starts[node])
-        for hitter in range(size):
-            held, deal = hitters.held[first + hitter], u(hitters.dealt[first + hitter])
-            left, right = _ranks_in(held, _LEFT, ranks), _ranks_in(held, _RIGHT, ranks)
-            for rank in range(u(ranks)):
-                counts[rank, hitter] = cards.counts[deal, rank]
-                answers[_LEFT, rank, hitter], answers[_RIGHT, rank, hitter] = (
-                    rally.answer[left, rank],
-                    rally.answer[right, rank],
-                )
-
-        for replier in range(repliers.starts[node], repliers.starts[node + 1]):
-            held, deal, hand = repliers.held[replier], u(repliers.dealt[replier]), rally.hand[node]
-            reply = rally.reply[_ranks_in(held, hand, ranks), rally.ball[node]]
-            held -= u(1) << u(COUNT_BITS * (hand * ranks + reply))
-            left, right = _ranks_in(held, _LEFT, ranks), _ranks_in(held, _RIGHT, ranks)
-            for answer in range(u(ranks + 1)):
-                wins[answer] = _mixed(rally.answer_goes_left[node], rally.wins[left, answer], rally.wins[right, answer])
-            goes_left = rally.reply_goes_left[node]
-            for hitter in range(size):
-                guess[hitter] = _mixed(
-                    goes_left, wins[answers[_LEFT, reply, hitter]], wins[answers[_RIGHT, reply, hitter]]
-                )
-
-            likelihood[:size] = cards.scale[deal]  # card removal, as in `Holdings.against`
-            for card in range(u(cards.ranks.shape[1])):
-                suits, rank = f32(cards.suits[deal, card]), cards.ranks[deal, card]
-                for hitter in range(size):
-                    likelihood[hitter] *= suits - counts[rank, hitter]
-
-            total, reach = f32(0), repliers_reach[replier]
-            for hitter in range(size):
-                total += likelihood[hitter] * guess[hitter] * hitters_reach[first + hitter]
-                of_hitters[first + hitter] += likelihood[hitter] * (f32(1) - guess[hitter]) * reach
-            of_repliers[replier] = total
-    return of_repliers, of_hitters
-
-
-@inlined
-def _ranks_in(held: Array, hand: int, ranks: int) -> Array:
-    found = u(0)
-    for rank in range(u(ranks)):
-        found |= u(held >> u(COUNT_BITS) * (u(hand * ranks) + rank) & u(FULL_COUNT) != 0) << rank
-    return found
-
-
-@inlined
-def _mixed(goes_left: float, if_left: float, if_right: float) -> float:
-    return if_right + goes_left * (if_left - if_right)
+_FEWEST_RALLIES = 10  # a shot that fewer would reach, in as many points as a sample has positions, is often left out
 
 
 class Positions(NamedTuple):
@@ -164,8 +51,7 @@ class Positions(NamedTuple):
 
     @classmethod
     def of(cls, inputs: Tensor, good: Flags, values: Floats, reach_met: Weights, own_reach: Weights) -> Self:
-        reach_met = np.maximum(reach_met, 1e-30)  # on a small deck it may meet nobody
-        wins, frequency = np.float32(values / reach_met[:, None]), np.float32(own_reach * reach_met)
+        wins, frequency = values / np.float32(reach_met)[:, None], np.float32(own_reach * reach_met)
         return cls(inputs, *map(torch.from_numpy, (good, wins, frequency)))
 
     @classmethod
@@ -193,6 +79,14 @@ def sample_positions(network: Network, size: int, generator: np.random.Generator
     return sample.positions[::-1]
 
 
+class Valued(NamedTuple):
+    """The counterfactual values at the nodes of one depth."""
+
+    shots: Floats  # [mover, action]
+    reach_met: Weights  # [mover]: the value of a sure win
+    of_waiting: Weights  # [entry]: what the movers' good shots add to the waiting player's
+
+
 class Sample(ABC):
     """How replies are drawn and their values added up. A subclass says who plays them."""
 
@@ -213,40 +107,93 @@ class Sample(ABC):
         sample, shares = self._holdings.sample(max(int(count), 1), self._generator)
         return Player(self._holdings.range(sample), shares, shares, np.ones(1))
 
-    def _after_the_shots(
-        self, nodes: Nodes, hitters: Player, waiting: Player, parents: Indices
-    ) -> tuple[Weights, Weights]:
-        """Return the values of the hitters at these nodes, and of the waiting player at their parents."""
-        # A shot wins outright from those who cannot answer it.
-        good_cards = nodes.good_cards()
-        stuck, able = waiting.range.lacking(parents, good_cards), waiting.range.holding(parents, good_cards)
-        of_hitters = self._holdings.reach_met(hitters.range, stuck, waiting.reach[stuck.source])
+    def _try_shots(
+        self, nodes: Nodes, movers: Player, waiting: Player, tried: Flags, probabilities: Floats, explored: Floats
+    ) -> Valued:
+        """Value the shots that are `tried`, by [mover, action]. Each leads to a node of its own."""
+        parents, actions, hitters = _hit(movers, tried, probabilities, explored)
+        later = nodes.after(parents, actions)
 
-        # Of those who can, a few are drawn to stand for all. The guess makes up for the difference.
-        priority = waiting.priority[able.source] * able.each(hitters.range.total(hitters.priority))
-        drawn, odds = self._draw(able, priority, nodes.depth)
-        source = able.source[drawn.source]
-        repliers = Player(
-            drawn, waiting.reach[source] / odds, waiting.priority[source] / odds, waiting.emphasis[parents]
-        )
-        difference = waiting.reach[able.source]
-        difference[drawn.source] -= repliers.reach
-        of_able, guessed = guessed_values(nodes, able, difference, hitters.range, hitters.reach)
-        of_hitters += guessed
+        # Of those who can answer a shot, a few are drawn to stand for all. The guess makes up for the difference.
+        able = waiting.range.holding(parents, later.good_cards())
+        wanted = self._rows[later.depth] if later.depth < len(self._rows) else 0.0
+        luck = self._generator.random(2)
+        stands_for, repliers = _draw(able, waiting, parents, hitters, wanted, _FEWEST_RALLIES / self._size, luck)
+        of_able, lost = guessed_wins(later, able, waiting.reach[able.source], stands_for, hitters.range, hitters.reach)
 
         # Those few play on, and correct the guess.
-        if drawn.entries:
-            of_repliers, played_on = self.reply(nodes, repliers, hitters)
-            of_able[drawn.source] += (of_repliers - of_able[drawn.source]) / odds
-            of_hitters += played_on
-        return of_hitters, np.bincount(able.source, of_able, waiting.range.entries).astype(float)
+        if repliers.range.entries:
+            drawn = repliers.range.source
+            of_repliers, won_back = self.reply(later, repliers, hitters)
+            of_able[drawn] += of_repliers * stands_for[drawn]
+            lost -= won_back
 
-    def _draw(self, able: Range, priority: Weights, shot: int) -> tuple[Range, Weights]:
-        """Draw entries by systematic sampling, none of them twice. Return them, and the chance that each had."""
-        wanted = self._rows[shot] if shot < len(self._rows) else 0
-        odds = np.minimum(priority * (wanted / max(priority.sum(), 1e-300)), 1)
-        drawn = able.keep(np.diff(np.floor(np.cumsum(odds) + self._generator.random()), prepend=0) > 0)
-        return drawn, odds[drawn.source]
+        reach_met = self._holdings.reach_met(movers.range, waiting.range, waiting.reach)
+        reach_met = np.maximum(reach_met, 1e-30)  # on a small deck a mover may meet nobody
+        values, hitter = np.zeros(tried.shape, np.float32), hitters.range.source
+        values[hitter, hitters.range.each(actions)] = reach_met[hitter] - lost
+        return Valued(values, reach_met, np.bincount(able.source, of_able, waiting.range.entries).astype(float))
+
+
+@compiled
+def _hit(movers: Player, tried: Array, probabilities: Array, explored: Array) -> tuple[Indices, Actions, Player]:
+    """Return the parent and the action of each node that the shots lead to, and the movers there."""
+    before, room = movers.range, tried.sum()
+    source, held, reach, priority = np.empty(room, np.intp), np.empty(room, np.uint64), np.empty(room), np.empty(room)
+    parents, actions, emphasis = np.empty(room, np.intp), np.empty(room, np.uint8), np.empty(room)
+    starts, new, hitter = np.zeros(room + 1, np.intp), 0, 0
+    for node in range(len(before.starts) - 1):
+        first, end = before.starts[node], before.starts[node + 1]
+        if first == end:
+            continue
+        prior = _FEW_HOLDINGS * movers.reach[first:end].mean() + 1e-30
+        for action in range(tried.shape[1]):
+            card, in_play, if_exploring = u(1) << u(COUNT_BITS * (action // 2)), prior, prior
+            for mover in range(first, end):
+                if tried[mover, action]:
+                    source[hitter], held[hitter] = mover, before.held[mover] - card
+                    reach[hitter] = movers.reach[mover] * probabilities[mover, action]
+                    priority[hitter] = movers.priority[mover] * explored[mover, action]
+                    in_play += reach[hitter]
+                    if_exploring += movers.reach[mover] * explored[mover, action]
+                    hitter += 1
+            if hitter > starts[new]:
+                parents[new], actions[new], starts[new + 1] = node, action, hitter
+                # Weighting a whole node by how much likelier exploring makes it leaves its beliefs as they are.
+                emphasis[new] = movers.emphasis[node] * if_exploring / in_play
+                new += 1
+    hit = Range(starts[: new + 1], held, before.dealt[source], source)
+    return parents[:new], actions[:new], Player(hit, reach, priority, emphasis[:new])
+
+
+@compiled
+def _draw(
+    able: Range, waiting: Player, parents: Array, hitters: Player, wanted: float, rare: float, luck: Array
+) -> tuple[Weights, Player]:
+    """Draw about `wanted` entries by systematic sampling, none twice. Return how many each stands for, and those drawn.
+
+    If their priority adds up to less than `rare`, they are drawn only now and then, and stand for more.
+    """
+    priority = waiting.priority[able.source]
+    for node in range(len(parents)):
+        at_node = hitters.priority[hitters.range.starts[node] : hitters.range.starts[node + 1]].sum()
+        for entry in range(able.starts[node], able.starts[node + 1]):
+            priority[entry] *= at_node
+    total, stands_for = priority.sum(), np.zeros(len(priority))
+    chance, marks = min(total / rare, 1), luck[0]
+    if luck[1] < chance:
+        for entry in range(len(priority)):
+            odds = min(priority[entry] * wanted / total, 1)
+            marks += odds
+            if marks >= 1:
+                marks -= 1
+                stands_for[entry] = 1 / (odds * chance)
+
+    drawn = np.flatnonzero(stands_for)
+    source, weights = able.source[drawn], stands_for[drawn]
+    entries = Range(np.searchsorted(drawn, able.starts), able.held[drawn], able.dealt[drawn], drawn)
+    reach, priority = waiting.reach[source] * weights, waiting.priority[source] * weights
+    return stands_for, Player(entries, reach, priority, waiting.emphasis[parents])
 
 
 class _SelfPlay(Sample):
@@ -263,34 +210,24 @@ class _SelfPlay(Sample):
 
         shares = np.tile(servers.reach, len(Side))
         either_way = Player(self._holdings.either_way(servers.range), shares, shares, servers.emphasis)
-        parents, shots = root.good_shots(either_way.range)
-        left_to_left = (hand_of(self._rules, shots) == Side.LEFT) & (aim_of(shots) == Side.LEFT)
-        parents, shots = parents[left_to_left], shots[left_to_left]
         played = _a_row_for_each_hand(probabilities)
         explored = _a_row_for_each_hand(exploring(probabilities, legal))
-        hitters, cells = after_hitting(either_way, parents, shots, played, explored)
-        values = np.zeros_like(played)
-        values[cells], _ = self._after_the_shots(root.after(parents, shots), hitters, returners, parents)
+        to_the_left = (explored > 0) & (aim_of(np.arange(explored.shape[1])) == Side.LEFT)
+        values, reach_met, _ = self._try_shots(root, either_way, returners, to_the_left, played, explored)
 
         by_action = _a_row_for_each_holding(values)
-        reach_met = self._holdings.reach_met(servers.range, returners.range, returners.reach)
-        self.positions.append(Positions.of(inputs, legal, by_action, reach_met, servers.reach))
+        self.positions.append(Positions.of(inputs, legal, by_action, reach_met[: len(legal)], servers.reach))
 
     def reply(self, nodes: Nodes, movers: Player, waiting: Player) -> tuple[Weights, Weights]:
         nodes, movers = self._from_the_left(nodes, movers)
-        observations, _ = nodes.observe(movers.range.nodes, movers.range.held)
-        inputs = torch.from_numpy(observations)
-        features, misses = self._network.features(inputs)
-        good = (self._network.features.good_cards(inputs, misses).numpy() > 0).repeat(len(Side), axis=1)
+        observations, masks = nodes.observe(movers.range.nodes, movers.range.held)
+        good = good_shots(self._rules, observations, masks)[:, : masks.shape[1] // len(Side)] > 0
+        features, _ = self._network.features(torch.from_numpy(observations))
         logits = self._network.through_layers(features)[:, : good.shape[1]]
         probabilities = torch.where(torch.from_numpy(good), logits, ILLEGAL).softmax(dim=1).numpy()
 
-        parents, shots = nodes.good_shots(movers.range)
-        hitters, cells = after_hitting(movers, parents, shots, probabilities, exploring(probabilities, good))
-        values = np.zeros_like(probabilities)
-        values[cells], of_waiting = self._after_the_shots(nodes.after(parents, shots), hitters, waiting, parents)
-
-        reach_met = self._holdings.reach_met(movers.range, waiting.range, waiting.reach)
+        explored = exploring(probabilities, good)
+        values, reach_met, of_waiting = self._try_shots(nodes, movers, waiting, good, probabilities, explored)
         own_reach = movers.priority * movers.range.each(waiting.emphasis)
         self.positions.append(Positions.of(features, good, values, reach_met, own_reach))
         return np.einsum("ij,ij->i", probabilities, values), of_waiting
@@ -298,12 +235,17 @@ class _SelfPlay(Sample):
     def _from_the_left(self, nodes: Nodes, movers: Player) -> tuple[Nodes, Player]:
         """Swap the mover's hands where the ball is aimed right: in its holdings, and in every shot so far."""
         renamed = aim_of(nodes.shots[:, -1]) == Side.RIGHT
-        its_own = np.arange(nodes.depth) % 2 == nodes.depth % 2
-        hands = hand_of(self._rules, nodes.shots) ^ (renamed[:, None] & its_own)
-        aims = aim_of(nodes.shots) ^ (renamed[:, None] & ~its_own)
-        shots = action_of(self._rules, hands, rank_index_of(self._rules, nodes.shots), aims)
+        swapped = _with_swapped_hands(self._rules, nodes.depth)[np.arange(nodes.depth), nodes.shots]
+        shots = np.where(renamed[:, None], swapped, nodes.shots)
         held = np.where(movers.range.each(renamed), self._holdings.swapped(movers.range.held), movers.range.held)
         return nodes._replace(shots=shots), movers._replace(range=movers.range._replace(held=held))
+
+
+@cache
+def _with_swapped_hands(rules: Rules, depth: int) -> Actions:
+    """[earlier shot, action]: its name once the hands of the mover at this depth are swapped."""
+    own, opponents = (swap_hands(rules, player).actions for player in (OWN, OPPONENT))
+    return np.array([opponents if (depth - shot) % 2 else own for shot in range(depth)], np.uint8)
 
 
 def _a_row_for_each_hand(by_action: Floats) -> Floats:
@@ -320,19 +262,6 @@ def _a_row_for_each_holding(values: Floats) -> Floats:
     by_hand = values.reshape(len(Side), count, -1, len(Side))  # [hand, holding, rank, aim]
     to_the_left = by_hand[..., Side.LEFT].transpose(1, 0, 2)  # [holding, hand, rank]
     return to_the_left.reshape(count, -1).repeat(len(Side), axis=1)
-
-
-def after_hitting(
-    movers: Player, parents: Indices, shots: Actions, probabilities: Floats, explored: Floats
-) -> tuple[Player, tuple[Indices, Actions]]:
-    """Return the movers after each shot, which leads to a node of its own; and the (mover, shot) that each was."""
-    hit = movers.range.playing(parents, shots)
-    cells, before = (hit.source, hit.each(shots)), movers.reach[hit.source]
-    reach, priority = before * probabilities[cells], movers.priority[hit.source] * explored[cells]
-    # A whole node is weighted by how much likelier exploring makes it, which leaves the beliefs there as they are.
-    prior = _FEW_HOLDINGS * movers.range.total(movers.reach)[parents] / movers.range.sizes[parents] + 1e-30
-    likelier = (hit.total(before * explored[cells]) + prior) / (hit.total(reach) + prior)
-    return Player(hit, reach, priority, movers.emphasis[parents] * likelier), cells
 
 
 def exploring(probabilities: Floats, good: Flags) -> Floats:
