@@ -49,11 +49,13 @@ def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> dict[str,
     size = [size for size in sizes if minutes >= size.from_minutes][-1]
     long_rallies = rules.ties == "good"
     needs_more_entropy = not large_game or (long_rallies and minutes < 2)
+    mixes_little = large_game and not long_rallies and rules.surface != "grass"
     return {
         "learner": "tree",
         "threads": max(min(cores, size.batch_size // 4096), 1),  # a thread gains little on fewer positions
         "hidden": size.hidden,
         "features": "full" if long_rallies else "basic",
+        "temperature": 0.7 if mixes_little else 1.0,  # which drops the rare, poor shots that learning kept alive
         "averaging": 0.3,
         "batch_size": size.batch_size,
         "learning_rate": size.learning_rate,
