@@ -6,7 +6,8 @@ steps: 40e6
 checkpoint_every: 10e6
 threads: 2
 hidden: [256, 128]
-averaging: 0.3
+temperature: 0.75
+averaging: 0.15
 batch_size: 8192
 learning_rate: 0.006
 final_learning_rate: 0

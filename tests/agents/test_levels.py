@@ -16,9 +16,9 @@ from card_tennis_training import train_exploiter
 
 # The slow tests below measure these very files. Run them before you change a line here.
 MEASURED = {
-    "clay": "9063724f4852c682",
+    "clay": "fa364695558959f0",
     "grass": "505ee30ff20d9dde",
-    "hard": "6e9b2631aa2ce9a3",
+    "hard": "a25c87d153e45a71",
     "ranks9_clay": "6916b2e42c6a0923",
     "ranks9_grass": "a39b54323854a143",
     "ranks9_hard": "c4c39b3ca787df52",
