@@ -51,7 +51,7 @@ class Positions(NamedTuple):
 
     @classmethod
     def of(cls, inputs: Tensor, good: Flags, values: Floats, reach_met: Weights, own_reach: Weights) -> Self:
-        wins, frequency = values / np.float32(reach_met)[:, None], np.float32(own_reach * reach_met)
+        wins, frequency = values / np.float32(reach_met[:, None]), np.float32(own_reach * reach_met)
         return cls(inputs, *map(torch.from_numpy, (good, wins, frequency)))
 
     @classmethod
