@@ -174,7 +174,7 @@ def test_a_setting_that_is_not_read_draws_a_warning_and_is_not_recorded(tmp_path
 def test_a_setting_of_a_first_stage_draws_a_warning_where_there_is_none():
     change = {"first_stage.steps": 5}
     assert warnings_of(None, **change)[1] == ["first_stage has no effect unless start_from names a recipe."]
-    assert warnings_of("champion-refill-clay", **change)[1] == []
+    assert warnings_of("refill", start_from="refill-sets.yaml", **change)[1] == []
 
 
 def test_playing_for_the_match_draws_a_warning_only_without_refill():
@@ -193,8 +193,10 @@ def test_what_the_user_did_not_change_draws_no_warning():
         ({"hand_size": 1, "ties": "good"}, {}, "tree", "perfect play"),
         ({"surface": "grass"}, {}, "tree", "perfect play"),
         ({"hand_size": 4}, {}, "ppo", "3 cards at most"),
-        ({"refill": True}, {}, "ppo", "fresh deal"),
-        ({"refill": True, "open_hands": True, "hand_size": 6}, {}, "ppo", "fresh deal"),
+        ({"refill": True}, {}, "actor_critic", "sets"),
+        ({"refill": True}, {"opponent": "heuristic"}, "ppo", "against itself"),
+        ({"refill": True}, {"learner": "ppo"}, "ppo", "you asked"),
+        ({"refill": True, "open_hands": True, "hand_size": 6}, {}, "actor_critic", "sets"),
         ({"open_hands": True}, {}, "ppo", "hidden hands"),
         ({"mode": "random"}, {}, "ppo", "luck"),
         ({}, {"opponent": "heuristic"}, "ppo", "against itself"),
@@ -211,8 +213,14 @@ def test_best_picks_the_learner_for_the_rules_and_says_why(options, changes, lea
 
 
 def test_a_setting_goes_on_top_of_a_first_stage():
-    stage = choose("champion-refill-clay", None, False, {"first_stage.steps": 5}).recipe.first_stage
-    assert (stage.steps, stage.discount) == (5, 0.99)
+    stage = choose("refill", None, False, {"start_from": "refill-sets.yaml", "first_stage.steps": 5}).recipe.first_stage
+    assert (stage.steps, stage.batch_size) == (5, 4096)
+
+
+def test_a_copy_of_the_released_refill_champions_recipe_finds_its_first_stage():
+    with pytest.warns(UserWarning, match="the first stage is refill-sets.yaml"):
+        stage = choose(SAMPLES / "config-v1-refill-champion.yaml", None, False, {}).recipe.first_stage
+    assert (stage.learner, stage.steps, stage.reward) == ("ppo", 60e6, "match")
 
 
 def test_a_first_stage_keeps_a_device_that_the_second_has_no_use_for(config):

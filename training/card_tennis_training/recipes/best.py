@@ -36,9 +36,12 @@ def best_settings(rules: Rules, minutes: float, changes: dict[str, Any]) -> tupl
     if not rules.classic:
         return shipped_settings("default"), "Using one round of PPO, as no training can beat luck."
     shared = {"seed": 0, "checkpoint_every": 1_000_000 * ceil(minutes), "evaluations": 10, "exploitability": False}
-    if why := _why_not_the_tree_learner(rules, changes):
-        settings = _for_refill(minutes) if rules.refill else _for_single_points(rules, minutes)
+    if why := _why_ppo(rules, changes):
+        settings = _for_sets(minutes) if rules.refill else _for_single_points(rules, minutes)
         return settings | shared, f"Using PPO, as {why}."
+    if rules.refill:
+        why = "Using the actor-critic, which learns to win sets with refill sooner than PPO."
+        return _for_the_actor_critic(minutes) | shared, why
     why = "Using the tree learner, which works under these rules and comes closer to perfect play than PPO."
     return shared | _for_the_tree_learner(rules, minutes, _cores()), why
 
@@ -75,24 +78,32 @@ def _for_single_points(rules: Rules, minutes: float) -> dict[str, Any]:
     return settings
 
 
-def _for_refill(minutes: float) -> dict[str, Any]:
-    """Return the champions' recipe if there is time, or else their first stage alone, sharpened as the second is."""
-    if minutes >= 30:
-        return shipped_settings("champion-refill-clay")
+def _for_the_actor_critic(minutes: float) -> dict[str, Any]:
+    """Return the champions' recipe, made smaller for a short run."""
+    settings = shipped_settings("champion-refill-clay")
+    if minutes < 3:
+        settings |= {"hidden": [128, 64], "critic_hidden": [128, 64], "learning_rate": 6e-3}
+        settings |= {"games": 1024, "rollout": 16, "batch_size": 1024}
+    elif minutes < 10:
+        settings |= {"batch_size": 2048}
+    return settings
+
+
+def _for_sets(minutes: float) -> dict[str, Any]:
     smaller = {"hidden": [128, 128], "batch_size": 2048, "learning_rate": 6e-3} if minutes < 10 else {}
-    return shipped_settings("champion-refill-start") | {"temperature": 0.3} | smaller
+    return shipped_settings("refill-sets") | {"temperature": 0.3} | smaller
 
 
-def _why_not_the_tree_learner(rules: Rules, changes: dict[str, Any]) -> str | None:
-    if rules.refill:
-        return "the tree learner needs a fresh deal for each point"
+def _why_ppo(rules: Rules, changes: dict[str, Any]) -> str | None:
+    if str(changes.get("opponent", "self")).lower() != "self":
+        return "each of the other learners plays only against itself"
+    if str(changes.get("learner")).lower() == "ppo":
+        return "you asked for it"
+    if rules.refill or method_for(rules) is Method.TREE:
+        return None
     if rules.open_hands:
         return "the tree learner needs hidden hands"
-    if method_for(rules) is not Method.TREE:
-        return f"the tree learner needs hands of {MOST_CARDS_IN_A_TREE} cards at most"
-    if str(changes.get("opponent", "self")).lower() != "self":
-        return "the tree learner plays only against itself"
-    return "you asked for it" if str(changes.get("learner")).lower() == "ppo" else None
+    return f"the tree learner needs hands of {MOST_CARDS_IN_A_TREE} cards at most"
 
 
 def _cores() -> int:

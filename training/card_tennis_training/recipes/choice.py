@@ -42,7 +42,8 @@ from .recipe import (
 
 RUNS = Path("runs")
 _MOST_MINUTES = 100_000
-_SUCCESSORS = {"champion-clay-start.yaml": "champion-clay.yaml"}  # of first stages that stored recipes may name
+# Of first stages that stored recipes may name.
+_SUCCESSORS = {"champion-clay-start.yaml": "champion-clay.yaml", "champion-refill-start.yaml": "refill-sets.yaml"}
 
 
 class Choice(NamedTuple):

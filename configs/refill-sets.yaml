@@ -1,4 +1,4 @@
-# The first stage of both champions with refill. Each brings its own surface.
+# PPO that plays for the set. Unlike the actor-critic, it can learn against any opponent.
 version: 1
 rules:
   refill: true
