@@ -57,11 +57,11 @@ def load(name: str | PathLike[str], rules: Rules | None = None, seed: int | None
     """An agent by its name, a Bot by its file or its run's folder, or what `module:factory` makes.
 
     The names are random, heuristic, easy, medium, champion, grandmaster, rival and equilibrium. Without `rules`, a Bot
-    plays by its own and the others by the defaults. The grandmaster is the champion with one step of search. It plays
-    only with `refill`, and only the match format that it was loaded for.
+    plays by its own and the others by the defaults. The grandmaster is one step of search on top of whoever plays as
+    the champion. It plays only the match format that it was loaded for.
 
-    Where the rules have no champion, grandmaster or rival, another agent plays, with a warning. The `fallback` of what
-    is returned names that agent, and is otherwise None.
+    Where the rules have no champion or rival, another agent plays, with a warning. So it does for the grandmaster
+    without `refill`. The `fallback` of what is returned names that agent, and is otherwise None.
     """
     if rules is not None:
         checked_rules(rules)
