@@ -94,7 +94,7 @@ def test_threads_do_not_change_the_figure():
 @pytest.mark.parametrize("rules", [GAME, Rules(hand_size=4, match="game")])
 def test_the_search_that_plays_beats_the_agent(rules):
     agent = MissesLowBalls(rules)
-    result = evaluate(best_response(agent, rules), agent, rules, precision=0.5, matches=0)
+    result = evaluate(best_response(agent, rules), agent, rules, precision=0.5, matches=384)
     assert result.match_win_rate.low > 0.5
 
 
