@@ -1,10 +1,11 @@
 # The champion with refill on clay and, turned upside down, on hard.
+# The shipped file is from a run with --steps 50e6, which then went on with --resume --steps 90e6.
 version: 1
 rules:
   refill: true
 seed: 1
 learner: actor_critic
-steps: 50e6
+steps: 90e6
 checkpoint_every: 10e6
 hidden: [256, 128]
 features: full

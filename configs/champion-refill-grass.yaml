@@ -1,11 +1,12 @@
 # The champion with refill on grass.
+# The shipped file is from a run with --steps 40e6, which then went on with --resume --steps 90e6.
 version: 1
 rules:
   surface: grass
   refill: true
 seed: 1
 learner: actor_critic
-steps: 40e6
+steps: 90e6
 checkpoint_every: 10e6
 hidden: [256, 128]
 features: full

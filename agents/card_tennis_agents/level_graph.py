@@ -10,10 +10,10 @@ import onnx
 import onnx.parser
 from numpy.typing import ArrayLike
 
-from card_tennis_env import Rules, layout
+from card_tennis_env import Rules, Score, layout
 from card_tennis_env.engine import good_replies
 from card_tennis_env.game import action_count
-from card_tennis_env.observation import for_each_action
+from card_tennis_env.observation import for_each_action, score_values
 
 from .bot import METADATA_KEY
 from .match_points import a_miss_can_pay, match_point_tests
@@ -67,11 +67,23 @@ _HARDEST = """hardest (float[batch, size] observation, int8[batch, actions] acti
     is_hardest = Less (harder_shots, legal)
     hardest_mask = Cast <to = 3> (is_hardest)
 }"""
+_OTHER_SCORE = """other_score (float[batch, size] observation) => (float[batch, size] shown)
+{
+    cards = Mul (observation, is_a_card)
+    shown = Add (cards, score)
+}"""
 
 
 def saving_no_card(bot: bytes, rules: Rules) -> bytes:
-    """A Bot's file that plays only the cards that are hardest to answer. `with_level` keeps it to good ones."""
+    """A Bot's file that plays as at its own match point, and only the cards that are hardest to answer.
+
+    At love-all it would aim so as to draw out good cards for later. `with_level` keeps it to good shots.
+    """
     model, plan = onnx.load_from_string(bot), layout(rules)
+    is_a_card, score = np.ones(plan.size), np.zeros(plan.size)
+    is_a_card[plan.score_columns] = 0
+    score[plan.score_columns] = score_values(Score(Rules(match="set"), 0, points=(7, 6), games=(6, 6)), seat=0)
+    _join(model.graph, _graph(_OTHER_SCORE, is_a_card=is_a_card, score=score), "observation", "shown")
     lower, _, higher = for_each_action(good_replies(rules).sum(axis=2))  # how many ranks answer each action
     hardest = _graph(
         _HARDEST,

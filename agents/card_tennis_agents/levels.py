@@ -39,7 +39,7 @@ _RANDOM_SHARES = {
     "clay": (0.31, 0.12),
     "grass": (0.22, 0.085),
     "refill_clay": (0.757, 0.479),
-    "refill_grass": (0.465, 0.26),
+    "refill_grass": (0.46, 0.261),
     "ties_clay": (0.286, 0.098),
     "ties_grass": (0.19, 0.073),
     "ranks9_clay": (0.282, 0.109),

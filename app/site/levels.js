@@ -6,6 +6,8 @@ import { actionOf, beats, direction, observe } from "../card-tennis.mjs";
 import { isGood } from "./view.js";
 
 const RANKS = "2 3 4 5 6 7 8 9 10 J Q K A".split(" ");
+/** @type {Partial<Position>} */
+const AT_MATCH_POINT = { points: [7, 6], games: [6, 6], tiebreak: true };
 
 /**
  * Returns the probability of each action, for a level that plays a share of its shots at random.
@@ -17,7 +19,9 @@ export async function levelProbabilities(champion, randomShare, match) {
   const allowed = allowedActions(match);
   const choices = allowed.reduce((sum, one) => sum + one);
   const savesNoCard = match.rules.refill && match.rules.match === "point";
-  const best = await champion.probabilities(match.position, savesNoCard ? hardestOf(allowed, match) : allowed);
+  const best = savesNoCard
+    ? await champion.probabilities({ ...match.position, ...AT_MATCH_POINT }, hardestOf(allowed, match))
+    : await champion.probabilities(match.position, allowed);
   return best.map((share, action) => (1 - randomShare) * share + (randomShare * allowed[action]) / choices);
 }
 

@@ -86,6 +86,18 @@ def test_the_champion_saves_no_card_in_a_match_of_one_point(tmp_path, surface):
         assert by_card(name)[by_card("heuristic") == 0].max() < 1e-9
 
 
+def test_in_a_match_of_one_point_the_champion_aims_as_at_its_own_match_point():
+    rules = Rules(refill=True, match="point")
+    observations, masks = map(np.array, example_positions(rules))
+    for_the_point = load("champion", rules).probabilities(observations, masks)
+    by_card = load("heuristic", rules).probabilities(observations, masks).reshape(len(masks), -1, 2).sum(axis=2)
+    hardest = (by_card > 0).repeat(2, axis=1)
+    can_reply = good_shots(rules, observations, masks).any(axis=1)
+    observations[:, layout(rules).score_columns] = [0.7, 0.6, 0.6, 0.6, 0, 0, 1]
+    in_a_set = load("champion", rules.replace(match="set")).probabilities(observations, hardest.astype(np.int8))
+    assert np.allclose(for_the_point[can_reply], in_a_set[can_reply], atol=1e-5)
+
+
 def test_other_points_may_still_be_given_up():
     rules = Rules(refill=True, match="set")
     observations, masks, misses = choices(rules)
