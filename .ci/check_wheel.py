@@ -34,7 +34,7 @@ def check(source: str, work: Path, train: bool) -> None:
     assert all(name in installed for name in shipped)
     assert "torch" not in run("python", "-m", "pip", "list")
     assert run("card-tennis", "--version").startswith("card-tennis ")
-    assert "Бот" in run("card-tennis", "play", "--lang", "ru", text="помощь\n")
+    assert "Компьютер" in run("card-tennis", "play", "--lang", "ru", text="помощь\n")
     result = run("card-tennis", "evaluate", "champion", "--against", "random", "--precision", "0.01", "--json")
     assert json.loads(result)["point_win_rate"] > 0.7
     result = run("card-tennis", "adapt", "rival", "--matches", "16", "--no-held-out", "--json")  # reads habits/files

@@ -19,7 +19,7 @@ TESTS = [
     "tests/env",
     *(f"tests/agents/test_{name}.py" for name in ("baselines", "bot", "onnx_session", "policy", "recurrent_bot")),
     "tests/agents/measure/test_exploitability.py",
-    "tests/agents/solvers/test_search.py",
+    "tests/agents/solvers/test_minimax.py",
     "tests/training/test_config.py",
     "tests/training/test_runs.py",
     "tests/training/test_sb3_models.py",
