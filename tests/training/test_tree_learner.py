@@ -57,8 +57,10 @@ def test_the_values_are_the_textbooks(rules):
     expected = textbook_wins(network, observations)
     assert whole == pytest.approx(expected, abs=1e-5)
 
-    _, sampled = mean_wins(network, 400, samples=100)  # most replies are only guessed at, which adds no bias
-    error = sampled.std(axis=0) / 10
+    # Most replies are only guessed at, which adds no bias. The longest rallies need many samples to turn up at all.
+    samples = 600 if rules.hand_size == 2 and rules.ties == "good" else 100
+    _, sampled = mean_wins(network, 400, samples)
+    error = sampled.std(axis=0) / samples**0.5
     assert (np.abs(sampled.mean(axis=0) - expected) < 4.5 * error + 1e-3).all()
 
 

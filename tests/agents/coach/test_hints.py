@@ -4,14 +4,23 @@ import numpy as np
 import pytest
 
 from card_tennis_agents import load
+from card_tennis_agents.coach import hints
 from card_tennis_agents.coach.determinization import guess_deals
 from card_tennis_agents.coach.hints import Coach
+from card_tennis_agents.coach.playouts import Playouts
 from card_tennis_agents.coach.verdicts import Means
 from card_tennis_env import Match, Rules, decode_action, encode_action, layout
-from helpers import dealt, hit, score_after
+from helpers import SAMPLES, dealt, hit, score_after
 from plain_coach import example_positions, plain_chances, recorded, with_guessed_cards
 
 OWN = "4S KS AS 2H 7H KH"
+
+
+@pytest.fixture
+def champion_of_the_records(monkeypatch):
+    """What the opponent's shots tell of its cards depends on who played them, so the figures are for that Bot."""
+    bot = load(SAMPLES / "bot-v1-refill-champion.onnx")
+    monkeypatch.setattr(hints, "Playouts", lambda rules: Playouts(rules, bot))
 
 
 def served_a_nine():
@@ -56,13 +65,14 @@ def test_cards_kept_count_for_what_later_points_matter():
     hit(match, "A")
     coach = Coach(match.rules)
 
-    def cost_of_shedding_the_ace(winners):
+    def costs_by_rank(winners):
         view = match.view(0)._replace(score=score_after(winners, opener=1, **match.rules.options))
-        return max(shot.cost for shot in coach.hint(view, []))
+        return {decode_action(match.rules, shot.action)[1]: shot.cost for shot in coach.hint(view, [])}
 
     # This point is lost whatever is shed. At 40-0 that leaves match points to come, and at 0-40 it ends the match.
-    assert cost_of_shedding_the_ace("000") > 0.05
-    assert cost_of_shedding_the_ace("111") == 0
+    ahead = costs_by_rank("000")
+    assert ahead[14] > max(ahead[4], ahead[5]) + 0.02
+    assert costs_by_rank("111") == {4: 0, 5: 0, 14: 0}
 
 
 def test_the_chance_of_the_match_is_each_seats_own():
@@ -112,6 +122,7 @@ def hint_after(match, points):
         ("match-point-for", 13, {13: 1}),
     ],
 )
+@pytest.mark.usefixtures("champion_of_the_records")
 def test_at_match_point_every_card_but_the_one_with_the_best_odds_is_a_mistake(record, best, settled):
     shots = hint_after(*recorded(record))
     assert {rank for (_, rank, _), shot in shots.items() if not shot.mistake} == {best}
