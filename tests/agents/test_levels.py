@@ -64,7 +64,7 @@ def test_each_champion_plays_close_to_perfectly_and_as_its_file_says(variant, su
 @pytest.mark.parametrize("surface", ["clay", "grass"])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_each_champion_wins_its_share_from_heuristic(variant, surface):
-    rules = VARIANTS[variant].replace(surface=surface)
+    rules = VARIANTS[variant].replace(surface=surface, match="set")  # as scripts/ship_champion.py measures it
     champion, precision = load("champion", rules), 0.01 if rules.refill else 0.003
     rate = evaluate(champion, load("heuristic", rules), rules, precision=precision, matches=0).point_win_rate
     stored = champion.metadata["measured"]["against_heuristic"]["point_win_rate"]
