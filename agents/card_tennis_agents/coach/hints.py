@@ -30,7 +30,7 @@ class _Effort(NamedTuple):
 
 _FRESH_DEALS = _Effort(1, (400, 800, 1800), 2, Tolerance(0.02, 0.07))  # the champion's mixed shots differ by less
 _OPEN_DEALS = _FRESH_DEALS._replace(rounds=(8,))  # where nothing is hidden, and so nothing is left to luck
-_CARDS_KEPT = _Effort(4, (250, 500), 4, Tolerance(0.1, 0.25))  # `HeldCards` may be out by the first
+_CARDS_KEPT = _Effort(4, (250, 500), 24, Tolerance(0.1, 0.25))  # `HeldCards` may be out by the first
 # A playout is valued after each point, and each value weighs this many times the one before.
 # A later one is truer, but only an early one shows a slim chance.
 _LATER_WEIGHT = 4.0
