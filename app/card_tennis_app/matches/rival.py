@@ -127,8 +127,7 @@ class Rivalry:
 
     def _matches(self, others: Iterable[Path] = ()) -> list[_RivalsMatch]:
         """Return all that can be read, the earliest first. Of two copies, the one played further comes second."""
-        notes = [note for note in (self._folder / "elsewhere").glob("*") if note.is_file()]
-        elsewhere = [Path(os.fsdecode(note.read_bytes())) for note in notes]
+        elsewhere = [Path(os.fsdecode(note.read_bytes())) for note in self._files_in("elsewhere")]
         matches = []
         for path in [*self._store.files(), *filter(Path.is_file, [*elsewhere, *others])]:
             with suppress(CardTennisError, OSError):
@@ -159,7 +158,11 @@ class Rivalry:
             old_list.unlink(missing_ok=True)
 
     def _marked(self, mark: str) -> set[str]:
-        return {path.name for path in (self._folder / mark).glob("*")}
+        return {path.name for path in self._files_in(mark)}
+
+    def _files_in(self, folder: str) -> list[Path]:
+        """Return those that are whole. One that is still being written has a hidden name."""
+        return [path for path in (self._folder / folder).glob("[!.]*") if path.is_file()]
 
     def _mark(self, mark: str, matches: Iterable[_RivalsMatch]) -> None:
         for match in matches:

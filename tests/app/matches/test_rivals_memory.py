@@ -90,6 +90,14 @@ def test_matches_that_start_at_once_are_all_remembered(tmp_path):
     assert len(set(memories) - {None}) == 6
 
 
+def test_a_note_that_is_still_being_written_is_not_read(home, tmp_path):
+    match = play_on(opening.start(Store(), GAME, ["rival"], 0, tmp_path / "mine.json"), LEFTY, until=two_points)
+    assert memory() == last_state(match)
+    (note,) = (home / "rival/elsewhere").iterdir()
+    note.rename(note.with_name(".0123456789abcdef.partial"))
+    assert memory() is None
+
+
 def test_empty_matches_push_nothing_out(home):
     (match,) = games(1)
     for seed in range(101):
