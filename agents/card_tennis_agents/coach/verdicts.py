@@ -11,6 +11,7 @@ from ..estimates import Z95
 from .playouts import LEAST, Chances
 
 _NOISE = 3  # standard errors; more than two, since the best of many shots is flattered by its luck
+_LEVEL_FOR_THE_POINT = 0.02  # beyond the noise. The point is played out whole, so no error of a model adds to it.
 
 
 class Tolerance(NamedTuple):
@@ -71,11 +72,11 @@ class Verdicts:
             np.flatnonzero(level).tolist(), key=lambda shot: (point.values[shot], good[shot], match.values[shot])
         )
 
-        worse_for_the_point = point.behind(best, tolerance.smallest_mistake)
+        worse_for_the_point = point.behind(best, _LEVEL_FOR_THE_POINT)
         in_doubt = ~worse_for_the_point & point.may_be_behind(best, tolerance.dearest_star)
         if worth is None:
             self.costs = point.values[best] - point.values
-            costly = worse_for_the_point | (~good & good.any())
+            costly = point.behind(best, tolerance.smallest_mistake) | (~good & good.any())
         else:
             self.costs = (self.match_chances[best] - self.match_chances) / worth
             costly = match.behind(best, tolerance.smallest_mistake * worth)

@@ -1,7 +1,6 @@
 """The coach's advice on a shot, and its review of a match."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from itertools import chain
 from threading import Lock
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from card_tennis_agents.coach import Advice, Coach, has_a_choice
 from card_tennis_agents.levels import fallback
+from card_tennis_agents.policy import map_in_threads
 from card_tennis_env import Rules, View, decode_action
 from card_tennis_env.game import Say, Umpire, aimed_left
 
@@ -176,8 +176,8 @@ class Review:
         """Add these turns to the review: all of them or, after a fault, none."""
         steps = self._history.steps
         decisions = [turn for turn in turns if self._is_a_decision(turn)]
-        with ThreadPoolExecutor(threads) as pool:
-            hints = pool.map(self.hint, decisions)
+        with map_in_threads(threads) as each:
+            hints = each(self.hint, decisions)
             lucks = [self._luck_at(turn) for turn in turns]
             advised = dict(zip(decisions, hints, strict=True))
         for turn, advice in advised.items():

@@ -129,6 +129,11 @@ def test_at_match_point_every_card_but_the_one_with_the_best_odds_is_a_mistake(r
     assert {rank: shot.match_chance for (_, rank, _), shot in shots.items() if shot.match_chance in (0, 1)} == settled
 
 
+def test_a_match_against_an_earlier_champion_still_stars_only_the_winner():
+    shots = hint_after(*recorded("advantage-against"))
+    assert {rank for (_, rank, _), shot in shots.items() if shot.starred} == {13}
+
+
 @pytest.mark.filterwarnings("ignore:No champion")
 def test_a_slim_chance_of_the_match_still_tells_a_winner_from_a_loser():
     shots = hint_after(*recorded("open-hands-against"))

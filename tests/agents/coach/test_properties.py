@@ -36,7 +36,7 @@ def test_stars_go_by_the_odds_and_then_by_the_point(open_hands, match, count, mo
             if shot.match_chance >= best.match_chance:
                 assert shot.chance <= best.chance
             if shot.starred:
-                assert best.chance - shot.chance <= 0.1 + 2 * (best.margin + shot.margin)
+                assert best.chance - shot.chance <= 0.02 + 2 * (best.margin + shot.margin)
             if shot.certain:
                 require_certain(position, shot)
             else:
