@@ -38,7 +38,7 @@ _PART = 128  # games that a thread takes at a time: more would leave the others 
 _BLOCK = 32  # games stepped together: more would push their rows out of the fastest cache
 _PATIENCE = 20_000  # looks at the bell before a helper goes to sleep: about a tenth of a millisecond
 _GLANCE = 4_000  # looks for a step to begin: enough for a caller that is on its way in, on another core
-_LEGAL, _ILLEGAL = 1, 2  # the verdict on a step's actions, which is 0 until they are checked
+_LEGAL, _ILLEGAL = 1, 2  # what the check of a step's actions found; 0 until it is done
 
 
 @inlined
@@ -415,19 +415,19 @@ def _advance(
     the steps that have helpers: one that has done its share watches it, and so is awake when the next such step begins.
     """
     batch = _Batch(*arrays)
-    begun, verdict, finished, taken = counters[0, 0:], counters[0, 1:], counters[0, 2:], counters[1:]
+    begun, legality, finished, taken = counters[0, 0:], counters[0, 1:], counters[0, 2:], counters[1:]
     if thread == 0:
         if len(taken) > 1:
             fetch_and_add(begun, fetch_and_add(bell, 1) + 1)  # the bell's new count, which is never 0
         illegal = _first_illegal(batch.legal, actions, moving)
-        fetch_and_add(verdict, _LEGAL if illegal < 0 else _ILLEGAL)
+        fetch_and_add(legality, _LEGAL if illegal < 0 else _ILLEGAL)
         if illegal >= 0:
             return illegal
     elif not _changes(begun, 0, _GLANCE):  # the caller was interrupted, or this thread has taken its core
         return -1
-    while not _read(verdict):
+    while not _read(legality):
         pass
-    if _read(verdict) == _LEGAL:
+    if _read(legality) == _LEGAL:
         stepped = 0
         first, stop = _next_part(thread, taken, len(actions))
         while first < stop:

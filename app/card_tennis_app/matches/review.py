@@ -145,7 +145,7 @@ class Review:
         first, second = (_statistics(self._ends, seat, say) for seat in SEATS)
         return [(title, first[title], second[title]) for title in first]
 
-    def verdict(self, say: Say) -> list[tuple[str, float]]:
+    def breakdown(self, say: Say) -> list[tuple[str, float]]:
         """Return the points won above an even match, and their sources, to one decimal. The last is the rest."""
         expected = sum(self._coach.point_chance(step.score, self.seat) for step in self._ends)
         total = round(len(_won_by(self.seat, self._ends)) - expected, 1)

@@ -182,9 +182,9 @@ def _show_review(session: Session, screen: Screen, review: Review) -> None:
     keep_review(Store(), session, review)
     names = titles(session.record, say)
     statistics = table([("", *names), *review.statistics(say)])
-    verdict = table((title, decimal(points, 1, say, signed=True)) for title, points in review.verdict(say))
+    breakdown = table((title, decimal(points, 1, say, signed=True)) for title, points in review.breakdown(say))
     tell("\n", say("Review: {}", names[review.seat]), style="bold")
-    tell("\n".join([*statistics, "", *verdict, ""]))
+    tell("\n".join([*statistics, "", *breakdown, ""]))
     tell("\n".join([say("Chance of winning the match"), *_graph(review.match_chances)]))
     if review.decisions:
         tell(say("Decisions: {}. Mistakes: {}", review.decisions, len(review.mistakes)), style="bold")

@@ -106,7 +106,7 @@ def review(session: Session, done: Review, say: Say) -> Json:
     return {
         "progress": 1,
         "statistics": done.statistics(say),
-        "verdict": done.verdict(say),
+        "verdict": done.breakdown(say),
         "chances": done.match_chances,
         "decisions": done.decisions,
         "mistakes": mistakes,

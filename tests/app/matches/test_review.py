@@ -61,7 +61,7 @@ def test_with_perfect_play_and_open_hands_the_deal_explains_all(deal, server_win
     rate = coach_for(history.match.rules).serve_rate
     servers_luck = 1 - rate if server_wins else -rate
     luck = servers_luck if seat == 0 else -servers_luck
-    total, deal_luck, mistakes, rest = (points for _, points in reviewed(history, seat).verdict(str.format))
+    total, deal_luck, mistakes, rest = (points for _, points in reviewed(history, seat).breakdown(str.format))
     assert (total, deal_luck, mistakes, rest) == (round(luck, 1), round(luck, 1), 0, 0)
 
 
@@ -69,7 +69,7 @@ def test_throwing_a_won_deal_away_is_one_whole_point_of_mistakes_and_a_gift_to_t
     history = History(dealt(WON, **OPEN_POINT))
     history.play(hint(history, 0)[-1].action)
     play_perfectly(history)
-    loser, winner = ([points for _, points in reviewed(history, seat).verdict(str.format)] for seat in (0, 1))
+    loser, winner = ([points for _, points in reviewed(history, seat).breakdown(str.format)] for seat in (0, 1))
     assert (loser[2:], winner[2:]) == (pytest.approx([-1, 0]), pytest.approx([0, 1]))
 
 
@@ -121,7 +121,7 @@ def test_the_parts_add_up_as_shown_and_no_mistake_costs_more_than_there_was(opti
         while history.match.mover is not None:
             history.play(lively_action(history.match, chance))
         review = reviewed(history, 0)
-        total, *parts = (Decimal(decimal(points, 1, str.format)) for _, points in review.verdict(str.format))
+        total, *parts = (Decimal(decimal(points, 1, str.format)) for _, points in review.breakdown(str.format))
         assert total == sum(parts)
         assert all(0 <= mistake.match_cost <= mistake.advice[0].match_chance <= 1 for mistake in review.mistakes)
 
@@ -158,7 +158,9 @@ def test_luck_is_the_same_whoever_reviews_the_match(monkeypatch):
     history = History(*recorded("open-hands-finished"))
     coach = coach_for(history.match.rules)
     monkeypatch.setattr(coach, "_effort", coach._effort._replace(points=1, rounds=(10,)))
-    first, second, spectators = (dict(reviewed(history, seat).verdict(str.format))["The deal"] for seat in (0, 1, None))
+    first, second, spectators = (
+        dict(reviewed(history, seat).breakdown(str.format))["The deal"] for seat in (0, 1, None)
+    )
     assert first == -second == spectators
     assert 0 < abs(first) < 5
 
@@ -181,7 +183,7 @@ def asked(monkeypatch):
 
 
 def findings(review):
-    return review.decisions, review.mistakes, review.verdict(str.format), review.match_chances
+    return review.decisions, review.mistakes, review.breakdown(str.format), review.match_chances
 
 
 def a_game_between(*players):
