@@ -85,11 +85,13 @@ class Verdicts:
         gaps, noise = match.gaps(top)
         beyond_luck = certain | certain[top] | (gaps > Z95 * noise)  # luck alone can halve a tiny chance
         self.mistakes = (ruinous & beyond_luck) | costly
-        self.starred = ~ruinous & ~costly & ~worse_for_the_point
 
         surely_ruinous = _halves_the_odds(match.values + _NOISE * noise, match.values[top])
         maybe_ruinous = _halves_the_odds(match.values - Z95 * noise, match.values[top])
         self.unsettled = (in_doubt | maybe_ruinous) & ~costly & ~surely_ruinous
+        # Where few deals explain the opponent's shots, noise can hide any cost. So a shot in doubt has no star.
+        self.starred = ~ruinous & ~costly & ~worse_for_the_point & ~self.unsettled
+        self.starred[best] = True
         if self.unsettled.any():
             self.unsettled[[top, best]] = True  # the others are measured against these
 

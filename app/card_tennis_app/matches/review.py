@@ -55,8 +55,10 @@ def verdict_in_words(shot: Advice, best: Advice, decimals: int, say: Say) -> str
     if not shot.cost and not shot.good:
         return say("A miss gains nothing here.")
     before, after = (match_chance_in_words(one, decimals, say) for one in (best, shot))
-    if before == after or not (shot.cost and shot.mistake):
+    if before == after or not shot.cost:
         return say("There is a better shot, though the chance of the match hardly changes.")
+    if not shot.mistake:
+        return say("Another shot looks better, but this one is no clear mistake.")
     return say("Your chance of winning the match falls from {} to {}.", before, after)
 
 

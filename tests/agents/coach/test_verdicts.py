@@ -31,6 +31,12 @@ def test_a_shot_is_played_on_until_it_is_a_mistake_or_known_to_cost_little():
     assert (many.unsettled.any(), many.mistakes.tolist()) == (False, [False, False, True, True])
 
 
+def test_a_shot_that_noise_leaves_in_doubt_is_neither_starred_nor_a_mistake():
+    few = verdicts_on([0.6, 0.3], 10)
+    assert (few.starred.tolist(), few.mistakes.tolist()) == ([True, False], [False, False])
+    assert verdicts_on([0.7, 0.69], 2000).starred.all()
+
+
 def test_a_small_gap_is_played_on_where_it_may_halve_the_odds():
     assert not verdicts_on([0.02, 0.012], 500).unsettled.any()
     assert verdicts_on([0.02, 0.012], 500, if_lost=0).unsettled.all()
