@@ -1,4 +1,4 @@
-# The champion with 36 cards and ties=good on clay and, turned upside down, on hard.
+# The first part of the training of the champion with 36 cards and ties=good, on clay and hard.
 version: 1
 rules:
   ties: good

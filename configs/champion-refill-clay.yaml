@@ -1,11 +1,11 @@
 # The champion with refill on clay and, turned upside down, on hard.
-# The shipped file is from a run with --steps 50e6, which then went on with --resume --steps 90e6.
+# The shipped file is from a run with --steps 50e6, which then went on with --resume to 90e6 and to 160e6.
 version: 1
 rules:
   refill: true
 seed: 1
 learner: actor_critic
-steps: 90e6
+steps: 160e6
 checkpoint_every: 10e6
 hidden: [256, 128]
 features: full

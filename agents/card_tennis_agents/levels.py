@@ -38,13 +38,13 @@ VARIANTS = {
 _RANDOM_SHARES = {
     "clay": (0.31, 0.12),
     "grass": (0.22, 0.085),
-    "refill_clay": (0.757, 0.479),
+    "refill_clay": (0.765, 0.478),
     "refill_grass": (0.46, 0.261),
-    "ties_clay": (0.286, 0.098),
+    "ties_clay": (0.28, 0.11),
     "ties_grass": (0.19, 0.073),
     "ranks9_clay": (0.282, 0.109),
     "ranks9_grass": (0.223, 0.078),
-    "ranks9_ties_clay": (0.252, 0.092),
+    "ranks9_ties_clay": (0.243, 0.087),
     "ranks9_ties_grass": (0.185, 0.069),
 }
 # A player waits while a small deck is solved, so a larger tree is solved more roughly, or not at all.

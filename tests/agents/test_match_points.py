@@ -98,6 +98,16 @@ def test_in_a_match_of_one_point_the_champion_aims_as_at_its_own_match_point():
     assert np.allclose(for_the_point[can_reply], in_a_set[can_reply], atol=1e-5)
 
 
+@pytest.mark.parametrize("surface", ["clay", "hard", "grass"])
+def test_the_champion_plays_a_match_of_one_tiebreak_as_it_plays_that_of_a_set(surface):
+    rules = Rules(refill=True, surface=surface, match="tiebreak")
+    observations, masks = map(np.array, example_positions(rules))
+    alone = load("champion", rules).probabilities(observations, masks)
+    observations[:, layout(rules).columns("games")] = 0.6
+    in_a_set = load("champion", rules.replace(match="set")).probabilities(observations, masks)
+    assert np.allclose(alone, in_a_set, atol=1e-5)
+
+
 def test_other_points_may_still_be_given_up():
     rules = Rules(refill=True, match="set")
     observations, masks, misses = choices(rules)

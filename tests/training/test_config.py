@@ -113,7 +113,8 @@ def test_shipped_and_stored_configs_open(path):
 @pytest.mark.parametrize(("surface", "trained_on"), [("clay", "clay"), ("hard", "clay"), ("grass", "grass")])
 def test_each_champion_comes_from_its_recipe(surface, trained_on, variant):
     metadata = load("champion", VARIANTS[variant].replace(surface=surface)).metadata
-    recipe = Recipe.from_config(Config.read(find_config(f"champion-{variant}{trained_on}")))
+    part = "-continued" if metadata["recipe"]["start_from"] == "champion" else ""
+    recipe = Recipe.from_config(Config.read(find_config(f"champion-{variant}{trained_on}{part}")))
     assert not Recipe.from_config(Config(metadata["recipe"])).differences(recipe, ignoring=["evaluations"])
     assert metadata["steps"] >= recipe.steps
 

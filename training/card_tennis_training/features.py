@@ -21,6 +21,7 @@ _IN_PLAY, _HIGH, _MIDDLE, _LOW, _MISSED = _TERMS = range(5)
 
 _EARLIER_SHOTS = 2  # before the ball, whose ranks are spelled out
 _MOST_POINTS = 5  # love to advantage
+_SIX_ALL = 6  # games each, in a set's tiebreak
 # Those that `full` adds come last. With `refill` they are each player's games, then love-all and the other scores.
 LOVE_ALL = 2
 
@@ -169,14 +170,16 @@ class _ScoreSpelledOut(nn.Module):
     def __init__(self, rules: Rules) -> None:
         super().__init__()
         plan, scores = layout(rules), _MOST_POINTS**2
-        (self._games,) = _as_slices(plan.columns("games"))
+        self._games, self._tiebreak = (_as_slices(plan.columns(name))[0] for name in ("games", "tiebreak"))
         number = np.zeros((plan.size, 1))
         number[plan.columns("points", "tiebreak"), 0] = _MOST_POINTS * SCORE_SCALE, SCORE_SCALE, scores
         self._number, self._each_score = Constant(number), Constant(np.arange(scores))
 
     def forward(self, observations: Tensor) -> list[Tensor]:
         number = self._number(observations).round()
-        return [observations[:, self._games], _one_hot(number, self._each_score.value)]
+        # A match of one tiebreak has no games, but every tiebreak in training was at six all.
+        games = observations[:, self._games].maximum(observations[:, self._tiebreak] * (_SIX_ALL / SCORE_SCALE))
+        return [games, _one_hot(number, self._each_score.value)]
 
 
 def _answered(rules: Rules) -> NDArray[np.bool_]:
