@@ -24,9 +24,8 @@ class _Size(NamedTuple):
 
 _SIZES_FOR_A_LARGE_GAME = (  # a smaller game keeps to the first
     _Size(0, 2048, (128, 64), 0.008),
-    _Size(1, 4096, (128, 64), 0.008),
-    _Size(2, 4096, (256, 128), 0.006),
-    _Size(3, 8192, (256, 128), 0.006),
+    _Size(1, 8192, (128, 64), 0.008),
+    _Size(2, 8192, (256, 128), 0.006),
     _Size(15, 16384, (256, 128), 0.006),
 )
 
