@@ -102,6 +102,7 @@ def test_in_a_match_of_one_point_the_champion_aims_as_at_its_own_match_point():
 def test_the_champion_plays_a_match_of_one_tiebreak_as_it_plays_that_of_a_set(surface):
     rules = Rules(refill=True, surface=surface, match="tiebreak")
     observations, masks = map(np.array, example_positions(rules))
+    observations[:, layout(rules).score_columns] = [0.2, 0.3, 0, 0, 0, 0, 1]
     alone = load("champion", rules).probabilities(observations, masks)
     observations[:, layout(rules).columns("games")] = 0.6
     in_a_set = load("champion", rules.replace(match="set")).probabilities(observations, masks)

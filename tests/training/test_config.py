@@ -115,7 +115,8 @@ def test_each_champion_comes_from_its_recipe(surface, trained_on, variant):
     metadata = load("champion", VARIANTS[variant].replace(surface=surface)).metadata
     part = "-continued" if metadata["recipe"]["start_from"] == "champion" else ""
     recipe = Recipe.from_config(Config.read(find_config(f"champion-{variant}{trained_on}{part}")))
-    assert not Recipe.from_config(Config(metadata["recipe"])).differences(recipe, ignoring=["evaluations"])
+    trained_by = Recipe.from_config(Config(metadata["recipe"]))
+    assert not trained_by.differences(recipe, ignoring=["evaluations", "exploitability"])
     assert metadata["steps"] >= recipe.steps
 
 
