@@ -24,8 +24,9 @@ class _Size(NamedTuple):
 
 _SIZES_FOR_A_LARGE_GAME = (  # a smaller game keeps to the first
     _Size(0, 2048, (128, 64), 0.008),
-    _Size(1, 8192, (128, 64), 0.008),
-    _Size(2, 8192, (256, 128), 0.006),
+    _Size(1, 4096, (128, 64), 0.008),
+    _Size(2, 4096, (256, 128), 0.006),
+    _Size(3, 8192, (256, 128), 0.006),
     _Size(15, 16384, (256, 128), 0.006),
 )
 
@@ -54,11 +55,11 @@ def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> dict[str,
     mixes_little = large_game and not long_rallies and rules.surface != "grass"
     return {
         "learner": "tree",
-        "threads": max(min(cores, size.batch_size // 4096), 1),  # a thread gains little on fewer positions
+        "threads": min(cores, size.batch_size // 2048),  # the learner gives a thread no fewer positions
         "hidden": size.hidden,
         "features": "full" if long_rallies else "basic",
         "temperature": 0.7 if mixes_little else 1.0,  # which drops the rare, poor shots that learning kept alive
-        "averaging": 0.3,
+        "averaging": 0.1 if mixes_little else 0.3,
         "batch_size": size.batch_size,
         "learning_rate": size.learning_rate,
         "final_learning_rate": 0.0015 if long_rallies else 0,
