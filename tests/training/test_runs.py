@@ -1,15 +1,7 @@
 import csv
-import errno
 import itertools
 import json
-import os
 import shutil
-import signal
-import subprocess
-import time
-import warnings
-from contextlib import contextmanager
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,211 +11,21 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from card_tennis_agents import Mixture, Policy, exploit, load
+from card_tennis_agents import exploit, load
 from card_tennis_agents.positions import example_positions
-from card_tennis_env import TASKS, CardTennisError, Rules, layout
-from card_tennis_training import export, train, train_exploiter
+from card_tennis_env import TASKS, CardTennisError, Rules
+from card_tennis_training import train
 from card_tennis_training.curves import affordable_evaluations, read_table, with_any_evaluation_due
 from card_tennis_training.network import Network, NetworkPolicy, load_bot_weights
 from card_tennis_training.recipes.choice import as_changes, choose
 from card_tennis_training.recipes.config import Config
 from card_tennis_training.recipes.recipe import Recipe
-from card_tennis_training.run.folder import Checkpoint, RunFolder
-from card_tennis_training.run.loop import TensorBoardLog
+from card_tennis_training.run.folder import RunFolder
 from card_tennis_training.tensors import weights_of, within
-from helpers import COMMAND, SAMPLES, TINY_RUN, run
+from helpers import SAMPLES
+from tiny_runs import STORED, TINY, assert_same_end, float64, stop_at
 
-TRAIN = ["train", *TINY_RUN, "--steps", "8e4", "--checkpoint-every", "4_000", "--opponent", "pool"]
-STORED = Checkpoint.read(SAMPLES / "checkpoint-v1.npz")
-TINY = {"games": 64, "rollout": 8, "batch_size": 256, "hidden": [16]}
-posix_only = pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals to send")
-
-
-@pytest.fixture
-def no_export(monkeypatch, tmp_path):
-    """An export takes seconds, so the runs that do not need theirs leave the stored Bot."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Checkpoint, "bot_file", lambda _: (SAMPLES / "bot-v1.onnx").read_bytes())
-    monkeypatch.setattr("card_tennis_training.run.loop.plot", lambda *_: None)
-
-
-@pytest.fixture(autouse=True)
-def rough_evaluations(monkeypatch):
-    """An evaluation plays 100,000 points, and no test here needs it so fine."""
-    monkeypatch.setattr("card_tennis_training.curves.WIN_RATE_PRECISION", 0.03)
-
-
-def stop_at(end):
-    def on_progress(share, curve):
-        if share >= end:
-            raise KeyboardInterrupt
-
-    return on_progress
-
-
-def checkpoints(folder):
-    return sorted(folder.glob("checkpoints/*.npz"))
-
-
-def assert_same_end(*folders):
-    np.testing.assert_equal(*(Checkpoint.read(checkpoints(Path(folder))[-1]).arrays for folder in folders))
-
-
-def stored_run(folder, checkpoint, config):
-    steps = Checkpoint.read(SAMPLES / checkpoint).steps
-    (folder / "checkpoints").mkdir(parents=True)
-    shutil.copy(SAMPLES / checkpoint, folder / f"checkpoints/step-{steps:014}.npz")
-    shutil.copy(SAMPLES / config, folder / "config.yaml")
-
-
-@pytest.mark.slow
-@posix_only
-def test_closing_the_terminal_saves_the_last_round(tmp_path):
-    terminal, its_other_end = os.openpty()
-
-    def take_the_terminal():
-        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup would have it ignored
-        os.login_tty(its_other_end)
-
-    endless = ["train", *TINY_RUN, "--steps", "1e9", "--checkpoint-every", "1e9", "--set", "evaluations=0"]
-    with subprocess.Popen([*COMMAND, *endless, "--out", tmp_path], preexec_fn=take_the_terminal) as process:
-        os.close(its_other_end)
-        while sum(log.stat().st_size for log in tmp_path.glob("tensorboard/*")) < 1000:  # some rounds
-            os.read(terminal, 4096)  # the progress bar
-        os.close(terminal)
-    assert process.returncode != 0
-    assert RunFolder(tmp_path).latest().steps >= 1024
-
-
-@posix_only
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
-def test_a_signal_finds_the_run_saved_and_then_goes_to_the_callers_handler(no_export, name):
-    number, saved_by_then = getattr(signal, name), []
-
-    def handler(*_):
-        saved_by_then.append(RunFolder(Path("run")).latest().steps)
-
-    def on_progress(share, curve):
-        if share == 0.5:
-            signal.raise_signal(number)
-
-    before = signal.signal(number, handler)
-    try:
-        train(out="run", steps=1024, evaluations=0, on_progress=on_progress, **TINY)
-    finally:
-        assert signal.signal(number, before) is handler
-    assert saved_by_then == [512]
-
-
-def test_a_fault_in_the_callers_code_loses_no_round(no_export):
-    with pytest.raises(ZeroDivisionError):
-        train(out="run", steps=2048, evaluations=0, on_progress=lambda share, _: 1 / (share - 0.5), **TINY)
-    assert RunFolder(Path("run")).latest().steps == 1024
-
-
-def test_a_run_is_saved_each_minute_and_those_saves_do_not_pile_up(no_export, monkeypatch):
-    saved = []  # after each round, which takes half a minute
-    monkeypatch.setattr("card_tennis_training.run.folder.monotonic", lambda: 30 * len(saved))
-
-    def rounds_saved():
-        return [int(path.stem.removeprefix("step-")) // 512 for path in checkpoints(Path("run"))]
-
-    settings = {"steps": 10 * 512, "checkpoint_every": 7 * 512, "evaluations": 0, **TINY}
-    train(out="run", on_progress=lambda *_: saved.append(rounds_saved()), **settings)
-    assert saved[1:10] == [[], [2], [2], [2, 4], [2, 4], [4, 6], [4, 6, 7], [4, 6, 7], [6, 7, 9]]
-    assert rounds_saved() == [7, 10]
-
-
-def test_a_run_against_a_recurrent_opponent_resumes_exactly(no_export):
-    settings = {"opponent": "rival", "steps": 2048, "evaluations": 0, **TINY}
-    train(out="whole", **settings)
-    with pytest.raises(KeyboardInterrupt):
-        train(out="broken", on_progress=stop_at(0.5), **settings)
-    train(out="broken", resume=True)
-    assert_same_end("whole", "broken")
-
-
-def test_the_opponent_may_be_an_agent_itself_and_brings_its_rules(no_export):
-    rules, settings = Rules(ranks=5), {"steps": 1024, "evaluations": 0, **TINY}
-    train(out="named", rules=rules, opponent="heuristic", **settings)
-    with pytest.raises(KeyboardInterrupt):
-        train(out="given", opponent=load("heuristic", rules), on_progress=stop_at(0.5), **settings)
-    with pytest.raises(CardTennisError, match="was a Python object"):
-        train(out="given", resume=True)
-    with pytest.raises(CardTennisError, match="ranks=5, not 6"):
-        train(out="other", opponent=load("heuristic", rules), ranks=6, **settings)
-    assert train(out="given", resume=True, opponent=load("heuristic", rules)).rules == rules
-    assert_same_end("named", "given")
-
-
-def test_a_run_keeps_its_own_rules_when_its_opponent_is_given_again(no_export):
-    with pytest.raises(KeyboardInterrupt):
-        train(
-            out="run", opponent=load("heuristic"), match="game", steps=1, evaluations=0, on_progress=stop_at(0), **TINY
-        )
-    assert train(out="run", resume=True, opponent=load("heuristic")).rules.match == "game"
-
-
-class Tilted(Policy):
-    def __init__(self, tilt):
-        super().__init__(Rules())
-        self.tilt = tilt
-
-    def probabilities(self, observations, masks):
-        weights = masks * self.tilt ** np.arange(masks.shape[1])
-        return weights / weights.sum(axis=1, keepdims=True)
-
-
-@pytest.mark.parametrize("opponent", [Tilted, lambda tilt: Mixture([Tilted(1.0), Tilted(tilt)], [0.5, 0.5])])
-def test_another_opponent_of_the_same_name_is_refused_on_resuming(no_export, opponent):
-    with pytest.raises(KeyboardInterrupt):
-        train(out="run", opponent=opponent(1.1), steps=1024, evaluations=0, on_progress=stop_at(0.5), **TINY)
-    config = Path("run/config.yaml").read_text()
-    with pytest.raises(CardTennisError, match="does not play as it did"):
-        train(out="run", resume=True, opponent=opponent(1.2), steps=2048)
-    assert Path("run/config.yaml").read_text() == config
-    with warnings.catch_warnings(action="error"):
-        assert train(out="run", resume=True, opponent=opponent(1.1)).steps == 1024
-
-
-def test_an_opponents_file_that_was_replaced_is_refused_on_resuming(no_export):
-    shutil.copy(SAMPLES / "bot-v1.onnx", "other.onnx")
-    with pytest.raises(KeyboardInterrupt):
-        train(out="run", opponent="other.onnx", steps=1024, evaluations=0, on_progress=stop_at(0.5), **TINY)
-    export("champion", "other.onnx", force=True)
-    with pytest.raises(CardTennisError, match=r"other\.onnx does not play as it did"):
-        train(out="run", resume=True)
-
-
-def test_an_opponent_with_only_act_joins_no_match_halfway_and_the_run_says_that_it_may_not_repeat(no_export):
-    first_scores = []
-
-    class Remembering:
-        def reset(self, seed):
-            self.is_new = True
-
-        def act(self, observation):
-            if self.is_new:
-                first_scores.append(observation["observation"][layout(Rules()).columns("points", "games")].sum())
-            self.is_new = False
-            return observation["action_mask"].argmax()
-
-    with pytest.raises(KeyboardInterrupt):
-        train(out="run", opponent=Remembering(), steps=1024, evaluations=0, on_progress=stop_at(0.5), **TINY)
-    with pytest.warns(UserWarning, match="at step 512 its matches began anew"):
-        train(out="run", resume=True, opponent=Remembering())
-    assert (len(first_scores) >= 2 * 64, max(first_scores)) == (True, 0)
-    assert "matches began anew" in Path("run/config.yaml").read_text()
-
-
-@contextmanager
-def float64():
-    torch.set_default_dtype(torch.float64)
-    try:
-        yield
-        assert torch.get_default_dtype() == torch.float64
-    finally:
-        torch.set_default_dtype(torch.float32)
+pytestmark = pytest.mark.usefixtures("rough_evaluations")
 
 
 @pytest.mark.parametrize("learner", ["ppo", "tree"])
@@ -235,100 +37,6 @@ def test_the_callers_torch_settings_change_nothing_and_come_back(no_export, lear
             train(out=name, **settings)
             assert not torch.is_grad_enabled()
         assert_same_end("plain", name)
-
-
-def test_a_checkpoint_with_an_unknown_setting_is_not_taken_for_a_damaged_one(tmp_path):
-    RunFolder(tmp_path).save(replace(STORED, steps=1))
-    newest = RunFolder(tmp_path).save(STORED)
-    arrays = dict(np.load(newest))
-    header = json.loads(arrays["header"].tobytes())
-    assert header["package_version"] == version("card-tennis")
-    header["recipe"]["momentum"], header["package_version"] = 0.9, "7.0"
-    np.savez(newest, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
-    with pytest.raises(CardTennisError, match=r"wrote it \(7\.0\).*no setting 'momentum'"):
-        export(tmp_path, tmp_path / "mine.onnx")
-
-
-def test_a_mistyped_folder_is_never_trained_by_a_recipe_that_nobody_asked_for(no_export):
-    train(out="runs/grass", surface="grass", steps=1, evaluations=0, **TINY)
-    hint = r"gras holds nothing to resume.*Did you mean runs.grass\?"
-    for changes in ({}, {"steps": 2048}, {"minutes": 1}):
-        with pytest.raises(CardTennisError, match=hint):
-            train(out="runs/gras", resume=True, **changes)
-    assert not Path("runs/gras").exists()
-    with pytest.warns(UserWarning, match=hint):
-        assert train(out="runs/gras", resume=True, surface="grass", steps=1, evaluations=0, **TINY).steps == 512
-
-
-def test_a_run_with_lessons_exports_and_goes_on_without_them(tmp_path):
-    stored_run(tmp_path, "checkpoint-v2-lessons.npz", "config-v1-run-with-lessons.yaml")
-    with pytest.warns(UserWarning, match="lessons has no effect in this release"), float64(), torch.no_grad():
-        trained = train(out=tmp_path, resume=True, evaluations=0)
-    assert trained.steps == 2048
-    assert trained.agent.metadata["changed_on_resuming"] == ["up to step 1,024 it had lessons=20"]
-    assert "it had lessons=20" in (tmp_path / "config.yaml").read_text()
-
-
-@pytest.mark.slow
-@posix_only
-def test_a_run_that_is_killed_again_and_again_ends_with_the_same_weights(tmp_path):
-    whole, broken = tmp_path / "whole", tmp_path / "broken"
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
-        wanted = len(checkpoints(broken)) + 2
-        restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  # a background job ignores it
-        with subprocess.Popen(
-            [*COMMAND, *TRAIN, "--out", broken, "--resume"], stderr=subprocess.PIPE, preexec_fn=restore
-        ) as process:
-            while len(checkpoints(broken)) < wanted and process.poll() is None:
-                time.sleep(0.01)
-            with (
-                pytest.raises(CardTennisError, match="Another process"),
-                RunFolder(broken).claimed(STORED.recipe, True),
-            ):
-                pass
-            process.send_signal(stop)
-            assert b"Traceback" not in process.communicate()[1]
-        assert process.returncode != 0
-    newest = checkpoints(broken)[-1]
-    newest.write_bytes(newest.read_bytes()[:5000])
-
-    assert f"{newest} is cut off" in run(*TRAIN, "--out", broken, "--resume").stderr
-    assert run(*TRAIN, "--out", whole).returncode == 0
-    assert_same_end(whole, broken)
-    curves = [RunFolder(folder).latest().curve for folder in (whole, broken)]
-    np.testing.assert_equal(*([evaluation._replace(cpu_seconds=None) for evaluation in curve] for curve in curves))
-
-
-def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path):
-    RunFolder(tmp_path).save(replace(STORED, steps=1))
-    newest = RunFolder(tmp_path).save(STORED)
-    newest.write_bytes(newest.read_bytes()[:5000])
-    with pytest.warns(UserWarning, match="is cut off"):
-        assert RunFolder(tmp_path).latest().steps == 1
-
-
-def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
-    RunFolder(tmp_path).save(STORED)
-
-    def full(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError, match="No space"):
-        RunFolder(tmp_path).save(Checkpoint(STORED.recipe, STORED.steps, 0.0, (), {}))
-    assert RunFolder(tmp_path).latest().arrays.keys() == STORED.arrays.keys()
-    assert len(list((tmp_path / "checkpoints").iterdir())) == 1
-
-
-@pytest.mark.parametrize(("resume", "seed", "why"), [(False, 0, "holds a run already"), (True, 9, "seed=0, not 9")])
-def test_a_run_is_never_overwritten_or_bent(tmp_path, resume, seed, why):
-    with RunFolder(tmp_path).claimed(STORED.recipe, False):
-        pass
-    with (
-        pytest.raises(CardTennisError, match=why),
-        RunFolder(tmp_path).claimed(STORED.recipe.model_copy(update={"seed": seed}), resume),
-    ):
-        pass
 
 
 @pytest.mark.slow
@@ -408,41 +116,6 @@ def test_the_evaluations_that_can_be_afforded_are_spread_over_the_run(quarter, r
     assert [evaluation.steps // quarter for evaluation in curve if evaluation.exploitability] == read_at
 
 
-@pytest.mark.parametrize("sample", ["v1", "v2", "v2-tree", "v2-two-stages"])
-def test_a_stored_run_goes_on(no_export, tmp_path, sample):
-    stored = Checkpoint.read(SAMPLES / f"checkpoint-{sample}.npz")
-    (tmp_path / "run/checkpoints").mkdir(parents=True)
-    shutil.copy(SAMPLES / f"checkpoint-{sample}.npz", tmp_path / f"run/checkpoints/step-{stored.steps:014}.npz")
-    (tmp_path / "run/config.yaml").write_text(stored.recipe.to_yaml())
-    if sample != "v2":
-        shutil.copy(SAMPLES / f"config-{sample.replace('v2', 'v1')}.yaml", tmp_path / "run/config.yaml")
-    with pytest.warns(UserWarning, match="may not repeat"):
-        trained = train(out="run", resume=True, steps=stored.steps + 1)
-    assert (trained.steps, trained.curve[:-1]) == (stored.steps + 512, stored.curve)
-    assert (trained.cpu_seconds is None) == (sample == "v1")
-    assert 0.2 < stored.curve[0].point_win_rate.low < stored.curve[0].point_win_rate.value < 0.6
-
-
-def test_a_two_stage_run_of_an_earlier_release_goes_on_without_the_file_that_it_names(tmp_path):
-    (tmp_path / "start").mkdir()
-    shutil.copy(SAMPLES / "config-v1.yaml", tmp_path / "start/config.yaml")
-    (tmp_path / "config.yaml").write_text("hidden: [16]\nstart_from: elsewhere.yaml")
-    assert choose(None, tmp_path, True, {}).recipe.first_stage.steps == 20_000
-
-
-@pytest.mark.parametrize(
-    ("change", "said"), [({"steps": 2048}, "steps=1024, not 2048"), ({"device": "auto"}, "device=cpu")]
-)
-def test_a_change_on_resuming_is_said_and_stays_on_record(no_export, change, said):
-    with pytest.raises(KeyboardInterrupt):
-        train(out="run", steps=1024, evaluations=0, on_progress=stop_at(0.5), **TINY)
-    with pytest.warns(UserWarning, match=f"may not repeat this run exactly: up to step 512 it had {said}"):
-        train(out="run", resume=True, **change)
-    with warnings.catch_warnings(action="error"):
-        train(out="run", resume=True, checkpoint_every=7)
-    assert Path("run/config.yaml").read_text().count(said) == 1
-
-
 @pytest.mark.parametrize("recipe", ["best", "default"])
 def test_minutes_become_steps_and_the_config_repeats_the_run(no_export, monkeypatch, recipe):
     ticks = itertools.count()
@@ -480,44 +153,6 @@ def test_minutes_stretch_both_stages_but_for_what_was_asked(no_export, monkeypat
         assert ((recipe.first_stage.steps, recipe.first_stage.fine_tune_steps), recipe.steps) == (first, second)
 
 
-@pytest.mark.parametrize(("old", "new"), [("- 16", "- 32"), ("games: 64", "games: 32"), ("clip: 0.2", "clip: 0.3")])
-def test_an_edited_config_does_not_bend_a_run(tmp_path, old, new):
-    RunFolder(tmp_path).save(STORED)
-    (tmp_path / "config.yaml").write_text((SAMPLES / "config-v1.yaml").read_text().replace(old, new))
-    with pytest.raises(CardTennisError, match=f"was started with .*{old.split()[1]}.*Put that back"):
-        train(out=tmp_path, resume=True)
-
-
-@pytest.mark.parametrize("name", ["bot.onnx", "readings.csv"])
-def test_a_run_replaces_no_file_of_the_users(tmp_path, name):
-    (tmp_path / name).write_text("mine")
-    with pytest.raises(CardTennisError, match=f"holds {name}"):
-        train(out=tmp_path, resume=True, **TINY)
-    with pytest.raises(CardTennisError, match="not a folder"):
-        train(out=tmp_path / name / "run")
-    assert (tmp_path / name).read_text() == "mine"
-
-
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a disk that is always full")
-def test_a_full_disk_under_the_log_is_an_error_that_names_the_file(tmp_path):
-    board = TensorBoardLog(tmp_path, 1)
-    (log,) = tmp_path.glob("events.*")
-    log.unlink()
-    log.symlink_to("/dev/full")
-    with pytest.raises(OSError, match=r"No space left.*tfevents"):
-        board.add(1, {"value_loss": 0.5})
-
-
-def test_a_failed_export_names_its_cause_and_keeps_the_training(tmp_path, monkeypatch):
-    def broken(*_, **__):
-        raise RuntimeError("Pages\nof advice") from ModuleNotFoundError("No module named 'onnx.old'", name="onnx.old")
-
-    monkeypatch.setattr("torch.onnx.export", broken)
-    with pytest.raises(CardTennisError, match=r"No module named 'onnx.old'\. The training is kept"):
-        train(out=tmp_path, steps=1, evaluations=0, **TINY)
-    assert RunFolder(tmp_path).latest().steps == 512
-
-
 def test_the_rules_choose_the_recipe_and_keywords_go_on_top(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("USERPROFILE", str(tmp_path))
@@ -542,11 +177,6 @@ def test_the_rules_choose_the_recipe_and_keywords_go_on_top(tmp_path, monkeypatc
             chosen(**faulty)
 
 
-def test_the_exploiter_refuses_an_agent_made_for_other_rules():
-    with pytest.raises(CardTennisError, match="refill=False, not True"):
-        train_exploiter(load("heuristic"), Rules(refill=True), steps=1)
-
-
 def test_a_bot_starts_a_run_by_its_weights_whatever_its_metadata_says(tmp_path):
     model = onnx.load(SAMPLES / "bot-v1.onnx")
     metadata = {**load(SAMPLES / "bot-v1.onnx").metadata, "recipe": "my own"}
@@ -557,19 +187,6 @@ def test_a_bot_starts_a_run_by_its_weights_whatever_its_metadata_says(tmp_path):
     np.testing.assert_equal(weights_of(network), within("network", STORED.arrays))
     with pytest.raises(CardTennisError, match="only from a Bot that"):
         load_bot_weights(network, "heuristic")
-
-
-def test_the_exploiter_trains_against_the_agent_that_it_is_given():
-    rules, progress, asked_at = Rules(ranks=4, refill=True, match="game"), [0.0], []
-
-    class Watched(Policy):
-        def probabilities(self, observations, masks):
-            asked_at.append(progress[-1])
-            return masks / masks.sum(axis=1, keepdims=True)
-
-    result = train_exploiter(Watched(rules), rules, steps=1, precision=0.05, on_progress=progress.append)
-    assert asked_at.count(0) >= 64  # in every shot of the first round
-    assert (result.lower_bound, result.unit, result.value.low > 0) == (True, "sets", True)
 
 
 def test_a_lower_temperature_sharpens_the_bot_and_changes_nothing_that_is_learned(no_export):
