@@ -11,23 +11,13 @@ import numpy as np
 
 from card_tennis_agents import load
 from card_tennis_agents.coach import has_a_choice
-from card_tennis_agents.coach.determinization import guess_deals
-from card_tennis_agents.coach.search import Choice, Search
-from card_tennis_agents.estimates import t95
+from card_tennis_agents.coach.search import Search
+from card_tennis_agents.exploitability.lower_bound import mean_gain, real_gain
 from card_tennis_env import Match, Rules, observe
 
 RULES = Rules(refill=True, match="set")
 SHARE_OF_TURNS = 0.5  # neighbours share their cards, so more sets tell more than more turns do
 PLAYOUTS, POINTS = 128, 4
-
-
-def gain(search: Search, match: Match, choice: Choice, generator: np.random.Generator) -> float:
-    """Return what the choice adds to seat 0's chance of the set."""
-    if choice.better is None:
-        return 0.0
-    real = guess_deals(match.view(None), (), None, PLAYOUTS, generator).deals
-    by_point = search.gains(match.view(0), real, np.array([choice.better]), choice.mix, POINTS, generator)
-    return float(by_point[-1].mean())
 
 
 def gains_in_a_set(search: Search, seed: int) -> Iterator[list[float]]:
@@ -37,7 +27,8 @@ def gains_in_a_set(search: Search, seed: int) -> Iterator[list[float]]:
     while match.mover is not None:
         view = match.view(0)
         if match.mover == 0 and has_a_choice(view) and generator.random() < SHARE_OF_TURNS:
-            yield [gain(search, match, search.choice(view, known, generator), generator) for known in (earlier, ())]
+            choices = (search.choice(view, known, generator) for known in (earlier, ()))
+            yield [real_gain(search, match, choice, generator, PLAYOUTS, POINTS) for choice in choices]
         earlier.append(view)
         match.play(champion.act(observe(match.view(match.mover))))
 
@@ -48,9 +39,8 @@ count = parser.parse_args().sets
 
 search = Search(RULES)
 sets = [np.array(list(gains_in_a_set(search, seed))) for seed in range(count)]
-totals, turns = np.array([one.sum(axis=0) for one in sets]), np.array([len(one) for one in sets])
-means = totals.sum(axis=0) / turns.sum()
-margins = t95(count) * np.sqrt(count) * (totals - means * turns[:, None]).std(axis=0, ddof=1) / turns.sum()
+totals, turns = np.array([one.sum(axis=0) for one in sets]), np.array([[len(one)] for one in sets])
 print(f"Percentage points of the set that one choice gains, over {turns.sum():,} turns in {count} sets:")
-for title, mean, margin in zip(("With the earlier points", "Without them"), means, margins, strict=True):
-    print(f"{title}: {100 * mean:.2f} ±{100 * margin:.2f}")
+for column, title in enumerate(("With the earlier points", "Without them")):
+    gain = mean_gain(totals[:, [column]], turns)
+    print(f"{title}: {100 * gain.value:.2f} ±{100 * gain.margin:.2f}")
