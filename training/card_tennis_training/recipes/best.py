@@ -9,6 +9,7 @@ from card_tennis_agents.methods import MOST_CARDS_IN_A_TREE, Method, method_for
 from card_tennis_env import Rules
 
 from .config import shipped_settings
+from .recipe import POSITIONS_FOR_A_THREAD
 
 USUAL_MINUTES = 5
 
@@ -55,7 +56,7 @@ def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> dict[str,
     mixes_little = large_game and not long_rallies and rules.surface != "grass"
     return {
         "learner": "tree",
-        "threads": min(cores, size.batch_size // 2048),  # the learner gives a thread no fewer positions
+        "threads": min(cores, size.batch_size // POSITIONS_FOR_A_THREAD),
         "hidden": size.hidden,
         "features": "full" if long_rallies else "basic",
         "temperature": 0.7 if mixes_little else 1.0,  # which drops the rare, poor shots that learning kept alive

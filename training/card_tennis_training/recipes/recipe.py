@@ -27,6 +27,8 @@ from .config import Config, Key, as_whole, current_name, dump_yaml
 
 FORMAT_VERSION = 1
 _MAX_ROUND = 2**23  # steps held in memory at once
+# The tree learner gives a thread no fewer. In a smaller sample few holdings meet, and Python's calls take most time.
+POSITIONS_FOR_A_THREAD = 2048
 OWN_OPPONENTS = ("self", "pool")
 IN_STEPS = ("steps", "fine_tune_steps")  # the settings that grow and shrink with the time that a run is given
 # The settings that may change on resuming. Only those that the second adds can change what is learned.

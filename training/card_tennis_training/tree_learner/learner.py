@@ -20,12 +20,11 @@ from card_tennis_env.symmetry import OWN, swap_hands
 
 from ..annealing import Annealed
 from ..network import ILLEGAL, HalfPrecisionNetwork, Network
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import POSITIONS_FOR_A_THREAD, Recipe
 from ..soap import Soap
 from ..tensors import Arrays, load_moments, load_weights, moments_of, prefixed, torch_settings, weights_of, within
 from .values import Positions, sample_positions
 
-_FEWEST_POSITIONS = 2048  # for a thread: in a smaller sample few holdings meet, and most time goes on Python's calls
 _OPTIMISM = 2.0  # steps ahead that the weights are played at. Momentum would do the opposite, and widen the circles.
 _VALUE_WEIGHT = 0.02  # nothing here rests on the network's own values: they are learned for the Bot's users
 _LEAST_EXPLORATION = 1e-5  # costs that much of a point in each position, and keeps a way back to every good shot
@@ -101,7 +100,7 @@ class TreeLearner:
         if settings.advice:
             learning.append((self._critic, self._critics_optimizer, settings.critics_learning_rate))
         parameters = [weights for network, _, _ in learning for weights in network.parameters()]
-        samples = max(min(recipe.threads, recipe.batch_size // _FEWEST_POSITIONS), 1)
+        samples = max(min(recipe.threads, recipe.batch_size // POSITIONS_FOR_A_THREAD), 1)
 
         def gradients_and_figures(generator: np.random.Generator) -> tuple[tuple[Tensor, ...], dict[str, float]]:
             positions = sample_positions(self._playing, recipe.batch_size // samples, generator, recipe.focus)
