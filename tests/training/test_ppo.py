@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from card_tennis_agents import evaluate, load
+from card_tennis_agents import Policy, best_response, evaluate, load
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import CardTennisError, Rules, layout
 from card_tennis_training.annealing import Annealed
@@ -225,3 +225,47 @@ def test_a_batch_holds_the_probabilities_that_were_played_and_normalised_advanta
     played = before(batch.observations, batch.masks)[0].log_softmax(dim=1)[range(512), batch.actions]
     assert torch.allclose(batch.log_probabilities, played, atol=1e-5)
     assert (batch.advantages.mean().item(), batch.advantages.std().item()) == pytest.approx((0, 1), abs=1e-4)
+
+
+class ReadsTheScore(Policy):
+    """Plays at random, and notes the most games that it has seen a player have, and the most points."""
+
+    games = points = 0
+
+    def probabilities(self, observations, masks):
+        plan = layout(self.rules)
+        self.games = max(self.games, plan.part(observations, "games").max())
+        self.points = max(self.points, plan.part(observations, "points").max())
+        return masks / masks.sum(axis=1, keepdims=True)
+
+
+def learner_against(opponent, rules, **settings):
+    small = {"rules": rules.options, "games": 16, "rollout": 64, "hidden": [8], "steps": 1024}
+    return make_learner(Recipe.from_config(Config(small | settings)), opponent=opponent)
+
+
+@pytest.mark.parametrize(
+    ("match", "seen"), [("point", (False, False)), ("game", (False, True)), ("best_of_3", (True, True))]
+)
+def test_an_opponent_that_reads_the_score_is_met_only_at_the_scores_of_the_rules(match, seen):
+    opponent = ReadsTheScore(Rules(match=match))
+    learn(learner_against(opponent, opponent.rules))
+    assert (opponent.games > 0, opponent.points > 0) == seen
+
+
+def test_a_run_that_met_such_an_opponent_in_whole_matches_goes_on_in_its_own_format():
+    rules = Rules(match="point")
+    earlier = learn(learner_against(load("heuristic", rules), rules)).state()
+    assert "best_of_3" in str(earlier["games/made_for"])
+    opponent = ReadsTheScore(rules)
+    learner = learner_against(opponent, rules)
+    learner.restore(earlier)
+    np.testing.assert_equal(learner.state()["network/layers.0.weight"], earlier["network/layers.0.weight"])
+    learn(learner)
+    assert opponent.points == 0
+
+
+def test_an_opponent_for_another_format_than_the_sets_that_are_played_is_refused_at_once():
+    rules = Rules(ranks=4, hand_size=4, match="game")
+    with pytest.raises(CardTennisError, match="another match format"):
+        learner_against(best_response(load("heuristic", rules), rules), rules, reward="match")

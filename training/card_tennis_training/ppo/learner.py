@@ -11,6 +11,7 @@ from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
 from card_tennis_agents import load
+from card_tennis_agents.policy import declares
 from card_tennis_agents.positions import example_positions
 from card_tennis_env import Agent, BatchEnv, CardTennisError, Rules
 from card_tennis_env.agent import Floats, checked_agent, may_remember, needs_copies, reseed
@@ -122,12 +123,13 @@ class PPOLearner:
 
     def __init__(self, recipe: Recipe, network: Network, opponent: Agent | None = None) -> None:
         self.recipe, self.network = recipe, network
-        # Whole matches, whatever the recipe's format, so that a Bot that reads the score has met them all.
-        rules = recipe.rules.cards_only.replace(match=FORMAT) if recipe.reward == "match" else recipe.rules.cards_only
-        batch = BatchEnv(recipe.games, recipe.seed, reward="point", **rules.options)
         self._pool: list[Arrays] = []
         self._past_self = NetworkPolicy(deepcopy(network))
-        opponent = self._named_opponent(batch.rules) if opponent is None else checked_agent(opponent, recipe.rules)
+        rules = _rules_in_play(recipe)
+        opponent = self._named_opponent(rules) if opponent is None else checked_agent(opponent, rules)
+        if recipe.reward == "point" and (opponent is None or declares(opponent, "ignores_score")):
+            rules = rules.cards_only  # nobody reads the score, so a seed gives the same run in every format
+        batch = BatchEnv(recipe.games, recipe.seed, reward="point", **rules.options)
         self._games = Games(batch, opponent)
         self.ppo = TwoSeatPPO(recipe, network, self._games)
 
@@ -197,6 +199,15 @@ class PPOLearner:
             return None
         first, again = _sample_of_play(opponent, rules), _sample_of_play(opponent, rules)
         return first if _alike(first, again) else None
+
+
+def _rules_in_play(recipe: Recipe) -> Rules:
+    """Return the recipe's rules, in the format that the opponent is met in."""
+    if recipe.reward == "match":
+        return recipe.rules.cards_only.replace(match=FORMAT)
+    if recipe.rules.independent_points:
+        return recipe.rules  # the network ignores the score, but the opponent may not
+    return recipe.rules.cards_only  # whole matches, so that a Bot that reads the score has met them all
 
 
 def _sample_of_play(agent: Agent | None, rules: Rules) -> Floats:

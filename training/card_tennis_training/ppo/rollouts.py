@@ -55,8 +55,11 @@ class Games(VecEnv):
 
     def restore(self, state: Arrays) -> None:
         """Go back to what `state` gave. A `reset` must follow."""
-        self.last = self.batch.restore(within("games", state))
-        if memory := within("opponent", state):
+        games, memory = within("games", state), within("opponent", state)
+        # Before version 0.4.0, an opponent that reads the score was met in best of three, whatever the recipe said.
+        same_format = games["made_for"] == self.batch.state()["made_for"]
+        self.last = self.batch.restore(games) if same_format else self.batch.reset()
+        if memory and same_format:
             self._other_seat.restore(memory)
         else:
             self._other_seat.new_matches()
