@@ -66,6 +66,7 @@ function endingFrame(ending) {
     rally: rally(shots, ending.server),
     pointWinner: winner,
     missed: reason === "miss",
+    lastMisses: view.score.winner === null ? umpire.lastMisses(view) : [], // they lack the miss just made
   };
 }
 

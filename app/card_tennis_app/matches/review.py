@@ -38,10 +38,11 @@ def advice_on(action: int, advice: list[Advice]) -> Advice:
 
 
 def decimals_for(advice: list[Advice]) -> int:
-    """Return how many decimals it takes to tell the starred shots from the worse ones below them."""
+    """Return how many decimals it takes to tell the starred shots from the mistakes below them."""
     starred = min(100 * one.match_chance for one in advice if one.starred)
-    # A certain loss needs none, as it alone is 0%.
-    blamed = max((100 * one.match_chance for one in advice if 0 < 100 * one.match_chance < starred), default=-1)
+    mistakes = [100 * one.match_chance for one in advice if one.mistake]
+    # A certain loss needs none, as it alone is 0%, and a certain win alone is 100%.
+    blamed = max((chance for chance in mistakes if 0 < chance < starred < 100), default=-1)
     return next((digits for digits in range(_MOST_DECIMALS + 1) if round(blamed, digits) < round(starred, digits)), 0)
 
 
@@ -79,6 +80,7 @@ def legend(rules: Rules, say: Say) -> list[str]:
     lines = [say("The chances suppose that from here on both sides play as {} does.", player)]
     if not rules.independent_points:
         lines.append(say("The chance of the match counts the cards that you keep."))
+        lines.append(say("Where those chances are too close to call, the point decides."))
     return lines
 
 

@@ -82,6 +82,7 @@ def advice(view: View, ranked: list[Advice], umpire: Umpire, decimals: int | Non
             "chance": shot.chance,
             "certain": shot.certain,
             "starred": shot.starred,
+            "mistake": shot.mistake,
             "matchChanceInWords": match_chance_in_words(shot, decimals, umpire.say),
             "verdict": verdict_in_words(shot, ranked[0], decimals, umpire.say),
         }
@@ -91,6 +92,7 @@ def advice(view: View, ranked: list[Advice], umpire: Umpire, decimals: int | Non
 
 def review(session: Session, done: Review, say: Say) -> Json:
     umpire, decimals, mistakes = session.umpire(say), done.decimals, []
+    chances = done.match_chances
     for mistake in done.mistakes:
         view = session.steps[mistake.turn].views[done.seat]
         mistakes.append(
@@ -100,14 +102,14 @@ def review(session: Session, done: Review, say: Say) -> Json:
                 "played": mistake.played.action,
                 "advice": advice(view, mistake.advice, umpire, decimals),
                 "costInWords": verdict_in_words(mistake.played, mistake.advice[0], decimals, say),
-                "matchChance": mistake.advice[0].match_chance,
+                "matchChance": chances[mistake.point - 1],
             }
         )
     return {
         "progress": 1,
         "statistics": done.statistics(say),
         "verdict": done.breakdown(say),
-        "chances": done.match_chances,
+        "chances": chances,
         "decisions": done.decisions,
         "mistakes": mistakes,
     }
@@ -153,6 +155,7 @@ def _point_over(step: PlayedShot, seat: Viewpoint, umpire: Umpire) -> Json:
         "rally": _rally(view._replace(shots=point.shots), point.server),
         "pointWinner": point.winner,
         "missed": point.reason == "miss",
+        "lastMisses": umpire.last_misses(view) if view.score.winner is None else [],  # they lack the miss just made
     }
 
 

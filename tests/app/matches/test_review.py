@@ -145,6 +145,22 @@ def test_a_slim_chance_beside_a_certain_loss_is_shown_with_no_false_precision():
     assert [match_chance_in_words(one, decimals_for(advice), str.format) for one in advice] == ["1%", "<1%", "0%"]
 
 
+@pytest.mark.parametrize(
+    ("best", "other", "mistake", "shown", "verdict"),
+    [
+        (0.3342, 0.3338, False, ["33%", "33%"], "hardly changes"),
+        (0.79, 0.76, False, ["79%", "76%"], "no clear mistake"),
+        (0.3342, 0.3312, True, ["33.4%", "33.1%"], "falls from"),
+        (1, 0.99999, True, ["100%", ">99%"], "falls from"),
+    ],
+)
+def test_decimals_are_shown_only_where_a_mistake_needs_them(best, other, mistake, shown, verdict):
+    star = hint(History(dealt("AS 3H 3D 4S 4H 4D")), 0)[0]._replace(match_chance=best)
+    advice = [star, star._replace(match_chance=other, cost=0.1, starred=False, mistake=mistake)]
+    assert [match_chance_in_words(one, decimals_for(advice), str.format) for one in advice] == shown
+    assert verdict in verdict_in_words(advice[1], star, decimals_for(advice), str.format)
+
+
 def test_shots_are_still_told_apart_when_the_match_is_all_but_decided():
     match = dealt(WON, open_hands=True, match="best_of_5")
     coach = Coach(match.rules)

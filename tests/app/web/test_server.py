@@ -51,8 +51,19 @@ def test_the_review_finds_careless_shots_but_no_forced_ones(client):
     assert (review["chances"][0], review["chances"][-1]) == (pytest.approx(0.5), 0)
     for mistake in review["mistakes"]:
         assert not mistake["frame"]["forced"]
+        assert mistake["matchChance"] == review["chances"][mistake["point"] - 1]
+        assert mistake["played"] in [shot["action"] for shot in mistake["advice"] if shot["mistake"]]
         for shot in mistake["advice"]:
             assert shot["starred"] == (shot["verdict"] == "Good shot!")
+
+
+def test_a_finished_match_shows_no_miss_that_its_last_shot_has_outdated(client):
+    Session.start(Record.new(Rules(refill=True, match="game"), [HUMAN, "heuristic"], 1), Store().folder / "mine.json")
+    states = [client.get("/api/matches/mine").json()]
+    while states[-1]["winner"] is None:
+        states.append(move(client, states[-1]))
+    assert states[-2]["frame"]["lastMisses"]
+    assert states[-1]["frame"]["lastMisses"] == []
 
 
 def test_following_the_hints_is_never_a_mistake(client):

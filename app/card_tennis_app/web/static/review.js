@@ -108,7 +108,7 @@ function retry(finished, mistake, tried = null) {
     const outcome = say("{}: wins the point {} of the time.", shot.words, percent(shot.chance, shot.certain));
     settle();
     draw(match, afterShot(mistake.frame, card, aim));
-    fill($("#message"), shot.verdict).className = shot.starred ? "won" : "lost";
+    fill($("#message"), shot.verdict).className = shot.starred ? "won" : shot.mistake ? "lost" : "";
     fill($("#instruction"), `${outcome} ${say("Best: {}", mistake.advice[0].words)}`);
     showAdvice(match, mistake.advice, shot);
     fill($("#actions"), button(say("Retry"), () => retry(match, mistake)), back).firstChild.focus({ preventScroll: true });
