@@ -1,7 +1,7 @@
 """The arrays that an agent reads: their layout, how a view is written into them, and how it is read back."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from math import prod
 from typing import Any, NamedTuple, TypedDict
@@ -303,6 +303,8 @@ def view_of(observation: Observation, rules: Rules) -> View:
     """
     if not (rules.classic and rules.independent_points):
         raise CardTennisError("With refill or in Random mode an observation has only part of a view. Use match.view.")
+    if not isinstance(observation, Mapping):
+        raise CardTennisError('view_of takes a dict, as PettingZoo gives. For a vector, pass {"observation": vector}.')
     vector, plan = np.asarray(observation["observation"]), layout(rules)
     if vector.shape not in ((plan.size,), (layout(rules, last_point=True).size,)):
         raise CardTennisError(f"An observation of these rules has the shape {(plan.size,)}, not {vector.shape}.")

@@ -12,7 +12,7 @@ from card_tennis_env import Agent, CardTennisError, Rules, layout
 from card_tennis_env.agent import Floats, Masks, States, checked_agent, checked_probabilities, may_remember, name_of
 from card_tennis_env.observation import shots_played
 
-from .policy import Policy, RecurrentPolicy, declares
+from .policy import Policy, RecurrentPolicy, affordable_points, declares
 from .positions import earlier_turns
 
 _MULTIPLIER, _MODULUS = 48_271, 2**31 - 1  # Lehmer's generator, whose whole state is one number
@@ -40,6 +40,7 @@ class Mixture(Policy):
         super().__init__(_common_rules(agents, rules), seed)
         self.agents, self.weights = tuple(agents), _checked_weights(weights, len(agents))
         self.thread_safe = all(getattr(agent, "thread_safe", False) for agent in agents)
+        self.affordable_points = affordable_points(*agents)
 
     def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """What `__new__` is given for a copy."""
@@ -85,6 +86,7 @@ class RecurrentMixture(RecurrentPolicy):
     def __init__(self, agents: Sequence[Agent], weights: ArrayLike, rules: Rules, seed: int | None) -> None:
         super().__init__(rules, seed)
         self.agents, self.weights = tuple(agents), _checked_weights(weights, len(agents))
+        self.affordable_points = affordable_points(*agents)
 
     def initial_states(self, count: int, generator: np.random.Generator) -> States:
         return generator.integers(1, _MODULUS, size=(count, 1))
@@ -117,7 +119,7 @@ def _checked_members(agents: Sequence[Any], rules: Rules) -> Rules:
     for agent in agents:
         if may_remember(checked_agent(agent, rules)):
             raise CardTennisError(
-                f"{name_of(agent)} has no probabilities(observations, masks), or remembers earlier points. "
+                f"{name_of(agent)} has no probabilities(observations, masks), or keeps a state. "
                 "A mixture takes only agents that play each point afresh, such as a Policy."
             )
     return rules

@@ -123,6 +123,13 @@ def test_it_plays_a_single_environment_and_can_be_copied(options):
     assert reward in (-1, 1)
 
 
+@pytest.mark.parametrize("rules", [SMALL, Rules(refill=True)])
+def test_it_is_measured_as_sparingly_as_its_slowest_member(rules):
+    slow = load("heuristic", rules)
+    slow.affordable_points = 1000
+    assert Mixture([load("random", rules), slow], [1, 1]).affordable_points == 1000
+
+
 class FirstCard:
     def act(self, observation):
         return observation["action_mask"].argmax()

@@ -184,7 +184,7 @@ def test_what_cannot_be_done_with_a_memory_is_refused_in_words():
     agent, match = Scorekeeper(GAME), Match(GAME, 0)
     with pytest.raises(CardTennisError, match="Pass last_point=True"):
         agent.act(observe(match.view(match.mover)))
-    with pytest.raises(CardTennisError, match="remembers earlier points"):
+    with pytest.raises(CardTennisError, match="keeps a state"):
         exploit(agent, GAME)
     with pytest.raises(CardTennisError, match="made for ties=miss"):
         evaluate(agent, agent, Rules(ties="good"))

@@ -61,7 +61,7 @@ def test_it_is_evaluated_and_exploit_refuses_it():
     assert isinstance(bot, RecurrentPolicy)
     rules = bot.rules.replace(match="game")
     assert evaluate(bot, load("heuristic", rules), rules, precision=0.05, matches=0).point_win_rate.high < 0.5
-    with pytest.raises(CardTennisError, match=r"bot-v2\.onnx remembers earlier points"):
+    with pytest.raises(CardTennisError, match=r"bot-v2\.onnx keeps a state"):
         exploit(bot, rules)
 
 

@@ -37,7 +37,7 @@ def test_the_rival_plays_in_a_tournament(command):
 @pytest.mark.parametrize(
     ("arguments", "why"),
     [
-        ("exploit rival", "rival remembers earlier points"),
+        ("exploit rival", "rival keeps a state"),
         ("export rival", "has no Bot file"),
         ("adapt absent.onnx", "Check the path"),
     ],

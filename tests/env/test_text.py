@@ -126,6 +126,7 @@ def test_the_view_of_an_observation_gives_that_observation(options):
         (lambda match: describe(match), "takes a View"),
         (lambda match: describe(match.view(0), "AB"), "each of the two"),
         (lambda match: view_of(observe(match.view(1)), match.rules), "not this seat's turn"),
+        (lambda match: view_of(observe(match.view(0))["observation"], match.rules), "takes a dict"),
         (lambda match: view_of(observe(match.view(0)), Rules(ranks=5)), "shape"),
         (lambda match: view_of(observe(match.view(0)), Rules(refill=True)), "only part"),
     ],

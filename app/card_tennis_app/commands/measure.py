@@ -74,6 +74,8 @@ def exploit(
     with redirect_stdout(sys.stderr):  # a user's agent may print
         player, saved = agents.load(agent, rules, seed), None
     known_already = reward == "point" and has_best_response(rules) and not may_remember(player)
+    if known_already:
+        note("A true best response is known here, so the figure is from that and not from a trained opponent.")
     if reward is not None and not known_already:
         with _at_work("Training an opponent") as update:
             result = saved = training.train_exploiter(

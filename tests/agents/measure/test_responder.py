@@ -86,7 +86,7 @@ def test_in_random_mode_any_play_is_a_best_response():
 @pytest.mark.parametrize(
     ("agent", "rules", "why"),
     [
-        (lambda: load("rival"), Rules(), "remembers earlier points"),
+        (lambda: load("rival"), Rules(), "keeps a state"),
         (lambda: "heuristic", Rules(), "has none"),
         (lambda: load("heuristic"), SMALL, "was made for"),
     ],
