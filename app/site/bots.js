@@ -133,6 +133,7 @@ export function inWords(error, name) {
     damaged: say("{} is damaged, or is not an ONNX file. A Bot is the bot.onnx that card-tennis train leaves.", name),
     not_a_bot: say("{} is an ONNX model, but not a Card Tennis Bot. Make one with card-tennis train.", name),
     too_new: say("{} comes from a newer Card Tennis than this site.", name),
+    does_not_run: say("{} does not run in the browser. Export it again.", name),
   };
   return new Error(causes[error.code] ?? say("{} cannot play. {}", name, error.message), { cause: error });
 }

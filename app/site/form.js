@@ -22,7 +22,11 @@ const bots = new Map();
 export async function openForm() {
   const [{ bot }, opened] = [build, await whileHere(readBot("opened"))];
   if (bot) bots.set("site", { ...bot, file: async () => ({ name: bot.name, bytes: await download(bot.file) }) });
-  if (opened) bots.set("opened", { name: opened.name, rules: rulesInFile(opened.bytes), file: async () => opened });
+  try {
+    if (opened) bots.set("opened", { name: opened.name, rules: rulesInFile(opened.bytes), file: async () => opened });
+  } catch {
+    // Another version of the site kept it. The form must still show, so that another can be opened.
+  }
   $("#new-match").onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
     start();
@@ -42,11 +46,24 @@ export async function start() {
   await startMatch(rules, bot ? await whileHere(showingWait(bot.file())) : /** @type {Level} */ (opponent));
 }
 
+/** Returns what the person has picked, unless another version of the site kept rules that this one lacks. */
+function lastPicked() {
+  const picked = read("form") ?? {};
+  const { opponent, mode, ...rules } = picked; // Random mode only overrules the rest
+  try {
+    checkedRules(rules);
+    return picked;
+  } catch {
+    write("form", {});
+    return {};
+  }
+}
+
 /** Returns the values that would be played, and for each field that another overrules, why. */
 function resolved() {
   const usual = build.bot ? "site" : "medium";
   /** @type {Values} */
-  const values = { ...checkedRules({ match: "set" }), opponent: usual, ...read("form") };
+  const values = { ...checkedRules({ match: "set" }), opponent: usual, ...lastPicked() };
   if (![...LEVELS, ...bots.keys()].includes(values.opponent)) values.opponent = usual;
 
   /** @type {Record<string, string>} */

@@ -97,12 +97,12 @@ export async function playMatch(session) {
 function opponentIn(session) {
   const { match, opponent } = session;
   if (match.rules.mode === "random") return async () => anyPlace(match.position);
-  const loading = "level" in opponent ? loadLevel(match, opponent.level) : loadOwnBot(session);
+  const loading = "level" in opponent ? loadLevelsPlay(match, opponent.level) : loadOwnBot(session);
   loading.catch(() => {}); // it is told at the opponent's turn
   return async () => {
     try {
-      const probabilities = await loading;
-      return drawShot(match.rules, match.position, await probabilities());
+      const choose = await loading;
+      return await choose();
     } catch (error) {
       throw inWords(error, titleOf(opponent));
     }
@@ -122,7 +122,17 @@ async function loadLevel(match, level) {
 }
 
 /**
- * Returns the function that gives the probabilities of the match's own Bot at this turn.
+ * Returns the function that gives a level's shot at this turn.
+ * @param {CourtMatch} match
+ * @param {Level} level
+ */
+async function loadLevelsPlay(match, level) {
+  const probabilities = await loadLevel(match, level);
+  return async () => drawShot(match.rules, match.position, await probabilities());
+}
+
+/**
+ * Returns the function that gives the shot of the match's own Bot at this turn.
  * @param {Session} session
  */
 async function loadOwnBot(session) {
@@ -131,9 +141,9 @@ async function loadOwnBot(session) {
   const bot = await loadOwn(file.bytes);
   if (session.memory) bot.state = Float32Array.from(session.memory);
   return async () => {
-    const probabilities = await bot.probabilities(session.match.position);
+    const shot = await bot.choose(session.match.position);
     session.memory = bot.state && [...bot.state];
-    return probabilities;
+    return shot;
   };
 }
 

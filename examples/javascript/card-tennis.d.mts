@@ -96,6 +96,7 @@ export interface SavedMatch {
 export type ErrorCode =
   | "bad_rules"
   | "bad_card"
+  | "bad_position"
   | "illegal_shot"
   | "other_rules"
   | "unreadable"

@@ -260,14 +260,15 @@ export class Match {
   get position() {
     const { mover, score, rules } = this;
     const pair = (values) => (mover === 1 ? [...values].reverse() : [...values]);
+    const copy = (cards) => [...cards];
     const hidden = (hand) => hand.map(() => null);
     const { points, games, sets } = score.folded;
     const last = this.shots.length < 2 ? this.lastPoint : null; // a player sees it once, at the first turn after it
     return {
       rules: cardRules(rules),
-      hands: pair(this.hands).map((hands, player) => (player === 0 || rules.open_hands ? hands : hands.map(hidden))),
+      hands: pair(this.hands).map((hands, player) => hands.map(player === 0 || rules.open_hands ? copy : hidden)),
       piles: pair(this.piles).map((pile) => [...pile.keys()]),
-      shots: this.shots, discards: this.discards, last_cards: rules.refill ? pair(this.lastCards) : [],
+      shots: copy(this.shots), discards: copy(this.discards), last_cards: rules.refill ? pair(this.lastCards).map(copy) : [],
       serving: score.server === mover, tiebreak: score.tiebreak, points: pair(points), games: pair(games), sets: pair(sets),
       match_point: mover !== null && [0, 1].some((player) => score.after(player).winner !== null),
       last_point: last && { served: last.server === mover, won: last.winner === mover, shots: last.shots },
@@ -429,6 +430,7 @@ export class Bot {
   /** A Bot that remembers takes each call as its next turn, so make just one for each turn, to this or to `choose`. */
   async probabilities(position, allowed = null) {
     const { rules, state } = this;
+    if (position instanceof Match) throw new CardTennisError("bad_position", "A Bot takes match.position, and not the match.");
     if (position.rules) requireSameCards(rules, position.rules);
     const { observation, mask: legal } = observe(rules, position);
     const mask = allowed ?? legal;
@@ -507,7 +509,7 @@ async function bytesOf(model) {
   if (model?.byteLength !== undefined) return new Uint8Array(model);
   try {
     const files = globalThis.process?.getBuiltinModule?.("node:fs"); // Node.js has it, and it is no import for a bundler to miss
-    if (files && !/^https?:/.test(model)) return files.readFileSync(model);
+    if (files && !/^https?:/.test(model)) return files.readFileSync(/^file:/.test(model) ? new URL(model) : model);
     const response = await fetch(model);
     return response.ok ? new Uint8Array(await response.arrayBuffer()) : null;
   } catch {

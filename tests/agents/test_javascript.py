@@ -118,18 +118,33 @@ def test_a_bot_plays_by_the_rules_in_its_file_and_no_others(tmp_path):
     body = f"""{FAULT}
         const bytes = readFileSync(given);
         const model = process.getBuiltinModule ? given : bytes; // an older Node.js cannot read a Bot by its path
-        const bot = await tennis.Bot.load(ort, model);
+        const bot = await tennis.Bot.load(ort, model === given ? `file://${{given}}` : model);
         return [
           bot.rules,
           await fault(() => tennis.Bot.load(ort, model, {{ surface: "hard" }})),
           await fault(() => bot.choose(new tennis.Match({{ surface: "grass", ties: "good" }}).position)),
           await fault(() => tennis.Bot.load(ort, new Uint8Array(bytes).buffer, {{ surface: "Grass", match: "set" }})),
           await fault(() => tennis.Bot.load(ort, `${{given}}.gone`)),
+          await fault(() => bot.choose(new tennis.Match(bot.rules))),
         ];"""
-    rules, on_load, in_play, agreeing, missing = in_node(body, str(path), tennis=MODULE, ort=ORT)
+    rules, on_load, in_play, agreeing, missing, whole_match = in_node(body, str(path), tennis=MODULE, ort=ORT)
     assert (rules, agreeing, missing[0]) == (Rules(surface="grass").options, None, "unreadable")
     assert on_load[1].startswith("This Bot plays surface=grass, not surface=hard.")
     assert in_play[1].startswith("This Bot plays ties=miss, not ties=good.")
+    assert "takes match.position" in whole_match[1]
+
+
+def test_a_position_stays_as_it_was_when_the_match_goes_on():
+    body = """
+        const match = new tennis.Match({ refill: true, open_hands: true, match: "game" });
+        const kept = [];
+        while (match.mover !== null) {
+          const { position } = match;
+          kept.push([position, JSON.stringify(position)]);
+          match.play(match.legalShots[0]);
+        }
+        return kept.map(([position, text]) => JSON.stringify(position) === text);"""
+    assert set(in_node(body, tennis=MODULE)) == {True}
 
 
 def with_metadata(text):

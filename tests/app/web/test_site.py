@@ -67,6 +67,10 @@ def kept(page, name):
     return json.loads(page.evaluate(f"localStorage[`card-tennis ${{location.pathname}} {name}`]"))
 
 
+def keep(page, name, value):
+    page.evaluate(f"(text) => localStorage[`card-tennis ${{location.pathname}} {name}`] = text", json.dumps(value))
+
+
 def open_bot(page, content, name="mine.onnx"):
     page.wait_for_selector("#open-bot")
     page.set_input_files("input[type=file]", {"name": name, "mimeType": "application/octet-stream", "buffer": content})
@@ -161,7 +165,7 @@ def test_your_own_bot_plays_by_its_rules_and_keeps_its_memory_through_a_reload(v
         (b"", "mine.onnx is empty."),
         (b"PK\3\4", "mine.onnx is a zip"),
         (GRASS_BOT[:-20], "mine.onnx is damaged"),
-        (written_bot("probabilities = Cast <to = 1> (action_mask)"), "mine.onnx cannot play."),
+        (written_bot("probabilities = Cast <to = 1> (action_mask)"), "mine.onnx does not run"),
     ]:
         open_bot(page, content)
         expect(page.locator("#error")).to_contain_text(cause)
@@ -184,6 +188,36 @@ def test_your_own_bot_plays_by_its_rules_and_keeps_its_memory_through_a_reload(v
     play(page, shots=2)
     expect(page.locator("#setting")).to_have_text("hard · <b>.onnx")
     assert 0 < remembered < kept(page, "match")["memory"][0]
+
+
+def test_with_refill_your_own_bot_gives_up_no_match_point(visit, host):
+    page = visit(host.address)
+    open_bot(page, written_bot(EVENLY, Rules(refill=True)))
+    expect(page.locator("#field-surface")).to_contain_text("mine.onnx was trained for this.")
+    start(page, "one game")
+    my_turn(page)
+    # At 40-love, it holds an ace, a queen and a 3 against a 9.
+    drawn = "QH KS 9S 3D JD 10S 7H AC 4H 4C 2S 10H 7D JH 6C JS 9D 5H 10D QS 8C 8S 6S 3C 5C"
+    written = "9S LL,4H LR,7D LL,JH LL,QH LL,7H LR,6C LL,JS LL,KS LL,5H LL,3D RL,8S LL,9D LL"
+    shots = written.split(",")
+    saved = kept(page, "match")
+    saved["match"] |= {"server": 0, "drawn": drawn, "shots": shots}
+    keep(page, "match", saved)
+    page.add_init_script("Math.random = () => 0.999")  # which would pick the 3
+    page.reload()
+    assert my_turn(page)
+    assert kept(page, "match")["match"]["shots"][len(shots)][0] in "QA"
+
+
+def test_what_another_version_of_the_site_kept_leaves_the_form_usable(visit, host):
+    page = visit(host.address)
+    page.wait_for_selector("#open-bot")
+    keep(page, "form", {"jokers": True})
+    page.evaluate("import('./site/storage.js').then((it) => it.writeBot('opened', { name: 'new', bytes: [1] }))")
+    page.reload()
+    start(page, "one point")
+    play(page)
+    assert kept(page, "match")["match"]["rules"]["match"] == "point"
 
 
 def test_a_bot_that_does_not_arrive_can_be_asked_for_again(visit, host):
