@@ -1,5 +1,6 @@
 import shutil
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -119,6 +120,16 @@ def test_an_opponents_file_that_was_replaced_is_refused_on_resuming(no_export):
     export("champion", "other.onnx", force=True)
     with pytest.raises(CardTennisError, match=r"other\.onnx does not play as it did"):
         train(out="run", resume=True)
+
+
+def test_a_run_that_an_earlier_version_began_says_that_its_opponent_may_have_changed(no_export):
+    with pytest.raises(KeyboardInterrupt):
+        train(out="run", opponent="easy", steps=1024, evaluations=0, on_progress=stop_at(0.5), **TINY)
+    saved = RunFolder(Path("run")).latest()
+    arrays = {name: array for name, array in saved.arrays.items() if name != "opponents_play"}
+    RunFolder(Path("run")).save(replace(saved, arrays=arrays))
+    with pytest.warns(UserWarning, match="up to step 512 it met an earlier version's easy"):
+        assert train(out="run", resume=True).steps == 1024
 
 
 def test_an_opponent_with_only_act_joins_no_match_halfway_and_the_run_says_that_it_may_not_repeat(no_export):

@@ -25,6 +25,7 @@ from ..soap import Soap
 from ..tensors import Arrays, load_moments, load_weights, moments_of, prefixed, torch_settings, weights_of, within
 from .rollouts import Games, MaskedPolicy, Minibatch, TwoSeatBuffer
 
+OPPONENTS_PLAY = "opponents_play"  # among a checkpoint's arrays, from version 0.4.0 on
 # The first two are SB3's defaults.
 _VALUE_WEIGHT = 0.5  # more sharpens the baseline, and leaves less of the shared layers to the policy
 _MAX_GRADIENT_NORM = 0.5  # less guards against a bad batch, and slows the first rounds
@@ -169,12 +170,12 @@ class PPOLearner:
         for number, weights in enumerate(self._pool):
             arrays |= prefixed(f"pool/{number}", weights)
         if self._opponents_play is not None:
-            arrays["opponents_play"] = self._opponents_play
+            arrays[OPPONENTS_PLAY] = self._opponents_play
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
         """Go back to what `state` gave, or raise if that was with another opponent."""
-        if "opponents_play" in arrays and not _alike(arrays["opponents_play"], self._opponents_play):
+        if OPPONENTS_PLAY in arrays and not _alike(arrays[OPPONENTS_PLAY], self._opponents_play):
             problem = f"{self.recipe.opponent} does not play as it did when this run began."
             way_out = "Give the same opponent, or export the run and name its Bot as start_from in a new one."
             raise CardTennisError(f"{problem} {way_out}")

@@ -22,9 +22,9 @@ from ..curves import MEASURES, Curve, with_any_evaluation_due
 from ..exports.bot_file import require_exporter
 from ..network import Network, NetworkPolicy, load_bot_weights
 from ..plots import plot
-from ..ppo.learner import PPOLearner
+from ..ppo.learner import OPPONENTS_PLAY, PPOLearner
 from ..recipes.config import FIRST_STAGE_NAME
-from ..recipes.recipe import HARMLESS, Recipe
+from ..recipes.recipe import HARMLESS, OWN_OPPONENTS, Recipe
 from ..tensors import torch_settings
 from ..tree_learner.learner import TreeLearner
 from .folder import Autosave, Checkpoint, RunFolder
@@ -102,8 +102,11 @@ def _resume(learner: Learner, saved: Checkpoint, run: RunFolder) -> Checkpoint:
     recipe, changes = learner.recipe, []
     if differences := saved.recipe.differences(recipe, ignoring=HARMLESS):
         changes.append(f"up to step {saved.steps:,} it had {'; '.join(differences)}")
-    if isinstance(learner, PPOLearner) and not learner.resumes_exactly and saved.steps < recipe.steps:
-        changes.append(f"at step {saved.steps:,} its matches began anew, as its opponent cannot be saved")
+    if isinstance(learner, PPOLearner) and saved.steps < recipe.steps:
+        if not learner.resumes_exactly:
+            changes.append(f"at step {saved.steps:,} its matches began anew, as its opponent cannot be saved")
+        elif recipe.opponent not in OWN_OPPONENTS and OPPONENTS_PLAY not in saved.arrays:
+            changes.append(f"up to step {saved.steps:,} it met an earlier version's {recipe.opponent}")
     for change in changes:
         warnings.warn(f"{run.config} may not repeat this run exactly: {change}.", stacklevel=2)
     return replace(saved, recipe=recipe, changed_on_resuming=(*saved.changed_on_resuming, *changes))
