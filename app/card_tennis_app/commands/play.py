@@ -93,7 +93,7 @@ def replay(
     from ..matches.store import Store
     from ..terminal.saved import list_matches, step_through
     from ..terminal.screen import Screen
-    from ..translation import chosen_language, speaker
+    from ..translation import Refusal, chosen_language, speaker
 
     say = speaker(spoken := chosen_language(language))
     with _faults_told(say):
@@ -109,6 +109,9 @@ def replay(
             from ..terminal.play import show_reviews
 
             session = Session.open(file)
+            # With refill, it would show cards that each of two people still holds.
+            if session.needs_cover and session.rules.refill and session.match.mover is not None:
+                raise Refusal("The review comes after the match.")
             try:
                 show_reviews(session, Screen(session, spoken))
             except EOFError:

@@ -31,6 +31,11 @@ def rivals_seat(players: Sequence[str], rules: Rules) -> int | None:
     return names.index(RIVAL) if HUMAN in players and RIVAL in names and not fallback(RIVAL, rules) else None
 
 
+def knows_the_person(record: Record) -> bool:
+    """Whether the rival plays in this match, and came to it with a memory."""
+    return bool(record.memory) and rivals_seat(record.players, record.rules) is not None
+
+
 class _RivalsMatch(NamedTuple):
     """A saved match in which the rival plays a person, or did until it was replaced."""
 
@@ -70,10 +75,8 @@ class Rivalry:
         """Play on with these players, by seat. A rival that takes a seat brings its memory."""
         record = session.record
         seat = rivals_seat([names.get(seat, record.players[seat]) for seat in SEATS], record.rules)
-        if seat is None:
-            session.replace_players(names)
-        elif seat == rivals_seat(record.players, record.rules):
-            session.replace_players(names, record.memory)
+        if seat in (None, rivals_seat(record.players, record.rules)):
+            session.replace_players(names, record.memory)  # even if the rival leaves, as it may be the only copy
         else:
             memory = self._memory_of([match for match in self._remembered() if match.name != _name_of(record)])
             self._note_place(session.path)
@@ -152,6 +155,8 @@ class Rivalry:
             first = min((place for place, match in enumerate(matches) if match.path in listed), default=len(matches))
         self._mark("forgotten", matches[:first])
         self._mark("inherited", matches[first : first + 1])
+        if listed - {match.path for match in matches}:  # what removed matches taught is only in the later records
+            self._mark("inherited", [match for match in matches[first:] if match.record.memory][-1:])
         for match in matches[first:]:
             self._note_place(match.path)
         with saving():

@@ -306,7 +306,7 @@ class Session:
         hints = tuple(agreed if one == seat else before for one, before in enumerate(self.record.hints))
         self.file.save(self.record._replace(hints=hints))
 
-    def replace_players(self, names: Mapping[int, str], memory: str | None = None) -> None:
+    def replace_players(self, names: Mapping[int, str], memory: str | None) -> None:
         """Play on with these players, by seat. `memory` is what a rival among them starts with."""
         players = [lasting_name(names[seat]) if seat in names else old for seat, old in enumerate(self.record.players)]
         record = self._seated(players)._replace(memory=memory)

@@ -27,7 +27,7 @@ from ..matches.review import (
     shot_in_words,
     verdict_in_words,
 )
-from ..matches.rival import remark
+from ..matches.rival import knows_the_person, remark
 from ..matches.session import PlayedShot, Session
 from ..matches.store import Store
 from ..matches.wording import fallback_notice, titles
@@ -93,7 +93,7 @@ class Terminal:
             screen.tell(screen.say(RANDOM_MODE))
         if notice := fallback_notice(session.record.players, session.rules, screen.say):
             note(fallback_note(session.rules, screen.say) or notice)  # the note says how to train a missing champion
-        if session.record.memory and not session.steps:
+        if knows_the_person(session.record) and not session.steps:
             screen.tell(screen.say("The rival remembers you from earlier matches. To start afresh, add --forget."))
         if not session.watching:
             screen.tell(screen.say("Type help for the rules, hint for advice, ru for Russian, or quit."))

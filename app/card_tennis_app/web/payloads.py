@@ -11,7 +11,7 @@ from card_tennis_env.game import Say, Umpire, games_on_board, points_on_board
 
 from ..matches.record import Damaged, FromNewerRelease
 from ..matches.review import Review, decimals_for, legend, match_chance_in_words, shot_in_words, verdict_in_words
-from ..matches.rival import remark
+from ..matches.rival import knows_the_person, remark
 from ..matches.session import PlayedShot, Session
 from ..matches.store import id_of
 from ..matches.summary import Summary, between_friends
@@ -140,7 +140,7 @@ def unopened(damage: Damaged, say: Say) -> Json:
 def _greeting(session: Session, say: Say) -> str | None:
     """Say that the rival remembers the person, if it does, until the first game is over."""
     score = session.match.score
-    if session.record.memory and score.winner is None and not any(map(any, score.games_by_set)):
+    if knows_the_person(session.record) and score.winner is None and not any(map(any, score.games_by_set)):
         return say("The rival remembers you from earlier matches.")
     return None
 

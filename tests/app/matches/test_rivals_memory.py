@@ -10,7 +10,7 @@ import pytest
 
 from card_tennis_app.matches import opening
 from card_tennis_app.matches.record import HUMAN, Record
-from card_tennis_app.matches.rival import Rivalry
+from card_tennis_app.matches.rival import Rivalry, knows_the_person
 from card_tennis_app.matches.session import Session, packed
 from card_tennis_app.matches.store import Store
 from card_tennis_env import Rules
@@ -158,3 +158,22 @@ def test_an_earlier_releases_folder_keeps_what_came_from_removed_matches_and_fro
     as_an_earlier_release_left_it(home, [outside], os.fsencode(outside.path) + b"\n" + listing([removed]))
     removed.path.unlink()
     assert memory() == memory() == last_state(outside)
+
+
+def test_an_earlier_releases_folder_keeps_what_came_from_a_match_that_was_removed_between_two_others(home):
+    matches = games(3)
+    as_an_earlier_release_left_it(home, matches, listing(matches))
+    matches[1].path.unlink()
+    assert memory() == last_state(matches[-1])
+
+
+def test_handing_a_match_to_another_agent_keeps_the_memory_that_only_its_record_has(home):
+    (removed,) = games(1)
+    match = played(GAME, ["rival"], LEFTY, seed=1, until=two_points)
+    as_an_earlier_release_left_it(home, [match], listing([removed, match]))
+    removed.path.unlink()
+    before = memory()
+    handed = opening.resume(Store(), ["easy"], match.path, print)
+    shutil.rmtree(home / "cache")
+    assert (handed.record.players[1], memory()) == ("easy", before)
+    assert (knows_the_person(match.record), knows_the_person(handed.record)) == (True, False)

@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from card_tennis_app.matches.record import HUMAN, Record
 from card_tennis_app.matches.session import Session
 from card_tennis_app.terminal import gif
+from card_tennis_env import Rules
 from card_tennis_env.picture import paint
 from helpers import SAMPLES
 
@@ -66,6 +68,12 @@ def test_a_review_with_no_record_named_is_of_the_latest(command, home):
     for seconds, sample in enumerate([SAMPLES / "record-v2.json", RECORD]):  # the later match has the older file
         os.utime(shutil.copy(sample, home / "matches"), (seconds, seconds))
     assert "Review: Player 1\n" in command("replay", "--review").out
+
+
+def test_an_unfinished_refill_match_between_two_people_has_no_review_which_would_show_their_cards(command):
+    Session.start(Record.new(Rules(refill=True), [HUMAN, HUMAN], 1), Path("friends.json"))
+    result = command("replay", "friends.json", "--review")
+    assert (result.code, result.out, "comes after the match" in result.err) == (1, "", True)
 
 
 def test_the_list_gives_each_matchs_length_score_and_points(command, home):
