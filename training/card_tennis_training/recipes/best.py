@@ -60,7 +60,7 @@ def _for_the_tree_learner(rules: Rules, minutes: float, cores: int) -> dict[str,
         "hidden": size.hidden,
         "features": "full" if long_rallies else "basic",
         "temperature": 0.7 if mixes_little else 1.0,  # which drops the rare, poor shots that learning kept alive
-        "averaging": 0.1 if mixes_little else 0.3,
+        "averaging": 0.3,  # with less, some seeds end far from the centre that self-play circles
         "batch_size": size.batch_size,
         "learning_rate": size.learning_rate,
         "final_learning_rate": 0.0015 if long_rallies else 0,
